@@ -1,0 +1,1 @@
+"""Apply, validate, update and develop pre-biopsy risk models for prostate cancer."""

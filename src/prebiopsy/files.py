@@ -1,0 +1,113 @@
+"""Reading settings files within limits, and writing files whole or not at all."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from prebiopsy.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+MAX_YAML_BYTES = 1_000_000
+MAX_JSON_BYTES = 50_000_000
+MAX_NESTING = 30
+MAX_YAML_VALUES = 200_000
+
+
+def read_bytes(path: PathLike, *, max_bytes: int) -> bytes:
+    """A file's content, or an InputError that says why it cannot be had."""
+    try:
+        with Path(path).open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > max_bytes
+            content = b"" if too_large else file.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    if too_large or len(content) > max_bytes:
+        raise InputError(f"{path}: larger than the limit of {max_bytes / 1e6:,.0f} MB for this kind of file.")
+    return content
+
+
+def read_settings(path: PathLike) -> dict[str, Any]:
+    """The mapping in a JSON file (by its suffix) or a YAML file. Nothing in it is ever executed."""
+    is_json = Path(path).suffix.lower() == ".json"
+    content = read_bytes(path, max_bytes=MAX_JSON_BYTES if is_json else MAX_YAML_BYTES)
+    try:
+        settings = json.loads(content, object_pairs_hook=_unique_keys) if is_json else _load_yaml(content)
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply.") from None
+    except ValueError as error:
+        raise InputError(f"{path}: not valid {'JSON' if is_json else 'YAML'}: {error}") from None
+    if not isinstance(settings, dict):
+        raise InputError(f"{path}: expected keys with values at the top level.")
+    return settings
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Parsers keep the last of two equal keys, which would drop a setting in silence."""
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise ValueError(f'the key "{key}" is given twice')
+        mapping[key] = value
+    return mapping
+
+
+def _load_yaml(content: bytes) -> Any:
+    import yaml
+
+    try:
+        root = yaml.compose(content, Loader=yaml.SafeLoader)
+        # Walking the nodes counts every use of an alias, so a small file cannot expand without bound.
+        pending, seen = [(root, 0)], 0
+        while pending:
+            node, depth = pending.pop()
+            seen += 1
+            if depth > MAX_NESTING or seen > MAX_YAML_VALUES:
+                raise ValueError(f"more than {MAX_NESTING} levels or {MAX_YAML_VALUES:,} values")
+            if isinstance(node, yaml.MappingNode):
+                _unique_keys([(key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode)])
+                pending += [(child, depth + 1) for pair in node.value for child in pair]
+            elif isinstance(node, yaml.SequenceNode):
+                pending += [(child, depth + 1) for child in node.value]
+        return yaml.safe_load(content)
+    except yaml.YAMLError as error:
+        raise ValueError(" ".join(str(error).replace('in "<byte string>", ', "at ").split())) from None
+
+
+@contextmanager
+def replacing(target: PathLike) -> Iterator[Path]:
+    """Yield a scratch path that takes the target's name only if the block finishes."""
+    target = Path(target)
+    scratch = target.with_name(f".partial-{os.getpid()}-{target.name}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{target}: cannot be written ({error.strerror or error}). Close it if it is open in another "
+            "program, free some space or choose another place. Nothing there was changed."
+        ) from None
+
+
+def write_text(target: PathLike, text: str) -> None:
+    with replacing(target) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def refuse_overwriting(target: PathLike, inputs: Iterable[PathLike | None]) -> None:
+    """Stop before an output replaces one of the files that it was made from."""
+    for source in inputs:
+        if source and Path(target).exists() and Path(source).exists() and Path(target).samefile(source):
+            raise InputError(f"{target} is an input of this run and is never overwritten. Choose another --out.")
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from prebiopsy.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data and reference values, which cannot be part of the project."""
+    if not os.environ.get("PREBIOPSY_TEST_DATA"):
+        pytest.skip("set PREBIOPSY_TEST_DATA to the folder of public test data")
+    return Path(os.environ["PREBIOPSY_TEST_DATA"]).resolve()
+
+
+@pytest.fixture
+def run(capsys):
+    """Run a command as the shell would; returns its status, output and error text."""
+
+    def run(*words):
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("PREBIOPSY_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"Skips are not allowed here: {report.longrepr}"
+    return report
