@@ -1,0 +1,1 @@
+"""The vocabulary of the field: variables, units, synonyms, PI-RADS and Gleason."""

@@ -1,0 +1,1 @@
+"""The model format, its one evaluator and the catalogue of published models."""

@@ -1,0 +1,190 @@
+"""From the texts of one column to a variable's values, with a reason for each text that is refused."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from prebiopsy.arrays import Floats
+from prebiopsy.clinical import text as typed
+from prebiopsy.clinical.derivation import ellipsoid_volume_ml
+from prebiopsy.clinical.variables import Variable
+from prebiopsy.errors import listed
+
+_ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5"}
+_DIAMETERS = re.compile(r"([\d.,]{1,8}) ?[x×*] ?([\d.,]{1,8}) ?[x×*] ?([\d.,]{1,8}) ?(cm|mm)?")
+
+
+class Unreadable(ValueError):
+    """Completes the sentence that starts with the cell's text. It never quotes that text."""
+
+
+@dataclass(frozen=True)
+class Style:
+    """What is known of a column apart from its cells."""
+
+    unit: str = ""
+    legend: Mapping[str, str] = field(default_factory=dict)
+    opposite: bool = False
+    whole_column: bool = True  # a lone value is no evidence of its unit
+
+
+@dataclass(frozen=True)
+class Reading:
+    values: Floats
+    refusals: dict[int, str]
+    inferred_unit: str = ""
+
+
+def read_cells(texts: Sequence[str], variable: Variable, style: Style) -> Reading:
+    """Read distinct cell texts. A blank or "unknown" is NaN; so is a refused text, which is also listed."""
+    if variable.kind == "number":
+        return _read_numbers(texts, variable, style)
+    values, refusals = np.full(len(texts), np.nan), {}
+    levels = {typed.as_code(level): float(index) for index, level in enumerate(variable.levels)}
+    for index, text in enumerate(texts):
+        code = typed.as_code(text)
+        word = typed.as_code(style.legend.get(code, code))
+        if word in typed.UNKNOWN_WORDS and word not in levels:
+            continue
+        try:
+            if variable.kind == "pirads":
+                values[index] = highest_pirads(code)
+            elif variable.kind == "yes_no":
+                values[index] = _yes_or_no(word, variable, style)
+            elif word in levels or word in variable.words:
+                values[index] = levels[word] if word in levels else variable.words[word]
+            else:
+                raise Unreadable(f"is not one of the {len(levels)} known categories")
+        except Unreadable as reason:
+            refusals[index] = str(reason)
+    return Reading(values, refusals)
+
+
+def _yes_or_no(word: str, variable: Variable, style: Style) -> float:
+    if word in typed.YES_WORDS or word in typed.NO_WORDS:
+        return float((word in typed.YES_WORDS) != style.opposite)
+    if word in variable.words and not (style.opposite and word in ("positive", "pos", "negative", "neg")):
+        return variable.words[word]
+    raise Unreadable(f"is not {variable.answers[1]}, {variable.answers[0]} or unknown")
+
+
+def lesion_entries(text: str) -> list[str]:
+    """The known entries of a per-lesion list in tidy text. A comma always separates lesions."""
+    entries = re.split(r"\s*(?:[,;/|&]|\band\b)\s*", re.sub(r"\bn/[ad]\b", "na", text))
+    return [_ROMAN.get(entry, typed.as_code(entry)) for entry in entries if entry not in typed.UNKNOWN_WORDS]
+
+
+def highest_pirads(text: str) -> float:
+    """
+    >>> highest_pirads("2,4"), highest_pirads("5,n/a"), highest_pirads("pi-rads iv")
+    (4.0, 5.0, 4.0)
+    """
+    entries = lesion_entries(re.sub(r"pi[- ]?rads:? ?", "", text))
+    scores = [_whole_number(part) for entry in entries for part in entry.split()]
+    if not set(scores) <= {1, 2, 3, 4, 5}:
+        raise Unreadable("is not a PI-RADS score (1 to 5, or a list such as 2,4)")
+    return max(scores, default=math.nan)
+
+
+def _whole_number(text: str) -> float:
+    return float(text) if re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,20})?(e\+?0+)?", text) else math.nan
+
+
+def _plain_float(text: str) -> float:
+    try:
+        return math.nan if "_" in text else float(text)
+    except ValueError:
+        return math.nan
+
+
+def _read_numbers(texts: Sequence[str], variable: Variable, style: Style) -> Reading:
+    values = np.fromiter(map(_plain_float, texts), float, len(texts))
+    others = {int(index): typed.tidy(texts[index]) for index in np.flatnonzero(~np.isfinite(values))}
+    commas = [text for text in others.values() if "," in text and typed.is_number(text)]
+    mark = ""
+    certain = any(typed.readings(text)[1] is None for text in commas)
+    if certain or (math.isfinite(variable.possible[1]) and len(commas) > max(2, len(texts) / 2)):
+        mark = ","
+    points = [index for index, text in enumerate(texts) if "." in text] if commas and mark == "," else []
+    if all(typed.readings(texts[index].strip())[1] is not None for index in points):
+        # Among decimal commas, 1.234 may be a thousand.
+        others.update({index: typed.tidy(texts[index]) for index in points})
+    elif len(points) > len(commas):
+        mark = ""  # a stray comma among decimal points settles nothing
+
+    refusals, with_own_unit = {}, np.zeros(len(texts), bool)
+    for index, text in others.items():
+        try:
+            values[index], with_own_unit[index] = _typed_number(text, variable, mark)
+        except Unreadable as reason:
+            values[index], refusals[index] = math.nan, str(reason)
+
+    bare = values[~with_own_unit & ~np.isnan(values)]
+    inferred = _evident_unit(bare, variable, style)
+    values[~with_own_unit] *= variable.factors.get(inferred or style.unit, 1.0)
+    low, high = variable.possible
+    impossible = (values < low) | (values > high) | np.isinf(values)
+    limits = f" ({typed.plain_number(low)} to {variable.show(high)})" if math.isfinite(high) else ""
+    refusals.update(
+        dict.fromkeys(np.flatnonzero(impossible).tolist(), f"is not a possible {variable.phrase}{limits}")
+    )
+    values[impossible] = math.nan
+    return Reading(values, refusals, inferred)
+
+
+def _evident_unit(values: Floats, variable: Variable, style: Style) -> str:
+    """The unit of a column whose values are impossible in the expected one."""
+    if not style.whole_column or not values.size:
+        return ""
+    if variable.unit == "%":  # a spreadsheet stores 18% as 0.18, and "ratio" columns often hold percentages
+        is_fraction = bool(np.median(values) < 1)
+        declared_fraction = variable.factors.get(style.unit) == 100
+        return "" if is_fraction == declared_fraction else "fraction" if is_fraction else "%"
+    return (
+        "mm" if variable.unit == "cm" and not style.unit and np.median(values) > variable.possible[1] else ""
+    )
+
+
+def _typed_number(text: str, variable: Variable, decimal_mark: str) -> tuple[float, bool]:
+    """A tidy text's number, and whether it carried its own unit and is thus already converted."""
+    if text in typed.UNKNOWN_WORDS:
+        return math.nan, False
+    if text in variable.words:
+        return variable.words[text], True
+    if re.match(r"[<>≤≥]|(?:less|more|greater) than|(?:below|above|over|under)\b", text):
+        raise Unreadable("is a limit, not a measured value")
+    if re.match(r"\d{4}-\d\d-\d\d", text):
+        raise Unreadable("is a date; a spreadsheet may have made it from a number")
+    if variable.name == "prostate_volume" and (sides := _DIAMETERS.fullmatch(text)):
+        lengths = np.array([_plain_float(side.replace(",", ".")) for side in sides.groups()[:3]])
+        lengths_cm = lengths / 10 if sides[4] == "mm" or (not sides[4] and lengths.min() > 15) else lengths
+        if ((lengths_cm >= 1) & (lengths_cm <= 15)).all():
+            return float(ellipsoid_volume_ml(*lengths_cm)), True
+    digits, unit = typed.split_number(text) or ("", "")
+    decimal, grouped = typed.readings(digits)
+    factors = variable.factors or {typed.unit_key(variable.unit): 1.0}
+    if (decimal is None and grouped is None) or (unit and typed.unit_key(unit) not in factors):
+        raise Unreadable(f"is not a number{f' in {variable.unit}' if variable.unit else ''}")
+    if decimal is not None and grouped is not None and abs(grouped) <= variable.possible[1]:
+        own_mark = "," if "," in digits else "."
+        if own_mark != (decimal_mark or "."):
+            raise Unreadable(
+                "could have a decimal mark or a thousands separator; write it with neither, or 2 decimals"
+            )
+    value = grouped if decimal is None else decimal
+    assert value is not None
+    return (value * factors[typed.unit_key(unit)], True) if unit else (value, False)
+
+
+def accepted_values(variable: Variable) -> str:
+    """What may be typed for a variable, for help texts and errors."""
+    if variable.kind == "yes_no":
+        return listed(reversed(variable.answers), last="or")
+    if variable.kind == "category":
+        return listed(variable.levels, last="or")
+    return (
+        "1 to 5; of a list the highest counts" if variable.kind == "pirads" else variable.unit or "a number"
+    )

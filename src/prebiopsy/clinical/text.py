@@ -1,0 +1,139 @@
+"""Words and numbers as people type them."""
+
+import math
+import re
+import unicodedata
+
+_INVISIBLE = re.compile(r"[\x00\u200b-\u200f\u2060\ufeff]")
+_NUMBER_AND_UNIT = re.compile(r"([+-]?(?:\d[\d.,' ]{0,40}|[.,]\d{1,30})(?:e[+-]?\d{1,3})?)\s*(\D.{0,20})?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+
+UNKNOWN_WORDS = frozenset(
+    [
+        "",
+        "-",
+        "--",
+        "?",
+        "na",
+        "n/a",
+        "n.a",
+        "#n/a",
+        "<na>",
+        "nan",
+        "null",
+        "#null!",
+        "nd",
+        "n/d",
+        "unk",
+        "unknown",
+        "missing",
+        "not known",
+        "not done",
+        "not available",
+        "not performed",
+        "not recorded",
+        "not reported",
+        "not assessed",
+        "not applicable",
+        "pending",
+        "unsure",
+        "don't know",
+    ]
+)
+YES_WORDS = frozenset(
+    [
+        "yes",
+        "y",
+        "true",
+        "1",
+        "+",
+        "present",
+        "tak",
+        "ja",
+        "oui",
+        "si",
+        "sim",
+        "wahr",
+        "vrai",
+        "prawda",
+        "да",
+        "是",
+        "有",
+    ]
+)
+NO_WORDS = frozenset(
+    [
+        "no",
+        "n",
+        "false",
+        "0",
+        "absent",
+        "none",
+        "never",
+        "nie",
+        "nein",
+        "nee",
+        "non",
+        "nao",
+        "falsch",
+        "faux",
+        "fałsz",
+        "нет",
+        "否",
+        "无",
+    ]
+)
+
+
+def tidy(text: str) -> str:
+    """Fold case, width, accents, spacing and a closing full stop, none of which changes a meaning.
+
+    >>> tidy(" Ｎormál. ")
+    'normal'
+    """
+    if not text.isascii() or "\x00" in text:
+        text = unicodedata.normalize("NFKD", _INVISIBLE.sub("", text))
+        text = "".join(letter for letter in text if not unicodedata.combining(letter))
+        text = text.replace("−", "-").replace("–", "-").replace("—", "-").replace("’", "'")
+    return " ".join(text.casefold().split()).removesuffix(".")
+
+
+def as_code(text: str) -> str:
+    """Tidy text in which 1, 1.0 and 1,00 are the same code."""
+    text = tidy(text)
+    whole = re.fullmatch(r"(-?\d+)[.,]0+", text)
+    return whole[1] if whole else text
+
+
+def unit_key(unit: str) -> str:
+    return re.sub(r"[\s^_.]", "", tidy(unit)).replace("μ", "u")
+
+
+def split_number(text: str) -> tuple[str, str] | None:
+    """The digits and the unit of tidy text such as "5,7 ng/ml"."""
+    match = _NUMBER_AND_UNIT.fullmatch(text)
+    return (match[1].strip(), match[2] or "") if match else None
+
+
+def readings(digits: str) -> tuple[float | None, float | None]:
+    """A number read with its mark as the decimal mark, and read with grouped thousands.
+
+    >>> readings("5,7"), readings("1,234"), readings("1.234,5")
+    ((5.7, None), (1.234, 1234.0), (None, 1234.5))
+    """
+    try:
+        decimal: float | None = float(digits.replace(",", "."))
+    except ValueError:
+        decimal = None
+    grouped = _GROUPED.fullmatch(digits)
+    return decimal, float(digits.replace(grouped[1], "").replace(",", ".")) if grouped else None
+
+
+def is_number(text: str) -> bool:
+    parts = split_number(tidy(text))
+    return parts is not None and not parts[1] and readings(parts[0]) != (None, None)
+
+
+def plain_number(value: float) -> str:
+    """A number for a sentence: no exponent in the everyday range, no rounding noise."""
+    return f"{value:.6g}" if math.isfinite(value) and abs(value) < 1e6 else f"{value:,.0f}"

@@ -1,0 +1,154 @@
+"""The kinds of equation. Each turns values into the log odds of the model's outcome."""
+
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from prebiopsy.arrays import Floats, Ints
+from prebiopsy.model.terms import Data, Term, Values, Variables
+
+MAX_TERMS = 2000
+Terms = Annotated[tuple[Term, ...], Field(max_length=MAX_TERMS)]
+Row = tuple[float | None, ...]
+
+
+class Logistic(Data):
+    """log odds = intercept + Σ coefficient × term."""
+
+    kind: Literal["logistic"] = "logistic"
+    intercept: float
+    terms: Terms
+
+    @model_validator(mode="after")
+    def _has_coefficients(self) -> Self:
+        if bare := [term.name for term in self.terms if term.coefficient is None]:
+            raise ValueError(f'the term {bare[0]} needs a "coefficient"')
+        return self
+
+    @property
+    def all_terms(self) -> tuple[Term, ...]:
+        return self.terms
+
+    def check_optional(self, optional: set[str]) -> None:
+        if unhandled := optional - {term.input for term in self.terms if term.op == "unknown"}:
+            raise ValueError(f'the optional input {min(unhandled)} needs a term with "op": "unknown"')
+
+    def log_odds(self, values: Values, variables: Variables, size: int) -> Floats:
+        total = np.full(size, self.intercept)
+        optional = {term.input for term in self.terms if term.op == "unknown"}
+        for term in self.terms:
+            column = term.column(values, variables)
+            if term.op != "unknown":
+                for name in optional.intersection(term.inputs):
+                    column = np.where(np.isnan(values[name]), 0.0, column)
+            total += (term.coefficient or 0.0) * column
+        return total
+
+
+class Normal(Data):
+    """A marker's distribution in one outcome: its mean is intercept + slope × the `given` term."""
+
+    intercept: float
+    slope: float
+    sd: Annotated[float, Field(gt=0)]
+
+    def log_density(self, marker: Floats, given: Floats) -> Floats:
+        return -0.5 * ((marker - self.intercept - self.slope * given) / self.sd) ** 2 - float(np.log(self.sd))
+
+
+class MarkerUpdate(Data):
+    """Bayes's rule with one more marker, as PCPTRC 2.0 adds percent free PSA."""
+
+    marker: Term
+    given: Term
+    no_cancer: Normal
+    low_grade: Normal
+    outcome: Normal
+
+
+class Submodels(Data):
+    """One equation per pattern of unknown inputs. A row is the intercept, then a coefficient or null per term.
+
+    With `low_grade` rows the model is multinomial: no cancer, low grade and the outcome have
+    probabilities in the proportion 1 : exp(low-grade score) : exp(outcome score).
+    """
+
+    kind: Literal["submodels"]
+    terms: Annotated[tuple[Term, ...], Field(max_length=60)]
+    outcome: Annotated[tuple[Row, ...], Field(min_length=1, max_length=65_536)]
+    low_grade: tuple[Row, ...] | None = None
+    update: MarkerUpdate | None = None
+
+    @model_validator(mode="after")
+    def _rows_fit(self) -> Self:
+        for row in self.outcome + (self.low_grade or ()):
+            if len(row) != len(self.terms) + 1 or row[0] is None:
+                raise ValueError(f"each row needs an intercept and {len(self.terms)} coefficients or nulls")
+        if len(set(self._patterns.tolist())) < len(self.outcome):
+            raise ValueError("two rows have the same pattern of nulls")
+        if self.low_grade and not np.array_equal(*(np.isnan(table) for table in self._tables)):
+            raise ValueError(
+                '"low_grade" needs the rows of "outcome", with the same nulls, in the same order'
+            )
+        if self.update and not self.low_grade:
+            raise ValueError('"update" needs "low_grade" rows')
+        return self
+
+    @property
+    def all_terms(self) -> tuple[Term, ...]:
+        return self.terms + ((self.update.marker, self.update.given) if self.update else ())
+
+    def check_optional(self, optional: set[str]) -> None:
+        if unhandled := optional - {
+            name
+            for index, term in enumerate(self.terms)
+            for name in term.inputs
+            if (self._patterns >> index & 1).any()
+        }:
+            raise ValueError(f"no row leaves out the optional input {min(unhandled)}")
+
+    @cached_property
+    def _tables(self) -> list[Floats]:
+        return [np.array(rows, dtype=float) for rows in (self.outcome, self.low_grade) if rows]
+
+    @cached_property
+    def _patterns(self) -> Ints:
+        patterns: Ints = np.isnan(self._tables[0][:, 1:]) @ (1 << np.arange(len(self.terms), dtype=np.int64))
+        return patterns
+
+    def class_scores(self, values: Values, variables: Variables, size: int) -> list[Floats]:
+        """Log odds against no cancer: of the outcome and, if multinomial, of low grade."""
+        columns = [term.column(values, variables) for term in self.terms]
+        pattern = np.zeros(size, np.int64)
+        for index, term in enumerate(self.terms):
+            pattern |= (
+                np.any([np.isnan(values[name]) for name in term.inputs], axis=0).astype(np.int64) << index
+            )
+        order = np.argsort(self._patterns)
+        row = order[np.searchsorted(self._patterns, pattern, sorter=order).clip(max=len(order) - 1)]
+        scores = []
+        for table in self._tables:
+            score = np.where(self._patterns[row] == pattern, table[row, 0], np.nan)
+            for index, column in enumerate(columns):
+                score += np.where(pattern >> index & 1, 0.0, table[row, index + 1] * column)
+            scores.append(score)
+        if update := self.update:
+            marker, given = update.marker.column(values, variables), update.given.column(values, variables)
+            for score, normal in zip(scores, (update.outcome, update.low_grade), strict=True):
+                score += normal.log_density(marker, given) - update.no_cancer.log_density(marker, given)
+        return scores
+
+    def log_odds(self, values: Values, variables: Variables, size: int) -> Floats:
+        outcome, *low_grade = self.class_scores(values, variables, size)
+        with np.errstate(invalid="ignore"):
+            return outcome - np.logaddexp(0, low_grade[0]) if low_grade else outcome
+
+
+def risk_from(log_odds: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))
+
+
+Equation = Logistic | Submodels

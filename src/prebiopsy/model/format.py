@@ -1,0 +1,218 @@
+"""A model file: plain data that says whom it is for, what it needs and how it turns that into a risk."""
+
+import json
+import math
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from prebiopsy.arrays import Floats
+from prebiopsy.clinical.grades import OUTCOME_NAMES, Outcome
+from prebiopsy.clinical.text import as_code
+from prebiopsy.clinical.variables import VARIABLES, Variable
+from prebiopsy.errors import suggestion
+from prebiopsy.model.equations import MAX_TERMS, Equation
+from prebiopsy.model.terms import Condition, Data, Name, Prose, Term, Values, Variables
+
+FORMAT_VERSION = 1
+ID_PATTERN = r"^\w[\w-]{0,79}$"
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class Input(Data):
+    """A clinical variable by its name, or any other one with its `kind`."""
+
+    name: Name
+    optional: bool = False
+    kind: Literal["number", "yes_no", "category"] | None = None
+    label: Name | None = None
+    unit: Name | None = None
+    levels: Annotated[tuple[Name, ...], Field(min_length=1, max_length=200)] | None = None
+    range: tuple[float, float] | None = None  # what the nomogram draws; values beyond it are noted
+    typical: float | None = None  # what contributions are measured from
+
+    @model_validator(mode="after")
+    def _is_defined(self) -> Self:
+        if self.name in VARIABLES and (self.kind or self.label or self.unit or self.levels):
+            raise ValueError(
+                f"{self.name} is a clinical variable with a fixed kind, label and unit; leave them out"
+            )
+        if self.name not in VARIABLES and not self.kind:
+            raise ValueError(
+                f'{self.name} is no clinical variable, so it needs a "kind". {suggestion(self.name, VARIABLES)}'
+            )
+        if (self.kind == "category") != bool(self.levels):
+            raise ValueError('"levels" goes with the kind "category"')
+        if self.levels and len(set(map(as_code, self.levels))) < len(self.levels):
+            raise ValueError("two levels differ only in case, accents or spacing")
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError('"range" is [lowest, highest]')
+        return self
+
+    @property
+    def variable(self) -> Variable:
+        if self.kind is None:
+            return VARIABLES[self.name]
+        label, words = (
+            self.label or self.name,
+            VARIABLES["dre_abnormal"].words if self.kind == "yes_no" else {},
+        )
+        return Variable(
+            self.name, label, self.kind, self.unit or "", self.levels or (), synonyms=(label,), words=words
+        )
+
+
+class Criterion(Condition):
+    """Who the model is for. Without a `strict` criterion the equation has no value at all."""
+
+    strict: bool = False
+
+
+class Remark(Condition):
+    """A note for each man who meets the condition."""
+
+    note: Prose
+
+
+class Performance(Data):
+    """Figures that the model's source reports for one group of men."""
+
+    setting: Prose
+    external: bool = False
+    men: int | None = None
+    events: int | None = None
+    auc: Probability | None = None
+    sensitivity: Probability | None = None  # at the model's threshold
+    specificity: Probability | None = None
+
+
+class Recalibration(Data):
+    """log odds = intercept + slope × the equation's log odds."""
+
+    intercept: float = 0.0
+    slope: float = 1.0
+
+
+class Parent(Data):
+    id: Name
+    sha256: Name
+    citation: Prose = ""
+    method: Name
+
+
+class Model(Data):
+    format_version: Literal[1]
+    id: Annotated[str, StringConstraints(pattern=ID_PATTERN)]
+    title: Name
+    outcome: Outcome
+    citation: Prose = ""
+    population: Prose = ""
+    verification: Prose = ""
+    second_hand: bool = False
+    notes: Annotated[tuple[Prose, ...], Field(max_length=100)] = ()
+    performance: Annotated[tuple[Performance, ...], Field(max_length=100)] = ()
+    threshold: Annotated[float, Field(gt=0, lt=1)] | None = None
+    parent: Parent | None = None
+    inputs: Annotated[tuple[Input, ...], Field(max_length=MAX_TERMS)]
+    eligibility: Annotated[tuple[Criterion, ...], Field(max_length=200)] = ()
+    remarks: Annotated[tuple[Remark, ...], Field(max_length=200)] = ()
+    recalibration: Recalibration | None = None
+    equation: Annotated[Equation, Field(discriminator="kind")]
+
+    @field_validator("inputs", mode="before")
+    @classmethod
+    def _names_stand_for_inputs(cls, inputs: Any) -> Any:
+        is_list = isinstance(inputs, list | tuple)
+        return (
+            [{"name": entry} if isinstance(entry, str) else entry for entry in inputs] if is_list else inputs
+        )
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        declared = [entry.name for entry in self.inputs]
+        if len(set(declared)) < len(declared):
+            raise ValueError("an input is listed twice")
+        parts: tuple[Term | Condition, ...] = (*self.equation.all_terms, *self.eligibility, *self.remarks)
+        for part in parts:
+            for name in part.inputs:
+                if name not in declared and (isinstance(part, Term) or name not in VARIABLES):
+                    raise ValueError(
+                        f'{name} is used but not listed in "inputs". {suggestion(name, declared)}'
+                    )
+            _check_kind(part, self.variables)
+        if unused := set(declared) - {name for part in parts for name in part.inputs}:
+            raise ValueError(f"the input {min(unused)} is in no term or criterion; add its term or remove it")
+        self.equation.check_optional({entry.name for entry in self.predictors if entry.optional})
+        return self
+
+    @cached_property
+    def variables(self) -> dict[str, Variable]:
+        """Everything that the model reads: its inputs, then what only its conditions use."""
+        declared = {entry.name: entry.variable for entry in self.inputs}
+        others = [name for rule in (*self.eligibility, *self.remarks) for name in rule.inputs]
+        return declared | {name: VARIABLES[name] for name in others if name in VARIABLES}
+
+    @cached_property
+    def predictors(self) -> tuple[Input, ...]:
+        used = {name for term in self.equation.all_terms for name in term.inputs}
+        return tuple(entry for entry in self.inputs if entry.name in used)
+
+    @property
+    def outcome_name(self) -> str:
+        return OUTCOME_NAMES[self.outcome]
+
+    @property
+    def risk_key(self) -> str:
+        return f"risk_{self.outcome}"
+
+    @property
+    def display_name(self) -> str:
+        return f"{self.title} (second-hand)" if self.second_hand else self.title
+
+    def log_odds(self, values: Values, size: int) -> Floats:
+        """The equation alone: `model.apply` adds eligibility and the check for required inputs."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            log_odds = self.equation.log_odds(values, self.variables, size)
+            recalibration = self.recalibration or Recalibration()
+            log_odds = recalibration.intercept + recalibration.slope * log_odds
+        return np.where(np.isfinite(log_odds), log_odds, math.nan)
+
+    def to_dict(self) -> dict[str, Any]:
+        content = self.model_dump(mode="json", exclude_defaults=True)
+        content["equation"] = {"kind": self.equation.kind} | content["equation"]
+        return content
+
+    def to_json(self) -> str:
+        return _laid_out(self.to_dict()) + "\n"
+
+
+def _check_kind(part: Term | Condition, variables: Variables) -> None:
+    variable = variables[part.input]
+    transformed = part.per is not None or (isinstance(part, Term) and bool(part.log or part.knots))
+    if any(variables[name].kind in ("category", "yes_no") for name in part.inputs) and transformed:
+        raise ValueError(f"a ratio, logarithm or spline of {part.input} needs numbers")
+    if part.op == "unknown":
+        return
+    if variable.kind == "category":
+        if part.op not in ("=", "!=") or part.value not in variable.levels:
+            raise ValueError(f'{part.input} is compared with "=" or "!=" to one of {list(variable.levels)}')
+    elif isinstance(part.value, str) or (variable.kind == "yes_no" and part.value not in (None, 0, 1)):
+        raise ValueError(
+            f"{part.input} is compared with {'true or false' if variable.kind == 'yes_no' else 'a number'}"
+        )
+
+
+def _laid_out(value: Any, indent: str = "") -> str:
+    """JSON with one term, criterion or row of coefficients per line."""
+    flat = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    items = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+    is_row = not any(isinstance(item, dict | list | str) for item in items)
+    if is_row or len(flat) + len(indent) <= 110:
+        return flat
+    inner = indent + "  "
+    if isinstance(value, dict):
+        lines = [f"{inner}{json.dumps(key)}: {_laid_out(item, inner)}" for key, item in value.items()]
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    return "[\n" + ",\n".join(inner + _laid_out(item, inner) for item in value) + f"\n{indent}]"

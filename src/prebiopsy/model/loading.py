@@ -1,0 +1,86 @@
+"""Finding a model: in the catalogue by its id, or in a user's file."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from prebiopsy.errors import InputError, invalid_fields, suggestion
+from prebiopsy.files import PathLike, read_settings
+from prebiopsy.model.format import FORMAT_VERSION, Model
+
+ModelSource = Model | PathLike
+ModelChoice = ModelSource | Sequence[ModelSource] | None
+
+_FOLDER = Path(__file__).with_name("catalogue")
+CATALOGUE = (
+    "warsaw_2025",
+    "wu_2021",
+    "pbcg_2018",
+    "pbcg_extended_2022",
+    "pcptrc_2",
+    "pcptrc_2_free_psa",
+    "ucla_pcrc_mri",
+    "stanford_spcc",
+)
+
+
+def load_model(source: ModelSource) -> Model:
+    """A catalogue model by its id, or the model in a JSON or YAML file."""
+    if isinstance(source, Model):
+        return source
+    if isinstance(source, str) and source.lower() in CATALOGUE:
+        return _published(source.lower())
+    if not os.path.isfile(source):  # noqa: PTH113  (Path.is_file raises on an overlong name)
+        raise InputError(
+            f'"{source}" is neither a model file nor a catalogue id. {suggestion(str(source), CATALOGUE)}'
+        )
+    return parse_model(read_settings(source), where=source)
+
+
+@cache
+def _published(name: str) -> Model:
+    return parse_model(read_settings(_FOLDER / f"{name}.json"), where=name)
+
+
+def parse_model(content: Mapping[str, Any], *, where: object) -> Model:
+    version = content.get("format_version")
+    if version is None:
+        raise InputError(f'{where}: not a model file, as it has no "format_version". See docs/model-file.md.')
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{where}: model format {version} is newer than this release reads. Upgrade prebiopsy."
+        )
+    if isinstance(equation := content.get("equation"), dict):
+        content = {**content, "equation": {"kind": "logistic"} | equation}
+    try:
+        return Model.model_validate(content)
+    except ValidationError as error:
+        raise invalid_fields(where, error) from None
+
+
+def as_sources(choice: ModelChoice) -> list[ModelSource]:
+    if choice is None:
+        return []
+    return [choice] if isinstance(choice, Model | str | os.PathLike) else list(choice)
+
+
+def model_paths(choice: ModelChoice) -> tuple[Path, ...]:
+    """The files among the chosen models, which no output may replace."""
+    return tuple(Path(source) for source in as_sources(choice) if not isinstance(source, Model))
+
+
+def load_models(choice: ModelChoice) -> list[Model]:
+    """The chosen models; with no choice, the whole catalogue."""
+    models: dict[str, Model] = {}
+    for source in as_sources(choice) or list[ModelSource](CATALOGUE):
+        model = load_model(source)
+        if model.id in models and models[model.id].to_dict() != model.to_dict():
+            raise InputError(
+                f'Two different models have the id "{model.id}". Change "id" in one of the files.'
+            )
+        models[model.id] = model
+    return list(models.values())
