@@ -1,0 +1,328 @@
+"""A table read as patients: typed values, what follows from them, and a ledger of how they were got."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.clinical import derivation
+from prebiopsy.clinical.cells import Reading, Style, accepted_values, read_cells
+from prebiopsy.clinical.headers import UNITS, means_opposite, parse_header
+from prebiopsy.clinical.text import UNKNOWN_WORDS, as_code, unit_key
+from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
+from prebiopsy.cohort.ledger import Ledger, Match, Problem, Refusal
+from prebiopsy.cohort.matching import UnclearColumn, column_of, variable_named
+from prebiopsy.cohort.options import TableOptions
+from prebiopsy.cohort.table import Table, quoted
+from prebiopsy.errors import InputError, listed
+
+
+@dataclass(frozen=True)
+class Column:
+    values: Floats  # NaN where unknown or refused
+    problem: Ints  # index into Cohort.problems; 0 where the cell was accepted
+
+    @property
+    def refused(self) -> Bools:
+        return self.problem > 0
+
+    @property
+    def unknown(self) -> Bools:
+        return np.isnan(self.values) & ~self.refused
+
+
+class Cohort:
+    """Reads a variable when it is first asked for, so a column that nothing needs can never be in the way."""
+
+    def __init__(self, table: Table, options: TableOptions, variables: Iterable[Variable] = ()) -> None:
+        self.table, self.size = table, len(table)
+        self.problems = [Problem("", "", "")]
+        self.assumptions: dict[str, None] = {}  # ordered sets
+        self.notes = dict.fromkeys(table.notes)
+        self._matches: dict[str, Match] = {}
+        self._refused_at: list[Ints] = []
+        self._columns: dict[tuple[Variable, int], Column] = {}
+
+        others = {variable.name: variable for variable in variables}
+        self.chosen = {
+            variable_named(name, others, where="--column").name: table.key(header) if header.strip() else None
+            for name, header in options.column.items()
+        }
+        self._units = {
+            variable_named(name, others, where="--unit").name: unit_key(unit)
+            for name, unit in options.unit.items()
+        }
+        self._assumed = {
+            variable_named(name, others, where="--assume").name: (name, str(value))
+            for name, value in options.assume.items()
+        }
+        for name in self._assumed:
+            self._assumed_value(variable_named(name, others, where="--assume"))
+        self._recoded: dict[str, dict[str, str]] = {}
+        for target, new in options.recode.items():
+            header, colon, old = target.rpartition(":")
+            if not colon:
+                raise InputError(f'--recode "{target}={new}": write HEADER:OLD=NEW, as in "DRE:2=abnormal".')
+            self._recoded.setdefault(table.key(header), {})[as_code(old)] = new
+        reasons = {reason: self._register(Problem("", "", reason)) for reason in set(table.ragged.values())}
+        self._ragged = np.zeros(self.size, np.int32)
+        self._ragged[list(table.ragged)] = [reasons[reason] for reason in table.ragged.values()]
+        self._refused_at.append(self._ragged)
+
+    def read(self, variable: Variable) -> Column:
+        """A variable from its column, then from what implies it, then from the user's assumption."""
+        return self._with_assumption(variable, self._derived(variable, len(derivation.RULES)))
+
+    def read_if_clear(self, variable: Variable) -> Floats:
+        """For what merely enriches a report, an unclear column is noted and left out."""
+        try:
+            return self.read(variable).values
+        except UnclearColumn as unclear:
+            self.notes[f"Left out of the tables and comparisons: {unclear}"] = None
+            return np.full(self.size, np.nan)
+
+    def key_of(self, variable: Variable) -> str | None:
+        return column_of(variable, self.table, self.chosen)
+
+    def distinct(self, key: str) -> tuple[Ints, list[str]]:
+        """A column's distinct texts after the user's recoding."""
+        codes, texts = self.table.distinct(key)
+        for old, new in self._recoded.get(key, {}).items():
+            count = int(
+                np.isin(codes, [index for index, text in enumerate(texts) if as_code(text) == old]).sum()
+            )
+            self.assumptions[f'In {quoted(key)}, "{old}" is read as "{new}" (--recode; {men(count)}).'] = None
+        if recoded := self._recoded.get(key):
+            texts = [recoded.get(as_code(text), text) for text in texts]
+        return codes, texts
+
+    def legend(self, key: str) -> dict[str, str]:
+        return {**parse_header(self.table.headers[key]).legend, **self.table.legends.get(key, {})}
+
+    def groups(self, key: str) -> tuple[Ints, list[str]]:
+        """A column as sorted categories, whatever their case and spacing; -1 where it is blank or unknown."""
+        codes, texts = self.distinct(key)
+        labels = self.table.legends.get(key, {})
+        texts = [" ".join(labels.get(text, text).split()) for text in texts]
+        spelling = {as_code(text): text for text in reversed(texts) if as_code(text) not in UNKNOWN_WORDS}
+        order = {
+            code: index
+            for index, code in enumerate(
+                sorted(spelling, key=lambda code: (len(code) * code.isdigit(), code))
+            )
+        }
+        return np.array([order.get(as_code(text), -1) for text in texts])[codes], [
+            spelling[code] for code in order
+        ]
+
+    def patients(self) -> Ints:
+        """A number per row that is equal for the rows of one man."""
+        own = np.arange(self.size)
+        if (key := self.key_of(PATIENT_ID)) is None:
+            return own
+        codes, names = self.groups(key)
+        self.record(
+            PATIENT_ID.name, PATIENT_ID.label, key, Column(np.where(codes < 0, np.nan, 0), self._ragged * 0)
+        )
+        return np.where(codes < 0, own + len(names), codes)
+
+    def column_from(self, key: str, codes: Ints, texts: list[str], reading: Reading) -> Column:
+        """Spread the reading of distinct texts over the rows, and enter its refusals."""
+        problems = np.zeros(len(reading.values), np.int32)
+        for index, reason in reading.refusals.items():
+            problems[index] = self._register(Problem(key, str(texts[index]).strip(), reason))
+        problem = np.where(self._ragged, self._ragged, problems[codes])
+        self._refused_at.append(np.where(self._ragged, 0, problem))
+        return Column(np.where(self._ragged, np.nan, reading.values[codes]), problem)
+
+    def record(self, name: str, label: str, key: str, column: Column, remark: str = "") -> None:
+        known = int((~np.isnan(column.values)).sum())
+        self._matches[name] = Match(name, label, key, known, int(column.refused.sum()), remark)
+
+    def ledger(self) -> Ledger:
+        refusals = []
+        for problem in self._refused_at:
+            positions = np.flatnonzero(problem)
+            positions = positions[np.argsort(problem[positions], kind="stable")]
+            indices, starts = np.unique(problem[positions], return_index=True)
+            for index, rows in zip(
+                indices, np.split(self.table.row_numbers[positions], starts[1:]), strict=False
+            ):
+                refusals.append(Refusal(self.problems[index], tuple(rows.tolist())))
+        used = {match.header for match in self._matches.values()}
+        return Ledger(
+            self.table.name,
+            self.table.sha256,
+            self.size,
+            tuple(self._matches.values()),
+            tuple(key for key in self.table.columns if key not in used),
+            tuple(self.assumptions),
+            tuple(self.notes),
+            tuple(sorted(dict.fromkeys(refusals), key=lambda refusal: refusal.rows[0])),
+        )
+
+    def _register(self, problem: Problem) -> int:
+        self.problems.append(problem)
+        return len(self.problems) - 1
+
+    def _derived(self, variable: Variable, rule_count: int) -> Column:
+        """A variable after the first `rule_count` rules."""
+        rules = [index for index in range(rule_count) if derivation.RULES[index].target == variable.name]
+        stage = (variable, rules[-1] + 1 if rules else 0)
+        if stage not in self._columns:
+            self._columns[stage] = (
+                self._after_rule(variable, rules[-1]) if rules else self._from_table(variable)
+            )
+        return self._columns[stage]
+
+    def _after_rule(self, variable: Variable, index: int) -> Column:
+        rule, before = derivation.RULES[index], self._derived(variable, index)
+        open_rows = (
+            ~before.refused if isinstance(rule, derivation.Lookup) and rule.overrides else before.unknown
+        )
+        if not open_rows.any():
+            return before
+        sources = {
+            name: self._with_assumption(VARIABLES[name], self._derived(VARIABLES[name], index))
+            for name in rule.sources
+        }
+        implied = rule.apply({name: source.values for name, source in sources.items()})
+        changed = open_rows & ~np.isnan(implied) & (implied != before.values)
+        # A refused source matters only where it would have settled the value.
+        spoilt = before.unknown & ~np.any([source.unknown for source in sources.values()], axis=0)
+        problem = np.where(
+            spoilt, np.max([source.problem for source in sources.values()], axis=0), before.problem
+        )
+        if changed.any():
+            self.notes[f"{variable.label} follows from {rule.how}{self._for(changed)}."] = None
+        return Column(np.where(changed, implied, before.values), problem)
+
+    def _for(self, rows: Bools) -> str:
+        return "" if self.size == 1 else f" for {men(int(rows.sum()))}"
+
+    def _assumed_value(self, variable: Variable) -> float:
+        name, text = self._assumed[variable.name]
+        reading = read_cells(
+            [text], variable, Style(opposite=means_opposite(name, variable), whole_column=False)
+        )
+        if np.isnan(reading.values[0]):
+            reason = reading.refusals.get(0, "is no value")
+            raise InputError(f"--assume {name}: {quoted(text)} {reason}. Give {accepted_values(variable)}.")
+        return float(reading.values[0])
+
+    def _with_assumption(self, variable: Variable, column: Column) -> Column:
+        if variable.name not in self._assumed or not column.unknown.any():
+            return column
+        value = self._assumed_value(variable)
+        self.assumptions[
+            f"{variable.label} is taken as {variable.show(value)} wherever it is unknown (--assume)."
+        ] = None
+        return replace(column, values=np.where(column.unknown, value, column.values))
+
+    def _from_table(self, variable: Variable) -> Column:
+        key = self.key_of(variable)
+        if key is None:
+            return Column(np.full(self.size, np.nan), np.zeros(self.size, np.int32))
+        style = self._style(variable, key)
+        codes, texts = self.distinct(key)
+        if variable.kind == "yes_no" and not style.legend and self.size > 1:
+            self._refuse_numbered_answers(variable, key, codes, texts)
+        reading = read_cells(texts, variable, style)
+        column = self.column_from(key, codes, texts, reading)
+        if reading.inferred_unit:
+            unit = "fractions of 1" if reading.inferred_unit == "fraction" else reading.inferred_unit
+            self.assumptions[f"{quoted(key)} is read in {unit}, as its values are impossible otherwise."] = (
+                None
+            )
+        if variable.name in ("free_psa", "percent_free_psa"):
+            column = self._checked_against_total(variable, key, column, codes, texts)
+        remarks = [f"converted from {style.unit}"] if variable.factors.get(style.unit, 1) != 1 else []
+        if variable.kind == "pirads" and any(set(text) & set(",;/") for text in texts):
+            remarks.append("highest of each list")
+        remarks += ["yes and no reversed"] * style.opposite
+        self.record(variable.name, variable.heading, key, column, "; ".join(remarks))
+        return column
+
+    def _style(self, variable: Variable, key: str) -> Style:
+        header, in_row = self.table.headers[key], self.table.units.get(key, "")
+        # A row of units may hold anything; only what looks like a unit counts.
+        in_row = in_row if in_row in UNITS or "mol" in in_row else ""
+        unit = self._units.get(variable.name) or parse_header(header).unit or in_row
+        if unit and variable.factors and unit not in variable.factors:
+            remedy = f"Convert it, or give its true unit, as in --unit {variable.name}={variable.unit}."
+            if variable.name == "free_psa" and unit in VARIABLES["percent_free_psa"].factors:
+                remedy = f'Use --column "percent_free_psa={key}" instead.'
+            raise UnclearColumn(
+                f"{self.table.name}, {quoted(key)}: {variable.phrase} is read in "
+                f"{listed(variable.factors, most=5, last='or')}, not in {unit}. {remedy}"
+            )
+        return Style(unit, self.legend(key), means_opposite(header, variable), whole_column=self.size > 1)
+
+    def _refuse_numbered_answers(self, variable: Variable, key: str, codes: Ints, texts: list[str]) -> None:
+        """Where 2 is an answer, 1 could be either."""
+        counts = np.bincount(codes, minlength=len(texts))
+        zeros, twos = (
+            sum(count for text, count in zip(texts, counts, strict=True) if as_code(text) == code)
+            for code in "02"
+        )
+        if twos and not zeros and "1" in map(as_code, texts):
+            no, yes = variable.answers
+            raise UnclearColumn(
+                f"{self.table.name}, {quoted(key)}: coded 1 and 2, and either could mean {yes}. "
+                f'Say which, as in --recode "{key}:1={no}" --recode "{key}:2={yes}".'
+            )
+
+    def _checked_against_total(
+        self, variable: Variable, key: str, column: Column, codes: Ints, texts: list[str]
+    ) -> Column:
+        psa, percent = self.read(VARIABLES["psa"]).values, VARIABLES["percent_free_psa"]
+        if variable is percent:
+            free = self._derived(VARIABLES["free_psa"], 0) if self.key_of(VARIABLES["free_psa"]) else None
+            wrong = (
+                np.zeros(self.size, bool)
+                if free is None
+                else derivation.contradictory_free_psa(psa, free.values, column.values) > 0
+            )
+            reason = "contradicts free PSA ÷ PSA; correct one of the three"
+        else:
+            wrong = column.values > psa
+            hint = f'If this column is a percentage, use --column "percent_free_psa={key}"'
+            reason = f"exceeds total PSA. {hint if self.table.path or self.size > 1 else 'For a percentage use --percent-free-psa'}"
+            if wrong.sum() > max(2, 0.3 * np.isfinite(column.values + psa).sum()):
+                # The other rows would be misread just as badly, only without a sign of it.
+                raise UnclearColumn(
+                    f"{self.table.name}, {quoted(key)}: free PSA exceeds total PSA in {wrong.sum():,} rows. {hint}."
+                )
+        problem = np.zeros(self.size, np.int32)
+        by_text = {
+            code: self._register(Problem(key, texts[code].strip(), reason))
+            for code in set(codes[wrong].tolist())
+        }
+        problem[wrong] = [by_text[code] for code in codes[wrong].tolist()]
+        self._refused_at.append(problem)
+        return Column(np.where(wrong, np.nan, column.values), np.where(wrong, problem, column.problem))
+
+
+def men(count: int) -> str:
+    return f"{count:,} {'man' if count == 1 else 'men'}"
+
+
+def one_man(values: Mapping[str, object], variables: Iterable[Variable]) -> Cohort:
+    """A cohort of one, so that a man's values are read exactly as a row of a spreadsheet is."""
+    others = {variable.name: variable for variable in variables}
+    texts = {
+        name: ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+        for name, value in values.items()
+        if value is not None
+    }
+    columns: dict[str, str] = {}
+    for name in texts:
+        variable = variable_named(name, others, where="predict")
+        if columns.setdefault(variable.name, name) != name:
+            raise InputError(
+                f'{variable.label} is given twice, as "{columns[variable.name]}" and as "{name}".'
+            )
+    cells = {name: np.array([text], dtype=object) for name, text in texts.items()}
+    table = Table("Input", cells, {name: name for name in texts}, np.ones(1, int), from_text=True)
+    return Cohort(table, TableOptions(column=columns), others.values())

@@ -1,0 +1,77 @@
+"""CSV and TSV."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+
+from prebiopsy.cohort.layout import HEADER_SEARCH_ROWS, header_likeness, refuse_oversized, table_from_grid
+from prebiopsy.cohort.table import Table, factorised
+from prebiopsy.errors import InputError
+
+_SEPARATORS = ",;\t|"
+_BLOCK_ROWS = 500  # small enough for the lists to die young, which spares the garbage collector
+
+
+def read_delimited(name: str, content: bytes) -> Table:
+    from charset_normalizer import from_bytes
+
+    decoded = from_bytes(content).best()
+    if decoded is None:
+        raise InputError(
+            f"{name} is not text. If it is a spreadsheet, give it its own suffix, such as .xlsx."
+        )
+    text = str(decoded).removeprefix("\ufeff")
+    declared = re.match(r"sep=(.)\r?\n", text, flags=re.IGNORECASE)
+    text = text[declared.end() :] if declared else text  # Excel neither shows nor counts that line
+    separator = declared[1] if declared else max(_SEPARATORS, key=lambda choice: _fit(text[:300_000], choice))
+
+    rows, cells, counts, width = _records(name, text, separator), [], [], 0
+    while block := list(islice(rows, _BLOCK_ROWS)):
+        counts.append(np.fromiter(map(len, block), np.int64, len(block)))
+        width = max(width, int(counts[-1].max()))
+        refuse_oversized(name, (len(counts) - 1) * _BLOCK_ROWS + len(block), width)
+        # Equal cells share one string, which keeps a large table small.
+        codes, distinct = factorised(np.array(list(chain.from_iterable(block)), dtype=object))
+        cells.append(distinct[codes])
+    if not width:
+        raise InputError(f"{name} is empty. Export it again.")
+    field_counts = np.concatenate(counts)
+    grid = np.full((len(field_counts), width), "", dtype=object)
+    grid[np.arange(width) < field_counts[:, None]] = np.concatenate(cells)
+    table = table_from_grid(name, grid, field_counts)
+    return replace(table, from_text=True)
+
+
+def _records(name: str, text: str, separator: str) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline="")
+    if '"' in text:  # a space after a closing quote is a typing habit, not an error
+        lines = io.StringIO(re.sub(f'" +(?=[{re.escape(separator)}\r\n]|$)', '"', text), newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=True)
+    try:
+        yield from reader
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, at or above line {reader.line_num}: {error}. A quotation mark that is never closed would "
+            "swallow the rows after it. Remove it, or save the table as xlsx."
+        ) from None
+
+
+def _fit(sample: str, separator: str) -> tuple[float, int]:
+    """How good a header a separator yields, and how many lines then agree in length."""
+    rows: list[list[str]] = []
+    with suppress(csv.Error):  # the reading proper reports it
+        rows += islice(filter(None, csv.reader(io.StringIO(sample, newline=""), delimiter=separator)), 200)
+    lengths = Counter(map(len, rows))
+    headers = [row for row in rows[:HEADER_SEARCH_ROWS] if len(row) > 1]
+    shared = [
+        row for row in headers if sum(lengths[len(row) + step] for step in (-1, 0, 1)) > min(2, len(rows) - 1)
+    ]
+    best = max(shared or headers, key=header_likeness, default=[])
+    return (header_likeness(best) if shared else 0, lengths[len(best)])

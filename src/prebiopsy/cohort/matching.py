@@ -1,0 +1,51 @@
+"""Which column holds which variable."""
+
+from collections.abc import Mapping
+
+from prebiopsy.clinical.headers import known_variable, may_name_variable, names_variable, squashed
+from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
+from prebiopsy.cohort.table import Table, quoted
+from prebiopsy.errors import InputError, listed, suggestion
+
+
+class UnclearColumn(InputError):
+    """A variable's column cannot be chosen, or read at all, without the user."""
+
+
+def variable_named(name: str, others: Mapping[str, Variable], *, where: str) -> Variable:
+    """The variable that a user means by a name or a synonym."""
+    variables = {**VARIABLES, PATIENT_ID.name: PATIENT_ID, **others}
+    same = (variable for variable in variables.values() if squashed(variable.name) == squashed(name))
+    if variable := variables.get(name) or next(same, None) or known_variable(name):
+        return variable
+    raise InputError(f'{where}: "{name}" is not a variable. {suggestion(name, variables)}')
+
+
+def column_of(variable: Variable, table: Table, chosen: Mapping[str, str | None]) -> str | None:
+    """The key of a variable's column, if there is one. `chosen` holds the user's own choices."""
+    if variable.name in chosen:
+        return chosen[variable.name]
+    is_clinical = variable.name in VARIABLES
+    if not is_clinical and variable.name in table.columns:
+        return variable.name
+    taken = {key for name, key in chosen.items() if is_clinical and name in (*VARIABLES, PATIENT_ID.name)}
+    headers = {
+        key: f"{header} (%)" if table.units.get(key) == "%" and is_clinical else header
+        for key, header in table.headers.items()
+        if key not in taken
+    }
+    keys = [key for key, header in headers.items() if names_variable(header, variable)]
+    if len(keys) > 1:
+        keys = [key for key in keys if any(text.strip() for text in table.distinct(key)[1])] or keys[:1]
+    if len(keys) > 1:
+        raise UnclearColumn(
+            f"{table.name}: {variable.phrase} could be {listed(map(quoted, keys), last='or')}. "
+            f'Choose one, as in --column "{variable.name}={keys[0]}".'
+        )
+    if not keys and is_clinical:
+        for key in (key for key, header in headers.items() if may_name_variable(header, variable)):
+            raise UnclearColumn(
+                f"{table.name}: {quoted(key)} may be {variable.heading}, but what its brackets say is unfamiliar. "
+                f'If it is, add --column "{variable.name}={key}"; if not, --column "{variable.name}=".'
+            )
+    return keys[0] if keys else None

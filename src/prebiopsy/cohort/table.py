@@ -1,0 +1,122 @@
+"""A table as it was stored, with the row that each patient came from."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prebiopsy.arrays import Ints
+from prebiopsy.clinical.headers import squashed
+from prebiopsy.errors import InputError, listed, suggestion
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Cells = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: Mapping[str, Cells]  # by a unique key: the header, or its position if it is blank or repeated
+    headers: Mapping[str, str]  # key -> the header as written
+    row_numbers: Ints  # as a spreadsheet shows them
+    notes: tuple[str, ...] = ()
+    units: Mapping[str, str] = field(default_factory=dict)  # from a row of units
+    legends: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # SPSS and Stata value labels
+    ragged: Mapping[int, str] = field(default_factory=dict)  # position -> why its cells may have slipped
+    path: Path | None = None
+    sha256: str = ""
+    source_frame: "pd.DataFrame | None" = None
+    from_text: bool = False  # numbers and words were stored alike
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def find(self, header: str) -> str | None:
+        """The key of the column that a user means, forgiving case, spacing and punctuation."""
+        if header.strip() in self.columns:
+            return header.strip()
+        wanted = squashed(header)
+        keys = [
+            key
+            for key, written in self.headers.items()
+            if wanted and wanted in (squashed(written), squashed(key))
+        ]
+        if len(keys) > 1:
+            raise InputError(
+                f'{self.name}: "{header}" could be {listed(map(quoted, keys), last="or")}. Name one exactly.'
+            )
+        return keys[0] if keys else None
+
+    def key(self, header: str) -> str:
+        if key := self.find(header):
+            return key
+        raise InputError(f'{self.name} has no column "{header}". {suggestion(header, self.columns)}')
+
+    def distinct(self, key: str) -> tuple[Ints, list[str]]:
+        """Each row's index into the column's distinct texts, so that each text is interpreted once."""
+        codes, cells = factorised(self.columns[key])
+        return codes, cells.tolist() if self.from_text else list(map(as_text, cells))
+
+    def texts(self, key: str) -> list[str]:
+        codes, texts = self.distinct(key)
+        return [texts[code].strip() for code in codes]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Every row and column as it was stored, under the headers as written."""
+        import pandas as pd
+
+        if self.source_frame is not None:
+            return self.source_frame.copy()
+        columns = {
+            key: pd.Series(cells, dtype=cells.dtype, copy=False) for key, cells in self.columns.items()
+        }
+        return pd.DataFrame(columns, copy=False).set_axis(list(self.headers.values()), axis=1)
+
+
+def factorised(cells: Cells) -> tuple[Ints, Cells]:
+    if len(cells) == 1:  # one man's values need no pandas, which takes longer to import than `predict` to run
+        return np.zeros(1, int), cells
+    import pandas as pd
+
+    codes, distinct = pd.factorize(cells)
+    missing = (
+        np.array([None if distinct.dtype == object else "NaN"]).astype(distinct.dtype)
+        if (codes < 0).any()
+        else None
+    )
+    return (
+        (codes, distinct) if missing is None else (codes % (len(distinct) + 1), np.append(distinct, missing))
+    )
+
+
+def as_text(cell: object) -> str:
+    """A stored cell as a spreadsheet would show it."""
+    if isinstance(cell, str):
+        return cell
+    if cell is None or str(cell) in ("nan", "NaT", "<NA>"):
+        return ""
+    if isinstance(cell, datetime.datetime):
+        return str(cell).removesuffix(" 00:00:00")
+    return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
+
+
+def unique_keys(headers: Sequence[str]) -> dict[str, str]:
+    names = [" ".join(header.split()) for header in headers]
+    counts = dict.fromkeys(names, 0)
+    for name in names:
+        counts[name] += 1
+    return {
+        name if name and counts[name] == 1 else f"{name} [column {position}]".strip(): header
+        for position, (name, header) in enumerate(zip(names, headers, strict=True), start=1)
+    }
+
+
+def quoted(text: str, *, most: int = 60) -> str:
+    text = " ".join(text.split())
+    return f'"{text}"' if len(text) <= most else f'"{text[:most]}…"'

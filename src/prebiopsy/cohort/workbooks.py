@@ -1,0 +1,102 @@
+"""Excel and OpenDocument workbooks, and SPSS and Stata files."""
+
+import io
+import re
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from prebiopsy.clinical.headers import known_variable
+from prebiopsy.cohort.layout import refuse_oversized, table_from_grid
+from prebiopsy.cohort.table import Table, as_text, quoted, unique_keys
+from prebiopsy.errors import InputError, listed, suggestion
+
+MAX_UNPACKED_BYTES = 1_000_000_000
+
+
+def read_workbook(name: str, content: bytes, sheet: str | None) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        _refuse_vast(name, content)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        titles = workbook.sheet_names
+        if sheet is not None:
+            titles = [title for title in titles if title.strip().casefold() == sheet.strip().casefold()]
+            if not titles:
+                raise InputError(f'{name} has no sheet "{sheet}". {suggestion(sheet, workbook.sheet_names)}')
+        grids = {
+            title: workbook.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles
+        }
+    except (CalamineError, zipfile.BadZipFile, OSError) as error:
+        raise InputError(
+            f"{name} cannot be opened as a workbook ({error}). Remove any password and save it again as xlsx."
+        ) from None
+
+    tables, refusals = {}, []
+    for title, rows in grids.items():
+        try:
+            tables[title] = table_from_grid(name, np.array(rows or [[""]], dtype=object))
+        except InputError as refusal:
+            refusals.append(refusal)
+    if not tables:
+        raise refusals[0] if refusals else InputError(f"{name} has no sheets. Export it again.")
+    of_patients = [
+        title for title, table in tables.items() if sum(map(bool, map(known_variable, table.columns))) > 1
+    ]
+    candidates = of_patients or list(tables)
+    if len(candidates) > 1:
+        raise InputError(
+            f"{name} has tables on the sheets {listed(map(quoted, candidates))}. Choose one with --sheet."
+        )
+    table = tables[candidates[0]]
+    if len(workbook.sheet_names) > 1:
+        return replace(table, notes=(f"Only the sheet {quoted(candidates[0])} was read.", *table.notes))
+    return table
+
+
+def _refuse_vast(name: str, content: bytes) -> None:
+    """The parser allocates a sheet's whole rectangle, so its size is checked beforehand."""
+    if not content.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"{name} unpacks to more than {MAX_UNPACKED_BYTES / 1e6:,.0f} MB. Save it as CSV."
+            )
+        for member in archive.namelist():
+            if member.startswith("xl/worksheets/") and member.endswith(".xml"):
+                with archive.open(member) as part:
+                    corner = re.search(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"', part.read(5000))
+                if corner:
+                    columns = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+                    refuse_oversized(name, int(corner[2]), columns)
+
+
+def read_statistics_file(path: Path) -> Table:
+    import pyreadstat
+
+    read = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
+    try:
+        _, layout = read(str(path), metadataonly=True)
+        refuse_oversized(path.name, layout.number_rows or 0, layout.number_columns or 0)
+        frame, details = read(str(path))
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise InputError(
+            f"{path.name} cannot be opened ({error}). Save it again, or export it as xlsx."
+        ) from None
+    if frame.empty:
+        raise InputError(f"{path.name} has no rows. Export it again with the data.")
+    columns = {
+        key: frame[key].to_numpy(dtype=None if frame[key].dtype.kind in "if" else object) for key in frame
+    }
+    for key, stored_as in details.readstat_variable_types.items():
+        if stored_as == "float":  # Stata's single precision would turn 9.9 into 9.899999619
+            columns[key] = columns[key].astype(np.float32).astype(str).astype(float)
+    legends = {
+        key: {as_text(code): label for code, label in labels.items()}
+        for key, labels in details.variable_value_labels.items()
+    }
+    return Table(path.name, columns, unique_keys(list(columns)), np.arange(len(frame)) + 1, legends=legends)

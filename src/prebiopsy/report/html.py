@@ -1,0 +1,31 @@
+"""Pages from templates. Everything is escaped, and a page loads nothing from anywhere."""
+
+import base64
+from functools import cache
+from typing import TYPE_CHECKING
+
+from prebiopsy._version import __version__
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+@cache
+def environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    loader = PackageLoader("prebiopsy.report")
+    jinja = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    jinja.globals["version"] = __version__
+    return jinja
+
+
+def render(template: str, **context: object) -> str:
+    """Fill a file of `report/templates`. Pages extend base.html, which needs a `title`."""
+    return environment().get_template(template).render(**context)
+
+
+def data_uri(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
