@@ -1,21 +1,131 @@
 """One reader for every image format."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import SimpleITK as sitk
 
-from prebiopsy.errors import InputError
+from prebiopsy.errors import InputError, listed
 from prebiopsy.files import PathLike
+from prebiopsy.imaging.image_files import listed_b_values, read_file, volumes_in
+from prebiopsy.imaging.sources import is_dicom
+
+Contrast = Literal["t2", "adc", "dwi"]
 
 
-def read_image(path: PathLike) -> sitk.Image:
-    """The volume in a NIfTI, NRRD or MetaImage file, in its stored pixel type and without its header."""
-    if not Path(path).exists():
+@dataclass(frozen=True)
+class Volume:
+    """An image, with what was chosen on the way to it.
+
+    The keys tell whether two DICOM objects share a patient and a frame of reference; other formats leave them
+    empty.
+    """
+
+    image: sitk.Image
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    patient_key: str = field(default="", repr=False)
+    coordinates_key: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True)
+class _Option:
+    text: str
+    b_value: float | None
+    kind: tuple[str, ...] = ()
+
+
+def read_image(
+    path: PathLike,
+    *,
+    series: int | str | None = None,
+    b_value: float | None = None,
+    volume: int | None = None,
+) -> sitk.Image:
+    """The 3D image in a DICOM folder or file, or in a NIfTI, NRRD or MetaImage file, without its header.
+
+    One file of a classic DICOM series stands for the whole series. Where the path holds several series or
+    volumes, choose by `series` (number or description), `b_value` or `volume` (from 1); the error lists what
+    is there.
+    """
+    return read_volume(path, series=series, b_value=b_value, volume=volume).image
+
+
+def read_volume(
+    path: PathLike,
+    *,
+    series: int | str | None = None,
+    b_value: float | None = None,
+    volume: int | None = None,
+    contrast: Contrast | None = None,
+) -> Volume:
+    """As `read_image`. The `contrast` settles two choices: the ADC map, and the highest b-value for DWI."""
+    path = Path(path)
+    if holds_dicom(path):
+        from prebiopsy.imaging import dicom_volumes
+
+        found, damaged = dicom_volumes.choose_series(path, None if series is None else str(series))
+        stacks = dicom_volumes.stacks(found)
+        options = [_Option(str(stack), stack.b_value, stack.kind) for stack in stacks]
+        index, notes = _choose(path, options, b_value, volume, contrast)
+        return Volume(
+            dicom_volumes.read_stack(stacks[index]),
+            notes,
+            tuple(damaged[:3]),
+            found.patient_key,
+            found.coordinates_key,
+        )
+    images = volumes_in(read_file(path))
+    b_values = listed_b_values(path, len(images))
+    options = [_Option("b-value not given" if b is None else f"b = {b:g}", b) for b in b_values]
+    index, notes = _choose(path, options, None if b_values == [None] else b_value, volume, contrast)
+    for key in images[index].GetMetaDataKeys():
+        images[index].EraseMetaData(key)
+    return Volume(images[index], notes)
+
+
+def holds_dicom(path: Path) -> bool:
+    if not path.exists():
         raise InputError(f"{path}: no such file or folder. Check the path.")
-    try:
-        image = sitk.ReadImage(str(path))
-    except RuntimeError:
-        raise InputError(f"{path}: not a readable NIfTI, NRRD or MetaImage file.") from None
-    for key in image.GetMetaDataKeys():
-        image.EraseMetaData(key)
-    return image
+    return path.is_dir() or is_dicom(path)
+
+
+def _choose(
+    path: Path,
+    options: Sequence[_Option],
+    b_value: float | None,
+    volume: int | None,
+    contrast: Contrast | None,
+) -> tuple[int, tuple[str, ...]]:
+    fitting = [
+        index
+        for index, option in enumerate(options)
+        if volume in (None, index + 1)
+        and (b_value is None or (option.b_value is not None and abs(option.b_value - b_value) < 0.5))
+    ]
+    maps = [index for index in fitting if "ADC" in options[index].kind]
+    if contrast == "adc":
+        fitting = maps or fitting
+    elif contrast and maps and maps == fitting:
+        raise InputError(
+            f"{path}: its header says that it is an ADC map, but it is given as {contrast.upper()}."
+        )
+    elif contrast == "dwi":
+        fitting = [index for index in fitting if index not in maps]
+        highest = max((options[index].b_value or 0 for index in fitting), default=0)
+        fitting = [index for index in fitting if (options[index].b_value or 0) == highest]
+        fitting = [
+            index for index in fitting if {"ISOTROPIC", "TRACEW"} & set(options[index].kind)
+        ] or fitting
+    if len(fitting) != 1:
+        there = listed(
+            (f"volume {number} ({option.text})" for number, option in enumerate(options, 1)), most=20
+        )
+        problem = "more than one volume fits" if fitting else "no volume fits the choice"
+        raise InputError(f"{path}: {problem}. It holds {there}. Choose one by its b-value or its number.")
+    (index,) = fitting
+    return index, (f"volume {index + 1} of {len(options)} ({options[index].text})",) if len(
+        options
+    ) > 1 else ()

@@ -1,0 +1,59 @@
+"""ADC maps: their unit, and the mean that a radiologist reads off them."""
+
+import numpy as np
+import SimpleITK as sitk
+
+from prebiopsy.errors import InputError
+from prebiopsy.imaging.geometry import marked_box
+
+UNIT = "10⁻⁶ mm²/s"
+_UNITS = {1.0: UNIT, 1e3: "10⁻³ mm²/s", 1e6: "mm²/s", 1e12: "m²/s"}
+# The 90th percentile of a pelvic map lies between muscle and free water, which at body temperature is about
+# 3,000.
+_PLAUSIBLE = (500, 5000)
+
+
+def adc_factor(image: sitk.Image, unit_mm2_s: float | None = None) -> tuple[float, str]:
+    """The factor that puts a map in 10⁻⁶ mm²/s, and the name of the unit that it was stored in.
+
+    Few headers state the unit. The usual units lie a thousand times apart, so the values themselves tell.
+    """
+    if unit_mm2_s is not None:
+        return unit_mm2_s / 1e-6, f"{unit_mm2_s:g} mm²/s"
+    voxels = sitk.GetArrayViewFromImage(image)
+    positive = voxels[(voxels > 0) & np.isfinite(voxels)]
+    high = float(np.percentile(positive, 90)) if positive.size else 0.0
+    for factor, name in _UNITS.items():
+        if _PLAUSIBLE[0] <= high * factor <= _PLAUSIBLE[1]:
+            return factor, name
+    raise InputError(
+        f"this does not look like an ADC map: nine in ten of its positive values are below {high:.3g}, "
+        "which fits no usual unit. Check the image, or give the mm²/s of one stored unit in a column "
+        "adc_unit, such as 1e-5."
+    )
+
+
+def mean_in_largest_circle(image: sitk.Image, region: sitk.Image) -> tuple[float, float]:
+    """The mean in the largest circle that fits in one slice of a region, and the circle's diameter in mm.
+
+    Both share a grid. The circle is centred on a voxel and stops short of the nearest voxel centre outside
+    the region. Of equally large circles, the one nearest the region's centre is taken.
+    """
+    from scipy.ndimage import distance_transform_edt
+
+    box = marked_box(sitk.GetArrayViewFromImage(region))
+    margin = ((0, 0), (1, 1), (1, 1))
+    inside = np.pad(sitk.GetArrayViewFromImage(region)[box] != 0, margin)
+    values = np.pad(sitk.GetArrayViewFromImage(image)[box], margin)
+    spacing_mm = np.array(image.GetSpacing()[::-1])
+    radii = np.stack([distance_transform_edt(plane, sampling=spacing_mm[1:]) for plane in inside])
+    # Distances within a thousandth count as equal, so that the rounding of a header decides nothing.
+    radius = float(radii.max()) * 0.999
+    centres = np.argwhere(radii >= radius)
+    voxels = np.argwhere(inside)
+    off_centre = np.linalg.norm((centres - voxels.mean(axis=0)) * spacing_mm, axis=1)
+    centre = centres[np.flatnonzero(off_centre <= off_centre.min() * 1.001)[0]]
+    in_slice = voxels[voxels[:, 0] == centre[0]]
+    circle = in_slice[np.linalg.norm((in_slice - centre) * spacing_mm, axis=1) < radius]
+    diameter = 2 * np.sqrt(len(circle) * spacing_mm[1] * spacing_mm[2] / np.pi)
+    return float(values[tuple(circle.T)].mean(dtype=float)), float(diameter)

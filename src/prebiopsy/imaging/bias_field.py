@@ -1,0 +1,78 @@
+"""Correcting the slow drift of MR intensity across an image."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import SimpleITK as sitk
+
+from prebiopsy.errors import InputError
+from prebiopsy.imaging.geometry import Floats, affine, image_like
+
+MAX_LEVELS = 6
+MAX_ITERATIONS = 1000
+
+
+def log_bias_field(
+    image: sitk.Image,
+    mask: sitk.Image | None = None,
+    shrink: int | Sequence[int] = 1,
+    iterations: Sequence[int] = (50, 40, 30),
+    tolerance: float = 1e-4,
+) -> sitk.Image:
+    """N4's log bias field, on the image's grid. The corrected image is `image / exp(field)`.
+
+    The field is estimated from the non-zero voxels of `mask` (with none, those above Otsu's threshold),
+    keeping one voxel in `shrink`, for all axes or for (x, y, z). Each level halves the spline's spans and
+    ends after its `iterations`, or when a step's coefficient of variation falls to `tolerance`. Voxels that
+    are not positive and finite have no logarithm and are left out of the estimate.
+    """
+    return image_like(_log_field(image, mask, shrink, iterations, tolerance), image)
+
+
+def corrected(
+    image: sitk.Image, *, grid_mm: float, iterations: Sequence[int], tolerance: float
+) -> sitk.Image:
+    """The image divided by its bias field, estimated inside Otsu's mask on voxels of at most `grid_mm`."""
+    shrink = [max(1, int(grid_mm / spacing + 1e-3)) for spacing in image.GetSpacing()]
+    # On an oblique grid, rounding noise decides which voxels ITK's shrinking keeps. On a plain one it cannot.
+    voxels = sitk.GetArrayViewFromImage(image)
+    field = _log_field(sitk.GetImageFromArray(voxels, isVector=False), None, shrink, iterations, tolerance)
+    return image_like(np.divide(voxels, np.exp(field, out=field), out=field), image)
+
+
+def _log_field(
+    image: sitk.Image,
+    mask: sitk.Image | None,
+    shrink: int | Sequence[int],
+    iterations: Sequence[int],
+    tolerance: float,
+) -> Floats:
+    from prebiopsy.imaging import n4
+
+    factors = np.ravel(shrink).repeat(3) if np.ndim(shrink) == 0 else np.ravel(shrink)
+    if image.GetDimension() != 3 or image.GetNumberOfComponentsPerPixel() != 1:
+        raise InputError("Bias correction needs a 3D image with one value per voxel.")
+    if len(factors) != 3 or factors.dtype.kind not in "iu" or factors.min() < 1:
+        raise InputError(f"shrink is {shrink}. Give a whole number from 1, or one for each of x, y and z.")
+    if not 1 <= len(iterations) <= MAX_LEVELS or not all(
+        0 <= count <= MAX_ITERATIONS for count in iterations
+    ):
+        raise InputError(
+            f"Give the iterations of 1 to {MAX_LEVELS} levels, with at most {MAX_ITERATIONS:,} each."
+        )
+    voxels = sitk.GetArrayFromImage(sitk.Shrink(image, factors.tolist())).astype(float)
+    usable = np.isfinite(voxels) & (voxels > 0)
+    if mask is None:
+        plain = sitk.GetImageFromArray(np.where(usable, voxels, 0), isVector=False)
+        inside = usable & (sitk.GetArrayFromImage(sitk.OtsuThreshold(plain, 0, 1, n4.BINS)) != 0)
+    elif mask.GetSize() == image.GetSize() and np.allclose(affine(mask), affine(image), atol=1e-2):
+        on_grid = sitk.Image(mask)
+        on_grid.CopyInformation(image)
+        inside = usable & (sitk.GetArrayFromImage(sitk.Shrink(on_grid, factors.tolist())) != 0)
+    else:
+        raise InputError(
+            "The mask for bias correction is not on the image's grid. Resample it, or give none."
+        )
+    if not inside.any():
+        raise InputError("Bias correction found no positive voxel to work on. Check the image and its mask.")
+    return n4.evaluate(n4.fit_lattices(voxels, inside, iterations, tolerance), image.GetSize()[::-1])

@@ -1,0 +1,216 @@
+"""From DICOM series to volumes: choosing one, ordering its slices and decoding them."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+import SimpleITK as sitk
+from numpy.typing import NDArray
+from pydicom.pixels.decoders.base import get_decoder
+
+from prebiopsy.errors import InputError, listed
+from prebiopsy.imaging.dicom_headers import SEGMENTATIONS, Frame, Series, find_series, reading
+from prebiopsy.imaging.geometry import Floats, image_from
+from prebiopsy.imaging.sources import refuse_oversize
+
+SAME_POSITION_MM = 0.02
+UNEVEN_SHARE = 0.05  # of the step between slices; positions are often rounded to 0.1 mm
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The frames of one volume, from the foot or right side up."""
+
+    frames: tuple[Frame, ...]
+    repeat: int | None = None
+
+    @property
+    def b_value(self) -> float | None:
+        return self.frames[0].b_value
+
+    @property
+    def kind(self) -> tuple[str, ...]:
+        return self.frames[0].kind
+
+    def __str__(self) -> str:
+        first = self.frames[0]
+        facts = [f"{len(self.frames)} slices", plane_name(first), "/".join(self.kind)]
+        facts += [f"b = {self.b_value:g}"] if self.b_value is not None else []
+        facts += [f"TE {first.echo_ms:g} ms"] if first.echo_ms else []
+        facts += [f"repeat {self.repeat}"] if self.repeat else []
+        return ", ".join(filter(None, facts))
+
+
+def choose_series(path: Path, wanted: str | None, *, masks: bool = False) -> tuple[Series, list[str]]:
+    """The one series of images (or of masks) that a folder, or any one of its files, stands for.
+
+    Among several series a damaged file may belong to any, so it is returned as a warning instead of raised.
+    """
+    found, problems = find_series(path)
+    beside: list[Series] = []
+    if not masks and found and not path.is_dir() and len(found[0].frames) == 1:
+        (own,) = found
+        beside, problems = find_series(path.parent)
+        found = [series for series in beside if series.key == own.key]
+    if problems and len(beside or found) <= 1:
+        raise InputError(problems[0])
+    fitting = [series for series in found if (series.modality in SEGMENTATIONS if masks else series.frames)]
+    what = "DICOM SEG or RTSTRUCT" if masks else "DICOM images with a position in the patient"
+    if not fitting:
+        there = f" It holds {listed(found)}." if found else ""
+        raise InputError(f"{path}: no {what}.{there} Check the path.")
+    chosen = [
+        s for s in fitting if wanted is None or wanted.casefold() in (s.number, s.description.casefold())
+    ]
+    if not chosen:
+        raise InputError(f'{path}: no series "{wanted}". It holds {listed(fitting)}.')
+    if len(chosen) > 1:
+        how = (
+            "Name the file of the one that you mean"
+            if masks
+            else "Choose a series by its number, or name its folder"
+        )
+        raise InputError(f"{path}: {len(chosen)} series fit: {listed(chosen)}. {how}.")
+    return chosen[0], problems
+
+
+def normal(frame: Frame) -> Floats:
+    return np.cross(frame.orientation[:3], frame.orientation[3:]).astype(float)
+
+
+def plane_name(frame: Frame) -> str:
+    return ("sagittal", "coronal", "axial")[int(np.abs(normal(frame)).argmax())]
+
+
+def stacks(series: Series) -> list[Stack]:
+    """The volumes in a series: one for each orientation, b-value, image type, echo and repeat."""
+    planes: list[list[Frame]] = []
+    for frame in series.frames:
+        same = next((plane for plane in planes if _same_grid(plane[0], frame)), None)
+        if same is None:
+            planes.append([frame])
+        else:
+            same.append(frame)
+    found = []
+    for plane in planes:
+        for weighted in _grouped(plane, lambda frame: frame.b_value):
+            repeated = len(_by_position(weighted)) < len(weighted)
+            for frames in _grouped(weighted, lambda f: (f.kind, f.echo_ms)) if repeated else [weighted]:
+                found += _repeats(frames)
+    return sorted(found, key=lambda stack: (stack.b_value or 0, min(frame.order for frame in stack.frames)))
+
+
+def _same_grid(one: Frame, other: Frame) -> bool:
+    numbers = zip(one.orientation + one.spacing_mm, other.orientation + other.spacing_mm, strict=True)
+    return one.size == other.size and all(abs(a - b) < 1e-3 for a, b in numbers)
+
+
+def _grouped(frames: Iterable[Frame], key: Callable[[Frame], Hashable]) -> list[list[Frame]]:
+    groups = defaultdict(list)
+    for frame in frames:
+        groups[key(frame)].append(frame)
+    return list(groups.values())
+
+
+def _by_position(frames: Sequence[Frame]) -> list[list[Frame]]:
+    depths = np.array([frame.position_mm for frame in frames]) @ normal(frames[0])
+    order = np.argsort(depths, kind="stable")
+    places = np.split(order, np.flatnonzero(np.diff(depths[order]) > SAME_POSITION_MM) + 1)
+    return [sorted((frames[i] for i in place), key=lambda frame: frame.order) for place in places]
+
+
+def _repeats(frames: Sequence[Frame]) -> list[Stack]:
+    places = _by_position(frames)
+    counts = {len(place) for place in places}
+    if len(counts) > 1:
+        raise InputError(
+            f"{frames[0].path.parent}: some slice positions have {max(counts)} images and others "
+            f"{min(counts)}, so files are missing or two scans are mixed. Export the series again."
+        )
+    (count,) = counts
+    return [Stack(tuple(place[k] for place in places), k + 1 if count > 1 else None) for k in range(count)]
+
+
+def stack_affine(stack: Stack) -> Floats:
+    """The grid, with slices spaced by their positions. Gaps, uneven steps and shear are refused."""
+    first = stack.frames[0]
+    where, across = first.path.parent, normal(first)
+    if abs(np.linalg.norm(across) - 1) > 1e-2 or not min(first.spacing_mm) > 0:
+        raise InputError(f"{first.path}: its orientation or pixel spacing is not valid. Export it again.")
+    across /= np.linalg.norm(across)
+    offsets = np.array([frame.position_mm for frame in stack.frames]) - first.position_mm
+    depths = offsets @ across
+    steps = np.diff(depths)
+    step = float(steps.mean()) if steps.size else first.thickness_mm
+    if np.abs(depths - step * np.arange(depths.size)).max() > UNEVEN_SHARE * step:
+        usual = np.sort(steps)[(steps.size - 1) // 2]
+        worst = int(np.abs(steps - usual).argmax())
+        cause = "a slice is missing" if steps[worst] > 1.5 * usual else "the slices are unevenly spaced"
+        raise InputError(
+            f"{where}: {cause}. Slices {worst + 1} and {worst + 2} of {depths.size} "
+            f"({stack.frames[worst].path.name} and {stack.frames[worst + 1].path.name}) are "
+            f"{steps[worst]:.2f} mm apart, where the usual step is {usual:.2f} mm. Export the series again."
+        )
+    drift = np.linalg.norm(offsets - np.outer(depths, across), axis=1).max()
+    if drift > max(0.15, min(first.spacing_mm) / 4):
+        raise InputError(
+            f"{where}: the slices shift sideways by up to {drift:.1f} mm, so they form no rectangular grid. "
+            "Export the series as it was acquired, or resample it first."
+        )
+    matrix = np.eye(4)
+    axes = np.reshape(first.orientation, (2, 3))
+    matrix[:3, :2] = axes.T / np.linalg.norm(axes, axis=1) * first.spacing_mm
+    matrix[:3, 2], matrix[:3, 3] = across * step, first.position_mm
+    return matrix
+
+
+def read_stack(stack: Stack) -> sitk.Image:
+    """The volume, rescaled frame by frame. Whole numbers stay whole, as they do in ITK."""
+    matrix, frames = stack_affine(stack), stack.frames
+    refuse_oversize(frames[0].path, len(frames) * frames[0].size[0] * frames[0].size[1])
+    stored = {path: _stored_values(path) for path in dict.fromkeys(frame.path for frame in frames)}
+    with reading(frames[0].path):
+        voxels = np.stack([stored[frame.path][frame.index] for frame in frames])
+    slopes, intercepts = np.array([(frame.slope, frame.intercept) for frame in frames]).T[..., None, None]
+    if (slopes != 1).any() or intercepts.any():
+        whole = voxels.dtype.kind in "iu" and not (slopes % 1).any() and not (intercepts % 1).any()
+        voxels = voxels * slopes + intercepts
+        if whole and np.abs(voxels).max() < 2**31:
+            voxels = voxels.astype(np.int32)
+    return image_from(voxels.astype(voxels.dtype.newbyteorder("="), copy=False), matrix)
+
+
+def _stored_values(path: Path) -> NDArray[Any]:
+    """A file's frames as (frame, row, column)."""
+    with reading(path):
+        dataset = pydicom.dcmread(path, force=True)
+        refuse_oversize(path, dataset.Rows * dataset.Columns * int(dataset.get("NumberOfFrames") or 1))
+        syntax = dataset.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian).value
+        # pydicom reads most JPEG only with plug-ins; SimpleITK has the codecs built in.
+        by_pydicom = get_decoder(syntax).is_available and syntax not in pydicom.uid.JPEGTransferSyntaxes
+        values = dataset.pixel_array if by_pydicom else _decoded_by_itk(dataset)
+        return values.reshape(-1, dataset.Rows, dataset.Columns)
+
+
+def _decoded_by_itk(dataset: pydicom.Dataset) -> NDArray[Any]:
+    """ITK sees only the pixels, so it rescales nothing and no header reaches the temporary folder."""
+    bare = pydicom.Dataset()
+    for keyword in (
+        *("SamplesPerPixel", "NumberOfFrames", "Rows", "Columns", "BitsAllocated", "BitsStored", "HighBit"),
+        *("PixelRepresentation", "PixelData"),
+    ):
+        if keyword in dataset:
+            bare.add(dataset[keyword])
+    bare.PhotometricInterpretation = "MONOCHROME2"
+    bare.SOPClassUID = pydicom.uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
+    bare.SOPInstanceUID = pydicom.uid.generate_uid()
+    bare.file_meta = pydicom.dataset.FileMetaDataset()
+    bare.file_meta.TransferSyntaxUID = dataset.file_meta.TransferSyntaxUID
+    with tempfile.TemporaryDirectory() as folder:
+        bare.save_as(Path(folder, "pixels.dcm"), enforce_file_format=True)
+        return np.asarray(sitk.GetArrayFromImage(sitk.ReadImage(str(Path(folder, "pixels.dcm")))))

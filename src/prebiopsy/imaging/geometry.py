@@ -1,0 +1,86 @@
+"""Voxel grids in patient coordinates.
+
+Points are in millimetres in DICOM's LPS frame and refer to voxel centres. Indices and spacings are in (x, y,
+z) order; arrays are indexed (z, y, x).
+"""
+
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+# Headers keep about six digits, which over a few hundred voxels adds up to a few hundredths of a voxel.
+SAME_CENTRE_VOXELS = 0.05
+
+
+def affine(image: sitk.Image) -> Floats:
+    """The 4 × 4 matrix from index to patient coordinates."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
+    matrix[:3, 3] = image.GetOrigin()
+    return matrix
+
+
+def image_from(array: NDArray[Any], matrix: Floats) -> sitk.Image:
+    """An image from a (z, y, x) array and its matrix from index to patient coordinates."""
+    spacing = np.linalg.norm(matrix[:3, :3], axis=0)
+    image = sitk.GetImageFromArray(array, isVector=False)
+    image.SetSpacing(spacing.tolist())
+    image.SetDirection((matrix[:3, :3] / spacing).ravel().tolist())
+    image.SetOrigin(matrix[:3, 3].tolist())
+    return image
+
+
+def image_like(array: NDArray[Any], grid: sitk.Image) -> sitk.Image:
+    image = sitk.GetImageFromArray(array, isVector=False)
+    image.CopyInformation(grid)
+    return image
+
+
+def transformed(matrix: NDArray[Any], points: ArrayLike) -> Floats:
+    return np.asarray(np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3], dtype=float)
+
+
+def in_scanner_order(image: sitk.Image) -> sitk.Image:
+    """The same voxels with x running to the left, y to the back and z to the head, as in axial DICOM.
+
+    Converters flip and swap axes as they please, and wavelets and resampling grids depend on the order.
+    """
+    order = sitk.DICOMOrientImageFilter.GetOrientationFromDirectionCosines(image.GetDirection())
+    return image if order == "LPS" else sitk.DICOMOrient(image, "LPS")
+
+
+def marked_box(array: NDArray[Any]) -> tuple[slice, ...]:
+    """The smallest box that holds every non-zero voxel of an array that has one."""
+    box: list[slice] = []
+    for axis in range(array.ndim):
+        others = tuple(other for other in range(array.ndim) if other != axis)
+        marked = np.flatnonzero(array[tuple(box)].any(axis=others))
+        box.append(slice(int(marked[0]), int(marked[-1]) + 1))
+    return tuple(box)
+
+
+def placed_on(mask: sitk.Image, grid: sitk.Image) -> sitk.Image | None:
+    """A non-empty mask on the whole grid of the image that it was drawn on, with no voxel gained or lost.
+
+    This undoes cropping, flipping and the rounding of headers. The result is None if the mask's voxels are
+    not voxels of this grid.
+    """
+    voxels = sitk.GetArrayViewFromImage(mask)
+    box = marked_box(voxels)
+    to_grid = np.linalg.solve(affine(grid), affine(mask))
+    steps = to_grid[:3, :3][:, np.array(mask.GetSize()) > 1]
+    if not np.allclose(np.abs(steps).sum(axis=0), 1, atol=SAME_CENTRE_VOXELS):
+        return None
+    centres = transformed(to_grid, (np.argwhere(voxels[box]) + [side.start for side in box])[:, ::-1])
+    indices = np.rint(centres).astype(np.intp)
+    if np.abs(centres - indices).max() > SAME_CENTRE_VOXELS:
+        return None
+    if indices.min() < 0 or (indices >= grid.GetSize()).any():
+        return None
+    placed = np.zeros(grid.GetSize()[::-1], np.uint8)
+    placed[tuple(indices.T[::-1])] = 1
+    return image_like(placed, grid)

@@ -1,0 +1,58 @@
+"""Choosing one segment of a mask, whatever its format."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from prebiopsy.errors import InputError, listed
+
+Label = int | str | None
+
+
+@dataclass(frozen=True)
+class Segment:
+    number: int
+    name: str = ""
+    layer: int = 0  # overlapping segments are kept in separate volumes
+
+    def __str__(self) -> str:
+        return f'{self.number} "{self.name}"' if self.name else str(self.number)
+
+
+def choose_segment(where: object, segments: Sequence[Segment], label: Label) -> Segment:
+    """The segment with this number or name, or with no label the only one.
+
+    Where one segment's name is another's number, the label says which is meant: "number 2" or "name 2".
+
+    >>> choose_segment("mask.dcm", [Segment(1, "Prostate"), Segment(2, "Lesion")], "lesion").number
+    2
+    """
+    if not segments:
+        raise InputError(f"{where}: the mask is empty. Check that the outline was saved.")
+    there = listed(segments, most=20)
+    if label is None:
+        if len(segments) > 1:
+            raise InputError(f"{where}: the mask has several labels: {there}. Give the label to use.")
+        return segments[0]
+    text = _plain(label)
+    number = re.fullmatch(r"(?:number )?(-?\d{1,18})(?:[.,]0*)?", text)
+    fitting = [
+        segment
+        for segment in segments
+        if (number and segment.number == int(number[1]))
+        or (segment.name and _plain(segment.name) in (text, text.removeprefix("name ")))
+    ]
+    if not fitting:
+        raise InputError(f'{where}: the mask has no label "{label}". It has {there}.')
+    if len(fitting) > 1:
+        how = (
+            "Give its name"
+            if len({segment.number for segment in fitting}) == 1
+            else 'Write "number N" or "name N"'
+        )
+        raise InputError(f'{where}: the label "{label}" fits {listed(fitting)}. {how} to choose one.')
+    return fitting[0]
+
+
+def _plain(text: object) -> str:
+    return " ".join(str(text).casefold().split())

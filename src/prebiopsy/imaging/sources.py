@@ -1,0 +1,89 @@
+"""Which files an image's path stands for."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from prebiopsy.errors import InputError
+
+MAX_VOXELS = 300_000_000
+MAX_FILES = 2_000_000
+_FIRST_TAGS = {bytes([group, 0, element, 0]) for group in (2, 8) for element in (0, 1, 5, 8, 0x12, 0x16)}
+
+
+def is_dicom(path: Path) -> bool:
+    """By content, since exports name their files freely. Old files start with a tag instead of the marker."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(132)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    return start[128:] == b"DICM" or (len(start) == 132 and start[:4] in _FIRST_TAGS)
+
+
+def files_under(folder: Path) -> list[Path]:
+    """The files in a folder and its subfolders, in a fixed order."""
+    files: list[Path] = []
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := Path(parent).resolve()) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders.sort()
+        # macOS leaves a "._" companion beside each file that it copies to another kind of disk.
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("._"))
+        files += [path for path in paths if path.is_file()]
+        if len(files) > MAX_FILES:
+            raise InputError(f"{folder}: more than {MAX_FILES:,} files. Name a folder further down.")
+    return files
+
+
+def refuse_oversize(path: Path, voxels: int) -> None:
+    if voxels > MAX_VOXELS:
+        raise InputError(f"{path}: {voxels:,} voxels, more than the limit of {MAX_VOXELS:,}. Crop the image.")
+
+
+def b_values_file(path: Path) -> Path:
+    """Where converters list the b-values of a 4D NIfTI file."""
+    return path.with_name(path.name.removesuffix(".gz")).with_suffix(".bval")
+
+
+def content_signature(path: Path) -> str:
+    """A digest that changes when what the path stands for does.
+
+    Files are hashed. DICOM folders can be huge, so the names, sizes and times of their files stand in for
+    them.
+    """
+    digest = hashlib.sha256()
+    try:
+        if path.is_dir() or (is_dicom(path) and not _is_dicom_mask(path)):
+            folder = path if path.is_dir() else path.parent
+            digest.update(b"" if path.is_dir() else os.fsencode(path.name))
+            for file in files_under(folder):
+                facts = file.stat()
+                name = str(file.relative_to(folder))
+                digest.update(ascii((name, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)).encode())
+        else:
+            for file in (path, *_companions(path)):
+                with file.open("rb") as content:
+                    digest.update(hashlib.file_digest(content, "sha256").digest())
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    return digest.hexdigest()
+
+
+def _is_dicom_mask(path: Path) -> bool:
+    from prebiopsy.imaging.dicom_headers import SEGMENTATIONS, find_series
+
+    return any(series.modality in SEGMENTATIONS for series in find_series(path)[0])
+
+
+def _companions(path: Path) -> list[Path]:
+    """The files that hold the voxels or b-values of a header file."""
+    companions = [b_values_file(path), *(path.with_suffix(suffix) for suffix in (".hdr", ".img", ".img.gz"))]
+    if path.suffix.lower() in (".mhd", ".nhdr"):
+        named = re.findall(rb"(?im)^(?:ElementDataFile\s*=|data ?file:)\s*(.+?)\s*$", path.read_bytes())
+        companions += [path.parent / os.fsdecode(name) for name in named]
+    return [file for file in companions if file.is_file()]

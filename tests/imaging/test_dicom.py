@@ -1,0 +1,182 @@
+"""DICOM as exports have it, on simulated series."""
+
+import shutil
+import struct
+
+import numpy as np
+import pydicom
+import pytest
+import SimpleITK as sitk
+from imaging.simulated_dicom import SECRETS, assert_same, oblique_image, slices, write
+from pydicom import uid
+
+from prebiopsy.errors import InputError
+from prebiopsy.imaging import read_image
+from prebiopsy.imaging.volumes import read_volume
+
+IMAGE = oblique_image()
+
+
+def test_pitfall_19_slices_are_ordered_and_spaced_by_position(tmp_path):
+    datasets = slices(IMAGE)
+    for dataset, number in zip(datasets, [3, 1, 6, 2, 5, 4], strict=True):
+        dataset.InstanceNumber = number
+    assert_same(read_image(write(tmp_path / "skan żółty 1", datasets)), IMAGE)
+
+
+def test_pitfall_19_a_gap_is_refused_with_its_place(tmp_path):
+    datasets = slices(IMAGE)
+    del datasets[3]
+    with pytest.raises(
+        InputError, match=r"a slice is missing. Slices 3 and 4 of 5 .* 6.00 mm apart.* 3.00 mm"
+    ):
+        read_image(write(tmp_path, datasets))
+
+
+@pytest.mark.parametrize(("axis", "cause"), [(2, "unevenly spaced"), (0, "shift sideways")])
+def test_pitfall_19_uneven_or_sheared_slices_are_refused(tmp_path, axis, cause):
+    datasets = slices(IMAGE)
+    moved = np.array(datasets[-1].ImagePositionPatient) + np.reshape(IMAGE.GetDirection(), (3, 3))[:, axis]
+    datasets[-1].ImagePositionPatient = [f"{value:.6f}" for value in moved]
+    with pytest.raises(InputError, match=cause):
+        read_image(write(tmp_path, datasets))
+
+
+def test_positions_rounded_to_a_tenth_of_a_millimetre_are_accepted(tmp_path):
+    datasets = slices(IMAGE)
+    for dataset in datasets:
+        dataset.ImagePositionPatient = [f"{value:.1f}" for value in dataset.ImagePositionPatient]
+    assert read_image(write(tmp_path, datasets)).GetSpacing()[2] == pytest.approx(3, abs=0.02)
+
+
+def test_pitfall_18_several_series_are_listed_and_need_a_choice(tmp_path):
+    other = oblique_image(seed=1)
+    write(tmp_path, slices(IMAGE, 4, SeriesDescription="t2_tse_tra"), "A")
+    write(tmp_path, slices(other, 10, SeriesDescription="t2 repeat"), "B")
+    with pytest.raises(
+        InputError, match=r'series 4 "t2_tse_tra" \(6 images of 24 × 20\) and series 10 "t2 repeat"'
+    ):
+        read_image(tmp_path)
+    assert_same(read_image(tmp_path, series=10), other)
+    assert_same(read_image(tmp_path, series="T2_tse_tra"), IMAGE)
+    assert_same(read_image(tmp_path / "B3"), other)
+    with pytest.raises(InputError, match='no series "7"'):
+        read_image(tmp_path, series=7)
+
+
+def test_copies_and_other_files_in_the_folder_change_nothing(tmp_path):
+    write(tmp_path, slices(IMAGE))
+    shutil.copy(tmp_path / "IM2", tmp_path / "IM2 - Copy")
+    (tmp_path / "._IM2").write_bytes(b"\x00\x05\x16\x07")
+    (tmp_path / "viewer.txt").write_text("x" * 500)
+    assert_same(read_image(tmp_path), IMAGE)
+    assert_same(read_image(tmp_path / "IM2 - Copy"), IMAGE)
+
+
+def test_files_without_a_preamble(tmp_path):
+    for index, dataset in enumerate(slices(IMAGE)):
+        del dataset.file_meta
+        dataset.save_as(tmp_path / str(index), implicit_vr=True, little_endian=True)
+    assert_same(read_image(tmp_path), IMAGE)
+
+
+@pytest.mark.parametrize("z", [0, 3])
+@pytest.mark.parametrize("kept", [0.15, 0.25, 0.9])
+def test_a_file_cut_short_is_refused(tmp_path, z, kept):
+    datasets = slices(IMAGE)
+    write(tmp_path, datasets[:z] + datasets[z + 1 :])
+    datasets[z].save_as(tmp_path / "cut", enforce_file_format=True)
+    content = (tmp_path / "cut").read_bytes()
+    (tmp_path / "cut").write_bytes(content[: int(len(content) * kept)])
+    with pytest.raises(InputError, match="cut short"):
+        read_image(tmp_path)
+
+
+def test_each_slice_has_its_own_rescale(tmp_path):
+    datasets = slices(IMAGE)
+    for z, dataset in enumerate(datasets):
+        dataset.RescaleSlope, dataset.RescaleIntercept = 0.5 + z, -3
+    expected = sitk.GetArrayFromImage(IMAGE) * (0.5 + np.arange(6))[:, None, None] - 3
+    np.testing.assert_array_equal(sitk.GetArrayFromImage(read_image(write(tmp_path, datasets))), expected)
+
+
+@pytest.mark.parametrize("syntax", [uid.RLELossless, uid.JPEGLSLossless])
+def test_compressed_by_pydicom(tmp_path, syntax):
+    datasets = slices(IMAGE)
+    for dataset in datasets:
+        dataset.compress(syntax)
+    assert_same(read_image(write(tmp_path, datasets)), IMAGE)
+
+
+@pytest.mark.parametrize(
+    ("codec", "syntax"), [("JPEG", uid.JPEGLosslessSV1), ("JPEG2000", uid.JPEG2000Lossless)]
+)
+@pytest.mark.parametrize("signed", [False, True])
+def test_compressed_by_gdcm_and_rescaled_once(tmp_path, codec, syntax, signed):
+    image = oblique_image(shape=(3, 64, 64))
+    image = sitk.Cast(image, sitk.sitkInt16) - 700 if signed else image
+    datasets = slices(image, RescaleSlope=2, RescaleIntercept=-5)
+    for dataset in datasets:
+        sitk.WriteImage(
+            sitk.GetImageFromArray(dataset.pixel_array),
+            tmp_path / "slice.dcm",
+            useCompression=True,
+            compressor=codec,
+        )
+        compressed = pydicom.dcmread(tmp_path / "slice.dcm")
+        assert compressed.file_meta.TransferSyntaxUID == syntax
+        dataset.file_meta.TransferSyntaxUID, dataset["PixelData"] = syntax, compressed["PixelData"]
+    assert_same(read_image(write(tmp_path / "series", datasets)), sitk.Cast(image, sitk.sitkInt32) * 2 - 5)
+
+
+B_VALUE_TAGS = {
+    "standard": ("Canon", lambda b: (0x00189087, "FD", b)),
+    "Siemens": ("SIEMENS", lambda b: (0x0019100C, "IS", b)),
+    "GE": ("GE MEDICAL SYSTEMS", lambda b: (0x00431039, "IS", [10**9 + b, 8, 0, 0])),
+    "GE as bytes": ("GE MEDICAL SYSTEMS", lambda b: (0x00431039, "UN", f"{b:04}\\8\\0\\0".encode())),
+    "Philips": ("Philips Medical Systems", lambda b: (0x20011003, "FL", b)),
+    "Philips as bytes": ("Philips", lambda b: (0x20011003, "UN", struct.pack("<f", b))),
+    "sequence name": ("SIEMENS", lambda b: (0x00180024, "SH", f"*ep_b{b}t")),
+}
+
+
+@pytest.mark.parametrize(("maker", "element"), B_VALUE_TAGS.values(), ids=B_VALUE_TAGS)
+def test_b_values_of_each_maker(tmp_path, maker, element):
+    for b in (0, 1500):
+        datasets = slices(oblique_image(b), Manufacturer=maker)
+        for dataset in datasets:
+            dataset.add_new(*element(b))
+        write(tmp_path, datasets, f"b{b}-")
+    assert_same(read_image(tmp_path, b_value=0), oblique_image(0))
+    highest = read_volume(tmp_path, contrast="dwi")
+    assert_same(highest.image, oblique_image(1500))
+    assert "b = 1500" in highest.notes[0]
+
+
+def test_an_adc_map_inside_a_diffusion_series(tmp_path):
+    for seed, (kind, b) in enumerate([("M", 0), ("M", 800), ("ADC", 800)]):
+        tags = {"ImageType": ["DERIVED", "PRIMARY", kind], "DiffusionBValue": b}
+        write(tmp_path, slices(oblique_image(seed), **tags), f"{seed}-")
+    assert_same(read_volume(tmp_path, contrast="dwi").image, oblique_image(1))
+    assert_same(read_volume(tmp_path, contrast="adc").image, oblique_image(2))
+
+
+def test_an_adc_map_is_not_taken_for_t2(tmp_path):
+    write(tmp_path, slices(IMAGE, ImageType=["DERIVED", "PRIMARY", "ADC"]))
+    with pytest.raises(InputError, match="ADC map, but it is given as T2"):
+        read_volume(tmp_path, contrast="t2")
+
+
+def test_repeats_with_a_file_missing_are_refused(tmp_path):
+    write(tmp_path, slices(IMAGE) + slices(IMAGE)[1:])
+    with pytest.raises(InputError, match="some slice positions have 2 images and others 1"):
+        read_image(tmp_path)
+
+
+def test_no_identity_in_images_or_messages(tmp_path):
+    write(tmp_path, slices(IMAGE, 1, SeriesDescription="T2 KOWALCZYK_Zbigniew 19510304"), "A")
+    write(tmp_path, slices(IMAGE, 2), "B")
+    with pytest.raises(InputError) as refusal:
+        read_image(tmp_path)
+    assert not [secret for secret in SECRETS if secret.lower() in str(refusal.value).lower()]
+    assert read_image(tmp_path, series=1).GetMetaDataKeys() == ()

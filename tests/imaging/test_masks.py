@@ -1,0 +1,140 @@
+import highdicom
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from imaging.simulated_dicom import assert_same, oblique_image, slices, square, structure_set
+from pydicom.sr.codedict import codes
+
+from prebiopsy.errors import InputError
+from prebiopsy.imaging import read_mask
+from prebiopsy.imaging.adc import adc_factor, mean_in_largest_circle
+from prebiopsy.imaging.geometry import image_like, in_scanner_order, placed_on
+from prebiopsy.imaging.masks import read_region
+
+IMAGE = oblique_image()
+BLOCK = np.zeros((6, 20, 24), np.uint8)
+BLOCK[1:4, 3:9, 5:12] = 1
+BLOCK[2, 3, 5] = 0
+OTHER = np.roll(BLOCK, 9, axis=1)
+array = sitk.GetArrayFromImage
+
+
+def saved(tmp_path, voxels, name="mask.nii.gz"):
+    sitk.WriteImage(image_like(voxels, IMAGE), tmp_path / name)
+    return tmp_path / name
+
+
+@pytest.mark.parametrize("value", [np.uint8(255), np.int16(5), np.float32(4.9999995)])
+def test_pitfall_11_the_only_value_is_used_and_said(tmp_path, value):
+    region = read_region(saved(tmp_path, BLOCK * value))
+    assert_same(region.image, image_like(BLOCK, IMAGE))
+    assert region.notes == (f"its only label, {round(float(value))}, was used",)
+
+
+def test_pitfall_11_labels_are_listed(tmp_path):
+    path = saved(tmp_path, BLOCK * 2 + OTHER * 7)
+    with pytest.raises(InputError, match="several labels: 2 and 7"):
+        read_mask(path)
+    with pytest.raises(InputError, match=r'no label "1". It has 2 and 7'):
+        read_mask(path, 1)
+    for label in (7, "7", "7.0", " 7,0"):
+        np.testing.assert_array_equal(array(read_mask(path, label)), OTHER)
+
+
+@pytest.mark.parametrize(("scale", "cause"), [(0, "empty"), (0.6, "threshold it"), (np.nan, "whole numbers")])
+def test_what_is_not_a_mask(tmp_path, scale, cause):
+    with pytest.raises(InputError, match=cause):
+        read_mask(saved(tmp_path, BLOCK * float(scale), "mask.nrrd"))
+
+
+def test_slicer_segments_in_layers_by_name(tmp_path):
+    overlapping = np.roll(BLOCK, 2, axis=2)
+    layers = sitk.Compose([image_like(BLOCK + 2 * OTHER, IMAGE), image_like(overlapping, IMAGE)])
+    for index, (name, layer, value) in enumerate([("Gland", 0, 1), ("Zmiana złośliwa", 0, 2), ("PZ", 1, 1)]):
+        for key, text in {"Name": name, "Layer": layer, "LabelValue": value}.items():
+            layers.SetMetaData(f"Segment{index}_{key}", str(text))
+    sitk.WriteImage(layers, path := tmp_path / "case.seg.nrrd")
+    for label, expected in {"gland": BLOCK, "zmiana złośliwa": OTHER, 2: OTHER, "PZ": overlapping}.items():
+        assert_same(read_mask(path, label), image_like(expected, IMAGE))
+    with pytest.raises(InputError, match=r'fits 1 "Gland" and 1 "PZ". Give its name'):
+        read_mask(path, 1)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", ["BINARY", "FRACTIONAL", "LABELMAP"])
+@pytest.mark.parametrize("planes", [[2], [1, 3], [1, 2, 3]])
+def test_seg_of_each_kind_on_few_slices(tmp_path, kind, planes):
+    inside = BLOCK * np.isin(np.arange(6), planes)[:, None, None].astype(np.uint8)
+    blank = dict.fromkeys(["PatientSex", "StudyID", "StudyTime", "ReferringPhysicianName"], "")
+    tissue = codes.SCT.Tissue
+    highdicom.seg.Segmentation(
+        slices(IMAGE, **blank),
+        inside * 0.75 if kind == "FRACTIONAL" else inside,
+        kind,
+        [highdicom.seg.SegmentDescription(1, "Lesion", tissue, tissue, "MANUAL")],
+        *(highdicom.UID(), 9, highdicom.UID(), 1, "maker", "model", "1", "1"),
+    ).save_as(tmp_path / "seg.dcm")
+    assert_same(read_mask(tmp_path / "seg.dcm", images=[IMAGE]), image_like(inside, IMAGE))
+
+
+def test_contours_with_a_hole_are_filled_on_the_image_they_lie_in(tmp_path):
+    ring = [(2, square(2.5, 9.5)), (2, square(4.5, 6.5)), (3, square(2.5, 4.5))]
+    path = structure_set(tmp_path / "rs.dcm", IMAGE, {"ring": ring, "nothing drawn": []})
+    expected = np.zeros_like(BLOCK)
+    expected[2, 3:10, 3:10] = expected[3, 3:5, 3:5] = 1
+    expected[2, 5:7, 5:7] = 0
+    other_slices = oblique_image(spacing=(0.5, 0.75, 3.6))
+    assert_same(read_mask(path, images=[other_slices, IMAGE]), image_like(expected, IMAGE))
+    with pytest.raises(InputError, match=r"miss the image's slices by up to 1.8 mm"):
+        read_mask(path, images=[other_slices])
+
+
+def test_a_name_that_is_another_segment_s_number(tmp_path):
+    regions = {"gland": [(2, square(2.5, 9.5))], "1": [(2, square(2.5, 4.5))]}
+    path = structure_set(tmp_path / "rs.dcm", IMAGE, regions)
+    with pytest.raises(InputError, match="name N"):
+        read_mask(path, 1, images=[IMAGE])
+    assert [array(read_mask(path, label, images=[IMAGE])).sum() for label in ("number 1", "name 1")] == [
+        49,
+        4,
+    ]
+
+
+@pytest.mark.parametrize("order", ["LPS", "RAS", "LAS", "PIR", "SLA"])
+def test_cropping_and_flipping_are_undone(order):
+    mask = image_like(BLOCK, IMAGE)
+    assert_same(placed_on(sitk.DICOMOrient(mask[4:13, 2:10, 1:5], order), IMAGE), mask)
+    assert_same(in_scanner_order(sitk.DICOMOrient(IMAGE, order)), IMAGE)
+
+
+@pytest.mark.parametrize("spacing", [(0.25, 0.75, 3), (1, 0.75, 3), (0.52, 0.75, 3)])
+def test_a_mask_of_another_grid_is_not_placed(spacing):
+    assert placed_on(image_like(BLOCK, IMAGE), oblique_image(spacing=spacing)) is None
+
+
+@pytest.mark.parametrize("factor", [1, 1e3, 1e6, 1e12])
+def test_adc_units_are_told_from_the_values(factor):
+    assert adc_factor(image_like(array(IMAGE) / factor, IMAGE))[0] == factor
+
+
+def test_an_unusual_adc_unit_must_be_given():
+    image = image_like(array(IMAGE) / 10, IMAGE)
+    with pytest.raises(InputError, match="adc_unit"):
+        adc_factor(image)
+    assert adc_factor(image, 1e-5)[0] == pytest.approx(10)
+
+
+def test_the_largest_circle_by_hand():
+    # A 5 × 5 square with a tail: the nearest outside centre is 3 voxels from the middle, so all 25 are in the
+    # circle.
+    inside = np.zeros((2, 9, 12), np.uint8)
+    inside[0, 2:5, 2:5] = inside[1, 2:7, 2:7] = inside[1, 2, 7:12] = 1
+    values = np.random.default_rng(0).uniform(500, 1500, inside.shape)
+    mean, diameter = mean_in_largest_circle(sitk.GetImageFromArray(values), sitk.GetImageFromArray(inside))
+    assert (mean, diameter) == pytest.approx((values[1, 2:7, 2:7].mean(), 2 * np.sqrt(25 / np.pi)))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_circle_never_leaves_the_region(seed):
+    inside = (np.random.default_rng(seed).random(BLOCK.shape) < 0.9).astype(np.uint8)
+    assert mean_in_largest_circle(image_like(inside, IMAGE), image_like(inside, IMAGE))[0] == 1
