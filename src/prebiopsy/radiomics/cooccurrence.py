@@ -1,0 +1,155 @@
+"""The features of grey-level co-occurrence matrices."""
+
+import math
+
+import numpy as np
+
+from prebiopsy.radiomics.catalogue import Glcm
+from prebiopsy.radiomics.compiling import kernel
+from prebiopsy.radiomics.discretise import Integers
+from prebiopsy.radiomics.first_order import EPSILON, entropy_term
+from prebiopsy.radiomics.grids import Floats
+
+_COUNT = len(Glcm)
+
+
+def cooccurrence_features(counts: Floats, grey: Integers, *, symmetric: bool, with_mcc: bool) -> Floats:
+    """The values of `Glcm`, averaged over the matrices counts[direction, i, j], which are used up.
+
+    >>> values = cooccurrence_features(np.array([[[2.0, 1], [1, 0]]]), np.array([1, 3]), symmetric=True, with_mcc=True)
+    >>> values[[Glcm.Contrast, Glcm.JointAverage, Glcm.MCC]].round(4).tolist()
+    [2.0, 1.5, 0.3333]
+    """
+    result = np.zeros(_COUNT)
+    _summarise(counts, grey, result)
+    if len(grey) == 1:
+        result[Glcm.MCC] = 1
+    elif with_mcc:
+        if symmetric:
+            singular_values = np.sort(np.abs(np.linalg.eigvalsh(counts)))[:, -2]
+        else:
+            singular_values = np.linalg.svd(counts, compute_uv=False)[:, 1]
+        result[Glcm.MCC] = singular_values.sum() / len(counts)
+    return result
+
+
+@kernel
+def _summarise(matrices: Floats, grey: Integers, out: Floats) -> None:
+    """Everything but MCC, for which each matrix is left as p(i, j) / √(px(i) py(j))."""
+    size, highest = len(grey), grey[len(grey) - 1]
+    imc2_directions = 0
+    for direction in range(len(matrices)):
+        p = matrices[direction]
+        px, py, by_difference, by_sum = (
+            np.zeros(size),
+            np.zeros(size),
+            np.zeros(highest),
+            np.zeros(2 * highest + 1),
+        )
+        total = 0.0
+        for i in range(size):
+            for j in range(size):
+                total += p[i, j]
+        joint_entropy = energy = largest = autocorrelation = 0.0
+        for i in range(size):
+            for j in range(size):
+                if p[i, j] > 0:
+                    share = p[i, j] = p[i, j] / total
+                    px[i] += share
+                    py[j] += share
+                    by_difference[np.uint64(abs(grey[i] - grey[j]))] += share
+                    by_sum[np.uint64(grey[i] + grey[j])] += share
+                    joint_entropy += entropy_term(share)
+                    energy += share * share
+                    autocorrelation += share * (grey[i] * grey[j])
+                    largest = share if share > largest else largest
+        out[Glcm.JointEntropy] += joint_entropy
+        out[Glcm.JointEnergy] += energy
+        out[Glcm.MaximumProbability] += largest
+        out[Glcm.Autocorrelation] += autocorrelation
+
+        mean_x, variance_x, entropy_x = _margin(px, grey)
+        mean_y, variance_y, entropy_y = _margin(py, grey)
+        out[Glcm.JointAverage] += mean_x
+        out[Glcm.SumSquares] += variance_x
+        _add_difference_features(by_difference, out)
+        sum_variance = _add_sum_features(by_sum, mean_x + mean_y, out)
+        covariance = (sum_variance - variance_x - variance_y) / 2
+        out[Glcm.Correlation] += (
+            covariance / math.sqrt(variance_x * variance_y) if variance_x * variance_y else 1.0
+        )
+
+        information = entropy_x + entropy_y - joint_entropy
+        if variance_x or variance_y:
+            out[Glcm.Imc1] -= information / (entropy_x if entropy_x > entropy_y else entropy_y)
+        if information < 1e-10:
+            # PyRadiomics leaves out a direction where this sum rounds below zero, so its rounding matters.
+            independent_entropy = 0.0
+            for i in range(size):
+                for j in range(size):
+                    independent_entropy += entropy_term(px[i] * py[j])
+            information = independent_entropy - joint_entropy
+        square = 1 - math.exp(-2 * information)
+        if square >= 0:
+            out[Glcm.Imc2] += math.sqrt(square)
+            imc2_directions += 1
+
+        for i in range(size):
+            for j in range(size):
+                p[i, j] /= math.sqrt(px[i] * py[j] + EPSILON)
+    imc2 = out[Glcm.Imc2] / imc2_directions if imc2_directions else 0.0
+    for feature in range(len(out)):
+        out[feature] /= len(matrices)
+    out[Glcm.Imc2] = imc2
+
+
+@kernel
+def _margin(shares: Floats, grey: Integers) -> tuple[float, float, float]:
+    """The mean, variance and entropy. The variance of a single level is exactly 0."""
+    mean = variance = entropy = 0.0
+    present = 0
+    for i in range(len(grey)):
+        if shares[i] > 0:
+            present += 1
+            mean += shares[i] * grey[i]
+            entropy += entropy_term(shares[i])
+    for i in range(len(grey)):
+        variance += shares[i] * (grey[i] - mean) * (grey[i] - mean)
+    return mean, variance if present > 1 else 0.0, entropy
+
+
+@kernel
+def _add_difference_features(shares: Floats, out: Floats) -> None:
+    highest = len(shares)
+    mean = 0.0
+    for k in range(highest):
+        mean += shares[k] * k
+    out[Glcm.DifferenceAverage] += mean
+    for k in range(highest):
+        share = shares[k]
+        if share > 0:
+            out[Glcm.Contrast] += share * k * k
+            out[Glcm.DifferenceVariance] += share * (k - mean) * (k - mean)
+            out[Glcm.DifferenceEntropy] += entropy_term(share)
+            out[Glcm.Id] += share / (1 + k)
+            out[Glcm.Idm] += share / (1 + k * k)
+            out[Glcm.Idn] += share * highest / (highest + k)
+            out[Glcm.Idmn] += share * highest * highest / (highest * highest + k * k)
+            out[Glcm.InverseVariance] += share / (k * k) if k else 0.0
+
+
+@kernel
+def _add_sum_features(shares: Floats, mean: float, out: Floats) -> float:
+    """Also returns the variance of i + j."""
+    variance = 0.0
+    for k in range(len(shares)):
+        share = shares[k]
+        if share > 0:
+            d = k - mean
+            variance += share * d * d
+            out[Glcm.ClusterShade] += share * d * d * d
+            out[Glcm.ClusterProminence] += share * d * d * d * d
+            out[Glcm.SumEntropy] += entropy_term(share)
+    out[Glcm.SumAverage] += mean
+    out[Glcm.ClusterTendency] += variance
+    return variance

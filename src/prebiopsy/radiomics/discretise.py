@@ -1,0 +1,77 @@
+"""From intensities to grey levels."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prebiopsy.errors import InputError
+from prebiopsy.radiomics.compiling import kernel
+from prebiopsy.radiomics.grids import Floats, Voxels
+from prebiopsy.radiomics.settings import FilterSettings
+
+MAX_LEVELS = 100_000
+
+Integers = NDArray[np.int64]
+Unsigned = NDArray[np.uint32]  # as indices, these spare Numba its check for negative values
+
+
+class Levels(NamedTuple):
+    """Tables have a row only for each level that is present, but formulas use the levels' own numbers."""
+
+    rows: Unsigned  # each voxel's row
+    grey: Integers  # each row's level, counted from 1
+    counts: Integers  # each row's number of voxels
+
+
+def discretise(values: Voxels, settings: FilterSettings, name: str, floor: float | None = None) -> Levels:
+    """Bin a region's intensities. `floor` is the lower limit of resegmentation, where one applies.
+
+    >>> levels = discretise(np.array([-3, 0, 24.9, 25, 50]), FilterSettings(), "original")
+    >>> levels.grey[levels.rows].tolist()
+    [1, 2, 2, 3, 4]
+    """
+    low, high = float(values.min()), float(values.max())
+    bins = settings.bin_count or (high - (low if floor is None else floor)) / settings.bin_width + 2
+    if not bins <= MAX_LEVELS:
+        raise InputError(
+            f"{responsible_setting(settings)} cuts the {name} image's intensities ({low:.5g} to {high:.5g}) into "
+            f"{bins:,.0f} grey levels, over the limit of {MAX_LEVELS:,}. Use wider bins, such as binCount: 32."
+        )
+    if settings.bin_count and high > low:
+        edges = np.arange(settings.bin_count) * ((high - low) / settings.bin_count) + low
+        if values.dtype == np.float32:
+            edges = edges.astype(np.float32).astype(float)
+    elif settings.bin_count:  # PyRadiomics puts a flat region in the middle of the range
+        edges = np.full(settings.bin_count // 2 + 1 if settings.bin_origin == "zero" else 1, low)
+    else:
+        width = settings.bin_width
+        start = low - low % width if settings.bin_origin == "zero" else low if floor is None else floor
+        edges = start + np.arange(int(bins) + 1) * ((start + width) - start)
+    rows, counts = np.empty(len(values), np.uint32), np.zeros(len(edges), np.int64)
+    _assign_bins(values.astype(float, copy=False), edges, rows, counts)
+    present = counts.nonzero()[0]
+    if len(present) <= present[-1]:
+        rows = (np.cumsum(counts > 0) - 1).astype(np.uint32)[rows]
+    return Levels(rows, present + 1, counts[present])
+
+
+def responsible_setting(settings: FilterSettings) -> str:
+    return f"binCount {settings.bin_count}" if settings.bin_count else f"binWidth {settings.bin_width:g}"
+
+
+@kernel
+def _assign_bins(values: Floats, lower_edges: Floats, bins: Unsigned, counts: Integers) -> None:
+    last = len(lower_edges) - 1
+    span = lower_edges[last] - lower_edges[0]
+    bins_per_unit = last / span if span > 1e-300 else 0.0
+    for n in range(len(values)):
+        guess = (values[n] - lower_edges[0]) * bins_per_unit
+        k = last if guess >= last else int(guess) if guess > 0 else 0
+        # The edges have the last word, since the product can round a value on an edge to either side.
+        while k > 0 and values[n] < lower_edges[k]:
+            k -= 1
+        while k < last and values[n] >= lower_edges[k + 1]:
+            k += 1
+        bins[n] = k
+        counts[k] += 1

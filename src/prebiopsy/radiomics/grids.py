@@ -1,0 +1,150 @@
+"""Voxel grids in patient space. Everything here is in array order (z, y, x); SimpleITK's is the reverse."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import SimpleITK as sitk
+from numpy.typing import NDArray
+
+from prebiopsy.errors import InputError
+
+Floats = NDArray[np.float64]
+Voxels = NDArray[Any]
+Box = tuple[slice, ...]
+
+MAX_VOXELS = 200_000_000
+# File formats round geometry by up to a few ten-thousandths of a voxel across a scan.
+TIE_VOXELS = 2e-3
+SAME_LATTICE_VOXELS = 1e-2
+
+_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T
+
+
+@dataclass(frozen=True)
+class IndexMap:
+    """Takes the voxel indices of one grid to continuous indices of another."""
+
+    matrix: Floats
+    shift: Floats
+
+    def __call__(self, indices: Voxels) -> Floats:
+        return indices @ self.matrix.T + self.shift
+
+    def after(self, first: "IndexMap") -> "IndexMap":
+        return IndexMap(self.matrix @ first.matrix, self(first.shift))
+
+    def bounds(self, shape: tuple[int, ...], *, margin: float = 0) -> tuple[Floats, Floats]:
+        """The lowest and highest indices that an array's voxel centres reach; a margin of ½ gives its faces."""
+        corners = self(_CORNERS * (np.array(shape) - 1 + 2 * margin) - margin)
+        return corners.min(axis=0), corners.max(axis=0)
+
+    def whole_voxel_shift(self, shape: tuple[int, ...]) -> list[int] | None:
+        """The shift, if but for rounding this map only moves an array of this shape by whole voxels."""
+        whole = np.rint(self.shift)
+        drift = np.abs(self.matrix - np.eye(3)) @ shape + np.abs(self.shift - whole)
+        return [int(step) for step in whole] if drift.max() < SAME_LATTICE_VOXELS else None
+
+
+@dataclass(frozen=True)
+class Grid:
+    shape: tuple[int, ...]
+    spacing_mm: Floats
+    origin_mm: Floats  # in patient coordinates (x, y, z)
+    axes: Floats  # one column for each array axis: its direction in patient coordinates
+
+    @classmethod
+    def of(cls, image: sitk.Image) -> Self:
+        axes = np.array(image.GetDirection()).reshape(3, 3)[:, ::-1]
+        return cls(
+            image.GetSize()[::-1], np.array(image.GetSpacing()[::-1]), np.array(image.GetOrigin()), axes
+        )
+
+    def point_mm(self, index: Voxels) -> Floats:
+        return self.origin_mm + self.axes @ (self.spacing_mm * index)
+
+    def cropped(self, box: Box) -> Self:
+        origin_mm = self.point_mm(np.array([part.start for part in box]))
+        return replace(self, shape=shape_of(box), origin_mm=origin_mm)
+
+    def map_to(self, other: "Grid") -> IndexMap:
+        to_index = np.linalg.inv(other.axes * other.spacing_mm)
+        return IndexMap(
+            to_index @ (self.axes * self.spacing_mm), to_index @ (self.origin_mm - other.origin_mm)
+        )
+
+    def image_of(self, voxels: Voxels) -> sitk.Image:
+        image = sitk.GetImageFromArray(voxels)
+        image.SetSpacing(self.spacing_mm[::-1].tolist())
+        image.SetOrigin(self.origin_mm.tolist())
+        image.SetDirection(self.axes[:, ::-1].ravel().tolist())
+        return image
+
+
+def facing_forward(voxels: Voxels, grid: Grid) -> tuple[Voxels, Grid]:
+    """The same volume with every axis running to the patient's left, back or head, as in axial DICOM."""
+    # Unequal weights decide an axis at exactly 45° the same way whatever its rounding.
+    main_component = np.abs(grid.axes * [[1.002], [1.001], [1]]).argmax(axis=0)
+    backward = grid.axes[main_component, range(3)] < 0
+    if not backward.any():
+        return voxels, grid
+    origin_mm = grid.point_mm(backward * (np.array(grid.shape) - 1))
+    flipped = replace(grid, origin_mm=origin_mm, axes=np.where(backward, -grid.axes, grid.axes))
+    return np.flip(voxels, tuple(np.flatnonzero(backward))), flipped
+
+
+def nominal_mm(spacing_mm: float) -> float:
+    """A spacing without the rounding that its file format added.
+
+    >>> nominal_mm(0.3709999918937683), nominal_mm(3.0000041), nominal_mm(0.3515625)
+    (0.371, 3.0, 0.3515625)
+    """
+    short = float(f"{spacing_mm:.4g}")
+    return short if abs(short - spacing_mm) < 2e-5 * spacing_mm else float(np.float32(spacing_mm))
+
+
+def shape_of(box: Box) -> tuple[int, ...]:
+    return tuple(part.stop - part.start for part in box)
+
+
+def grown(box: Box, margins: list[int], shape: tuple[int, ...]) -> Box:
+    """A box with a margin on every side, as far as an array of this shape allows."""
+    return tuple(
+        slice(max(part.start - margin, 0), min(part.stop + margin, size))
+        for part, margin, size in zip(box, margins, shape, strict=True)
+    )
+
+
+def moved(box: Box, shift: list[int]) -> Box:
+    return tuple(slice(part.start + step, part.stop + step) for part, step in zip(box, shift, strict=True))
+
+
+def within(inner: Box, outer: Box) -> Box:
+    """A box in the indices of an array that was cropped to `outer`."""
+    return moved(inner, [-part.start for part in outer])
+
+
+def bounding_box(voxels: Voxels) -> Box | None:
+    """The smallest box around the voxels that are not zero."""
+    # The maximum of unsigned bytes is several times faster than `any`, and this reads the whole scan.
+    flags = voxels.view(np.uint8) if voxels.itemsize == 1 else (voxels != 0).view(np.uint8)
+    slices = flags.max(axis=(1, 2)).nonzero()[0]
+    if not slices.size:
+        return None
+    footprint = flags[slices[0] : slices[-1] + 1].max(axis=0)
+    rows = footprint.max(axis=1).nonzero()[0]
+    columns = footprint[rows[0] : rows[-1] + 1].max(axis=0).nonzero()[0]
+    return tuple(slice(int(found[0]), int(found[-1]) + 1) for found in (slices, rows, columns))
+
+
+def check_voxel_count(shape: tuple[float, ...], remedy: str) -> None:
+    if math.prod(shape) > MAX_VOXELS:
+        raise InputError(
+            f"These settings need a block of {dimensions(shape)} voxels, over the limit of {MAX_VOXELS:,}. {remedy}"
+        )
+
+
+def dimensions(in_array_order: Any) -> str:
+    """Sizes as users read them, x first."""
+    return " × ".join(f"{size:.5g}" for size in in_array_order[::-1])

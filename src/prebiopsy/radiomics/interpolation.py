@@ -1,0 +1,120 @@
+"""Sampling a volume between its voxels."""
+
+from collections.abc import Callable
+
+import numpy as np
+import SimpleITK as sitk
+
+from prebiopsy.radiomics.compiling import kernel
+from prebiopsy.radiomics.grids import Box, Floats, Grid, IndexMap, Voxels
+
+# The cubic spline's coefficients are the image filtered by √3 (√3 − 2)^|k|, which is 3e-14 at this reach.
+_REACH = np.arange(-24, 25)
+_PREFILTER = np.sqrt(3) * (np.sqrt(3) - 2) ** np.abs(_REACH)
+
+
+def resample_physically(image: sitk.Image, target: Grid, interpolator: str) -> Voxels:
+    """ITK's resampling onto a grid in patient coordinates. It keeps the pixel type and gives 0 outside."""
+    resampler = _resampler(target.shape, interpolator)
+    resampler.SetOutputSpacing(target.spacing_mm[::-1].tolist())
+    resampler.SetOutputOrigin(target.origin_mm.tolist())
+    resampler.SetOutputDirection(target.axes[:, ::-1].ravel().tolist())
+    return np.asarray(sitk.GetArrayFromImage(resampler.Execute(image)))
+
+
+def resample_indices(
+    voxels: Voxels, to_source: IndexMap, shape: tuple[int, ...], interpolator: str
+) -> Voxels:
+    """ITK's resampling with no patient coordinates involved."""
+    resampler = _resampler(shape, interpolator)
+    matrix, shift = to_source.matrix[::-1, ::-1].ravel().tolist(), to_source.shift[::-1].tolist()
+    resampler.SetTransform(sitk.AffineTransform(matrix, shift))
+    return np.asarray(sitk.GetArrayFromImage(resampler.Execute(sitk.GetImageFromArray(voxels))))
+
+
+def _resampler(shape: tuple[int, ...], interpolator: str) -> sitk.ResampleImageFilter:
+    resampler = sitk.ResampleImageFilter()
+    resampler.SetNumberOfWorkUnits(1)  # cohorts run one case per core
+    resampler.SetSize(shape[::-1])
+    resampler.SetInterpolator(getattr(sitk, interpolator))
+    return resampler
+
+
+def cubic_spline(
+    read: Callable[[Box], Voxels], source_shape: tuple[int, ...], to_source: IndexMap, shape: tuple[int, ...]
+) -> Floats:
+    """The cubic B-spline through a whole volume with mirrored edges, reading only the part that matters."""
+    size = np.array(source_shape)
+    low, high = to_source.bounds(shape)
+    # One more than the spline's support on each side, so that rounding cannot step outside.
+    first = np.floor(np.clip(low, -1, size)).astype(int) - 2
+    last = np.floor(np.clip(high, -1, size)).astype(int) + 3
+    parts, (along_z, along_y, along_x) = zip(*map(_prefilter, first, last, source_shape), strict=True)
+    block = read(parts)
+    # Working from one voxel's value keeps a flat image exactly flat; rounding noise would be binned as texture.
+    level = float(block[tuple(extent // 2 for extent in block.shape)])
+    coefficients = along_y @ (np.subtract(block, level, dtype=float) @ along_x.T)
+    coefficients = (along_z @ coefficients.reshape(len(block), -1)).reshape(-1, *coefficients.shape[1:])
+    samples = np.zeros(shape)
+    _evaluate(
+        coefficients,
+        level,
+        to_source.matrix,
+        to_source.shift - first,
+        -0.5 - first,
+        size - 0.5 - first,
+        samples,
+    )
+    return samples
+
+
+def _prefilter(first: int, last: int, size: int) -> tuple[slice, Floats]:
+    """Which voxels along an axis give the coefficients from `first` to `last`, and the matrix that does it."""
+    rows = np.arange(last - first + 1)[:, None]
+    period = max(2 * size - 2, 1)
+    sources = (rows + first + _REACH) % period
+    sources = np.minimum(sources, period - sources)
+    start, stop = int(sources.min()), int(sources.max()) + 1
+    cells = rows * (stop - start) + sources - start
+    matrix = np.bincount(cells.ravel(), np.tile(_PREFILTER, len(rows)), len(rows) * (stop - start))
+    return slice(start, stop), matrix.reshape(len(rows), -1)
+
+
+@kernel
+def _basis(t: float) -> tuple[float, float, float, float]:
+    """The weights of four successive coefficients, at a fraction t past the second."""
+    u = 1 - t
+    return u * u * u * (1 / 6), 2 / 3 - t * t * (1 - t / 2), 2 / 3 - u * u * (1 - u / 2), t * t * t * (1 / 6)
+
+
+@kernel
+def _evaluate(
+    coefficients: Floats,
+    level: float,
+    matrix: Floats,
+    shift: Floats,
+    low: Floats,
+    high: Floats,
+    samples: Floats,
+) -> None:
+    flat = coefficients.ravel()
+    _, rows, columns = coefficients.shape
+    for k in range(samples.shape[0]):
+        for j in range(samples.shape[1]):
+            for i in range(samples.shape[2]):
+                z = matrix[0, 0] * k + matrix[0, 1] * j + matrix[0, 2] * i + shift[0]
+                y = matrix[1, 0] * k + matrix[1, 1] * j + matrix[1, 2] * i + shift[1]
+                x = matrix[2, 0] * k + matrix[2, 1] * j + matrix[2, 2] * i + shift[2]
+                if not (low[0] <= z < high[0] and low[1] <= y < high[1] and low[2] <= x < high[2]):
+                    continue
+                wz, wy, wx = _basis(z - int(z)), _basis(y - int(y)), _basis(x - int(x))
+                corner = ((int(z) - 1) * rows + int(y) - 1) * columns + int(x) - 1
+                s0 = s1 = s2 = s3 = 0.0
+                for dz in range(4):
+                    for dy in range(4):
+                        weight, at = wz[dz] * wy[dy], corner + (dz * rows + dy) * columns
+                        s0 += weight * flat[np.uint64(at)]
+                        s1 += weight * flat[np.uint64(at + 1)]
+                        s2 += weight * flat[np.uint64(at + 2)]
+                        s3 += weight * flat[np.uint64(at + 3)]
+                samples[k, j, i] = level + (s0 * wx[0] + s1 * wx[1] + s2 * wx[2] + s3 * wx[3])

@@ -1,0 +1,112 @@
+"""The loops that count texture matrices. Their callers allocate, and `Neighbours` keeps them in bounds.
+
+Throughout, `layout` is `Neighbours.laid_out` with one value per grey level, `voxels` the region's positions in
+it in rising order, and `rows` each voxel's row in the tables.
+"""
+
+import numpy as np
+
+from prebiopsy.radiomics.compiling import kernel
+from prebiopsy.radiomics.discretise import Integers, Unsigned
+from prebiopsy.radiomics.grids import Floats
+
+_BLOCK = 1024
+
+
+@kernel
+def count_pairs(layout: Unsigned, voxels: Unsigned, rows: Unsigned, steps: Integers, pairs: Unsigned) -> None:
+    """pairs[direction, row, neighbour's value in the layout]. Column 0 takes the neighbours outside."""
+    for direction in range(len(steps)):
+        ahead, counts = layout[steps[direction] :], pairs[direction]
+        for n in range(len(voxels)):
+            counts[rows[n], ahead[voxels[n]]] += 1
+
+
+@kernel
+def count_runs(layout: Unsigned, voxels: Unsigned, rows: Unsigned, steps: Integers, runs: Unsigned) -> None:
+    """runs[direction, row, length − 1].
+
+    Each voxel is counted under the length of the run that is left from it. That gives the runs of at least each
+    length without a branch, and their differences are the runs of exactly each length.
+    """
+    remaining = np.zeros(len(layout), np.uint32)
+    for direction in range(len(steps)):
+        ahead, remaining_ahead, counts = (
+            layout[steps[direction] :],
+            remaining[steps[direction] :],
+            runs[direction],
+        )
+        for back in range(len(voxels)):
+            n = np.uint64(len(voxels) - 1 - back)
+            voxel = voxels[n]
+            beyond = np.uint32(remaining_ahead[voxel] * (ahead[voxel] == layout[voxel]))
+            remaining[voxel] = beyond + 1
+            counts[rows[n], beyond] += 1
+        for row in range(counts.shape[0]):
+            for length in range(counts.shape[1] - 1):
+                counts[row, length] -= counts[row, length + 1]
+
+
+@kernel
+def find_zones(unvisited: Unsigned, voxels: Unsigned, steps: Integers, sizes: Unsigned) -> None:
+    """Flood each zone, erasing it from the layout, and write its size at its first voxel's place in `sizes`."""
+    queue = np.zeros(len(voxels), np.uint32)
+    for n in range(len(voxels)):
+        level = unvisited[voxels[n]]
+        if level == 0:
+            continue
+        unvisited[voxels[n]] = 0
+        queue[0] = voxels[n]
+        done, found = 0, 1
+        while done < found:
+            voxel = np.int64(queue[done])
+            done += 1
+            for step in steps:
+                for neighbour in (np.uint64(voxel + step), np.uint64(voxel - step)):
+                    if unvisited[neighbour] == level:
+                        unvisited[neighbour] = 0
+                        queue[found] = neighbour
+                        found += 1
+        sizes[n] = found
+
+
+@kernel
+def survey_neighbourhoods(
+    layout: Unsigned,
+    voxels: Unsigned,
+    rows: Unsigned,
+    steps: Integers,
+    tolerance: int,
+    dependences: Floats,
+    differences: Floats,
+) -> None:
+    """dependences[row, alike neighbours] and each row's summed distance from its neighbours' mean level.
+
+    The layout holds the levels' own numbers. Whole stretches of it are compared with their shifted selves, voxels
+    outside the region included, because that compiles to vector instructions.
+    """
+    sums = np.zeros((3, _BLOCK), np.uint32)
+    present, total, alike = sums[0], sums[1], sums[2]
+    width = np.uint32(2 * tolerance)
+    n = 0
+    while n < len(voxels):
+        start = np.int64(voxels[n])
+        centres = layout[start : np.int64(voxels[len(voxels) - 1]) + 1][:_BLOCK]
+        for k in range(len(centres)):
+            present[k] = total[k] = alike[k] = 0
+        for step in steps:
+            ahead, behind = layout[start + step :], layout[start - step :]
+            for k in range(len(centres)):
+                a, b, lowest = ahead[k], behind[k], np.uint32(centres[k] - tolerance)
+                present[k] += (a != 0) + (b != 0)
+                total[k] += a + b
+                # Unsigned differences wrap, so one comparison covers both sides.
+                alike[k] += ((a != 0) & (np.uint32(a - lowest) <= width)) + (
+                    (b != 0) & (np.uint32(b - lowest) <= width)
+                )
+        while n < len(voxels) and voxels[n] < start + _BLOCK:
+            at = np.uint64(voxels[n] - start)
+            dependences[rows[n], alike[at]] += 1
+            if present[at]:
+                differences[rows[n]] += abs(centres[at] - total[at] / present[at])
+            n += 1

@@ -1,0 +1,186 @@
+"""From an image and a mask to the voxels that features are computed on."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import SimpleITK as sitk
+
+from prebiopsy.errors import InputError
+from prebiopsy.radiomics.grids import (
+    Box,
+    Grid,
+    IndexMap,
+    Voxels,
+    bounding_box,
+    dimensions,
+    facing_forward,
+    grown,
+    moved,
+    within,
+)
+from prebiopsy.radiomics.intensities import Normalisation, Scan, check_finite, normalisation_for
+from prebiopsy.radiomics.masks import Outline
+from prebiopsy.radiomics.resampling import on_scan_grid, resampled, spacing_of, target_spacing
+from prebiopsy.radiomics.settings import Settings
+
+
+@dataclass(frozen=True)
+class Region:
+    """A region after normalisation, resampling and resegmentation. Arrays are indexed (z, y, x)."""
+
+    scan: Scan = field(repr=False)  # all that the filters see
+    box: Box
+    inside: Voxels = field(repr=False)  # booleans, cropped to the box
+    shape_mask: Voxels = field(repr=False)
+    voxels_before_resegmentation: int
+    normalisation: Normalisation | None
+    regridding: str | None
+    source: sitk.Image = field(repr=False)  # owns the memory that `scan` may only view
+
+    @cached_property
+    def values(self) -> Voxels:
+        """The intensities of the region's voxels, in array order."""
+        return _values(self.scan, self.box, self.inside)
+
+    def mask(self) -> sitk.Image:
+        """The region as 0 and 1 in its bounding box, placed in patient coordinates."""
+        return self.scan.grid.cropped(self.box).image_of(self.inside.astype(np.uint8))
+
+    def image(self) -> sitk.Image:
+        """The intensities on the grid of `mask`."""
+        return self.scan.grid.cropped(self.box).image_of(self.scan.read(self.box))
+
+
+def prepare_region(
+    image: sitk.Image, outline: Outline, reference: Outline | None, settings: Settings
+) -> Region:
+    stored, grid = sitk.GetArrayViewFromImage(image), Grid.of(image)
+    regridding = _regridding(outline, grid)
+    if settings.tie_rule == "index":
+        stored, grid = facing_forward(stored, grid)
+    to_scan = outline.map_to(grid)
+    outline.check_within(grid, to_scan)
+    if outline.inside.size == 1:
+        _check_size(outline.inside, settings, "")
+    reference_values = _reference_values(stored, grid, reference, outline, settings) if reference else None
+    normalisation = normalisation_for(stored, settings, reference_values)
+    scan, box, inside = _on_final_grid(Scan(stored, grid, normalisation), outline, to_scan, settings)
+
+    shape_mask, voxels = inside, int(np.count_nonzero(inside))
+    if settings.resegment_range or settings.resegment_sigma:
+        kept = inside.copy()
+        kept[inside] = _in_range(_values(scan, box, inside), settings)
+        outer = box
+        box, inside = _tightened(box, kept, settings, " after resegmentation")
+        if settings.resegment_shape:
+            shape_mask = inside
+        elif settings.shape_rule == "pyradiomics":
+            shape_mask = shape_mask[within(box, outer)]
+    return Region(scan, box, inside, shape_mask, voxels, normalisation, regridding, image)
+
+
+def _on_final_grid(
+    scan: Scan, outline: Outline, to_scan: IndexMap, settings: Settings
+) -> tuple[Scan, Box, Voxels]:
+    if (target_mm := target_spacing(outline, scan.grid, to_scan, settings)) is not None:
+        scan, inside = resampled(scan, outline, to_scan, target_mm, settings)
+        whole = tuple(slice(0, size) for size in inside.shape)
+        return scan, *_tightened(whole, inside, settings, f" after resampling to {dimensions(target_mm)} mm")
+    box, inside = on_scan_grid(outline, scan.grid, settings)
+    box, inside = _tightened(
+        box, inside, settings, "" if inside is outline.inside else " on the image's grid"
+    )
+    if settings.resamples or settings.pre_crop:
+        window = grown(box, [settings.pad_distance] * 3, scan.grid.shape)
+        scan, box = scan.cropped(window), within(box, window)
+    return replace(scan, grid=replace(scan.grid, spacing_mm=spacing_of(scan.grid, settings))), box, inside
+
+
+def _values(scan: Scan, box: Box, inside: Voxels) -> Voxels:
+    stored = scan.stored[box][inside]
+    check_finite(stored, "of the region")
+    return scan.normalisation(stored) if scan.normalisation else stored
+
+
+def _regridding(outline: Outline, scan: Grid) -> str | None:
+    """How the mask's grid differs from the scan's, if it does by more than rounding."""
+    mask = outline.grid
+    to_scan = mask.map_to(scan)
+    shift = to_scan.whole_voxel_shift(mask.shape)
+    if shift == [0, 0, 0] and mask.shape == scan.shape:
+        return None
+    if shift is not None:
+        return (
+            f"The mask covers {dimensions(mask.shape)} voxels of the image's grid of {dimensions(scan.shape)}, "
+            "and was placed by its patient coordinates."
+        )
+    return (
+        f"The mask ({dimensions(mask.shape)} voxels of {dimensions(mask.spacing_mm)} mm) is not on the image's "
+        f"grid ({dimensions(scan.shape)} of {dimensions(scan.spacing_mm)} mm; origins "
+        f"{np.linalg.norm(mask.origin_mm - scan.origin_mm):.2f} mm apart), and was matched in patient coordinates."
+    )
+
+
+def _reference_values(
+    stored: Voxels, grid: Grid, reference: Outline, lesion: Outline, settings: Settings
+) -> Voxels:
+    """The intensities of the reference region on the scan's own voxels, leaving out the lesion."""
+    reference.check_within(grid, reference.map_to(grid))
+    chosen = np.zeros(grid.shape, bool)
+    box, inside = on_scan_grid(reference, grid, settings)
+    chosen[box] = inside
+    lesion_box, in_lesion = on_scan_grid(lesion, grid, settings)
+    chosen[lesion_box] &= ~in_lesion
+    values: Voxels = stored[box][chosen[box]]
+    if not values.size:
+        raise InputError(
+            f"None of the reference region's {np.count_nonzero(inside):,} voxels on the image's grid lies outside "
+            "the lesion. Outline healthy tissue as the reference."
+        )
+    return values
+
+
+def _in_range(values: Voxels, settings: Settings) -> Voxels:
+    kept = np.ones(len(values), bool)
+    if settings.resegment_range:
+        limits = np.sort(settings.resegment_range)
+        if settings.resegment_mode == "relative":
+            limits = limits * values.max()
+        elif settings.resegment_mode == "sigma":
+            limits = values.mean() + limits * values.std()
+        kept = (values >= limits[0]) & (values <= (limits[1] if len(limits) > 1 else np.inf))
+    if settings.resegment_sigma and kept.any():
+        remaining = values[kept].astype(float)
+        kept &= np.abs(values - remaining.mean()) <= settings.resegment_sigma * remaining.std()
+    if not kept.any():
+        raise InputError(
+            f"Resegmentation keeps none of the region's {len(values):,} voxels, whose intensities run from "
+            f"{values.min():.5g} to {values.max():.5g}. Check resegmentRange and resegmentMode."
+        )
+    return kept
+
+
+def _tightened(box: Box, inside: Voxels, settings: Settings, when: str) -> tuple[Box, Voxels]:
+    if (tight := bounding_box(inside)) is None:
+        raise InputError(
+            f"The region is too small: no voxel is left{when}. Outline more, or use a finer grid."
+        )
+    _check_size(inside[tight], settings, when)
+    return moved(tight, [part.start for part in box]), inside[tight]
+
+
+def _check_size(inside: Voxels, settings: Settings, when: str) -> None:
+    voxels = int(np.count_nonzero(inside))
+    if voxels == 1:
+        need = "Features need more than one. Outline a larger region."
+    elif sum(size > 1 for size in inside.shape) < settings.minimum_roi_dimensions:
+        need = f"It must extend along {settings.minimum_roi_dimensions} axes (minimumROIDimensions)."
+    elif voxels <= (settings.minimum_roi_size or 0):
+        need = f"It must have more than {settings.minimum_roi_size:,} (minimumROISize)."
+    else:
+        return
+    raise InputError(
+        f"The region is too small{when}: {voxels:,} voxel{'s' * (voxels > 1)} in a box of "
+        f"{dimensions(inside.shape)}. {need}"
+    )

@@ -1,0 +1,155 @@
+"""Bringing the scan and the region onto the grid that features are computed on."""
+
+import numpy as np
+
+from prebiopsy.radiomics.grids import (
+    TIE_VOXELS,
+    Box,
+    Floats,
+    Grid,
+    IndexMap,
+    Voxels,
+    check_voxel_count,
+    grown,
+    moved,
+    nominal_mm,
+    shape_of,
+)
+from prebiopsy.radiomics.intensities import Scan
+from prebiopsy.radiomics.interpolation import cubic_spline, resample_indices, resample_physically
+from prebiopsy.radiomics.masks import Outline
+from prebiopsy.radiomics.settings import Settings
+
+_NOISE = 1e-8  # well above the rounding error of a spline through 16-bit intensities
+
+
+def on_scan_grid(outline: Outline, scan: Grid, settings: Settings) -> tuple[Box, Voxels]:
+    """The region on the scan's own voxels: a box, and which voxels in it belong."""
+    to_scan = outline.map_to(scan)
+    low, high = to_scan.bounds(outline.inside.shape, margin=0.5)
+    starts = np.clip(np.floor(low), 0, np.array(scan.shape) - 1).astype(int)
+    stops = np.clip(np.ceil(high) + 1, starts + 1, scan.shape).astype(int)
+    box = tuple(map(slice, starts.tolist(), stops.tolist()))
+    if (shift := to_scan.whole_voxel_shift(outline.inside.shape)) is not None:
+        exact = moved(tuple(slice(0, size) for size in outline.inside.shape), shift)
+        if grown(exact, [0, 0, 0], scan.shape) == exact:
+            return exact, outline.inside
+    linear = settings.mask_interpolator == "linear"
+    if settings.tie_rule == "pyradiomics" and not linear:
+        return box, outline.with_itk_ties(scan)[box]  # the rounding depends on where the whole grid starts
+    return box, outline.with_index_ties(
+        scan, IndexMap(np.eye(3), starts.astype(float)), shape_of(box), linear=linear
+    )
+
+
+def spacing_of(grid: Grid, settings: Settings) -> Floats:
+    if settings.tie_rule == "index":
+        return np.array([nominal_mm(spacing) for spacing in grid.spacing_mm.tolist()])
+    return grid.spacing_mm
+
+
+def target_spacing(outline: Outline, scan: Grid, to_scan: IndexMap, settings: Settings) -> Floats | None:
+    """The spacing to resample to, or None if the scan is to keep its voxels."""
+    if settings.resampled_pixel_spacing is None or not settings.resamples:
+        return None
+    asked = np.array(settings.resampled_pixel_spacing[::-1])
+    one_voxel_thick = np.array(outline.inside.shape) == 1
+    own = spacing_of(scan, settings)
+    if settings.tie_rule == "index":
+        kept, one_voxel_thick = own, one_voxel_thick[np.abs(to_scan.matrix).argmax(axis=1)]
+    else:
+        kept = outline.grid.spacing_mm
+    target = np.where((asked == 0) | (one_voxel_thick & (settings.grid_alignment == "corner")), kept, asked)
+    return None if (np.abs(own - target) <= 1e-8 + 1e-5 * target).all() else target
+
+
+def resampled(
+    scan: Scan, outline: Outline, outline_to_scan: IndexMap, target_mm: Floats, settings: Settings
+) -> tuple[Scan, Voxels]:
+    """The padded surroundings of the region at the target spacing, and which of their voxels belong to it."""
+    linear = settings.mask_interpolator == "linear"
+    if settings.tie_rule == "index":
+        # The grid hangs on the scan, so that it does not matter how the mask was cropped or stored.
+        faces = np.round(np.array(outline_to_scan.bounds(outline.inside.shape, margin=0.5)) * 64) / 64
+        spacing_mm = spacing_of(scan.grid, settings)
+        start, shape = _span(faces, scan.grid.shape, spacing_mm, target_mm, settings)
+        target = Grid(shape, target_mm, scan.grid.point_mm(start), scan.grid.axes)
+        to_scan = IndexMap(np.diag(target_mm / spacing_mm), start)
+    else:
+        faces = np.array([[part.start for part in outline.box], [part.stop for part in outline.box]]) - 0.5
+        start, shape = _span(faces, outline.grid.shape, outline.grid.spacing_mm, target_mm, settings)
+        origin_mm = np.array(outline.mask.TransformContinuousIndexToPhysicalPoint(start[::-1].tolist()))
+        target = Grid(shape, target_mm, origin_mm, outline.grid.axes)
+        to_scan = target.map_to(scan.grid)
+    if settings.tie_rule == "index" or linear:
+        inside = outline.with_index_ties(scan.grid, to_scan, shape, linear=linear)
+    else:
+        inside = outline.with_itk_ties(target)
+    return Scan(_intensities(scan, target, to_scan, settings), target), inside
+
+
+def _span(
+    faces: Floats, shape: tuple[int, ...], spacing_mm: Floats, target_mm: Floats, settings: Settings
+) -> tuple[Floats, tuple[int, ...]]:
+    """The old continuous index of the first new voxel, and the new shape, for a region between `faces`."""
+    size, ratio = np.array(shape), spacing_mm / target_mm
+    if settings.grid_alignment == "corner":
+        count = np.ceil(size * ratio)
+        offset = 0.5 * (target_mm - spacing_mm) / spacing_mm
+    else:
+        count = np.ceil(size * ratio - 1e-9)
+        offset = (size - 1 - (count - 1) / ratio) / 2
+        faces = faces - offset
+    first = np.clip(np.floor(faces[0] * ratio - settings.pad_distance), 0, count - 1)
+    last = np.clip(np.ceil(faces[1] * ratio + settings.pad_distance), first, count - 1)
+    sizes = (last - first + 1).tolist()
+    check_voxel_count(sizes, "Choose a coarser resampledPixelSpacing, which is in millimetres.")
+    return offset + first / ratio, tuple(map(int, sizes))
+
+
+def _intensities(scan: Scan, target: Grid, to_scan: IndexMap, settings: Settings) -> Voxels:
+    interpolator = str(settings.interpolator)
+    keeps_type = settings.integer_rounding == "truncate" and scan.normalisation is None
+    pixel_type = scan.stored.dtype if keeps_type else np.dtype(float)
+    samples = None
+    if interpolator == "sitkBSpline":
+        samples = cubic_spline(scan.read, scan.grid.shape, to_scan, target.shape)
+    if settings.tie_rule == "pyradiomics" and (
+        samples is None or _rounding_decides(samples, to_scan, pixel_type)
+    ):
+        whole = scan.normalisation(scan.stored) if scan.normalisation else scan.stored.astype(pixel_type)
+        samples = resample_physically(scan.grid.image_of(whole), target, interpolator)
+    elif samples is None:
+        nudge = TIE_VOXELS if interpolator == "sitkNearestNeighbor" else 0
+        whole = scan.normalisation(scan.stored) if scan.normalisation else scan.stored.astype(float)
+        samples = resample_indices(
+            whole, IndexMap(to_scan.matrix, to_scan.shift + nudge), target.shape, interpolator
+        )
+
+    if settings.integer_rounding == "nearest" and scan.normalisation is None and _is_whole(scan.stored):
+        return np.asarray(np.rint(samples.round(6)))
+    if pixel_type.kind in "iu" and samples.dtype.kind == "f":
+        limits = np.iinfo(pixel_type)
+        samples = np.clip(samples + np.copysign(_NOISE, samples), limits.min, limits.max)
+    return samples.astype(pixel_type, copy=False)
+
+
+def _rounding_decides(samples: Floats, to_scan: IndexMap, pixel_type: np.dtype) -> bool:
+    """Whether ITK's last digit would decide a truncation or a bin, which only ITK itself can then reproduce.
+
+    That happens where the spline returns a whole number: on the scan's own voxel centres, or in a flat area.
+    """
+    if pixel_type.kind in "iu":
+        nearest = np.rint(samples)
+        return bool(((np.abs(samples - nearest) < _NOISE) & (nearest != 0)).any())
+    for axis, size in enumerate(samples.shape):
+        steps = to_scan.matrix[:, axis]
+        along = np.abs(steps).argmax()
+        positions = to_scan.shift[along] + steps[along] * np.arange(size)
+        if np.abs(positions - np.rint(positions)).min() > 1e-11:
+            return False
+    return True
+
+
+def _is_whole(voxels: Voxels) -> bool:
+    return voxels.dtype.kind in "iu" or all(np.array_equal(p, np.rint(p), equal_nan=True) for p in voxels)

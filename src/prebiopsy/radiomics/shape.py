@@ -1,0 +1,122 @@
+"""The size and form of a region."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+from skimage.measure import marching_cubes
+
+from prebiopsy.radiomics.catalogue import Feature, Shape
+from prebiopsy.radiomics.compiling import kernel
+from prebiopsy.radiomics.discretise import Integers
+from prebiopsy.radiomics.grids import Floats, Voxels
+
+_AXES = {
+    Shape.MajorAxisLength,
+    Shape.MinorAxisLength,
+    Shape.LeastAxisLength,
+    Shape.Elongation,
+    Shape.Flatness,
+}
+_PLANES = {Shape.Maximum2DDiameterSlice: 0, Shape.Maximum2DDiameterColumn: 1, Shape.Maximum2DDiameterRow: 2}
+
+
+def shape_features(
+    inside: Voxels, spacing_mm: Floats, wanted: Collection[Feature], *, unbiased: bool
+) -> Floats:
+    """The wanted values of `Shape`. `unbiased` divides the covariance by N − 1, as the IBSI does.
+
+    >>> block = shape_features(np.ones((2, 3, 4), bool), np.array([3.0, 2, 1]), set(Shape), unbiased=False)
+    >>> block[[Shape.MeshVolume, Shape.SurfaceArea, Shape.Maximum3DDiameter]].round(4).tolist()
+    [121.0, 133.3479, 7.8102]
+    """
+    out = np.zeros(len(Shape))
+    out[Shape.VoxelVolume] = np.count_nonzero(inside) * math.prod(spacing_mm.tolist())
+    if not _AXES.isdisjoint(wanted):
+        _add_axes(inside, spacing_mm, unbiased, out)
+    if set(wanted) - _AXES - {Shape.VoxelVolume}:
+        _add_mesh(inside, spacing_mm, wanted, out)
+    return out
+
+
+def _add_axes(inside: Voxels, spacing_mm: Floats, unbiased: bool, out: Floats) -> None:
+    centres = np.array(inside.nonzero(), float)
+    voxels = centres.shape[1]
+    centres -= centres.sum(axis=1, keepdims=True) / voxels
+    covariance = centres @ centres.T * spacing_mm * spacing_mm[:, None] / (voxels - unbiased)
+    least, minor, major = (4 * math.sqrt(max(value, 0)) for value in np.linalg.eigvalsh(covariance).tolist())
+    out[Shape.MajorAxisLength], out[Shape.MinorAxisLength], out[Shape.LeastAxisLength] = major, minor, least
+    out[Shape.Elongation], out[Shape.Flatness] = minor / major, least / major
+
+
+def _add_mesh(inside: Voxels, spacing_mm: Floats, wanted: Collection[Feature], out: Floats) -> None:
+    padded = np.zeros([size + 2 for size in inside.shape], np.float32)
+    padded[1:-1, 1:-1, 1:-1] = inside
+    vertices, triangles = marching_cubes(padded, 0.5, method="lorensen")[:2]
+    vertices_mm = np.ascontiguousarray(vertices * spacing_mm)
+    volume, area = _volume_and_area(vertices_mm, np.ascontiguousarray(triangles))
+    sphericity = (36 * math.pi * volume**2) ** (1 / 3) / area
+    out[Shape.MeshVolume], out[Shape.SurfaceArea], out[Shape.SurfaceVolumeRatio] = volume, area, area / volume
+    out[Shape.Sphericity], out[Shape.SphericalDisproportion] = sphericity, 1 / sphericity
+    out[Shape.Compactness1], out[Shape.Compactness2] = volume / math.sqrt(math.pi * area**3), sphericity**3
+    if Shape.Maximum3DDiameter in wanted:
+        out[Shape.Maximum3DDiameter] = _diameter(vertices_mm, np.array([len(vertices)]))
+    for feature, axis in _PLANES.items():
+        if feature in wanted:
+            planes = (2 * vertices[:, axis]).astype(np.uint16)  # vertices lie on whole and half voxels
+            by_plane = vertices_mm.take(planes.argsort(kind="stable"), axis=0)
+            out[feature] = _diameter(by_plane, np.bincount(planes).cumsum())
+
+
+@kernel
+def _volume_and_area(vertices: Floats, triangles: Voxels) -> tuple[float, float]:
+    volume = area = 0.0
+    for n in range(len(triangles)):
+        a, b, c = triangles[n, 0], triangles[n, 1], triangles[n, 2]
+        square = 0.0
+        for axis in range(3):
+            u, v = (axis + 1) % 3, (axis + 2) % 3
+            normal = (vertices[b, u] - vertices[a, u]) * (vertices[c, v] - vertices[a, v])
+            normal -= (vertices[b, v] - vertices[a, v]) * (vertices[c, u] - vertices[a, u])
+            volume += vertices[a, axis] * normal
+            square += normal * normal
+        area += math.sqrt(square)
+    return abs(volume) / 6, area / 2
+
+
+@kernel
+def _farthest(points: Floats, origin: Floats) -> tuple[int, float]:
+    """Which point is farthest from the origin, and its squared distance."""
+    which, reach = 0, 0.0
+    for n in range(len(points)):
+        dz, dy, dx = points[n, 0] - origin[0], points[n, 1] - origin[1], points[n, 2] - origin[2]
+        square = dz * dz + dy * dy + dx * dx
+        if square > reach:
+            which, reach = n, square
+    return which, reach
+
+
+@kernel
+def _diameter(points: Floats, group_ends: Integers) -> float:
+    """The greatest distance between two points of the same group. Groups are contiguous.
+
+    Hopping to the farthest point gives a long pair. Any longer pair has an end outside the ball that this pair
+    spans, so only the few points out there are compared with the rest.
+    """
+    best, start = 0.0, 0
+    for stop in group_ends:
+        group, start = points[start:stop], stop
+        if len(group) == 0:
+            continue
+        a, _ = _farthest(group, group[_farthest(group, group[0])[0]])
+        b, square = _farthest(group, group[a])
+        best = square if square > best else best
+        for n in range(len(group)):
+            from_middle = 0.0
+            for axis in range(3):
+                twice = 2 * group[n, axis] - group[a, axis] - group[b, axis]
+                from_middle += twice * twice
+            if from_middle > best:
+                _, square = _farthest(group, group[n])
+                best = square if square > best else best
+    return math.sqrt(best)
