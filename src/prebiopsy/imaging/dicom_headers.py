@@ -7,9 +7,10 @@ import os
 import re
 import struct
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from pydicom.multival import MultiValue
 
 from prebiopsy.errors import InputError
 from prebiopsy.files import sha256
-from prebiopsy.imaging.sources import files_under, is_dicom
+from prebiopsy.imaging.sources import files_under, is_dicom, listing_signature
 from prebiopsy.progress import Progress, silent
 
 SEGMENTATIONS = ("SEG", "RTSTRUCT")
@@ -89,7 +90,20 @@ def reading(path: Path) -> Iterator[None]:
 
 def find_series(path: Path, *, jobs: int = 1, progress: Progress = silent) -> tuple[list[Series], list[str]]:
     """Every series in a file or under a folder, and a message for each DICOM file that cannot be read."""
-    files = files_under(path) if path.is_dir() else [path]
+    return _series_in(files_under(path) if path.is_dir() else [path], jobs, progress)
+
+
+def remembered_series(files: Sequence[Path]) -> tuple[list[Series], list[str]]:
+    """As `find_series`. A study's folder is asked for each of its sequences, and is read only once."""
+    return _remembered(tuple(files), listing_signature(files))
+
+
+@lru_cache(maxsize=2)
+def _remembered(files: tuple[Path, ...], _signature: str) -> tuple[list[Series], list[str]]:
+    return _series_in(files, 1, silent)
+
+
+def _series_in(files: Sequence[Path], jobs: int, progress: Progress) -> tuple[list[Series], list[str]]:
     headers: Iterable[tuple[Series, str] | str | None] = map(_read_header, files)
     if jobs != 1 and len(files) > FILES_WORTH_WORKERS:
         from joblib import Parallel, delayed
@@ -111,7 +125,7 @@ def find_series(path: Path, *, jobs: int = 1, progress: Progress = silent) -> tu
 
 
 def _read_header(file: Path) -> tuple[Series, str] | str | None:
-    """A series of this one file and a digest that its copies share; or what is wrong; or None if not DICOM."""
+    """A series of this file alone and a digest that its copies share; or its fault; or None if not DICOM."""
     try:
         if not is_dicom(file):
             return None

@@ -14,9 +14,16 @@ from numpy.typing import NDArray
 from pydicom.pixels.decoders.base import get_decoder
 
 from prebiopsy.errors import InputError, listed
-from prebiopsy.imaging.dicom_headers import SEGMENTATIONS, Frame, Series, find_series, reading
+from prebiopsy.imaging.dicom_headers import (
+    SEGMENTATIONS,
+    Frame,
+    Series,
+    find_series,
+    reading,
+    remembered_series,
+)
 from prebiopsy.imaging.geometry import Floats, image_from
-from prebiopsy.imaging.sources import refuse_oversize
+from prebiopsy.imaging.sources import files_beside, files_under, refuse_oversize
 
 SAME_POSITION_MM = 0.02
 UNEVEN_SHARE = 0.05  # of the step between slices; positions are often rounded to 0.1 mm
@@ -51,11 +58,11 @@ def choose_series(path: Path, wanted: str | None, *, masks: bool = False) -> tup
 
     Among several series a damaged file may belong to any, so it is returned as a warning instead of raised.
     """
-    found, problems = find_series(path)
+    found, problems = remembered_series(files_under(path)) if path.is_dir() else find_series(path)
     beside: list[Series] = []
     if not masks and found and not path.is_dir() and len(found[0].frames) == 1:
         (own,) = found
-        beside, problems = find_series(path.parent)
+        beside, problems = remembered_series(files_beside(path))
         found = [series for series in beside if series.key == own.key]
     if problems and len(beside or found) <= 1:
         raise InputError(problems[0])

@@ -69,13 +69,11 @@ def placed_on(mask: sitk.Image, grid: sitk.Image) -> sitk.Image | None:
     This undoes cropping, flipping and the rounding of headers. The result is None if the mask's voxels are
     not voxels of this grid.
     """
-    voxels = sitk.GetArrayViewFromImage(mask)
-    box = marked_box(voxels)
     to_grid = np.linalg.solve(affine(grid), affine(mask))
     steps = to_grid[:3, :3][:, np.array(mask.GetSize()) > 1]
     if not np.allclose(np.abs(steps).sum(axis=0), 1, atol=SAME_CENTRE_VOXELS):
         return None
-    centres = transformed(to_grid, (np.argwhere(voxels[box]) + [side.start for side in box])[:, ::-1])
+    centres = marked_indices(mask, grid)
     indices = np.rint(centres).astype(np.intp)
     if np.abs(centres - indices).max() > SAME_CENTRE_VOXELS:
         return None
@@ -84,3 +82,15 @@ def placed_on(mask: sitk.Image, grid: sitk.Image) -> sitk.Image | None:
     placed = np.zeros(grid.GetSize()[::-1], np.uint8)
     placed[tuple(indices.T[::-1])] = 1
     return image_like(placed, grid)
+
+
+def volume_mm3(mask: sitk.Image) -> float:
+    return float(np.count_nonzero(sitk.GetArrayViewFromImage(mask)) * np.prod(mask.GetSpacing()))
+
+
+def marked_indices(mask: sitk.Image, grid: sitk.Image) -> Floats:
+    """Where each non-zero voxel of a non-empty mask lies in the continuous (x, y, z) indices of a grid."""
+    voxels = sitk.GetArrayViewFromImage(mask)
+    box = marked_box(voxels)
+    own = np.argwhere(voxels[box]) + [side.start for side in box]
+    return transformed(np.linalg.solve(affine(grid), affine(mask)), own[:, ::-1])

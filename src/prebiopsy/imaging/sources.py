@@ -3,12 +3,15 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from prebiopsy.errors import InputError
 
 MAX_VOXELS = 300_000_000
 MAX_FILES = 2_000_000
+# Results are often saved in the export itself, and must not count as a change to it.
+_NOT_DICOM = (".csv", ".tsv", ".txt", ".xlsx", ".html", ".json", ".yaml", ".nii", ".nii.gz", ".nrrd", ".mha")
 _FIRST_TAGS = {bytes([group, 0, element, 0]) for group in (2, 8) for element in (0, 1, 5, 8, 0x12, 0x16)}
 
 
@@ -23,7 +26,7 @@ def is_dicom(path: Path) -> bool:
 
 
 def files_under(folder: Path) -> list[Path]:
-    """The files in a folder and its subfolders, in a fixed order."""
+    """The files in a folder and its subfolders that may be DICOM, in a fixed order."""
     files: list[Path] = []
     visited = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
@@ -32,12 +35,29 @@ def files_under(folder: Path) -> list[Path]:
             continue
         visited.add(real)
         folders.sort()
-        # macOS leaves a "._" companion beside each file that it copies to another kind of disk.
-        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("._"))
-        files += [path for path in paths if path.is_file()]
+        files += _candidates(Path(parent), names)
         if len(files) > MAX_FILES:
             raise InputError(f"{folder}: more than {MAX_FILES:,} files. Name a folder further down.")
     return files
+
+
+def files_beside(file: Path) -> list[Path]:
+    """The files in a file's own folder, itself among them."""
+    return sorted({file, *_candidates(file.parent, (path.name for path in file.parent.iterdir()))})
+
+
+def _candidates(folder: Path, names: Iterable[str]) -> list[Path]:
+    # macOS leaves a "._" companion beside each file that it copies to another kind of disk.
+    kept = (
+        name for name in sorted(names) if not name.startswith("._") and not name.lower().endswith(_NOT_DICOM)
+    )
+    return [path for name in kept if (path := folder / name).is_file()]
+
+
+def listing_signature(files: Iterable[Path]) -> str:
+    """A digest of files' names, sizes and times."""
+    facts = ((file.name, (stat := file.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file in files)
+    return hashlib.sha256(ascii(list(facts)).encode()).hexdigest()
 
 
 def refuse_oversize(path: Path, voxels: int) -> None:
@@ -58,13 +78,10 @@ def content_signature(path: Path) -> str:
     """
     digest = hashlib.sha256()
     try:
-        if path.is_dir() or (is_dicom(path) and not _is_dicom_mask(path)):
-            folder = path if path.is_dir() else path.parent
-            digest.update(b"" if path.is_dir() else os.fsencode(path.name))
-            for file in files_under(folder):
-                facts = file.stat()
-                name = str(file.relative_to(folder))
-                digest.update(ascii((name, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)).encode())
+        if path.is_dir():
+            digest.update(listing_signature(files_under(path)).encode())
+        elif is_dicom(path) and not _is_dicom_mask(path):
+            digest.update(os.fsencode(path.name) + listing_signature(files_beside(path)).encode())
         else:
             for file in (path, *_companions(path)):
                 with file.open("rb") as content:

@@ -1,0 +1,13 @@
+"""Recipes: everything between a lesion's files and its row of features, as data."""
+
+from prebiopsy.radiomics.recipes.format import Recipe, load_recipe, published_recipes, recipe_from_parameters
+from prebiopsy.radiomics.recipes.measuring import MeasuredLesion, measure_lesion
+
+__all__ = [
+    "MeasuredLesion",
+    "Recipe",
+    "load_recipe",
+    "measure_lesion",
+    "published_recipes",
+    "recipe_from_parameters",
+]

@@ -1,0 +1,181 @@
+"""The recipe format."""
+
+import json
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, model_validator
+
+from prebiopsy.errors import InputError, invalid_fields, suggestion
+from prebiopsy.files import PathLike, read_settings, sha256
+from prebiopsy.imaging.bias_field import MAX_ITERATIONS, MAX_LEVELS
+from prebiopsy.radiomics.parameters import Parameters, ParametersLike, load_parameters
+from prebiopsy.radiomics.settings import FilterSettings
+
+# "image" is the one image of a PyRadiomics batch file. It is taken as it is stored and has no prefix.
+ImageName = Literal["t2", "adc", "dwi", "image"]
+PREFIXES: dict[ImageName, str] = {"t2": "T2-", "adc": "ADC-", "dwi": "DWI-", "image": ""}
+MEAN_ADC = "mean_adc"
+
+# These choose, refuse or describe; none changes a value.
+_NEUTRAL_SETTINGS = {
+    *("label", "label_channel", "minimum_roi_dimensions", "minimum_roi_size", "geometry_tolerance"),
+    *("correct_mask", "additional_info", "wavelet_bands", "sigma"),
+}
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class BiasCorrection(_Part):
+    """N4, estimated inside Otsu's mask on voxels of at most `grid_mm`."""
+
+    grid_mm: float = Field(2.0, gt=0, le=100)
+    iterations: tuple[Annotated[int, Field(ge=1, le=MAX_ITERATIONS)], ...] = Field(
+        (50, 40, 30), min_length=1, max_length=MAX_LEVELS
+    )
+    tolerance: float = Field(1e-4, ge=0)
+
+
+class ImageRecipe(_Part):
+    bias_correction: BiasCorrection | None = None
+    mean_in_circle: bool = False
+    parameters: Parameters
+
+    @field_serializer("parameters")
+    def _as_written(self, parameters: Parameters) -> dict[str, Any]:
+        return parameters.to_dict()
+
+
+class Recipe(_Part):
+    """A checked recipe. Make one with `load_recipe`."""
+
+    version: Literal[1]
+    name: str = Field(pattern=r"^\w[\w .-]{0,79}$")
+    description: str = Field("", max_length=2000)
+    source: str = Field("", max_length=2000)
+    images: dict[ImageName, ImageRecipe] = Field(min_length=1)
+    features: tuple[str, ...] | None = Field(None, min_length=1)
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        """The columns that the recipe fills, in order."""
+        return tuple(dict.fromkeys(self.features or self._image_of))
+
+    @cached_property
+    def needed(self) -> dict[ImageName, Parameters | None]:
+        """The images to read, with parameters for just the wanted features; None if only mean_adc is."""
+        needed: dict[ImageName, Parameters | None] = {}
+        for name, image in self.images.items():
+            if own := [feature for feature in self.feature_names if self._image_of[feature] == name]:
+                plain = [feature.removeprefix(PREFIXES[name]) for feature in own if feature != MEAN_ADC]
+                if len(plain) == len(image.parameters.feature_names):
+                    needed[name] = image.parameters
+                else:
+                    needed[name] = image.parameters.restricted_to(plain) if plain else None
+        return needed
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Two recipes with the same fingerprint give the same value to every feature that they share.
+
+        The name, the layout of the file and the choice of features do not enter. Nor does a setting at its
+        default, so a later release can add settings without changing any fingerprint.
+        """
+        content = {name: _what_affects_values(image) for name, image in self.images.items()}
+        return sha256(json.dumps(content, sort_keys=True).encode())[:16]
+
+    def restricted_to(self, names: Iterable[str]) -> "Recipe":
+        """The same recipe, and fingerprint, computing only these features and reading only their images."""
+        return load_recipe(self.to_dict() | {"features": list(names)})
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON data that `load_recipe` reads back."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    @cached_property
+    def _image_of(self) -> dict[str, ImageName]:
+        """Every feature on offer."""
+        offered = {
+            PREFIXES[name] + feature: name
+            for name, image in self.images.items()
+            for feature in image.parameters.feature_names
+        }
+        if "adc" in self.images and self.images["adc"].mean_in_circle:
+            offered[MEAN_ADC] = "adc"
+        return offered
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if "image" in self.images and len(self.images) > 1:
+            raise ValueError('"image" stands alone. Name several images t2, adc and dwi.')
+        if any(image.mean_in_circle and name != "adc" for name, image in self.images.items()):
+            raise ValueError("mean_in_circle belongs under adc.")
+        for feature in self.features or ():
+            if feature not in self._image_of:
+                raise ValueError(
+                    f'the recipe has no feature "{feature}". {suggestion(feature, self._image_of)}'
+                )
+        return self
+
+
+def _what_affects_values(image: ImageRecipe) -> dict[str, Any]:
+    def changed(settings: BaseModel, left_out: set[str]) -> dict[str, Any]:
+        return settings.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=left_out)
+
+    setting, per_filter = image.parameters.setting, set(FilterSettings.model_fields)
+    inherited = setting.model_dump(by_alias=True, include=per_filter)
+    return {
+        "biasCorrection": image.bias_correction and changed(image.bias_correction, set()),
+        "region": changed(setting, _NEUTRAL_SETTINGS | per_filter),
+        "imageTypes": {
+            name: changed(FilterSettings.model_validate(inherited | (own or {})), _NEUTRAL_SETTINGS)
+            for name, own in image.parameters.image_type.items()
+        },
+    }
+
+
+RecipeLike = Recipe | Mapping[str, Any] | PathLike
+
+
+def published_recipes() -> dict[str, Path]:
+    """The files of the recipes that come with the package, by name."""
+    return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
+
+
+def load_recipe(recipe: RecipeLike) -> Recipe:
+    """A published recipe by name, or a YAML or JSON file, or a dictionary in the same layout.
+
+    >>> load_recipe("jin_2022").feature_names[1]
+    'DWI-original_glcm_Idmn'
+    """
+    if isinstance(recipe, Recipe):
+        return recipe
+    if isinstance(recipe, Mapping):
+        where, content = "Recipe", dict(recipe)
+    else:
+        where, published = str(recipe), published_recipes()
+        if where not in published and not Path(recipe).exists():
+            raise InputError(
+                f'"{where}" is neither a published recipe nor a file. {suggestion(where, published)}'
+            )
+        content = read_settings(published.get(where, recipe))
+    if isinstance(content.get("version"), int) and content["version"] > 1:
+        raise InputError(
+            f"{where}: version {content['version']} is newer than this release reads. Update prebiopsy."
+        )
+    if "images" not in content and content.keys() & {"setting", "imageType", "featureClass"}:
+        raise InputError(f"{where}: this is a PyRadiomics parameter file, not a recipe. Give it as --params.")
+    try:
+        return Recipe.model_validate(content)
+    except ValidationError as error:
+        raise invalid_fields(where, error) from None
+
+
+def recipe_from_parameters(params: ParametersLike) -> Recipe:
+    """A PyRadiomics parameter file as a recipe for one image."""
+    image = {"parameters": load_parameters(params).to_dict()}
+    return load_recipe({"version": 1, "name": "parameters", "images": {"image": image}})

@@ -1,0 +1,166 @@
+"""Applying a recipe to one lesion."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import SimpleITK as sitk
+
+from prebiopsy.errors import InputError, suggestion
+from prebiopsy.files import PathLike
+from prebiopsy.imaging import adc, bias_field
+from prebiopsy.imaging.geometry import image_like, in_scanner_order
+from prebiopsy.imaging.masks import read_region
+from prebiopsy.imaging.volumes import Volume, holds_dicom, read_volume
+from prebiopsy.radiomics.extraction import Measurement, measure
+from prebiopsy.radiomics.recipes import doubts
+from prebiopsy.radiomics.recipes.format import MEAN_ADC, PREFIXES, ImageName, Recipe, RecipeLike, load_recipe
+from prebiopsy.radiomics.recipes.inputs import (
+    ImageInputs,
+    ImageSource,
+    Lesion,
+    MaskSource,
+    input_columns,
+    lesion_from,
+)
+
+
+@dataclass(frozen=True)
+class MeasuredLesion:
+    features: dict[str, float] = field(repr=False)
+    measurements: dict[ImageName, Measurement] = field(repr=False)
+    notes: tuple[str, ...]  # what was assumed
+    warnings: tuple[str, ...]  # reasons to look at the images
+
+
+def measure_lesion(
+    recipe: RecipeLike, *, features: Iterable[str] | None = None, **inputs: PathLike | float | None
+) -> MeasuredLesion:
+    """One lesion's features, or only those named. `inputs` are named as a manifest's columns.
+
+    Only the images that those features need are read, and the values equal those of `extract`.
+    """
+    recipe = load_recipe(recipe) if features is None else load_recipe(recipe).restricted_to(features)
+    cells = {name: str(value) for name, value in inputs.items() if value is not None and value != ""}
+    known = [*input_columns(recipe), "t2", "adc", "dwi"]
+    for name in cells.keys() - known:
+        raise InputError(f'"{name}" is not an input of a recipe. {suggestion(name, known)}')
+    return Examination(recipe).measure(lesion_from(recipe, cells, Path()))
+
+
+class Examination:
+    """Measures lesions, keeping the images and masks that the next one may share."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self._images: dict[ImageSource, Volume] = {}
+        self._corrected: dict[ImageSource, sitk.Image] = {}
+        self._masks: dict[MaskSource, Volume] = {}
+
+    def keep_only(self, lesions: Iterable[Lesion]) -> None:
+        """Forget whatever these lesions do not use."""
+        parts = [part for lesion in lesions for part in lesion]
+        used = {source for part in parts for source in (part.image, part.mask, part.reference)}
+        self._images = {source: kept for source, kept in self._images.items() if source in used}
+        self._corrected = {source: kept for source, kept in self._corrected.items() if source in used}
+        self._masks = {source: kept for source, kept in self._masks.items() if source in used}
+
+    def image(self, source: ImageSource) -> Volume:
+        """The image before bias correction; for T2, ADC and DWI in a form that no file format affects."""
+        if source not in self._images:
+            with _about(source.name):
+                self._images[source] = _read(source)
+        return self._images[source]
+
+    def mask(self, source: MaskSource) -> Volume:
+        if source not in self._masks:
+            with _about(source.column):
+                drawn_on = source.drawn_on if holds_dicom(source.path) else ()
+            images = [self.image(image).image for image in drawn_on]
+            with _about(source.column):
+                self._masks[source] = read_region(
+                    source.path, source.label, images=images, layer=source.layer
+                )
+        return self._masks[source]
+
+    def measure(self, lesion: Lesion) -> MeasuredLesion:
+        features: dict[str, float] = {}
+        measurements, notes, warnings = {}, [], []
+        volumes = {part.image.name: self.image(part.image) for part in lesion}
+        masks = {
+            mask.column: self.mask(mask) for part in lesion for mask in (part.mask, part.reference) if mask
+        }
+        for column, volume in (*volumes.items(), *masks.items()):
+            notes += [f"{column}: {note}." for note in volume.notes]
+            warnings += [f"{column}: {warning}" for warning in volume.warnings]
+        warnings += doubts.about_identity({**masks, **{str(name): v for name, v in volumes.items()}})
+        for part in lesion:
+            name, mask = part.image.name, masks[part.mask.column]
+            with _about(name):
+                if (measurement := self._measure(part)) is not None:
+                    measurements[name] = measurement
+                    features |= {PREFIXES[name] + key: value for key, value in measurement.features.items()}
+                    notes += [f"{name}: {note}" for note in measurement.notes]
+                    found = (
+                        *measurement.warnings,
+                        *doubts.about_region(name, volumes[name].image, measurement),
+                    )
+                    warnings += [f"{name}: {warning}" for warning in found]
+                if name == "adc" and MEAN_ADC in self.recipe.feature_names:
+                    features[MEAN_ADC], diameter_mm = self._mean_adc(volumes[name].image, mask.image)
+                    notes.append(f"{MEAN_ADC}: in {adc.UNIT}, from a circle of {diameter_mm:.1f} mm.")
+                    warnings += doubts.about_mean_adc(features[MEAN_ADC])
+        warnings += doubts.about_alignment(measurements)
+        ordered = {name: features[name] for name in self.recipe.feature_names}
+        return MeasuredLesion(ordered, measurements, tuple(notes), tuple(warnings))
+
+    def _measure(self, part: ImageInputs) -> Measurement | None:
+        if (parameters := self.recipe.needed[part.image.name]) is None:
+            return None
+        image = self.image(part.image).image
+        if correction := self.recipe.images[part.image.name].bias_correction:
+            if part.image not in self._corrected:
+                self._corrected[part.image] = bias_field.corrected(image, **correction.model_dump())
+            image = self._corrected[part.image]
+        if parameters.setting.label_channel:  # the mask's reader has already chosen the channel
+            parameters = parameters.with_settings(label_channel=0)
+        reference = self.mask(part.reference).image if part.reference else None
+        return measure(image, self.mask(part.mask).image, parameters, 1, reference=reference)
+
+    def _mean_adc(self, image: sitk.Image, mask: sitk.Image) -> tuple[float, float]:
+        """The circle is found on the recipe's finer grid, but the values are the map's own voxels."""
+        spacing_mm = self.recipe.images["adc"].parameters.setting.resampled_pixel_spacing
+        setting = {
+            "resampledPixelSpacing": spacing_mm,
+            "interpolator": "sitkNearestNeighbor",
+            "tieRule": "index",
+        }
+        region = measure(image, mask, {"setting": setting, "featureClass": {"shape": ["VoxelVolume"]}}).region
+        return adc.mean_in_largest_circle(region.image(), region.mask())
+
+
+def _read(source: ImageSource) -> Volume:
+    contrast = None if source.name == "image" else source.name
+    volume = read_volume(
+        source.path, series=source.series, b_value=source.b_value, volume=source.volume, contrast=contrast
+    )
+    if contrast is None:
+        return volume
+    # Whole-number voxels would be truncated after resampling, and a copy saved as floats would not.
+    image, notes = sitk.Cast(in_scanner_order(volume.image), sitk.sitkFloat64), volume.notes
+    if contrast == "adc":
+        factor, unit = adc.adc_factor(image, source.adc_unit_mm2_s)
+        if factor != 1:
+            image = image_like(sitk.GetArrayViewFromImage(image) * factor, image)
+            notes += (f"converted from {unit} to {adc.UNIT}",)
+    return replace(volume, image=image, notes=notes)
+
+
+@contextmanager
+def _about(column: str) -> Iterator[None]:
+    """Start a refusal with the column that it concerns."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{column}: {error}") from None

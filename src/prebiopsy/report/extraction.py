@@ -1,0 +1,111 @@
+"""Writing what `scan` and `extract` found."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from prebiopsy.cohort import write_table
+from prebiopsy.cohort.writing import check_writable
+from prebiopsy.errors import InputError
+from prebiopsy.files import PathLike, refuse_overwriting, write_text
+from prebiopsy.report.html import data_uri, render
+
+if TYPE_CHECKING:
+    from prebiopsy.studies.extraction.extracting import Extraction
+    from prebiopsy.studies.extraction.scanning import Scan
+
+ICC_GRADES = {"Below 0.50": -np.inf, "0.50 to 0.75": 0.5, "0.75 to 0.90": 0.75, "0.90 or more": 0.9}
+WORST_SHOWN = 15
+
+
+def extraction_files(out: PathLike) -> tuple[Path, Path, Path]:
+    """The names of the table, its quality-control page and its table of ICCs."""
+    check_writable(out)
+    table = Path(out)
+    return table, table.with_name(f"{table.stem}_quality.html"), table.with_stem(f"{table.stem}_icc")
+
+
+def save_extraction(result: "Extraction", out: PathLike) -> list[Path]:
+    """Write the table, the quality-control page and, with two readers, the ICCs. Returns the files."""
+    table, page, icc = files = extraction_files(out)
+    for file in files:
+        refuse_overwriting(file, [result.manifest.path])
+    write_table(result.to_frame(), table)
+    write_text(page, quality_page(result))
+    if result.agreement is None:
+        return [table, page]
+    write_table(result.agreement_frame(), icc)
+    return [table, page, icc]
+
+
+def quality_page(result: "Extraction") -> str:
+    """Every lesion's outlines on its images: failed rows first, then by their number of warnings."""
+    from prebiopsy.imaging.overlay import COLOURS
+    from prebiopsy.studies.extraction.manifest import input_cells
+
+    cells = input_cells(result.manifest, result.recipe)
+    rows = list(zip(result.manifest.row_numbers.tolist(), cells, result.outcomes, strict=True))
+    return render(
+        "extraction.html",
+        title=f"Quality control of {result.manifest.name}",
+        result=result,
+        rows=sorted(rows, key=lambda row: (row[2].ok, -len(row[2].warnings))),
+        doubtful=sum(bool(outcome.warnings) for outcome in result.outcomes),
+        versions=sorted({outcome.versions for outcome in result.outcomes} - {""}),
+        colours=COLOURS,
+        agreement=_agreement_summary(result),
+        data_uri=data_uri,
+    )
+
+
+def _agreement_summary(result: "Extraction") -> dict[str, object] | None:
+    if (found := result.agreement) is None:
+        return None
+    defined = np.flatnonzero(~np.isnan(found.icc))
+    counts, _ = np.histogram(found.icc[defined], [*ICC_GRADES.values(), np.inf])
+    worst = defined[np.argsort(found.icc[defined], kind="stable")[:WORST_SHOWN]]
+    return {
+        "grades": [
+            *zip(ICC_GRADES, counts, strict=True),
+            ("Constant, so no ICC", len(found.icc) - len(defined)),
+        ],
+        "worst": [(result.recipe.feature_names[i], found.icc[i], found.low[i], found.high[i]) for i in worst],
+    }
+
+
+def manifest_cells(result: "Scan", folder: Path) -> list[dict[str, str]]:
+    """The draft manifest with its paths relative to a folder."""
+
+    def written(cell: str | Path) -> str:
+        if isinstance(cell, str):
+            return cell
+        try:
+            relative = Path(os.path.relpath(cell.resolve(), folder.resolve())).as_posix()
+        except ValueError:  # on another Windows drive
+            return cell.as_posix()
+        return relative if relative[0].isalnum() or relative[0] == "." else f"./{relative}"  # never a formula
+
+    return [{column: written(cell) for column, cell in row.items()} for row in result.manifest]
+
+
+def check_new_manifest(out: PathLike) -> None:
+    check_writable(out)
+    if Path(out).exists():
+        raise InputError(
+            f"{out} exists and may hold your edits, so it is not replaced. Choose another --out."
+        )
+
+
+def save_scan(result: "Scan", out: PathLike) -> list[Path]:
+    """Write the draft manifest."""
+    import pandas as pd
+
+    check_new_manifest(out)
+    if not result.manifest:
+        raise InputError(
+            f"{result.folder} holds no T2, ADC, DWI or segmentation, so there is no manifest to write."
+        )
+    write_table(pd.DataFrame(manifest_cells(result, Path(out).parent)), out)
+    return [Path(out)]

@@ -1,0 +1,1 @@
+"""From a DICOM export to a manifest (`scanning`), and from a manifest to features (`extracting`)."""
