@@ -5,6 +5,7 @@ import SimpleITK as sitk
 from prebiopsy.errors import InputError
 from prebiopsy.imaging import log_bias_field
 from prebiopsy.imaging.bias_field import corrected
+from prebiopsy.imaging.geometry import image_like
 
 array = sitk.GetArrayFromImage
 
@@ -49,6 +50,21 @@ def test_pitfall_20_a_known_field_is_found_on_a_reduced_grid_and_applied_in_full
     field = array(log_bias_field(image, image > 0, shrink=(2, 2, 1)))
     assert field.shape == true.shape
     assert np.std(field - true) < 0.1 * np.std(true)
+
+
+def test_a_gradient_laid_over_a_real_scan_is_taken_out_of_the_gland(shared):
+    folder = shared / "data/mri/full/ProstateX-0000"
+    image, gland = (
+        sitk.ReadImage(folder / "t2.nii.gz"),
+        array(sitk.ReadImage(folder / "gland_ai.nii.gz")) == 1,
+    )
+    gradient = np.broadcast_to(np.linspace(0, 1, 384)[:, None], gland.shape)
+    tilted = image_like(array(image) * np.exp(gradient), image)
+    plain, mended = (
+        array(corrected(one, grid_mm=2, iterations=(50, 40, 30), tolerance=1e-4))[gland]
+        for one in (image, tilted)
+    )
+    assert np.log(mended[plain > 0] / plain[plain > 0]).std() < 0.3 * gradient[gland].std()
 
 
 def test_zero_negative_and_missing_voxels_are_left_out():

@@ -161,10 +161,11 @@ def test_an_adc_map_inside_a_diffusion_series(tmp_path):
     assert_same(read_volume(tmp_path, contrast="adc").image, oblique_image(2))
 
 
-def test_an_adc_map_is_not_taken_for_t2(tmp_path):
-    write(tmp_path, slices(IMAGE, ImageType=["DERIVED", "PRIMARY", "ADC"]))
-    with pytest.raises(InputError, match="ADC map, but it is given as T2"):
-        read_volume(tmp_path, contrast="t2")
+@pytest.mark.parametrize(("kind", "given_as"), [("ADC", "t2"), ("ADC", "dwi"), ("TRACEW", "adc")])
+def test_a_series_is_not_taken_for_what_its_header_denies(tmp_path, kind, given_as):
+    write(tmp_path, slices(IMAGE, ImageType=["DERIVED", "PRIMARY", kind]))
+    with pytest.raises(InputError, match=f"but it is given as {given_as.upper()}"):
+        read_volume(tmp_path, contrast=given_as)
 
 
 def test_repeats_with_a_file_missing_are_refused(tmp_path):

@@ -1,6 +1,7 @@
 """Correcting the slow drift of MR intensity across an image."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import SimpleITK as sitk
@@ -30,14 +31,22 @@ def log_bias_field(
 
 
 def corrected(
-    image: sitk.Image, *, grid_mm: float, iterations: Sequence[int], tolerance: float
+    image: sitk.Image,
+    *,
+    grid_mm: float,
+    iterations: Sequence[int],
+    tolerance: float,
+    mask: Literal["otsu", "positive"] = "otsu",
 ) -> sitk.Image:
-    """The image divided by its bias field, estimated inside Otsu's mask on voxels of at most `grid_mm`."""
+    """The image divided by its bias field, which is estimated on voxels of at most `grid_mm`."""
     shrink = [max(1, int(grid_mm / spacing + 1e-3)) for spacing in image.GetSpacing()]
     # On an oblique grid, rounding noise decides which voxels ITK's shrinking keeps. On a plain one it cannot.
-    voxels = sitk.GetArrayViewFromImage(image)
-    field = _log_field(sitk.GetImageFromArray(voxels, isVector=False), None, shrink, iterations, tolerance)
-    return image_like(np.divide(voxels, np.exp(field, out=field), out=field), image)
+    plain = sitk.Image(image)
+    plain.CopyInformation(sitk.Image(image.GetSize(), sitk.sitkUInt8))
+    field = _log_field(plain, None if mask == "otsu" else plain > 0, shrink, iterations, tolerance)
+    return image_like(
+        np.divide(sitk.GetArrayViewFromImage(image), np.exp(field, out=field), out=field), image
+    )
 
 
 def _log_field(

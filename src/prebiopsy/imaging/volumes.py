@@ -107,6 +107,8 @@ def _choose(
     ]
     maps = [index for index in fitting if "ADC" in options[index].kind]
     if contrast == "adc":
+        if fitting and not maps and all("TRACEW" in options[index].kind for index in fitting):
+            raise InputError(f"{path}: its header says that it is DWI, but it is given as ADC.")
         fitting = maps or fitting
     elif contrast and maps and maps == fitting:
         raise InputError(

@@ -15,6 +15,7 @@ from prebiopsy.radiomics.recipes.format import MEAN_ADC, ImageName
 FEW_VOXELS = 10
 LARGE_LESION_ML = 20
 APART_MM = 10
+SHIFTED_MM = 0.25
 TISSUE_ADC = (250, 2500)
 
 
@@ -28,7 +29,18 @@ def about_identity(volumes: Mapping[str, Volume]) -> Iterator[str]:
         yield f"{listed(frames)} do not share a DICOM frame of reference, so they may not be aligned."
 
 
-def about_region(name: ImageName, image: sitk.Image, measurement: Measurement) -> Iterator[str]:
+def about_swapping(t2: sitk.Image, adc: sitk.Image) -> Iterator[str]:
+    if min(adc.GetSpacing()) < 0.8 * min(t2.GetSpacing()):
+        yield "The ADC map has finer pixels than the T2 image. Check that they are not swapped."
+
+
+def about_region(
+    name: ImageName, image: sitk.Image, drawn: sitk.Image, measurement: Measurement
+) -> Iterator[str]:
+    if drawn.GetSize() == image.GetSize() and np.allclose(drawn.GetSpacing(), image.GetSpacing(), rtol=1e-3):
+        middle = (np.array(image.GetSize()) - 1) / 2
+        if (shift := np.linalg.norm(transformed(affine(drawn) - affine(image), middle))) > SHIFTED_MM:
+            yield f"The mask has the image's size and spacing but lies {shift:.1f} mm from it."
     if (stored := measurement.volume_mm3 / np.prod(image.GetSpacing())) < FEW_VOXELS - 0.5:
         yield f"The region covers only about {stored:.0f} of the image's own voxels."
     if name == "image":  # it may be any organ

@@ -31,8 +31,9 @@ class _Part(BaseModel):
 
 
 class BiasCorrection(_Part):
-    """N4, estimated inside Otsu's mask on voxels of at most `grid_mm`."""
+    """N4, estimated on voxels of at most `grid_mm`: those above Otsu's threshold, or all positive ones."""
 
+    mask: Literal["otsu", "positive"] = "otsu"
     grid_mm: float = Field(2.0, gt=0, le=100)
     iterations: tuple[Annotated[int, Field(ge=1, le=MAX_ITERATIONS)], ...] = Field(
         (50, 40, 30), min_length=1, max_length=MAX_LEVELS

@@ -79,9 +79,11 @@ class Examination:
                 drawn_on = source.drawn_on if holds_dicom(source.path) else ()
             images = [self.image(image).image for image in drawn_on]
             with _about(source.column):
-                self._masks[source] = read_region(
-                    source.path, source.label, images=images, layer=source.layer
-                )
+                region = read_region(source.path, source.label, images=images, layer=source.layer)
+            as_stored = "image" in self.recipe.images
+            self._masks[source] = (
+                region if as_stored else replace(region, image=in_scanner_order(region.image))
+            )
         return self._masks[source]
 
     def measure(self, lesion: Lesion) -> MeasuredLesion:
@@ -95,6 +97,8 @@ class Examination:
             notes += [f"{column}: {note}." for note in volume.notes]
             warnings += [f"{column}: {warning}" for warning in volume.warnings]
         warnings += doubts.about_identity({**masks, **{str(name): v for name, v in volumes.items()}})
+        if "t2" in volumes and "adc" in volumes:
+            warnings += doubts.about_swapping(volumes["t2"].image, volumes["adc"].image)
         for part in lesion:
             name, mask = part.image.name, masks[part.mask.column]
             with _about(name):
@@ -104,7 +108,7 @@ class Examination:
                     notes += [f"{name}: {note}" for note in measurement.notes]
                     found = (
                         *measurement.warnings,
-                        *doubts.about_region(name, volumes[name].image, measurement),
+                        *doubts.about_region(name, volumes[name].image, mask.image, measurement),
                     )
                     warnings += [f"{name}: {warning}" for warning in found]
                 if name == "adc" and MEAN_ADC in self.recipe.feature_names:

@@ -128,7 +128,10 @@ def extract(
     if scheduler and groups:
         running = workers.on_cluster(task, groups, scheduler)
     else:
-        running = workers.locally(task, groups, effective_n_jobs(jobs))
+        # One man is not worth starting a worker for. One left over from an earlier run may be what ended it.
+        running = workers.locally(
+            task, groups, 1 if len(groups) == 1 and not reused else effective_n_jobs(jobs)
+        )
     progress("Lesions", len(outcomes), len(table))
     with closing(running):
         for group, results in running:

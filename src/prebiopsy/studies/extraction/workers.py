@@ -29,14 +29,15 @@ _DIED = Outcome(
 
 def locally(task: Task, groups: Sequence[Group], jobs: int) -> Finished:
     """Each worker has a pool of its own, so that when one dies it is known on what, and no other is lost."""
-    if min(jobs, len(groups)) <= 1:
+    if jobs == 1:
         yield from ((group, task(group)) for group in groups)
         return
     waiting = deque((group, False) for group in groups)
     idle = [_worker() for _ in range(min(jobs, len(groups)))]
     running: dict[Future[list[Outcome]], tuple[Any, Group, bool]] = {}
+    finished: list[tuple[Group, list[Outcome]]] = []
     try:
-        while waiting or running:
+        while waiting or running or finished:
             while waiting and idle:
                 (group, retried), worker = waiting[0], idle.pop()
                 try:
@@ -44,14 +45,16 @@ def locally(task: Task, groups: Sequence[Group], jobs: int) -> Finished:
                     waiting.popleft()
                 except BrokenExecutor:  # it died between two groups
                     idle.append(_worker())
+            yield from finished  # only now, so that no worker waits while the results are stored
+            finished.clear()
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 worker, group, retried = running.pop(future)
                 died = isinstance(future.exception(), BrokenExecutor)
                 idle.append(_worker() if died else worker)
                 if not died:
-                    yield group, future.result()
+                    finished.append((group, future.result()))
                 elif retried:
-                    yield group, [_DIED]
+                    finished.append((group, [_DIED]))
                 else:
                     waiting.extend(([case], True) for case in group)
     finally:

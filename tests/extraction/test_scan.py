@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+import SimpleITK as sitk
+from extraction.lesions import simulated_man
+from imaging.simulated_dicom import SECRETS, slices, square, structure_set, write
+
+from prebiopsy.imaging import dicom_headers
+from prebiopsy.studies.extraction.scanning import scan
+
+
+@pytest.fixture
+def export(tmp_path):
+    """Two men's studies with the same series numbers, all in one folder."""
+    for man in range(2):
+        files = simulated_man(tmp_path / "source", seed=man)
+        t2, adc = sitk.ReadImage(files["t2"]), sitk.ReadImage(files["adc"])
+        who = {"StudyInstanceUID": f"1.2.{man}", "PatientID": f"PESEL51030412345-{man}"}
+        folder = tmp_path / "export"
+        write(folder, slices(t2, 3, SeriesDescription="T2 ax Kowalczyk", **who), f"{man}A")
+        write(folder, slices(adc, 4 + man, ImageType=["DERIVED", "PRIMARY", "ADC"], **who), f"{man}B")
+        regions = {
+            "Prostate": [(3, square(4.5, 42.5))],
+            "PZ": [(3, square(30.5, 40.5))],
+            "Lesion 1 Kowalczyk": [(z, square(19.5, 29.5)) for z in (3, 4)],
+            "Lesion 2": [(z, square(8.5, 16.5)) for z in (3, 4)],
+        }
+        structure_set(folder / f"{man}RS", t2, regions, **who)
+    return tmp_path / "export"
+
+
+def test_from_a_flat_export_to_features_with_no_identity_in_any_output(run, export, tmp_path):
+    out = tmp_path / "results"
+    listed = run("scan", export, "--out", out / "manifest.csv")
+    done = run("extract", out / "manifest.csv", "--recipe", "corsi_2022", "--out", out / "f.csv", "--jobs", 1)
+    assert (listed.status, done.status) == (0, 0)
+    table = pd.read_csv(out / "f.csv")
+    assert table["patient"].tolist() == ["scanned-1", "scanned-1", "scanned-2", "scanned-2"]
+    drawn_mm3 = np.array([10, 8, 10, 8]) ** 2 * 2 * 0.55**2 * 3.3
+    np.testing.assert_allclose(table["T2-original_shape_VoxelVolume"], drawn_mm3, rtol=0.15)
+    assert table["T2-original_firstorder_Mean"].nunique() == table["mean_adc"].nunique() == 4
+    assert table["diagnostics_warnings"].isna().all()
+    written = [file.read_text("utf-8") for file in out.rglob("*") if file.is_file()]
+    everything = " ".join([*written, listed.out, done.out, repr(scan(export))]).lower()
+    assert not [secret for secret in SECRETS if secret.lower() in everything]
+
+
+def test_a_manifest_is_never_replaced(run, export, tmp_path):
+    (tmp_path / "m.csv").write_text("edited")
+    assert run("scan", export, "--out", tmp_path / "m.csv").status == 2
+    assert (tmp_path / "m.csv").read_text() == "edited"
+
+
+def test_damage_is_reported_and_the_rest_is_listed(run, export):
+    (export / "0A4").write_bytes((export / "0A4").read_bytes()[:200])
+    done = run("scan", export)
+    assert done.status == 1
+    assert "0A4: this DICOM file is damaged" in done.out and "scanned-2" in done.out
+
+
+def test_workers_find_the_same(export, monkeypatch):
+    alone = scan(export)
+    monkeypatch.setattr(dicom_headers, "FILES_WORTH_WORKERS", 0)
+    assert scan(export, jobs=2) == alone
+
+
+def test_two_t2_series_are_left_open(shared):
+    result = scan(shared / "data/mri/full")
+    first, second = result.manifest
+    assert (first["t2"].name, first["adc"].name, second["adc"].name) == ("04_t2_tra", "07_adc", "08_adc")
+    assert second["t2"] == ""
+    assert "t2: choose series 6" in second["to_do"] and "or series 10" in second["to_do"]
+    assert [(series.contents, series.plane, series.b_values) for series in result.series[:4]] == [
+        (("t2",), "sagittal", ()),
+        (("t2",), "axial", ()),
+        (("dwi",), "axial", (50, 400, 800)),
+        (("adc",), "axial", ()),
+    ]
+
+
+def test_the_lesion_of_a_seg_is_drafted_and_two_possible_references_are_left_open(shared):
+    (row,) = scan(shared / "data/dicom/seg_prostate_adc").manifest
+    assert (row["adc"].name, row["label"], row["reference"]) == ("adc", "Lesion", "")
+    assert 'reference: choose 1 "Normal"' in row["to_do"]
+
+
+def test_a_folder_without_dicom(run, tmp_path):
+    done = run("scan", tmp_path)
+    assert (done.status, "no readable DICOM" in done.err) == (2, True)
