@@ -22,6 +22,7 @@ from prebiopsy.errors import InputError, listed
 class Column:
     values: Floats  # NaN where unknown or refused
     problem: Ints  # index into Cohort.problems; 0 where the cell was accepted
+    assumed: Bools | None = None  # where --assume supplied the value
 
     @property
     def refused(self) -> Bools:
@@ -45,9 +46,10 @@ class Cohort:
         self._columns: dict[tuple[Variable, int], Column] = {}
 
         others = {variable.name: variable for variable in variables}
+        self.chosen_variables = [variable_named(name, others, where="--column") for name in options.column]
         self.chosen = {
-            variable_named(name, others, where="--column").name: table.key(header) if header.strip() else None
-            for name, header in options.column.items()
+            variable.name: table.key(header) if header.strip() else None
+            for variable, header in zip(self.chosen_variables, options.column.values(), strict=True)
         }
         self._units = {
             variable_named(name, others, where="--unit").name: unit_key(unit)
@@ -64,7 +66,7 @@ class Cohort:
             header, colon, old = target.rpartition(":")
             if not colon:
                 raise InputError(f'--recode "{target}={new}": write HEADER:OLD=NEW, as in "DRE:2=abnormal".')
-            self._recoded.setdefault(table.key(header), {})[as_code(old)] = new
+            self._recoded.setdefault(table.key(header), {})[as_code(old)] = str(new)
         reasons = {reason: self._register(Problem("", "", reason)) for reason in set(table.ragged.values())}
         self._ragged = np.zeros(self.size, np.int32)
         self._ragged[list(table.ragged)] = [reasons[reason] for reason in table.ragged.values()]
@@ -218,7 +220,7 @@ class Cohort:
         self.assumptions[
             f"{variable.label} is taken as {variable.show(value)} wherever it is unknown (--assume)."
         ] = None
-        return replace(column, values=np.where(column.unknown, value, column.values))
+        return replace(column, values=np.where(column.unknown, value, column.values), assumed=column.unknown)
 
     def _from_table(self, variable: Variable) -> Column:
         key = self.key_of(variable)

@@ -1,9 +1,17 @@
 """What a user can say about a table."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from prebiopsy.errors import InputError, invalid_fields, suggestion
 
@@ -25,21 +33,47 @@ class Options(BaseModel):
                 raise InputError(
                     f'{where}: "{name}" is not an option. {suggestion(str(name), cls.model_fields)}'
                 )
+        for name, field in cls.model_fields.items():
+            if field.is_required() and given.get(name) is None:
+                raise InputError(f"--{name} {field.title} is needed. {field.description}")
         try:
             return cls.model_validate({name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
             raise invalid_fields(where, error) from None
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _pairs_as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        """A mapping may be given as the command line takes it: "KEY=VALUE", or a list of those."""
+        return cls.as_mapping(str(info.field_name), value)
+
+    @classmethod
+    def as_mapping(cls, name: str, value: Any) -> Any:
+        field = cls.model_fields[name]
+        if get_origin(field.annotation) is not dict or not isinstance(value, str | list | tuple):
+            return value
+        pairs: dict[str, str] = {}
+        for pair in map(str, [value] if isinstance(value, str) else value):
+            # The header, which may itself hold "=", is the key of a recoding and the value elsewhere.
+            key, sign, given = pair.rpartition("=") if name == "recode" else pair.partition("=")
+            if not sign:
+                raise InputError(f'--{name} "{pair}": write it as {field.title}.')
+            if pairs.setdefault(key.strip(), given.strip()) != given.strip():
+                raise InputError(f'--{name}: "{key}" is given twice, with different values.')
+        return pairs
+
 
 class TableOptions(Options):
+    """Reading the table."""
+
     sheet: str | None = option(None, "NAME", "The sheet of a workbook.")
     column: dict[str, str] = option(
         {}, "VARIABLE=HEADER", "The column of a variable; an empty HEADER means none."
     )
-    assume: dict[str, bool | str] = option(
+    assume: dict[str, StrictBool | str] = option(
         {}, "VARIABLE=VALUE", "A value for every man for whom it is unknown."
     )
     unit: dict[str, str] = option({}, "VARIABLE=UNIT", "The unit of a variable's column, such as mm or %.")
-    recode: dict[str, str] = option(
+    recode: dict[str, StrictBool | str] = option(
         {}, "HEADER:OLD=NEW", 'Read one text of a column as another: "DRE:2=abnormal".'
     )

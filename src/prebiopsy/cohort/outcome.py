@@ -24,6 +24,8 @@ _SCALE_NAMES = {"grade_group": "ISUP grade groups", "gleason": "Gleason scores"}
 
 
 class OutcomeOptions(TableOptions):
+    """The biopsy result."""
+
     outcome: str = option(..., "COLUMN", "The biopsy result: yes/no, grade groups or Gleason scores.")
     outcome_is: Literal["gg2_plus", "any_cancer", "gg3_plus", "grade_group", "gleason"] | None = option(
         None, "", "What that column records, if its header does not say."

@@ -1,0 +1,1 @@
+"""How good risks are: discrimination, calibration, net benefit, thresholds and sample size."""

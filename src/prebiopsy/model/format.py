@@ -52,6 +52,21 @@ class Input(Data):
         return self
 
     @property
+    def reference(self) -> float:
+        """The value against which a man's own is said to raise or lower his risk."""
+        if self.typical is not None or self.variable.kind in ("yes_no", "category"):
+            return self.typical or 0.0
+        middle = sum(self.span) / 2
+        return float(math.floor(middle)) if self.variable.kind == "pirads" else middle
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The values that are usual for this model; infinite if nothing says."""
+        return self.range or (
+            self.variable.usual if math.isfinite(self.variable.usual[1]) else self.variable.possible
+        )
+
+    @property
     def variable(self) -> Variable:
         if self.kind is None:
             return VARIABLES[self.name]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 from pydantic import ValidationError
 
@@ -73,14 +73,27 @@ def model_paths(choice: ModelChoice) -> tuple[Path, ...]:
     return tuple(Path(source) for source in as_sources(choice) if not isinstance(source, Model))
 
 
+def model_names(choice: ModelChoice) -> tuple[str, ...]:
+    return tuple(source.id if isinstance(source, Model) else str(source) for source in as_sources(choice))
+
+
 def load_models(choice: ModelChoice) -> list[Model]:
     """The chosen models; with no choice, the whole catalogue."""
-    models: dict[str, Model] = {}
+    chosen: dict[str, Model] = {}
     for source in as_sources(choice) or list[ModelSource](CATALOGUE):
         model = load_model(source)
-        if model.id in models and models[model.id].to_dict() != model.to_dict():
+        if model.id in chosen and chosen[model.id].to_dict() != model.to_dict():
             raise InputError(
                 f'Two different models have the id "{model.id}". Change "id" in one of the files.'
             )
-        models[model.id] = model
-    return list(models.values())
+        chosen[model.id] = model
+    return list(chosen.values())
+
+
+@overload
+def models() -> dict[str, Model]: ...
+@overload
+def models(name: ModelSource) -> Model: ...
+def models(name: ModelSource | None = None) -> dict[str, Model] | Model:
+    """The catalogue by id or, given an id or a path, that one model."""
+    return {model.id: model for model in load_models(None)} if name is None else load_model(name)

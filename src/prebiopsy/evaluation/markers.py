@@ -1,0 +1,72 @@
+"""A model against a single marker, on the same men and at the same sensitivity."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats
+from prebiopsy.evaluation.discrimination import AucDifference, Ranking, RocCurve, auc, compare_aucs, roc_curve
+from prebiopsy.evaluation.estimate import Estimate
+from prebiopsy.evaluation.thresholds import Decisions, decisions_at
+
+TARGET_SENSITIVITY = 0.95
+
+
+@dataclass(frozen=True)
+class Marker:
+    name: str
+    label: str
+    values: Floats
+    falls_with_risk: bool = False  # declared beforehand, never taken from the data
+
+
+@dataclass(frozen=True)
+class MarkerComparison:
+    name: str
+    label: str
+    falls_with_risk: bool
+    auc: Estimate
+    roc: RocCurve
+    at_sensitivity: Decisions
+    model_auc: Estimate
+    model_at_sensitivity: Decisions
+    model_minus_marker: AucDifference
+
+    def to_dict(self) -> dict[str, object]:
+        return {
+            "n": self.at_sensitivity.men,
+            "events": self.at_sensitivity.cancers,
+            "suspicious_when": "low" if self.falls_with_risk else "high",
+            "auc": self.auc,
+            "model_auc": self.model_auc,
+            "auc_difference": self.model_minus_marker.difference,
+            "delong_p": self.model_minus_marker.p,
+            "at_95_percent_sensitivity": self.at_sensitivity,
+            "model_at_95_percent_sensitivity": self.model_at_sensitivity,
+        }
+
+
+def at_target_sensitivity(event: Bools, score: Floats) -> Decisions:
+    cut = float(Ranking(score[None], event).cut_for_sensitivity(TARGET_SENSITIVITY)[0])
+    return decisions_at(event, score, [cut])[0]
+
+
+def compare_with_marker(event: Bools, risk: Floats, marker: Marker) -> MarkerComparison | None:
+    """On the men whose marker is known; None if that leaves nothing to compare."""
+    known = ~np.isnan(marker.values)
+    sign = -1 if marker.falls_with_risk else 1
+    event, risk, score = event[known], risk[known], sign * marker.values[known]
+    if min(event.sum(), (~event).sum()) < 2 or np.ptp(score) == 0:
+        return None
+    decisions = at_target_sensitivity(event, score)
+    return MarkerComparison(
+        marker.name,
+        marker.label,
+        marker.falls_with_risk,
+        auc(event, score),
+        roc_curve(event, score),
+        replace(decisions, threshold=sign * decisions.threshold),
+        auc(event, risk),
+        at_target_sensitivity(event, risk),
+        compare_aucs(event, risk, score),
+    )

@@ -1,0 +1,158 @@
+"""Newton's method for weighted logistic regression: plain, Firth's, ridge and lasso."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.regression.design import Design
+from prebiopsy.regression.lasso import lasso_minimum
+
+# The last step is applied and convergence is quadratic, so the error is about the square of these.
+EXACT, RESAMPLE = 1e-8, 1e-3
+# With columns of about unit spread, a variance beyond this means that the data do not determine a coefficient.
+MAX_VARIANCE = 1e6
+_MAX_STEP, _WARM_STEPS, _COLD_STEPS, _FIRTH_STEPS = 5.0, 8, 50, 500
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A batch of fits. An array without the leading axis of fits is shared by all of them."""
+
+    design: Design
+    event: Floats  # (rows,) or (fits, rows), from 0 to 1
+    weights: Floats  # (fits, rows): how often each row is in the sample
+    active: Bools | None = None  # (fits, terms): the other coefficients stay 0
+    offset: Floats | None = None
+    firth: bool = False
+    ridge: Floats | None = None  # (fits, terms): adds ½ Σ ridge × coefficient² to minus the log-likelihood
+    lasso: Floats | None = None  # (fits, terms): adds Σ lasso × |coefficient|
+
+    def take(self, fits: Ints) -> "Problem":
+        arrays = {
+            name: getattr(self, name) for name in ("event", "weights", "active", "offset", "ridge", "lasso")
+        }
+        own = {name: array[fits] for name, array in arrays.items() if array is not None and array.ndim == 2}
+        return replace(self, design=self.design.take(fits), **own)
+
+    def log_odds(self, coefficients: Floats) -> Floats:
+        linear = self.design.times(coefficients)
+        return linear if self.offset is None else np.add(linear, self.offset, out=linear)
+
+    def deviance(self, coefficients: Floats) -> Floats:
+        total: Floats = np.vecdot(self.weights, row_deviance(self.log_odds(coefficients), self.event))
+        return total
+
+    def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+        """The risks, and the log-likelihood's gradient and information over all terms."""
+        risk = self.log_odds(coefficients)
+        # In place: these few passes are most of the time that resampling takes.
+        with np.errstate(over="ignore"):
+            np.exp(np.negative(risk, out=risk), out=risk)
+        risk += 1
+        np.reciprocal(risk, out=risk)
+        scratch = self.event - risk
+        scratch *= self.weights
+        gradient = self.design.sums(scratch)
+        np.subtract(1, risk, out=scratch)
+        scratch *= risk
+        scratch *= self.weights
+        return risk, gradient, self.design.gram(scratch)
+
+
+@dataclass(frozen=True)
+class Fits:
+    coefficients: Floats  # (fits, terms)
+    covariance: Floats  # (fits, terms, terms)
+    converged: Bools  # false under separation or collinearity
+
+    @property
+    def variance(self) -> Floats:
+        return np.diagonal(self.covariance, axis1=1, axis2=2)
+
+    def put(self, fits: Ints, other: "Fits") -> None:
+        self.coefficients[fits], self.covariance[fits] = other.coefficients, other.covariance
+        self.converged[fits] = other.converged
+
+    def take(self, fits: Ints) -> "Fits":
+        return Fits(self.coefficients[fits], self.covariance[fits], self.converged[fits])
+
+
+def row_deviance(log_odds: Floats, event: Floats) -> Floats:
+    log_odds = np.clip(log_odds, -700, 700)
+    return 2 * (np.log(1 + np.exp(log_odds)) - event * log_odds)
+
+
+def fit_logistic(problem: Problem, start: Floats | None = None, *, tolerance: float = EXACT) -> Fits:
+    """Maximise each likelihood. A start only saves steps: fits that stray from it begin again at zero."""
+    shape = (len(problem.weights), problem.design.terms)
+    steps = _FIRTH_STEPS if problem.firth else _COLD_STEPS
+    if problem.firth:
+        tolerance /= 100  # its steps converge only linearly
+    if start is None:
+        return _newton(problem, np.zeros(shape), steps, tolerance)
+    start = np.broadcast_to(start, shape) * (1 if problem.active is None else problem.active)
+    fits = _newton(problem, start, _COLD_STEPS if problem.firth else _WARM_STEPS, tolerance)
+    if (strayed := np.flatnonzero(~fits.converged)).size:
+        fits.put(
+            strayed, _newton(problem.take(strayed), np.zeros((len(strayed), shape[1])), steps, tolerance)
+        )
+    return fits
+
+
+def inverse_within(information: Floats, active: Bools | None) -> Floats:
+    """The inverse among the active terms, and zero elsewhere. A singular matrix gives huge variances."""
+    diagonal = np.arange(information.shape[-1])
+    both = None if active is None else active[:, :, None] & active[:, None, :]
+    matrix = information.copy() if both is None else information * both
+    matrix[:, diagonal, diagonal] *= 1 + 1e-14
+    matrix[:, diagonal, diagonal] += 1e-13 if active is None else 1e-13 + ~active
+    if len(diagonal) <= 2:  # calibration's many small fits, where LAPACK's overhead would dominate
+        first, second, cross = matrix[:, 0, 0], matrix[:, -1, -1], matrix[:, 0, -1]
+        adjugate = np.stack([second, -cross, -cross, first], axis=1).reshape(-1, 2, 2)
+        inverse = 1 / matrix if len(diagonal) == 1 else adjugate / (first * second - cross**2)[:, None, None]
+    else:
+        inverse = np.linalg.inv(matrix)
+    return inverse if both is None else inverse * both
+
+
+def _newton(problem: Problem, coefficients: Floats, steps: int, tolerance: float) -> Fits:
+    count, terms = coefficients.shape
+    fits = Fits(coefficients, np.zeros((count, terms, terms)), np.zeros(count, bool))
+    members, live, diagonal = np.arange(count), np.ones(count, bool), np.arange(terms)
+    previous, damping = np.zeros((count, terms)), np.ones((count, 1))
+    for _ in range(steps):
+        current = fits.coefficients[members]
+        risk, gradient, information = problem.derivatives(current)
+        if problem.ridge is not None:
+            gradient -= problem.ridge * current
+            information[:, diagonal, diagonal] += problem.ridge
+        if problem.lasso is not None:
+            target = lasso_minimum(information, gradient, current, problem.lasso)
+            step, covariance = target - current, np.zeros_like(information)
+        else:
+            covariance = inverse_within(information, problem.active)
+            if problem.firth:
+                leverage = problem.weights * risk * (1 - risk) * problem.design.quadratic(covariance)
+                gradient += problem.design.sums(leverage * (0.5 - risk))
+            step = (covariance @ gradient[:, :, None])[:, :, 0]
+        size = np.abs(step).max(axis=1)
+        if problem.firth:  # a row of high leverage makes Firth's steps swing to and fro
+            swings = np.vecdot(step, previous[members]) < -0.5 * np.vecdot(
+                previous[members], previous[members]
+            )
+            damping[members[swings]] *= 0.6
+            previous[members] = step
+            step = step * damping[members]
+        step *= (_MAX_STEP / np.maximum(size, _MAX_STEP))[:, None]
+        determined = np.abs(covariance[:, diagonal, diagonal]).max(axis=1) < MAX_VARIANCE
+        fits.put(
+            members[live],
+            Fits(current + step, covariance, determined & (size < tolerance)).take(np.flatnonzero(live)),
+        )
+        live &= determined & (size >= tolerance)
+        if not live.any():
+            break
+        if live.mean() < 0.7:  # copying the unfinished fits pays only once enough are done
+            problem, members, live = problem.take(np.flatnonzero(live)), members[live], live[live]
+    return fits
