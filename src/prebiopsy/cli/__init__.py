@@ -42,7 +42,10 @@ def main(argv: Sequence[str] | None = None) -> int:
                 module = import_module(f"prebiopsy.cli.{name}")
                 module.add_arguments(command)
                 command.set_defaults(run=module.run)
-        arguments = parser.parse_args(words or ["--help"])
+        arguments, other_words = parser.parse_known_args(words or ["--help"])
+        if "run" not in arguments or (other_words and "other_words" not in arguments):
+            parser.error(f"unrecognised arguments: {' '.join(other_words)}")
+        arguments.other_words = other_words
         return int(arguments.run(arguments))
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)

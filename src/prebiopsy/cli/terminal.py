@@ -1,11 +1,14 @@
 """Printing. Users' text is shown as text: never as markup, and without control characters."""
 
 import re
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from prebiopsy.progress import Progress, silent
+from prebiopsy.report.document import Block, Table
+from prebiopsy.report.text import as_text
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -14,24 +17,12 @@ def say(text: str = "") -> None:
     print(_CONTROL.sub("?", text))
 
 
+def show(blocks: Iterable[Block]) -> None:
+    say(as_text(blocks, shutil.get_terminal_size().columns if sys.stdout.isatty() else 160) + "\n")
+
+
 def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    def plain(text: str) -> Text:
-        return Text(_CONTROL.sub("?", text))
-
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for name in header:
-        table.add_column(plain(name), overflow="fold")
-    for row in rows:
-        table.add_row(*map(plain, row))
-    console = Console(width=None if sys.stdout.isatty() else 160)
-    console.print(plain(title), style="bold")
-    console.print(table)
-    console.print()
+    show([Table(title, header, list(rows))])
 
 
 @contextmanager

@@ -156,6 +156,21 @@ _ALL = (
             *_each("lesion|lesions|index|max|maximum|highest|overall|category|v2|v21|v1|v|2|1"),
         ),
     ),
+    Variable(
+        "lesion_count",
+        "Number of lesions",
+        possible=(0, 20),
+        synonyms=_each("lesions|no of lesions|n lesions|lesion number"),
+    ),
+    Variable(
+        "lesion_size",
+        "Lesion size",
+        unit="mm",
+        possible=(0, 150),
+        synonyms=_each("lesion diameter"),
+        qualifiers=_each("max|maximum|index|largest"),
+        factors={"mm": 1, "cm": 10},
+    ),
     _yes_no(
         "peripheral_zone",
         "Peripheral-zone lesion",

@@ -1,5 +1,6 @@
 """The kinds of equation. Each turns values into the log odds of the model's outcome."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
@@ -117,6 +118,21 @@ class Submodels(Data):
     def _patterns(self) -> Ints:
         patterns: Ints = np.isnan(self._tables[0][:, 1:]) @ (1 << np.arange(len(self.terms), dtype=np.int64))
         return patterns
+
+    def row_as_logistic(self, known: Collection[str] | None = None) -> Logistic | None:
+        """The outcome's row for exactly these known inputs, if there is one; by default the fullest row."""
+        unknown = [known is not None and not set(term.inputs) <= set(known) for term in self.terms]
+        rows = [
+            row for row in self.outcome if known is None or [value is None for value in row[1:]] == unknown
+        ]
+        return self.as_logistic(min(rows, key=lambda row: row.count(None))) if rows else None
+
+    def as_logistic(self, row: Row) -> Logistic:
+        pairs = zip(self.terms, row[1:], strict=True)
+        terms = tuple(
+            term.model_copy(update={"coefficient": value}) for term, value in pairs if value is not None
+        )
+        return Logistic(intercept=row[0] or 0.0, terms=terms)
 
     def class_scores(self, values: Values, variables: Variables, size: int) -> list[Floats]:
         """Log odds against no cancer: of the outcome and, if multinomial, of low grade."""

@@ -100,6 +100,7 @@ class Term(Quantity):
     knots: Annotated[tuple[float, ...], Field(min_length=3, max_length=7)] | None = None
     piece: Annotated[int, Field(ge=1)] | None = None
     coefficient: float | None = None
+    range: tuple[float, float] | None = None  # of a ratio of two inputs, for the nomogram
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
@@ -113,6 +114,8 @@ class Term(Quantity):
             raise ValueError('"knots" goes with a "piece" from 1 to the number of knots less 2')
         if self.knots and any(left >= right for left, right in pairwise(self.knots)):
             raise ValueError("knots must rise")
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError('"range" is [lowest, highest]')
         if self.per == 0:
             raise ValueError('"per" cannot be 0')
         return self

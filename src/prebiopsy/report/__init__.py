@@ -1,0 +1,1 @@
+"""Presenting results: sentences, tables, figures, HTML and Word."""

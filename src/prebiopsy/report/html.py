@@ -1,10 +1,13 @@
 """Pages from templates. Everything is escaped, and a page loads nothing from anywhere."""
 
 import base64
+from collections.abc import Mapping
 from functools import cache
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from prebiopsy._version import __version__
+from prebiopsy.report.document import Document, Heading, Picture
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -29,3 +32,17 @@ def render(template: str, **context: object) -> str:
 
 def data_uri(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def report_page(document: Document, pictures: Mapping[str, Picture]) -> str:
+    captioned = zip(document.blocks, document.captions(), strict=True)
+    return render(
+        "report.html",
+        title=document.title,
+        subtitle=document.subtitle,
+        groups=[
+            (kind, list(group)) for kind, group in groupby(captioned, key=lambda pair: type(pair[0]).__name__)
+        ],
+        sections=[block for block in document.blocks if isinstance(block, Heading) and block.level == 2],
+        images={name: data_uri(picture.svg, "image/svg+xml") for name, picture in pictures.items()},
+    )

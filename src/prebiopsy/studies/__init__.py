@@ -1,0 +1,1 @@
+"""One function per command: inputs in, a frozen result out. Nothing here writes or prints."""

@@ -1,0 +1,34 @@
+import argparse
+from pathlib import Path
+
+from prebiopsy.cli import SUCCESS
+from prebiopsy.cli.terminal import progress_bars, say, show
+from prebiopsy.errors import needs_extra
+from prebiopsy.report.saving import DEMO_DEVELOPMENT, save, summary_blocks
+from prebiopsy.studies.demo import COHORT_FILE, demo
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", default="prebiopsy-demo", metavar="DIR", help="Default: %(default)s.")
+    parser.add_argument(
+        "--mri", action="store_true", help="Instead, write a small synthetic MRI cohort for `extract`."
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.mri:
+        with needs_extra("imaging"):
+            from prebiopsy.studies.extraction.simulation import simulate_mri_cohort
+        manifest = simulate_mri_cohort(Path(arguments.out, "synthetic-mri"))
+        say("These images are synthetic. They show how the commands work and nothing about cancer.")
+        features = Path(arguments.out, "features.csv")
+        say(f'Next: prebiopsy extract "{manifest}" --recipe corsi_2022 --out "{features}"')
+        return SUCCESS
+    with progress_bars() as progress:
+        result = demo(progress=progress)
+        report = save(result, arguments.out, progress=progress)
+    show(summary_blocks(result))
+    say(f"Simulated cohort: {Path(arguments.out, COHORT_FILE)}")
+    say(f"A nomogram developed on it: {Path(arguments.out, DEMO_DEVELOPMENT, 'report.html')}")
+    say(f"Report: {report}")
+    return SUCCESS

@@ -1,0 +1,13 @@
+import argparse
+
+from prebiopsy.cli.study import add_study_arguments, run_study
+from prebiopsy.studies.develop import develop
+from prebiopsy.studies.develop_options import DevelopOptions
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_study_arguments(parser, DevelopOptions)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    return run_study(develop, arguments, DevelopOptions)

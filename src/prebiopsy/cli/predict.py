@@ -1,0 +1,75 @@
+import argparse
+import re
+
+from prebiopsy.cli import REFUSED, SOME_FAILED, SUCCESS
+from prebiopsy.cli.arguments import add_model_flag
+from prebiopsy.cli.terminal import say, show
+from prebiopsy.clinical.cells import accepted_values
+from prebiopsy.clinical.variables import VARIABLES
+from prebiopsy.errors import InputError
+from prebiopsy.report import brief
+from prebiopsy.studies.applying import ALLOW_INELIGIBLE
+from prebiopsy.studies.predict import Prediction, predict
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_flag(parser)
+    parser.add_argument("--json", action="store_true", help="Print JSON instead of tables.")
+    parser.add_argument("--allow-ineligible", action="store_true", help=ALLOW_INELIGIBLE)
+    parser.add_argument(
+        "--nomogram", metavar="FILE", help="With one --model: mark him on its nomogram (.svg or .png)."
+    )
+    # The man's values are left to `run`, because a model file can bring inputs of its own.
+    parser.set_defaults(other_words=[])
+    parser.usage = "prebiopsy predict [--model M]... [--json] [--allow-ineligible] --age 65 --psa 5.7 ..."
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    lines = [
+        f"  --{name.replace('_', '-'):30}{variable.label}: {accepted_values(variable)}"
+        for name, variable in VARIABLES.items()
+    ]
+    parser.epilog = "\n".join(
+        ["the man's values (leave out what is unknown; a model file's own inputs work likewise):", *lines]
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    values = _named_values(arguments.other_words)
+    result = predict(arguments.model, values, allow_ineligible=arguments.allow_ineligible)
+    if arguments.nomogram:
+        _draw(result, arguments.nomogram)
+    if arguments.json:
+        say(result.to_json().rstrip())
+    else:
+        show(brief.prediction(result))
+    lacking = [risk.status == "missing" for risk in result.models.values()]
+    return REFUSED if all(lacking) else SOME_FAILED if arguments.model and any(lacking) else SUCCESS
+
+
+def _draw(result: Prediction, out: str) -> None:
+    from prebiopsy.report.fitted import save_nomogram
+
+    risk, *others = result.models.values()
+    if others or risk.status != "ok":
+        raise InputError(
+            " ".join(["--nomogram needs one --model that gives him a risk.", *(() if others else risk.notes)])
+        )
+    save_nomogram(risk.model, risk, out)
+
+
+def _named_values(words: list[str]) -> dict[str, str]:
+    """`--name value` or `--name=value`; a yes/no flag alone means yes."""
+    given: dict[str, list[str]] = {}
+    for word in words:
+        if flag := re.fullmatch(r"--([^=]+)(?:=(.*))?", word, flags=re.DOTALL):
+            if flag[1] in given:
+                raise InputError(
+                    f"--{flag[1]} is given twice. For several lesions write a list, as in --pirads 2,4."
+                )
+            given[flag[1]] = [] if flag[2] is None else [flag[2]]
+        elif given:
+            given[next(reversed(given))].append(word)
+        else:
+            raise InputError(
+                f'"{word}" belongs to no option. Write values as in --age 65, and a model as --model {word}.'
+            )
+    return {name: " ".join(parts) or "yes" for name, parts in given.items()}

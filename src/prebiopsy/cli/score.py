@@ -1,0 +1,28 @@
+import argparse
+
+from prebiopsy.cli import SOME_FAILED, SUCCESS
+from prebiopsy.cli.arguments import add_model_flag, add_option_flags, given_options
+from prebiopsy.cli.study import TABLE_HELP
+from prebiopsy.cli.terminal import say, show
+from prebiopsy.cohort.writing import check_writable
+from prebiopsy.files import refuse_overwriting
+from prebiopsy.report.brief import ledger_in_full
+from prebiopsy.report.saving import save, summary_blocks
+from prebiopsy.studies.score import ScoreOptions, score
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("table", metavar="TABLE", help=TABLE_HELP)
+    add_model_flag(parser)
+    parser.add_argument("--out", required=True, metavar="FILE", help="The scored table: .csv, .tsv or .xlsx.")
+    add_option_flags(parser, ScoreOptions)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    refuse_overwriting(arguments.out, [arguments.table])
+    check_writable(arguments.out)
+    result = score(arguments.table, arguments.model, **given_options(arguments, ScoreOptions))
+    save(result, arguments.out)
+    show([*ledger_in_full(result.run.ledger), *summary_blocks(result)])
+    say(f"Scored table: {arguments.out}")
+    return SOME_FAILED if result.some_failed else SUCCESS

@@ -1,0 +1,98 @@
+"""Judging each man by a model that never saw him: repeated stratified folds, or one group at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.evaluation.discrimination import Ranking
+from prebiopsy.fitting import scoring
+from prebiopsy.fitting.procedure import Resampler, stratified_folds
+from prebiopsy.fitting.scoring import Resampled, Scores
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    summary: Resampled
+    log_odds: Floats  # each man's mean over the fits that left him out; NaN if all of those failed
+
+    def to_dict(self) -> dict[str, object]:
+        return self.summary.to_dict()
+
+
+def cross_validate(resampler: Resampler, folds: int, repeats: int) -> CrossValidation:
+    """AUC and rates are taken within each fold, as caret does: pooling would compare different models' scores.
+
+    Calibration is pooled over a repeat's folds, because one fold holds too few men for it.
+    """
+    event, rows = resampler.event, len(resampler.event)
+
+    def work(
+        items: range, sampling: np.random.Generator, fitting: np.random.Generator
+    ) -> tuple[Scores, Floats, Floats]:
+        fold = stratified_folds(event, resampler.patient, folds, len(items), sampling)
+        weights = (
+            (fold[:, None] != np.arange(folds, dtype=fold.dtype)[:, None]).reshape(-1, rows).astype(float)
+        )
+        fitted = resampler.fit(weights, fitting)
+        cuts = resampler.threshold.cuts(fitted.log_odds, event, weights)
+
+        members, present = _members(fold, folds)
+        within = np.take_along_axis(fitted.log_odds, members, axis=1)
+        scores = {
+            "auc": Ranking(within, event[members]).auc(present),
+            **scoring.rate_scores(event[members], within >= cuts[:, None], present),
+        }
+        own_fit = fold + folds * np.arange(len(items))[:, None]
+        pooled, judged = (
+            fitted.log_odds.ravel()[own_fit * rows + np.arange(rows)],
+            fitted.succeeded[own_fit].astype(float),
+        )
+        scores = scoring.only(fitted.succeeded, scores) | scoring.calibration_scores(event, pooled, judged)
+        return (
+            scores,
+            fitted.chosen[fitted.succeeded].astype(float),
+            np.array([pooled.sum(axis=0), judged.sum(axis=0)]),
+        )
+
+    scores, chosen, totals = [], [], np.zeros((2, rows))
+    for batch_scores, batch_chosen, sums in resampler.batches(
+        "Cross-validation", repeats, work, fits_each=folds
+    ):
+        scores.append(batch_scores)
+        chosen.append(batch_chosen)
+        totals += sums
+    method = f"stratified {folds}-fold cross-validation, {repeats:,} repeat{'s' * (repeats > 1)}"
+    summary = scoring.averaged(
+        method, scoring.joined(scores), resampler.procedure.choices, np.concatenate(chosen), folds * repeats
+    )
+    with np.errstate(invalid="ignore"):
+        return CrossValidation(summary, totals[0] / totals[1])
+
+
+def _members(fold: Ints, folds: int) -> tuple[Ints, Floats]:
+    """Each fold's rows, padded to one length, and a weight that is 0 for the padding."""
+    repeats, rows = fold.shape
+    sizes = np.bincount((fold + folds * np.arange(repeats)[:, None]).ravel(), minlength=repeats * folds)
+    place = np.arange(sizes.max())
+    position = np.minimum((np.cumsum(sizes) - sizes)[:, None] + place, repeats * rows - 1)
+    return np.argsort(fold, axis=1, kind="stable").ravel()[position], (place < sizes[:, None]).astype(float)
+
+
+def leave_groups_out(resampler: Resampler, group: Ints) -> Floats:
+    """Each man's log odds from the fit on all other groups; NaN where that fit failed."""
+    names = np.unique(group)
+
+    def work(items: range, _: np.random.Generator, fitting: np.random.Generator) -> tuple[Bools, Floats]:
+        inside: Bools = group == names[items.start : items.stop, None]
+        # A man who was also seen elsewhere is left out with his centre.
+        weights = np.array(
+            [~np.isin(resampler.patient, resampler.patient[rows]) for rows in inside], dtype=float
+        )
+        fitted = resampler.fit(weights, fitting)
+        return inside & fitted.succeeded[:, None], fitted.log_odds
+
+    log_odds = np.full(len(group), np.nan)
+    for judged, predictions in resampler.batches("Leaving each centre out", len(names), work):
+        log_odds[np.nonzero(judged)[1]] = predictions[judged]
+    return log_odds

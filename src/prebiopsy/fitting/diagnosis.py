@@ -1,0 +1,81 @@
+"""Naming why a logistic regression cannot be fitted, and what to do about it."""
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats
+from prebiopsy.cohort.table import quoted
+from prebiopsy.errors import InputError, listed
+from prebiopsy.fitting.logistic_procedure import LogisticProcedure, Prepared
+from prebiopsy.regression.logistic import MAX_VARIANCE, RESAMPLE
+
+_COLLINEAR = 1e-8  # the share of a column's variance that the others leave unexplained
+_FIRTH = "Use --penalty firth, which gives finite estimates, or merge or drop the rare categories."
+
+
+def independent_columns(columns: Floats) -> tuple[Bools, dict[int, list[int]]]:
+    """Which of (terms, rows) add something to those before them, and from which the others follow."""
+    gram, kept, sources = columns @ columns.T, np.zeros(len(columns), bool), {}
+    for index in range(len(columns)):
+        blend = np.linalg.solve(gram[kept][:, kept], gram[kept, index])
+        kept_before = np.flatnonzero(kept)
+        if gram[index, index] - blend @ gram[kept, index] > _COLLINEAR * columns.shape[1]:
+            kept[index] = True
+        else:
+            sources[index] = kept_before[np.abs(blend) > 1e-4].tolist()
+    return kept, sources
+
+
+def check_design(procedure: LogisticProcedure, prepared: Prepared) -> None:
+    """Faults that show before any fit, in the scaled design of the whole cohort."""
+    plan, candidates, columns = procedure.plan, procedure.candidates, prepared.problem.design.columns
+    names, search = ["intercept", *candidates.term_names], procedure.search(prepared.problem)
+    for index, knots in prepared.knots.items():
+        if np.isnan(knots).any():
+            raise InputError(
+                f"{quoted(candidates.predictors[index].name)} has too few different values for a spline. Use it as it is, or as factor(...)."
+            )
+    if constant := [
+        name for name, column in zip(names[1:], columns[1:], strict=True) if np.ptp(column) < 1e-9
+    ]:
+        raise InputError(
+            f"{listed(map(quoted, constant))} is the same for every man analysed, so it cannot predict. Leave it out of --predictors."
+        )
+    if plan.penalty in ("ridge", "lasso"):
+        return
+    rarer = int(min(procedure.event.sum(), (~procedure.event).sum()))
+    for allowed in procedure.allowed_sets():
+        terms = np.flatnonzero(search.terms(allowed[None])[0])
+        starts_small = plan.select == "screen" or (plan.select != "none" and plan.direction == "forward")
+        if rarer < len(terms) - 1 and not starts_small:
+            raise InputError(
+                f"Too few events: {len(terms) - 1} terms cannot be estimated from {rarer} men with the rarer outcome. "
+                "Use fewer predictors or more men, or --penalty ridge or lasso."
+            )
+        if len(terms) < candidates.rows:
+            for index, sources in independent_columns(columns[terms])[1].items():
+                others = listed(quoted(names[terms[source]]) for source in sources if source)
+                raise InputError(
+                    f"{quoted(names[terms[index]])} is collinear with {others}: it follows exactly from it, so their effects "
+                    "cannot be told apart. Leave one out of --predictors, or compare them with --rival."
+                )
+
+
+def failure(procedure: LogisticProcedure, prepared: Prepared, variance: Floats) -> InputError:
+    """Why the fit on the whole cohort did not converge."""
+    search, predictors = procedure.search(prepared.problem), procedure.candidates.predictors
+    alone = [
+        each.name for index, each in enumerate(predictors) if not search.alone(index, RESAMPLE).converged[0]
+    ]
+    if alone:
+        return InputError(
+            f"Separation: {listed(map(quoted, alone))} has a category or range in which all men or none have the outcome, so "
+            f"its odds ratio would be infinite. If it was recorded after the biopsy, leave it out. Otherwise: {_FIRTH}"
+        )
+    vague = variance[1:] >= min(MAX_VARIANCE / 100, variance[1:].max())
+    names = listed(
+        quoted(name) for name, flagged in zip(procedure.candidates.term_names, vague, strict=True) if flagged
+    )
+    return InputError(
+        f"Separation or near collinearity: together {names} either split the men with and without the outcome perfectly, "
+        f"or almost duplicate one another. Use fewer predictors. Otherwise: {_FIRTH}"
+    )

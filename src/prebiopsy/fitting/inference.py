@@ -1,0 +1,156 @@
+"""The fit on the whole cohort, with odds ratios, Wald intervals and Rubin's rules."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prebiopsy.arrays import Floats
+from prebiopsy.evaluation.estimate import Estimate, two_sided_p
+from prebiopsy.fitting.diagnosis import check_design, failure
+from prebiopsy.fitting.logistic_procedure import LogisticProcedure, Prepared
+from prebiopsy.fitting.predictors import Scaling
+from prebiopsy.model.equations import Logistic
+from prebiopsy.model.terms import Term
+from prebiopsy.regression.design import Design
+from prebiopsy.regression.logistic import EXACT, Fits, Problem
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    estimate: Estimate
+    standard_error: float = math.nan  # NaN under ridge and lasso, where Wald's theory does not hold
+    p: float = math.nan
+
+    def to_dict(self) -> dict[str, object]:
+        return self.estimate.to_dict() | {
+            "standard_error": self.standard_error,
+            "p": self.p,
+            "odds_ratio": self.estimate.exp(),
+        }
+
+
+@dataclass(frozen=True)
+class FinalFit:
+    procedure: LogisticProcedure  # ready to be resampled
+    equation: Logistic
+    log_odds: Floats
+    terms: dict[str, Term]  # every candidate, by name
+    coefficients: dict[str, Coefficient]  # the intercept and what was kept
+    univariable: dict[str, Coefficient]
+    alone: dict[str, Floats]  # each predictor's own log odds
+    chosen: tuple[str, ...]
+    rival_aucs: tuple[float, ...]
+    strength: float | None
+    deviance: float
+
+
+def fit_whole_cohort(procedure: LogisticProcedure, seed: int) -> FinalFit:
+    random, candidates = np.random.default_rng([seed, *b"final"]), procedure.candidates
+    procedure, prepared = procedure.scaled_on(
+        procedure.prepare(np.ones((1, candidates.rows)), random, procedure.plan.imputations)
+    )
+    scaling, names = procedure.scaling, ["intercept", *candidates.term_names]
+    assert scaling
+    check_design(procedure, prepared)
+    solution = procedure.solve(prepared, random, EXACT)
+    # Selection and penalties see the imputed copies together; the chosen model is then fitted to each.
+    each_copy, fits = procedure.search(_copies_apart(prepared)), solution.fits
+    if solution.strengths is None and prepared.copies > 1 and fits.converged[0]:
+        fits = each_copy.fit(
+            np.arange(prepared.copies),
+            np.repeat(solution.chosen, prepared.copies, axis=0),
+            fits.coefficients,
+            EXACT,
+        )[1]
+    if not fits.converged.all():
+        raise failure(procedure, prepared, fits.variance.max(axis=0))
+
+    scaled = fits.coefficients.mean(axis=0, keepdims=True)
+    kept = each_copy.terms(solution.chosen)[0] & ((scaled[0] != 0) | (candidates.predictor_of < 0))
+    pooled = pooled_coefficients(fits, scaling, candidates.rows - int(kept.sum()), procedure.plan.penalty)
+    terms = dict(zip(names[1:], candidates.terms(prepared.knots), strict=True))
+    coefficients = {
+        name: coefficient for name, coefficient, keep in zip(names, pooled, kept, strict=True) if keep
+    }
+    fitted_terms = tuple(
+        term.model_copy(update={"coefficient": coefficients[name].estimate.value})
+        for name, term in terms.items()
+        if name in coefficients
+    )
+
+    univariable, alone = {}, {}
+    for index, predictor in enumerate(candidates.predictors):
+        single, own = each_copy.alone(index, EXACT), candidates.predictor_of[1:] == index
+        if single.converged.all():
+            penalty = "firth" if prepared.problem.firth else "none"
+            estimates = pooled_coefficients(
+                single,
+                Scaling(scaling.centre[own], scaling.scale[own]),
+                candidates.rows - 1 - int(own.sum()),
+                penalty,
+            )
+            univariable |= dict(zip(predictor.term_names, estimates[1:], strict=True))
+            padded = np.zeros_like(scaled)
+            padded[0, np.append(True, own)] = single.coefficients.mean(axis=0)
+            alone[predictor.name] = procedure.predictions(prepared, padded)[0]
+    return FinalFit(
+        replace(procedure, start=scaled[0]),
+        Logistic(intercept=pooled[0].estimate.value, terms=fitted_terms),
+        procedure.predictions(prepared, scaled)[0],
+        terms,
+        coefficients,
+        univariable,
+        alone,
+        tuple(name for name, chosen in zip(procedure.choices, solution.chosen[0], strict=True) if chosen),
+        tuple(solution.rival_aucs[:, 0].tolist()),
+        None if solution.strengths is None else float(solution.strengths[0]),
+        float(prepared.problem.deviance(scaled)[0]),
+    )
+
+
+def _copies_apart(prepared: Prepared) -> Problem:
+    problem, copies = prepared.problem, prepared.copies
+    columns = problem.design.columns.reshape(problem.design.terms, copies, -1).transpose(1, 0, 2)
+    rows = columns.shape[-1]
+    return replace(
+        problem, design=Design(columns), event=problem.event[:rows], weights=np.ones((copies, rows))
+    )
+
+
+def pooled_coefficients(
+    fits: Fits, scaling: Scaling, residual_degrees: int, penalty: str = "none"
+) -> list[Coefficient]:
+    coefficients, covariance = scaling.original(fits.coefficients, fits.covariance)
+    if penalty in ("ridge", "lasso"):
+        return [Coefficient(Estimate(value, method=penalty)) for value in coefficients[0].tolist()]
+    variances = np.diagonal(covariance, axis1=1, axis2=2)
+    method = "Wald, Firth's penalised likelihood" if penalty == "firth" else "Wald"
+    return [
+        Coefficient(Estimate(0.0))
+        if not variance.any()
+        else _wald(values[0], variance[0], method)
+        if len(values) == 1
+        else rubin(values, variance, residual_degrees)
+        for values, variance in zip(coefficients.T, variances.T, strict=True)
+    ]
+
+
+def _wald(value: float, variance: float, method: str) -> Coefficient:
+    error = math.sqrt(variance)
+    return Coefficient(Estimate.normal(value, error, method), error, two_sided_p(value / error))
+
+
+def rubin(values: Floats, variances: Floats, residual_degrees: int) -> Coefficient:
+    """Rubin's rules with Barnard and Rubin's degrees of freedom, as mice's `pool` has them."""
+    from scipy.special import stdtr, stdtrit
+
+    copies, value = len(values), float(values.mean())
+    between = (1 + 1 / copies) * values.var(ddof=1)
+    error = math.sqrt(variances.mean() + between)
+    share_missing = max(between / error**2, 1e-4)
+    observed = (residual_degrees + 1) / (residual_degrees + 3) * residual_degrees * (1 - share_missing)
+    degrees = 1 / (share_missing**2 / (copies - 1) + 1 / observed)
+    margin = float(stdtrit(degrees, 0.975)) * error
+    estimate = Estimate(value, value - margin, value + margin, f"Rubin's rules, {copies} imputations")
+    return Coefficient(estimate, error, float(2 * stdtr(degrees, -abs(value) / error)))

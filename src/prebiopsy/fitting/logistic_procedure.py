@@ -1,0 +1,199 @@
+"""The procedure of `develop`: impute, place knots, select, and fit a logistic regression."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.evaluation.discrimination import Ranking
+from prebiopsy.fitting.imputation import impute, missing_counts
+from prebiopsy.fitting.penalties import fit_penalised
+from prebiopsy.fitting.predictors import Candidates, Scaling
+from prebiopsy.fitting.procedure import Fitted
+from prebiopsy.fitting.selection import Direction, Search, screen_and_eliminate, stepwise
+from prebiopsy.regression.design import Design
+from prebiopsy.regression.logistic import RESAMPLE, Fits, Problem
+
+RESAMPLE_IMPUTATIONS = 2
+Select = Literal["none", "screen", "aic", "p"]
+PenaltyChoice = Literal["none", "firth", "ridge", "lasso"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    select: Select = "none"
+    direction: Direction = "backward"
+    alpha: float = 0.05
+    penalty: PenaltyChoice = "none"
+    strength: float | None = None
+    rivals: tuple[tuple[int, ...], ...] = ()  # sets of predictors, of which one joins all the others
+    imputations: int = 1
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A batch of samples ready to fit. Imputed copies lie side by side along the rows, sharing a man's weight."""
+
+    problem: Problem
+    for_prediction: Design  # imputed without the outcome
+    knots: dict[int, Floats]
+    copies: int
+    usable: Bools
+
+
+@dataclass(frozen=True)
+class Solution:
+    fits: Fits
+    chosen: Bools  # (fits, predictors)
+    rival_aucs: Floats  # (rivals, fits)
+    strengths: Floats | None = None
+
+
+@dataclass(frozen=True)
+class LogisticProcedure:
+    candidates: Candidates
+    event: Bools
+    patient: Ints
+    plan: Plan
+    scaling: Scaling | None = None
+    start: Floats | None = None  # only saves Newton steps
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return tuple(predictor.name for predictor in self.candidates.predictors)
+
+    @cached_property
+    def imputes(self) -> bool:
+        return bool(missing_counts(self.candidates.values))
+
+    @cached_property
+    def _shared_design(self) -> Design | None:
+        if (
+            self.imputes
+            or not self.scaling
+            or any(predictor.knot_count for predictor in self.candidates.predictors)
+        ):
+            return None
+        return self.scaling.design(self.candidates.columns(self.candidates.values, {}))
+
+    @property
+    def cells_per_fit(self) -> int:
+        terms, rows = len(self.candidates.predictor_of), self.candidates.rows
+        return terms**2 // 2 + (rows if self._shared_design else rows * terms * (1 + self.imputes) // 3 + 1)
+
+    def fit(self, weights: Floats, random: np.random.Generator) -> Fitted:
+        prepared = self.prepare(weights, random, RESAMPLE_IMPUTATIONS)
+        solution = self.solve(prepared, random, RESAMPLE)
+        return Fitted(
+            self.predictions(prepared, solution.fits.coefficients),
+            solution.fits.converged & prepared.usable,
+            solution.chosen,
+        )
+
+    def prepare(self, weights: Floats, random: np.random.Generator, imputations: int) -> Prepared:
+        count, outcome = len(weights), self.event.astype(float)
+        if design := self._shared_design:
+            return Prepared(
+                Problem(design, outcome, weights, firth=self.plan.penalty == "firth"),
+                design,
+                {},
+                1,
+                np.ones(count, bool),
+            )
+        candidates, copies = self.candidates, imputations if self.imputes else 1
+        samples = [candidates.values]
+        if self.imputes:
+            repeated = np.repeat(weights, copies, axis=0)
+            imputed = (
+                impute(candidates.values, candidates.variables, repeated, event, random)
+                for event in (self.event, None)
+            )
+            samples = [
+                {name: column.reshape(count, -1) for name, column in values.items()} for values in imputed
+            ]
+        weights = np.tile(weights, copies)
+        knots = candidates.knots(samples[0], weights)
+        columns = [candidates.columns(values, knots) for values in samples]
+        columns = [each if each.ndim == 3 else each[None] for each in columns]
+        usable = np.isfinite(sum(each.sum(axis=(1, 2)) for each in columns))
+        for each in columns:
+            each[~usable] = 0
+        designs = [
+            (self.scaling or Scaling(*np.outer([0, 1], np.ones(each.shape[1])))).design(each)
+            for each in columns
+        ]
+        problem = Problem(
+            designs[0], np.tile(outcome, copies), weights / copies, firth=self.plan.penalty == "firth"
+        )
+        return Prepared(problem, designs[-1], knots, copies, usable)
+
+    def scaled_on(self, prepared: Prepared) -> tuple["LogisticProcedure", Prepared]:
+        """Take the scaling from a single sample that was prepared without one."""
+        scaling = Scaling.of(prepared.problem.design.columns[0, 1:])
+        fitting, predicting = (
+            scaling.design(design.columns[0, 1:])
+            for design in (prepared.problem.design, prepared.for_prediction)
+        )
+        return replace(self, scaling=scaling), replace(
+            prepared, problem=replace(prepared.problem, design=fitting), for_prediction=predicting
+        )
+
+    def predictions(self, prepared: Prepared, coefficients: Floats) -> Floats:
+        log_odds = prepared.for_prediction.times(coefficients)
+        return (
+            log_odds
+            if prepared.copies == 1
+            else log_odds.reshape(len(log_odds), prepared.copies, -1).mean(axis=1)
+        )
+
+    def search(self, problem: Problem) -> Search:
+        return Search(
+            problem, self.candidates.predictor_of, None if self.plan.select == "aic" else self.plan.alpha
+        )
+
+    def allowed_sets(self) -> list[Bools]:
+        indices = np.arange(len(self.candidates.predictors))
+        common = ~np.isin(indices, [index for rival in self.plan.rivals for index in rival])
+        return [common | np.isin(indices, rival) for rival in self.plan.rivals or [()]]
+
+    def solve(self, prepared: Prepared, random: np.random.Generator, tolerance: float) -> Solution:
+        plan, problem = self.plan, prepared.problem
+        search, count = self.search(problem), len(problem.weights)
+        if plan.penalty == "ridge" or plan.penalty == "lasso":
+            fits, strengths = fit_penalised(
+                problem,
+                plan.penalty,
+                plan.strength,
+                np.tile(self.patient, prepared.copies),
+                random,
+                tolerance,
+            )
+            membership = search.predictor_of[:, None] == np.arange(len(self.choices))
+            return Solution(fits, (fits.coefficients != 0) @ membership, np.empty((0, count)), strengths)
+
+        results = []
+        for allowed in self.allowed_sets():
+            if plan.select == "none":
+                chosen = np.tile(allowed, (count, 1))
+                results.append((chosen, search.fit(np.arange(count), chosen, self.start, tolerance)[1]))
+            elif plan.select == "screen":
+                results.append(screen_and_eliminate(search, allowed, self.start, tolerance))
+            else:
+                results.append(stepwise(search, allowed, plan.direction, self.start, tolerance))
+        chosen, fits = results[0]
+        if len(results) == 1:
+            return Solution(fits, chosen, np.empty((0, count)))
+        areas = np.array(
+            [
+                Ranking(problem.log_odds(each.coefficients), problem.event == 1).auc(problem.weights)
+                for _, each in results
+            ]
+        )
+        winner = np.nan_to_num(areas).round(12).argmax(axis=0)
+        for index, (rival_chosen, rival_fits) in enumerate(results[1:], start=1):
+            won = np.flatnonzero(winner == index)
+            chosen[won] = rival_chosen[won]
+            fits.put(won, rival_fits.take(won))
+        return Solution(fits, chosen, areas)

@@ -1,0 +1,106 @@
+"""Candidate predictors and the design matrix that they make in each sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from prebiopsy.arrays import Floats, Ints
+from prebiopsy.model.terms import Term, Values, Variables, spline_piece
+from prebiopsy.regression.design import Design, with_intercept
+from prebiopsy.regression.knots import spline_knots
+
+
+@dataclass(frozen=True)
+class Predictor:
+    name: str  # as the user wrote it
+    label: str
+    terms: tuple[Term, ...]  # of a spline, only the linear one
+    term_names: tuple[str, ...]  # of every column
+    knot_count: int = 0
+    reference: str = ""  # of a category
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.terms[0].inputs
+
+
+@dataclass(frozen=True)
+class Candidates:
+    predictors: Sequence[Predictor]
+    variables: Variables
+    values: Values  # of the men analysed
+
+    @cached_property
+    def predictor_of(self) -> Ints:
+        """For each column of the design, whose first is the intercept."""
+        return np.array([-1, *(index for index, each in enumerate(self.predictors) for _ in each.term_names)])
+
+    @property
+    def term_names(self) -> list[str]:
+        return [name for predictor in self.predictors for name in predictor.term_names]
+
+    @property
+    def rows(self) -> int:
+        return len(next(iter(self.values.values())))
+
+    def knots(self, values: Values, weights: Floats) -> dict[int, Floats]:
+        """Each spline's knots in each sample, (knots, fits)."""
+        return {
+            index: spline_knots(
+                predictor.terms[0].column(values, self.variables), weights, predictor.knot_count
+            )
+            for index, predictor in enumerate(self.predictors)
+            if predictor.knot_count
+        }
+
+    def columns(self, values: Values, knots: dict[int, Floats]) -> Floats:
+        """(terms, rows) if every sample has the same, else (fits, terms, rows)."""
+        columns = []
+        for index, predictor in enumerate(self.predictors):
+            columns += [term.column(values, self.variables) for term in predictor.terms]
+            linear = columns[-1]
+            columns += [
+                spline_piece(linear, knots[index][:, :, None], piece)
+                for piece in range(1, predictor.knot_count - 1)
+            ]
+        return np.stack(np.broadcast_arrays(*columns), axis=-2)
+
+    def terms(self, knots: dict[int, Floats]) -> list[Term]:
+        """The terms of a model file, with the first sample's knots."""
+        terms: list[Term] = []
+        for index, predictor in enumerate(self.predictors):
+            terms += predictor.terms
+            for piece in range(1, predictor.knot_count - 1):
+                terms.append(
+                    predictor.terms[0].model_copy(
+                        update={"knots": tuple(knots[index][:, 0].tolist()), "piece": piece}
+                    )
+                )
+        return terms
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Columns are fitted centred and scaled. That changes no prediction; it keeps the arithmetic well conditioned."""
+
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def of(cls, columns: Floats) -> "Scaling":
+        spread = columns.std(axis=1)
+        return cls(columns.mean(axis=1), np.where(spread > 0, spread, 1))
+
+    def design(self, columns: Floats) -> Design:
+        design = with_intercept(columns)
+        design.columns[..., 1:, :] -= self.centre[:, None]
+        design.columns[..., 1:, :] /= self.scale[:, None]
+        return design
+
+    def original(self, coefficients: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+        """A batch's coefficients and their covariance in the columns' own units."""
+        change = np.diag(np.concatenate([[1], 1 / self.scale]))
+        change[0, 1:] = -self.centre / self.scale
+        return coefficients @ change.T, change @ covariance @ change.T

@@ -1,0 +1,106 @@
+"""The measures of a batch of fits, one value per fit, and their summary over all batches."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats
+from prebiopsy.evaluation.calibration import fit_intercept, fit_line, last_coefficient
+from prebiopsy.evaluation.estimate import Estimate
+from prebiopsy.evaluation.performance import MEASURES, Measures
+from prebiopsy.evaluation.thresholds import RATES, rate_fractions
+from prebiopsy.model.equations import risk_from
+
+Scores = dict[str, Floats]
+_TOLERANCE = 3e-2  # leaves about 1e-4 in a calibration coefficient, far below its resampling error
+
+
+@dataclass(frozen=True)
+class Resampled:
+    """What a scheme of internal validation expects of the procedure in new men."""
+
+    method: str
+    measures: Measures
+    rates: Mapping[str, Estimate]  # at the threshold
+    standard_deviations: Mapping[str, float]  # between resamples, which is no confidence interval
+    resamples: int
+    failed: int
+    chosen: Mapping[str, float]  # share of resamples
+
+    def to_dict(self) -> dict[str, object]:
+        counts = {"method": self.method, "resamples": self.resamples, "failed": self.failed}
+        return {
+            **counts,
+            **self.measures.to_dict(),
+            **self.rates,
+            "standard_deviations": self.standard_deviations,
+            "selection_frequency": self.chosen,
+        }
+
+
+def calibration_scores(event: Bools, log_odds: Floats, weights: Floats, risk: Floats | None = None) -> Scores:
+    outcome, risk = event.astype(float), risk_from(log_odds) if risk is None else risk
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return {
+            "brier": np.vecdot(weights, np.square(risk - outcome)) / weights.sum(axis=1),
+            "observed_to_expected": weights @ outcome / np.vecdot(weights, risk),
+            "calibration_intercept": last_coefficient(
+                fit_intercept(outcome, log_odds, weights, tolerance=_TOLERANCE)
+            ),
+            "calibration_slope": last_coefficient(fit_line(outcome, log_odds, weights, tolerance=_TOLERANCE)),
+        }
+
+
+def rate_scores(event: Bools, biopsied: Bools, weights: Floats) -> Scores:
+    outcome, positive = event.astype(float), weights * biopsied
+    found, cancers = np.vecdot(positive, outcome), np.vecdot(weights, outcome)
+    needless = positive.sum(axis=1) - found
+    fractions = rate_fractions(found, needless, weights.sum(axis=1) - cancers - needless, cancers - found)
+    with np.errstate(invalid="ignore"):
+        return {name: count / total for name, (count, total) in fractions.items()}
+
+
+def only(succeeded: Bools, scores: Scores) -> Scores:
+    return {name: values[succeeded] for name, values in scores.items()}
+
+
+def joined(batches: Iterable[Scores]) -> Scores:
+    parts = list(batches)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def defined_mean(values: Floats) -> Floats:
+    """The mean along the first axis of the values that exist; NaN if none does."""
+    defined = np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        mean: Floats = np.where(defined, values, 0).sum(axis=0) / defined.sum(axis=0)
+    return mean
+
+
+def summarised(
+    method: str,
+    estimates: Mapping[str, Estimate],
+    spreads: Mapping[str, float],
+    choices: tuple[str, ...],
+    chosen: Floats,
+    resamples: int,
+) -> Resampled:
+    """`chosen` has a row for each resample that succeeded."""
+    measures, rates = (
+        Measures(*(estimates[name] for name in MEASURES)),
+        {name: estimates[name] for name in RATES},
+    )
+    shares = dict(zip(choices, defined_mean(chosen).tolist(), strict=True))
+    return Resampled(method, measures, rates, spreads, resamples, resamples - len(chosen), shares)
+
+
+def averaged(
+    method: str, scores: Scores, choices: tuple[str, ...], chosen: Floats, resamples: int
+) -> Resampled:
+    means = {name: float(defined_mean(values)) for name, values in scores.items()}
+    spreads = {
+        name: float(np.sqrt(defined_mean((values - means[name]) ** 2))) for name, values in scores.items()
+    }
+    estimates = {name: Estimate(mean, method=method) for name, mean in means.items()}
+    return summarised(method, estimates, spreads, choices, chosen, resamples)

@@ -1,0 +1,163 @@
+"""Choosing predictors, for a batch of samples at once. A predictor's terms enter and leave together."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.regression.design import Design
+from prebiopsy.regression.logistic import Fits, Problem, fit_logistic
+
+Direction = Literal["backward", "forward", "both"]
+# Wald and score statistics only shortlist moves. One is refitted unless it would lose even if they were
+# wrong by this factor.
+_SHORTLIST_SLACK = 2.0
+_SEARCH_TOLERANCE = 2e-2
+
+
+@dataclass(frozen=True)
+class Search:
+    problem: Problem
+    predictor_of: Ints  # for each term; the intercept's is -1
+    alpha: float | None  # None selects by AIC
+
+    @property
+    def degrees(self) -> Ints:
+        return np.bincount(self.predictor_of[1:])
+
+    def terms(self, chosen: Bools) -> Bools:
+        return np.concatenate([chosen, np.ones((len(chosen), 1), bool)], axis=1)[:, self.predictor_of]
+
+    def fit(
+        self, samples: Ints, chosen: Bools, start: Floats | None, tolerance: float = _SEARCH_TOLERANCE
+    ) -> tuple[Problem, Fits]:
+        problem = self.problem if len(samples) == len(self.problem.weights) else self.problem.take(samples)
+        problem = replace(problem, active=None if chosen.all() else self.terms(chosen))
+        return problem, fit_logistic(problem, start, tolerance=tolerance)
+
+    def worth(self, chi_square: Floats, degrees: Ints) -> Floats:
+        """Above 0 if a predictor with this statistic belongs in the model."""
+        if self.alpha is None:
+            return chi_square - 2 * degrees
+        from scipy.special import chdtrc
+
+        p = chdtrc(degrees, np.maximum(chi_square, 0))
+        worth: Floats = np.log(self.alpha) - np.log(np.maximum(p, 1e-300))
+        return worth
+
+    def chi_squares(self, vector: Floats, matrix: Floats) -> Floats:
+        """vᵀ M⁻¹ v within each predictor's terms, (samples, predictors)."""
+        diagonal = np.maximum(np.diagonal(matrix, axis1=1, axis2=2), 1e-300)
+        first_terms = np.searchsorted(self.predictor_of, np.arange(len(self.degrees)))
+        statistics = vector[:, first_terms] ** 2 / diagonal[:, first_terms]
+        for predictor in np.flatnonzero(self.degrees > 1):
+            own = self.predictor_of == predictor
+            block = matrix[:, own][:, :, own] + 1e-12 * np.eye(own.sum())
+            statistics[:, predictor] = np.vecdot(
+                vector[:, own], np.linalg.solve(block, vector[:, own, None])[:, :, 0]
+            )
+        return statistics
+
+    def alone(self, predictor: int, tolerance: float) -> Fits:
+        """A predictor's univariable fits: the intercept, then its terms."""
+        own = np.isin(self.predictor_of, (-1, predictor))
+        return fit_logistic(
+            replace(self.problem, design=Design(self.problem.design.columns[..., own, :])),
+            tolerance=tolerance,
+        )
+
+
+def screen_and_eliminate(
+    search: Search, allowed: Bools, start: Floats | None, tolerance: float
+) -> tuple[Bools, Fits]:
+    """Keep what is significant alone, then drop the least significant of the rest until all are. Wald tests."""
+    count = len(search.problem.weights)
+    chosen, screened = np.zeros((count, len(allowed)), bool), np.ones(count, bool)
+    for predictor in np.flatnonzero(allowed).tolist():
+        fits = search.alone(predictor, tolerance)
+        single = replace(search, predictor_of=np.array([-1] + [0] * search.degrees[predictor]))
+        chosen[:, predictor] = (
+            single.worth(single.chi_squares(fits.coefficients, fits.covariance), single.degrees)[:, 0] > 0
+        )
+        screened &= fits.converged
+    fits = search.fit(np.arange(count), chosen, start, tolerance)[1]
+    fits.converged[~screened] = False
+    live = np.flatnonzero(fits.converged)
+    while live.size:
+        worth = search.worth(
+            search.chi_squares(fits.coefficients[live], fits.covariance[live]), search.degrees
+        )
+        worth[~chosen[live]] = np.inf
+        live, weakest = live[worth.min(axis=1) <= 0], worth.argmin(axis=1)[worth.min(axis=1) <= 0]
+        if live.size:
+            chosen[live, weakest] = False
+            fits.put(live, search.fit(live, chosen[live], fits.coefficients[live], tolerance)[1])
+            live = live[fits.converged[live]]
+    return chosen, fits
+
+
+def stepwise(
+    search: Search, allowed: Bools, direction: Direction, start: Floats | None, tolerance: float
+) -> tuple[Bools, Fits]:
+    """Make the best single move by likelihood ratio until none helps, as R's `step` does."""
+    everyone = np.arange(len(search.problem.weights))
+    chosen = np.tile(allowed & (direction != "forward"), (len(everyone), 1))
+    problem, fits = search.fit(everyone, chosen, start)
+    deviance, live = problem.deviance(fits.coefficients), np.flatnonzero(fits.converged)
+    for _ in range(4 * len(allowed)):  # by p-value, moves in both directions could cycle
+        if not live.size:
+            break
+        before, members, current = fits.take(live), chosen[live], deviance[live]
+        hope = _hopes(search, live, before, members, allowed, direction)
+        best = np.zeros(len(live))
+        while (trying := np.flatnonzero(hope.max(axis=1) > best)).size:
+            predictor = hope[trying].argmax(axis=1)
+            hope[trying, predictor] = -np.inf
+            moved, sign = members[trying], np.where(members[trying, predictor], -1, 1)
+            moved[np.arange(len(trying)), predictor] ^= True
+            problem, trial = search.fit(
+                live[trying],
+                moved,
+                _without(before.take(trying), search.terms(members[trying]) & ~search.terms(moved)),
+            )
+            new_deviance = problem.deviance(trial.coefficients)
+            gain = sign * search.worth(sign * (current[trying] - new_deviance), search.degrees[predictor])
+            better = np.flatnonzero(gain > best[trying])
+            winners = live[trying[better]]
+            best[trying[better]], chosen[winners], deviance[winners] = (
+                gain[better],
+                moved[better],
+                new_deviance[better],
+            )
+            fits.put(winners, trial.take(better))
+        live = live[(best > 0) & fits.converged[live]]
+    settled = np.flatnonzero(fits.converged)
+    if settled.size and tolerance < _SEARCH_TOLERANCE**2:
+        fits.put(settled, search.fit(settled, chosen[settled], fits.coefficients[settled], tolerance)[1])
+    return chosen, fits
+
+
+def _hopes(
+    search: Search, samples: Ints, fits: Fits, chosen: Bools, allowed: Bools, direction: Direction
+) -> Floats:
+    """An optimistic guess at what each move would gain; minus infinity for a move that is not open."""
+    hope = np.full(chosen.shape, -np.inf)
+    if direction != "forward":
+        wald = search.chi_squares(fits.coefficients, fits.covariance)
+        hope = np.where(chosen, -search.worth(wald / _SHORTLIST_SLACK, search.degrees), hope)
+    if direction != "backward":
+        _, gradient, information = search.problem.take(samples).derivatives(fits.coefficients)
+        unexplained = information - information @ fits.covariance @ information
+        score = search.chi_squares(
+            gradient * ~search.terms(chosen), unexplained + 1e-9 * np.eye(gradient.shape[1])
+        )
+        hope = np.where(~chosen & allowed, search.worth(score * _SHORTLIST_SLACK, search.degrees), hope)
+    return hope
+
+
+def _without(fits: Fits, dropped: Bools) -> Floats:
+    """Where the other coefficients go when one term is dropped, to first order: a good start for the refit."""
+    single = dropped & (dropped.sum(axis=1, keepdims=True) == 1)
+    pull = np.where(single, fits.coefficients, 0) / np.where(single, fits.variance, 1)
+    return fits.coefficients - (fits.covariance @ pull[:, :, None])[:, :, 0]

@@ -1,0 +1,273 @@
+"""A model as points on axes. Everything is computed from the terms that predict."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from prebiopsy.arrays import Floats
+from prebiopsy.clinical.text import plain_number
+from prebiopsy.errors import InputError
+from prebiopsy.model.equations import Logistic, Submodels
+from prebiopsy.model.format import Model, Recalibration
+from prebiopsy.model.terms import Term
+
+RISK_TICKS = (
+    0.1,
+    0.5,
+    0.9,
+    0.3,
+    0.7,
+    0.01,
+    0.05,
+    0.2,
+    0.8,
+    0.95,
+    0.99,
+    0.4,
+    0.6,
+    0.02,
+    0.001,
+    0.999,
+    0.005,
+)  # most wanted first
+_CURVE_POINTS = 400
+
+
+class NotDrawable(InputError):
+    """The model is not a sum of one contribution per axis."""
+
+
+@dataclass(frozen=True)
+class Tick:
+    label: str
+    points: float
+    value: float
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A run is a stretch over which points only rise or only fall; each is drawn as a line of its own."""
+
+    label: str
+    inputs: tuple[str, ...]  # one, or a ratio's two
+    runs: tuple[tuple[Tick, ...], ...]  # ticks in order of preference for a label
+    continuous: bool
+    marked: float | None = None  # the marked man's points
+
+
+@dataclass(frozen=True)
+class Nomogram:
+    """log odds = base + total points × log_odds_per_point."""
+
+    axes: tuple[Axis, ...]
+    base: float
+    log_odds_per_point: float
+    remark: str = ""
+
+    @property
+    def most_points(self) -> float:
+        return sum(max(tick.points for run in axis.runs for tick in run) for axis in self.axes)
+
+    @property
+    def marked_total(self) -> float | None:
+        return None if self.axes[0].marked is None else sum(axis.marked or 0 for axis in self.axes)
+
+    def points_at(self, risk: float) -> float:
+        return (math.log(risk / (1 - risk)) - self.base) / self.log_odds_per_point
+
+
+def round_step(span: float, count: int) -> float:
+    """A step of 1, 2 or 5 times a power of ten that divides a span into at most `count` parts."""
+    power = 10.0 ** math.floor(math.log10(span / count))
+    return next(factor * power for factor in (1, 2, 5, 10) if factor * power * count >= span * (1 - 1e-9))
+
+
+def round_range(values: Floats) -> tuple[float, float]:
+    """Round numbers around all but the outer 1%, so that one extreme value cannot squeeze a nomogram."""
+    low, high = np.quantile(values, 0.01, method="lower"), np.quantile(values, 0.99, method="higher")
+    if low == high:
+        low, high = values.min(), max(values.max(), values.min() + 1e-9 + abs(low) * 1e-6)
+    step = round_step(high - low, 20)
+    if (values == np.round(values)).all():
+        step = max(step, 1.0)
+    low_step = (
+        step if low <= 0 or low >= step else 10.0 ** math.floor(math.log10(low))
+    )  # stay above 0 for a logarithm
+    return float(f"{math.floor(low / low_step + 1e-9) * low_step:.12g}"), float(
+        f"{math.ceil(high / step - 1e-9) * step:.12g}"
+    )
+
+
+def nomogram(model: Model, man: Mapping[str, float] | None = None) -> Nomogram:
+    """The longest axis spans 100 points, as in rms. Axes stretch to hold a marked man's values."""
+    equation, remark = _additive(model, man)
+    recalibration = model.recalibration or Recalibration()
+    groups: dict[tuple[str, ...], list[Term]] = {}
+    for term in equation.terms:
+        groups.setdefault(term.inputs, []).append(term)
+    if any(
+        term.op == "unknown" and any(len(inputs) > 1 and term.input in inputs for inputs in groups)
+        for term in equation.terms
+    ):
+        raise NotDrawable(f"{model.title} has a ratio of an optional input, which no single axis can show.")
+    # In log odds at first, as the scale of points depends on all axes.
+    axes = [_axis(model, terms, recalibration.slope, man) for terms in groups.values()]
+    spans = [
+        [extreme(tick.points for run in axis.runs for tick in run) for extreme in (min, max)] for axis in axes
+    ]
+    per_point = max((high - low for low, high in spans), default=0) / 100
+    if not 0 < per_point < math.inf:
+        raise NotDrawable(f"{model.title} gives every man the same risk, so it has no nomogram.")
+    scaled = tuple(
+        replace(
+            axis,
+            runs=tuple(
+                tuple(replace(tick, points=(tick.points - low) / per_point) for tick in run)
+                for run in axis.runs
+            ),
+            marked=None if axis.marked is None else (axis.marked - low) / per_point,
+        )
+        for axis, (low, _) in zip(axes, spans, strict=True)
+    )
+    base = recalibration.intercept + recalibration.slope * equation.intercept + sum(low for low, _ in spans)
+    return Nomogram(scaled, base, per_point, remark)
+
+
+def _additive(model: Model, man: Mapping[str, float] | None) -> tuple[Logistic, str]:
+    equation = model.equation
+    if isinstance(equation, Logistic):
+        return equation, ""
+    if isinstance(equation, Submodels) and not equation.low_grade:
+        known = None if man is None else [name for name, value in man.items() if not math.isnan(value)]
+        if row := equation.row_as_logistic(known):
+            return row, "It holds only when exactly these inputs are known."
+    raise NotDrawable(f"{model.title} has no nomogram: its risk does not follow from one sum of points.")
+
+
+def _axis(model: Model, terms: list[Term], slope: float, man: Mapping[str, float] | None) -> Axis:
+    inputs, variable = terms[0].inputs, model.variables[terms[0].input]
+    is_ratio, partial = len(inputs) > 1, Logistic(intercept=0, terms=tuple(terms))
+
+    def effect(values: Floats) -> Floats:
+        given = {inputs[-1]: np.ones(len(values)), inputs[0]: values}
+        return slope * partial.log_odds(given, model.variables, len(values))
+
+    def ticks(values: list[float], labels: list[str] | None = None) -> tuple[Tick, ...]:
+        effects = effect(np.array(values, dtype=float)).tolist()
+        return tuple(
+            Tick(*each)
+            for each in zip(labels or map(plain_number, values), effects, values, strict=True)
+            if math.isfinite(each[1])
+        )
+
+    own = None if man is None else man[inputs[0]] / man[inputs[1]] if is_ratio else man[inputs[0]]
+    marked = None if own is None else float(effect(np.array([own]))[0])
+    label = terms[0].quantity_label(model.variables) if is_ratio else variable.heading
+    unknown = ticks([math.nan], ["unknown"]) if any(term.op == "unknown" for term in terms) else ()
+    if variable.kind != "number" and not is_ratio:
+        levels = (
+            np.arange(1.0, 6) if variable.kind == "pirads" else np.arange(float(len(variable.levels) or 2))
+        )
+        for rule in (rule for rule in model.eligibility if rule.inputs == inputs):
+            levels = levels[rule.holds({inputs[0]: levels}, model.variables) | (levels == own)]
+        return Axis(
+            label,
+            inputs,
+            (_merged(ticks(levels.tolist(), list(map(variable.show, levels))) + unknown),),
+            False,
+            marked,
+        )
+    if all(term.op for term in terms):
+        return Axis(label, inputs, (_merged(ticks(*_steps(terms)) + unknown),), False, marked)
+
+    low, high = _span(model, terms)
+    if own is not None and not math.isnan(own):
+        low, high = min(low, own), max(high, own)
+    if any(term.log for term in terms) and low <= 0:
+        low = high / 100
+    grid = (
+        np.geomspace(low, high, _CURVE_POINTS)
+        if any(term.log for term in terms)
+        else np.linspace(low, high, _CURVE_POINTS)
+    )
+    slopes = np.sign(np.diff(effect(grid)))
+    turns = grid[1:-1][slopes[1:] * slopes[:-1] < 0].tolist()
+    values = _round_values(
+        low, high, logarithmic=any(term.log for term in terms), whole=variable.name == "lesion_count"
+    )
+    runs = []
+    for start, stop in pairwise([low, *turns, high]):
+        ends = [start, stop]
+        labels = [plain_number(float(f"{end:.3g}")) if end in turns else plain_number(end) for end in ends]
+        runs.append(
+            ticks(ends, labels)
+            + ticks([value for value in values if start < value < stop and not np.isclose(value, ends).any()])
+        )
+    return Axis(label, inputs, (*runs, *([unknown] if unknown else [])), True, marked)
+
+
+def _span(model: Model, terms: list[Term]) -> tuple[float, float]:
+    spans = [next(entry for entry in model.inputs if entry.name == name).span for name in terms[0].inputs]
+    low, high = spans[0]
+    if len(spans) > 1:
+        derived = (low / spans[1][1], high / spans[1][0]) if spans[1][0] > 0 else (math.nan, math.nan)
+        low, high = next((term.range for term in terms if term.range), derived)
+    if not math.isfinite(high - low):
+        raise NotDrawable(
+            f'{model.title} needs a "range" for {terms[0].quantity_name()} before it can be drawn.'
+        )
+    return low, high
+
+
+def _round_values(low: float, high: float, *, logarithmic: bool, whole: bool) -> list[float]:
+    """Candidate ticks, the roundest first."""
+    if logarithmic:
+        decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+        values = [factor * 10.0**decade for factor in (1, 5, 2, 3, 7, 1.5, 4, 6, 8) for decade in decades]
+    else:
+        steps = [max(round_step(high - low, count), whole) for count in (10, 20)]
+        steps = [step for step in steps if math.isclose(steps[0] / step, round(steps[0] / step))]
+        values = [
+            index * step
+            for step in steps
+            for index in range(math.floor(low / step), math.ceil(high / step) + 1)
+        ]
+    return list(dict.fromkeys(float(f"{value:.12g}") for value in values))
+
+
+def _steps(terms: list[Term]) -> tuple[list[float], list[str]]:
+    """A value and a label for each stretch between the limits of comparisons."""
+    sides = {
+        float(term.value) * (term.per if isinstance(term.per, float) else 1): term.op
+        for term in terms
+        if isinstance(term.value, float)
+    }
+    limits = sorted(sides)
+    gap = min((b - a for a, b in pairwise(limits)), default=abs(limits[0]) or 1.0) / 4 if limits else 0
+    values, labels = [], []
+    for index, limit in enumerate(limits):
+        number, op = plain_number(limit), sides[limit]
+        if op in ("=", "!="):
+            values, labels = [*values, limit], [*labels, number]
+            continue
+        if not labels:
+            values, labels = [limit - gap], [f"{'≤' if op in ('>', '<=') else '<'} {number}"]
+        upper = f" to {plain_number(limits[index + 1])}" if index + 1 < len(limits) else ""
+        values, labels = (
+            [*values, limit + gap],
+            [*labels, f"{'>' if op in ('>', '<=') else '≥'} {number}{upper}"],
+        )
+    if all(op in ("=", "!=") for op in sides.values()):
+        return [*values, max(limits, default=0) + gap + 1], [*labels, "other"]
+    return values, labels
+
+
+def _merged(ticks: tuple[Tick, ...]) -> tuple[Tick, ...]:
+    """Categories with equal points share a tick."""
+    alike: dict[float, list[Tick]] = {}
+    for tick in ticks:
+        alike.setdefault(round(tick.points, 12), []).append(tick)
+    return tuple(replace(group[0], label=", ".join(tick.label for tick in group)) for group in alike.values())

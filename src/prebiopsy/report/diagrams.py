@@ -1,0 +1,126 @@
+"""Figures made of boxes and rows: the patient flow and the forest plot."""
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+
+from matplotlib.figure import Figure as Drawing
+from matplotlib.patches import Rectangle
+
+from prebiopsy.report.drawing import ACCENT, INK, MUTED, PAGE_INCHES, WASH, canvas, shortened
+from prebiopsy.report.wording import with_interval
+from prebiopsy.studies.assessment import Subgroup
+from prebiopsy.studies.sample import Flow
+
+_LINE_INCHES, _PADDING_INCHES, _GAP_INCHES = 0.16, 0.09, 0.14
+_MOST_REASONS = 12
+
+
+def patient_flow(flow: Flow, event_name: str) -> Drawing:
+    # Each box is its lines and whether it branches off to the side.
+    boxes, remaining = [([f"{flow.rows:,} rows in the table"], False)], flow.rows
+    for stage, group in groupby(flow.exclusions, key=lambda step: step.stage):
+        steps = list(group)
+        if remaining < flow.rows:
+            boxes.append(([f"{remaining:,} {'eligible' if stage == 'Incomplete' else 'remain'}"], False))
+        lines = [shortened(f"{step.count:,} {step.reason}", 58) for step in steps[:_MOST_REASONS]]
+        if rest := sum(step.count for step in steps[_MOST_REASONS:]):
+            lines.append(f"{rest:,} for other reasons")
+        lost = sum(step.count for step in steps)
+        boxes.append(([f"{stage}: {lost:,}", *lines], True))
+        remaining -= lost
+    boxes.append(
+        (
+            [
+                f"{flow.n:,} men analysed",
+                f"{flow.events:,} with {event_name}",
+                f"{flow.n - flow.events:,} without",
+            ],
+            False,
+        )
+    )
+
+    heights = [len(lines) * _LINE_INCHES + 2 * _PADDING_INCHES for lines, _ in boxes]
+    gap = _GAP_INCHES if flow.exclusions else 2 * _GAP_INCHES
+    drawing, axes = canvas(PAGE_INCHES, sum(heights) + gap * (len(boxes) - 1) + 0.1)
+    top, spine, above = 0.05, 1.7, None
+
+    def arrow(start: tuple[float, float], end: tuple[float, float], head: str) -> None:
+        axes.plot(*zip(start, end, strict=True), color=MUTED, linewidth=0.8)
+        axes.plot(
+            end[0] - 0.03 * (head == ">"), end[1] - 0.03 * (head == "v"), head, color=MUTED, markersize=3.5
+        )
+
+    for (lines, aside), height in zip(boxes, heights, strict=True):
+        left, width = (3.0, 3.9) if aside else (spine - 1.35, 2.7)
+        colours = (
+            {"facecolor": "white", "edgecolor": MUTED} if aside else {"facecolor": WASH, "edgecolor": ACCENT}
+        )
+        axes.add_patch(Rectangle((left, top), width, height, linewidth=0.8)).set(**colours)
+        for index, line in enumerate(lines):
+            at = (left + 0.12 if aside else spine, top + _PADDING_INCHES + (index + 0.5) * _LINE_INCHES)
+            axes.text(
+                *at, line, ha="left" if aside else "center", va="center", weight="normal" if index else "bold"
+            )
+        if aside:
+            arrow((spine, top + height / 2), (left, top + height / 2), ">")
+        else:
+            if above is not None:
+                arrow((spine, above), (spine, top), "v")
+            above = top + height
+        top += height + gap
+    return drawing
+
+
+def forest(groups: Sequence[Subgroup], overall: Subgroup) -> Drawing:
+    rows, row_inches = [*groups, overall], 0.22
+    height = row_inches * len(rows) + 0.65
+    drawing, page = canvas(PAGE_INCHES, height)
+    for index, row in enumerate(rows):
+        middle, weight = 0.3 + (index + 0.5) * row_inches, "bold" if row is overall else "normal"
+        page.text(0.03, middle, shortened(row.name, 18), va="center", weight=weight)
+        page.text(
+            1.95,
+            middle,
+            f"{row.decisions.cancers:,}/{row.decisions.men:,}",
+            va="center",
+            ha="right",
+            fontsize=7,
+        )
+    page.text(1.95, 0.15, "Cancers/men", va="center", ha="right", fontsize=7, weight="bold")
+
+    for name, title, left, ideal in (
+        ("auc", "AUC", 2.15, 0.5),
+        ("observed_to_expected", "Observed/expected", 4.7, 1.0),
+    ):
+        axes = drawing.add_axes(
+            (left / PAGE_INCHES, 0.3 / height, 1.3 / PAGE_INCHES, row_inches * len(rows) / height)
+        )
+        estimates = [getattr(row.measures, name) for row in rows]
+        if name == "auc":
+            lowest = min(
+                (estimate.value for estimate in estimates if not math.isnan(estimate.value)), default=0.5
+            )
+            axes.set(xlim=(0.4 if lowest > 0.4 else 0, 1), xticks=[0.5, 0.75, 1])
+        else:
+            axes.set(xscale="log", xlim=(0.2, 5))
+            axes.set_xticks([0.25, 0.5, 1, 2, 4], ["0.25", "0.5", "1", "2", "4"])
+            axes.minorticks_off()
+        axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
+        axes.tick_params(labelsize=7)
+        axes.spines["left"].set_visible(False)
+        axes.axvline(ideal, color=MUTED, linewidth=0.7, linestyle=":")
+        page.text(left + 2.45, 0.15, f"{title} (95% CI)", va="center", ha="right", fontsize=7, weight="bold")
+        for index, estimate in enumerate(estimates):
+            colour, marker = (INK, "D") if rows[index] is overall else (ACCENT, "s")
+            axes.plot([estimate.low, estimate.high], [index, index], color=colour, linewidth=1)
+            axes.plot(estimate.value or math.nan, index, marker, color=colour, markersize=3.5)
+            page.text(
+                left + 2.45,
+                0.3 + (index + 0.5) * row_inches,
+                with_interval(estimate),
+                va="center",
+                ha="right",
+                fontsize=7,
+            )
+    return drawing

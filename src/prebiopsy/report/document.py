@@ -1,0 +1,82 @@
+"""A report as a list of blocks, which HTML and Word each lay out in their own way."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Drawing
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: Literal[2, 3] = 2
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    style: Literal["plain", "muted", "code"] = "plain"
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Callout:
+    title: str
+    sentences: Sequence[str]
+    style: Literal["summary", "warning"] = "summary"
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    footnote: str = ""
+    marked: int | None = None  # the row that matters most
+    numbers: bool = True  # right-aligned after the first column
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str  # of its files
+    caption: str
+    draw: Callable[[], "Drawing"]
+    wide: bool = False
+
+
+Block = Heading | Paragraph | Bullets | Callout | Table | Figure
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    subtitle: str
+    blocks: Sequence[Block]
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [block for block in self.blocks if isinstance(block, Figure)]
+
+    def captions(self) -> list[str]:
+        """Each block's numbered caption; empty for those without one."""
+        counts, captions = {Table: 0, Figure: 0}, []
+        for block in self.blocks:
+            if isinstance(block, Table | Figure) and block.caption:
+                counts[type(block)] += 1
+                captions.append(f"{type(block).__name__} {counts[type(block)]}. {block.caption}")
+            else:
+                captions.append("")
+        return captions
+
+
+@dataclass(frozen=True)
+class Picture:
+    svg: bytes
+    png: bytes
+    width_inches: float

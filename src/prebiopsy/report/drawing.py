@@ -1,0 +1,94 @@
+"""The look that all figures share, and turning them into SVG and PNG."""
+
+import io
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure as Drawing
+from PIL import Image
+
+from prebiopsy.progress import Progress
+from prebiopsy.report.document import Figure, Picture
+
+INK, MUTED, LINE, WASH = "#1c2733", "#6b7885", "#d5dce2", "#f3f6f8"
+ACCENT, EVENT = "#14608a", "#c8501e"
+# Distinct under the common forms of colour blindness; dashes keep them apart in grey.
+COLOURS = ("#d98e04", "#00866b", "#b5568f", "#4aa3d8", EVENT, "#6a5acd", "#7a7a20", "#444444")
+DASHES: tuple[Any, ...] = ((0, (4, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.2, 1.2, 1.2)), (0, (2.5, 1.2)), "-")
+COLUMN_INCHES, PAGE_INCHES, PNG_DPI = 3.5, 7.2, 300
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 8,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "lines.linewidth": 1.4,
+    "axes.linewidth": 0.7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titley": 1.0,  # spares measuring every tick label to place a title that is not there
+    "text.parse_math": False,  # users' text stays text
+    "svg.fonttype": "none",  # editable, and small
+    "svg.hashsalt": "prebiopsy",
+    **dict.fromkeys(("text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"), INK),
+}
+
+
+def panel(x_label: str, y_label: str, *, height_inches: float = 3.3) -> tuple[Drawing, Axes]:
+    """One column wide. Margins are fixed, as automatic layout would draw everything twice."""
+    drawing = Drawing(figsize=(COLUMN_INCHES, height_inches))
+    bottom = 0.45 / height_inches
+    axes = drawing.add_axes((0.165, bottom, 0.79, 0.975 - bottom))
+    axes.set_xlabel(x_label)
+    axes.set_ylabel(y_label)
+    axes.xaxis.set_label_coords(0.5, -0.27 / (height_inches * (0.975 - bottom)))
+    axes.yaxis.set_label_coords(-0.145, 0.5)
+    return drawing, axes
+
+
+def canvas(width_inches: float, height_inches: float) -> tuple[Drawing, Axes]:
+    """A blank page measured in inches from its top left corner."""
+    drawing = Drawing(figsize=(width_inches, height_inches))
+    axes = drawing.add_axes((0, 0, 1, 1), xlim=(0, width_inches), ylim=(height_inches, 0))
+    axes.set_axis_off()
+    return drawing, axes
+
+
+def rival_style(index: int) -> dict[str, Any]:
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "linestyle": DASHES[index % len(DASHES)],
+        "linewidth": 1.1,
+    }
+
+
+def shortened(text: str, most: int) -> str:
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def picture(figure: Figure) -> Picture:
+    with (
+        matplotlib.rc_context(matplotlib.rcParamsDefault | _STYLE | {"backend": "agg"}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG uses the reader's fonts
+        drawing, svg, png = figure.draw(), io.BytesIO(), io.BytesIO()
+        drawing.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Type": None})
+        drawing.set_dpi(PNG_DPI)
+        raster = FigureCanvasAgg(drawing)
+        raster.draw()  # type: ignore[no-untyped-call]
+        pixels = Image.frombuffer("RGBA", raster.get_width_height(), raster.buffer_rgba())  # type: ignore[no-untyped-call]
+        pixels.convert("RGB").save(png, "PNG", dpi=(PNG_DPI, PNG_DPI), compress_level=2)
+    return Picture(svg.getvalue(), png.getvalue(), drawing.get_figwidth())
+
+
+def pictures(figures: Sequence[Figure], progress: Progress) -> dict[str, Picture]:
+    drawn = {}
+    for figure in figures:
+        progress("Figures", len(drawn), len(figures))
+        drawn[figure.name] = picture(figure)
+    return drawn

@@ -1,0 +1,79 @@
+"""A model's equation in full, as it would be printed in a paper."""
+
+from prebiopsy.model.equations import Logistic, Submodels
+from prebiopsy.model.format import Model
+from prebiopsy.model.terms import Term
+
+
+def equation_text(model: Model) -> str:
+    equation, score = model.equation, "S"
+    lines = _sum("S", equation, model) if isinstance(equation, Logistic) else _submodels(equation, model)
+    if model.recalibration:
+        score = f"({_number(model.recalibration.intercept)} {_signed(model.recalibration.slope)} × S)"
+    lines += ["", f"Risk of {model.outcome_name} = 1 / (1 + exp(−{score}))", ""]
+    if any(_is_answer(term, model) for term in equation.all_terms):
+        lines.append("[…] is 1 if true and 0 if not.")
+    if units := [
+        f"{entry.variable.label} in {entry.variable.unit}"
+        for entry in model.predictors
+        if entry.variable.unit
+    ]:
+        lines.append("; ".join(units) + ".")
+    splines = {
+        term.model_copy(update={"piece": None}).describe(model.variables): term.knots
+        for term in equation.all_terms
+        if term.knots
+    }
+    lines += [f"Knots k1…kn of {name}: {', '.join(map(_number, knots))}." for name, knots in splines.items()]
+    if splines:
+        lines.append(
+            "x with j primes is (c(kj) − c(kn−1) × (kn − kj) / (kn − kn−1) + c(kn) × (kn−1 − kj) / (kn − kn−1)) / (kn − k1)², "
+            "where c(k) = max(x − k, 0)³."
+        )
+    return "\n".join(lines).rstrip()
+
+
+def _number(value: float) -> str:
+    return f"{value:.8g}".replace("-", "−")
+
+
+def _signed(value: float) -> str:
+    return f"{'−' if value < 0 else '+'} {_number(abs(value))}"
+
+
+def _is_answer(term: Term, model: Model) -> bool:
+    return bool(term.op) or model.variables[term.input].kind == "yes_no"
+
+
+def _sum(name: str, equation: Logistic, model: Model) -> list[str]:
+    def shown(term: Term) -> str:
+        return (
+            f"[{term.describe(model.variables)}]"
+            if _is_answer(term, model)
+            else term.describe(model.variables)
+        )
+
+    return [
+        f"{name} = {_number(equation.intercept)}",
+        *(f"    {_signed(term.coefficient or 0)} × {shown(term)}" for term in equation.terms),
+    ]
+
+
+def _submodels(equation: Submodels, model: Model) -> list[str]:
+    fullest = min(range(len(equation.outcome)), key=lambda index: equation.outcome[index].count(None))
+    lines = [
+        f"One of {len(equation.outcome):,} equations applies, by which inputs are unknown. With the most inputs known:"
+    ]
+    for name, rows in (("H" if equation.low_grade else "S", equation.outcome), ("L", equation.low_grade)):
+        if rows:
+            lines += _sum(name, equation.as_logistic(rows[fullest]), model)
+    if update := equation.update:
+        marker, given = update.marker.describe(model.variables), update.given.describe(model.variables)
+        lines.append(
+            f"Then H gains ln(h / n) and L gains ln(l / n), where each is a normal density at {marker}:"
+        )
+        for name, normal in (("n", update.no_cancer), ("l", update.low_grade), ("h", update.outcome)):
+            lines.append(
+                f"    {name}: mean {_number(normal.intercept)} {_signed(normal.slope)} × {given}, SD {_number(normal.sd)}"
+            )
+    return [*lines, *["S = H − ln(1 + exp(L))"] * bool(equation.low_grade)]

@@ -1,0 +1,179 @@
+"""Plots of performance. They draw what the evaluation found and compute nothing."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Drawing
+
+from prebiopsy.arrays import Floats
+from prebiopsy.evaluation.discrimination import RocCurve
+from prebiopsy.evaluation.performance import HISTOGRAM_EDGES, Performance
+from prebiopsy.evaluation.thresholds import Decisions
+from prebiopsy.report.drawing import ACCENT, EVENT, INK, LINE, MUTED, panel, rival_style, shortened
+from prebiopsy.report.wording import decimal, threshold_percent, with_interval
+
+Curves = Mapping[str, Sequence[Decisions]]
+
+
+def square(x_label: str, y_label: str) -> tuple[Drawing, Axes]:
+    drawing, axes = panel(x_label, y_label)
+    axes.set(xlim=(0, 100), ylim=(0, 100.5), xticks=range(0, 101, 20), yticks=range(0, 101, 20))
+    axes.plot([0, 100], [0, 100], color=MUTED, linewidth=0.7, linestyle=(0, (3, 3)))
+    return drawing, axes
+
+
+def _style(index: int) -> dict[str, object]:
+    return {"color": ACCENT, "zorder": 3} if index == 0 else rival_style(index - 1)
+
+
+def roc(curves: Sequence[tuple[str, RocCurve, float]], at_threshold: Decisions | None = None) -> Drawing:
+    """Each curve is (label, curve, area); the first is the model's."""
+    drawing, axes = square("100 − specificity (%)", "Sensitivity (%)")
+    for index, (label, curve, area) in enumerate(curves):
+        line = axes.plot(
+            100 - 100 * curve.specificity,
+            100 * curve.sensitivity,
+            label=f"{shortened(label, 24)}: {decimal(area)}",
+        )
+        line[0].set(**_style(index))
+    if at_threshold:
+        point = (
+            100 - 100 * at_threshold.rate("specificity").value,
+            100 * at_threshold.rate("sensitivity").value,
+        )
+        label = f"Threshold {threshold_percent(at_threshold.threshold)}"
+        axes.plot(
+            *point,
+            "o",
+            color=ACCENT,
+            markerfacecolor="white",
+            markersize=5,
+            zorder=4,
+            clip_on=False,
+            label=label,
+        )
+    axes.legend(
+        loc="lower right", title="AUC", title_fontsize=7, alignment="left", frameon=True, edgecolor="none"
+    )
+    return drawing
+
+
+def calibration(
+    performance: Performance,
+    others: Sequence[tuple[str, Floats, Floats]] = (),
+    *,
+    label: str = "Smooth curve, 95% band",
+) -> Drawing:
+    """`others` are further curves: (label, predicted, observed)."""
+    drawing, axes = square("Predicted risk (%)", "Observed (%)")
+    if curve := performance.curve:
+        axes.fill_between(
+            100 * curve.predicted, 100 * curve.low, 100 * curve.high, color=ACCENT, alpha=0.14, linewidth=0
+        )
+        axes.plot(100 * curve.predicted, 100 * curve.observed, color=ACCENT, label=label)
+    for index, (name, predicted, observed) in enumerate(others):
+        axes.plot(100 * predicted, 100 * observed, label=name, **rival_style(index) | {"linewidth": 1.4})
+    risks, shares, lows, highs = (
+        100 * np.array([(risk, share.value, share.low, share.high) for risk, share in performance.groups]).T
+    )
+    axes.vlines(risks, lows, highs, color=INK, linewidth=0.6)
+    axes.plot(risks, shares, "o", color=INK, markersize=3, clip_on=False, label="Groups of men, 95% CI")
+    axes.legend(loc="upper left")
+    if not others:
+        measures = performance.measures
+        figures = f"Intercept {with_interval(measures.calibration_intercept)}\nSlope {with_interval(measures.calibration_slope)}"
+        backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
+        axes.text(99, 2.5, figures, ha="right", va="bottom", fontsize=7, bbox=backing)
+    return drawing
+
+
+def _mark_threshold(axes: Axes, threshold: float) -> None:
+    if 100 * threshold <= axes.get_xlim()[1]:
+        axes.axvline(100 * threshold, color=MUTED, linewidth=0.7, linestyle=":")
+
+
+def risk_distribution(performance: Performance, event_name: str) -> Drawing:
+    drawing, axes = panel("Predicted risk (%)", "Men")
+    others, events = performance.histograms
+    left, width = 100 * HISTOGRAM_EDGES[:-1], 100 * HISTOGRAM_EDGES[1]
+    # One outline with gaps draws far faster than forty bars.
+    edges = np.stack([left + 0.04 * width, left + 0.96 * width], axis=1).ravel()
+    for counts, colour, name in ((events, EVENT, "With"), (-others, ACCENT, "Without")):
+        heights = np.stack([counts, 0 * counts], axis=1).ravel()[:-1]
+        axes.stairs(
+            heights,
+            edges,
+            fill=True,
+            color=colour,
+            linewidth=0,
+            label=f"{name} {event_name} ({abs(counts.sum()):,.0f})",
+        )
+    axes.axhline(0, color=INK, linewidth=0.7)
+    axes.set(
+        xlim=(0, 100), ylim=(-1.05 * others.max(), 1.05 * events.max() + 0.2 * (events.max() + others.max()))
+    )
+    axes.locator_params(axis="y", integer=True, nbins=7)
+    axes.yaxis.set_major_formatter(
+        lambda count, _: f"{abs(count):.0f}" if abs(count) < 1e4 else f"{abs(count) / 1e3:g}k"
+    )
+    _mark_threshold(axes, performance.at_threshold.threshold)
+    axes.legend(loc="upper right")
+    return drawing
+
+
+def _against_threshold(
+    y_label: str, curves: Mapping[str, Floats], reference: Sequence[Decisions]
+) -> tuple[Drawing, Axes, Floats]:
+    drawing, axes = panel("Risk threshold for biopsy (%)", y_label)
+    thresholds = np.array([100 * row.threshold for row in reference])
+    for index, (label, values) in enumerate(curves.items()):
+        axes.plot(thresholds, values, label=shortened(label, 26))[0].set(**_style(index))
+    axes.set_xlim(0, thresholds[-1])
+    return drawing, axes, thresholds
+
+
+def decision_curve(curves: Curves, threshold: float) -> Drawing:
+    first = next(iter(curves.values()))
+    benefits = {label: np.array([row.net_benefit for row in rows]) for label, rows in curves.items()}
+    drawing, axes, thresholds = _against_threshold("Net benefit", benefits, first)
+    axes.plot(
+        thresholds, [row.net_benefit_of_all for row in first], color=MUTED, linewidth=1, label="Biopsy all"
+    )
+    axes.axhline(0, color=INK, linewidth=0.9, label="Biopsy none")
+    prevalence = first[0].cancers / first[0].men
+    axes.set_ylim(-0.15 * prevalence, prevalence * (1.08 + 0.07 * len(curves)))
+    _mark_threshold(axes, threshold)
+    axes.legend(loc="upper right", frameon=True, edgecolor="none", labelspacing=0.3)
+    return drawing
+
+
+def biopsies_avoided(rows: Sequence[Decisions], threshold: float) -> Drawing:
+    curves = {
+        "Biopsies avoided": np.array([100 * row.spared / row.men for row in rows]),
+        "Net of missed cancers": np.array([100 * row.net_biopsies_avoided for row in rows]),
+    }
+    drawing, axes, thresholds = _against_threshold("Per 100 men", curves, rows)
+    axes.plot(
+        thresholds, [100 * row.false_negative / row.men for row in rows], color=EVENT, label="Cancers missed"
+    )
+    axes.axhline(0, color=LINE, linewidth=0.7, zorder=0)
+    axes.set_ylim(max(-20, min(-2, curves["Net of missed cancers"].min() - 2)), 100)
+    _mark_threshold(axes, threshold)
+    axes.legend(loc="upper left", frameon=True, edgecolor="none")
+    return drawing
+
+
+def instability(risk: Floats, low: Floats, high: Floats) -> Drawing:
+    drawing, axes = square("Risk from the final model (%)", "Risk from bootstrap models (%)")
+    # One broken line draws much faster than a collection of segments.
+    gaps = np.full(len(risk), np.nan)
+    axes.plot(
+        100 * np.repeat(risk, 3),
+        100 * np.stack([low, high, gaps], axis=1).ravel(),
+        color=ACCENT,
+        linewidth=0.6,
+        alpha=0.55,
+        snap=False,
+    )
+    return drawing

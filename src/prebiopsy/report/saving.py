@@ -1,0 +1,93 @@
+"""Wording and writing any result."""
+
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Protocol, cast
+
+from prebiopsy.cohort import write_table
+from prebiopsy.errors import InputError
+from prebiopsy.files import PathLike, refuse_overwriting, write_text
+from prebiopsy.model.format import Model
+from prebiopsy.progress import Progress, silent
+from prebiopsy.report import brief
+from prebiopsy.report.document import Block, Callout, Document
+from prebiopsy.report.folder import study_files, write_folder
+from prebiopsy.report.text import as_text
+from prebiopsy.studies.demo import COHORT_FILE, SIMULATED, Demo
+from prebiopsy.studies.predict import Prediction
+from prebiopsy.studies.score import Scores
+
+DEMO_DEVELOPMENT = "developed"
+# By the result's class. Imported when needed, since they bring matplotlib.
+_PRESENTERS = {"Validation": "validation", "Development": "development", "Update": "updating"}
+_SIMULATED = Callout("Simulated data", [SIMULATED], "warning")
+
+
+class Presenter(Protocol):
+    """A module that reports on one kind of study."""
+
+    def summary(self, result: Any) -> list[Block]: ...
+    def document(self, result: Any) -> Document: ...
+
+
+def _presenter(result: object) -> Presenter:
+    if type(result).__name__ not in _PRESENTERS:
+        raise InputError(f"There is nothing to show for {type(result).__name__}. Give the result of a study.")
+    return cast(Presenter, import_module(f"prebiopsy.report.{_PRESENTERS[type(result).__name__]}"))
+
+
+def summary_blocks(result: object) -> list[Block]:
+    match result:
+        case Model():
+            return brief.description(result)
+        case Prediction():
+            return brief.prediction(result)
+        case Scores():
+            return brief.scores(result)
+        case Demo():
+            return [_SIMULATED, summary_blocks(result.validation)[0], summary_blocks(result.development)[0]]
+    return _presenter(result).summary(result)
+
+
+def summary(result: object) -> str:
+    """A result in a few lines of text, as the command line prints it."""
+    return as_text(summary_blocks(result))
+
+
+def save(result: Any, out: PathLike, *, progress: Progress = silent) -> Path:
+    """Write a result as its command would: a folder for a study, else a file. Returns the path to open first.
+
+    A model is written as JSON or, given .svg or .png, drawn as a nomogram.
+    """
+    match result:
+        case Model() if Path(out).suffix.lower() in (".svg", ".png"):
+            from prebiopsy.report.fitted import save_nomogram
+
+            save_nomogram(result, None, out)
+        case Model() | Prediction():
+            write_text(out, result.to_json())
+        case Scores():
+            refuse_overwriting(out, result.run.input_paths)
+            write_table(result.table, out)
+        case Demo():
+            write_table(result.cohort, Path(out, COHORT_FILE))
+            _save_study(result.development, Path(out, DEMO_DEVELOPMENT), progress, simulated=True)
+            return _save_study(result.validation, out, progress, simulated=True)
+        case _ if type(result).__name__ in ("Extraction", "Scan"):
+            from prebiopsy.report.extraction import save_extraction, save_scan
+
+            return (save_scan if type(result).__name__ == "Scan" else save_extraction)(result, out)[0]
+        case _:
+            return _save_study(result, out, progress)
+    return Path(out)
+
+
+def _save_study(result: Any, out: PathLike, progress: Progress, *, simulated: bool = False) -> Path:
+    document = _presenter(result).document(result)
+    if simulated:
+        document = replace(
+            document, title=f"{document.title} (simulated data)", blocks=[_SIMULATED, *document.blocks]
+        )
+    write_folder(study_files(result, document, progress), out, result.run.input_paths)
+    return Path(out, "report.html")

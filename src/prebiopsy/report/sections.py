@@ -1,0 +1,119 @@
+"""The parts that the reports of validate, update and develop share."""
+
+import math
+from functools import partial
+
+from prebiopsy.cohort.cohort import men
+from prebiopsy.cohort.ledger import Ledger
+from prebiopsy.cohort.table import quoted
+from prebiopsy.evaluation.performance import Measures, Performance
+from prebiopsy.evaluation.thresholds import Decisions
+from prebiopsy.report import brief, diagrams, plots, tables
+from prebiopsy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table
+from prebiopsy.report.wording import counted, decimal, interval, percent, threshold_percent
+from prebiopsy.studies.assessment import Assessment, Subgroup
+
+_MOST_REFUSALS = 30
+
+EVALUATION_METHODS = (
+    "Discrimination is the area under the ROC curve (AUC) with DeLong's interval; a higher risk always counts as "
+    "more suspicious. The calibration intercept is from a logistic regression with the predicted log odds as an "
+    "offset, and the slope from one with them as the only predictor. The smooth calibration curve is a logistic "
+    "regression on a restricted cubic spline of the log odds. Net benefit is true positives less false positives "
+    "weighted by the odds of the threshold, per man. Intervals are 95% and tests two-sided."
+)
+
+
+def patients(name: str, assessment: Assessment, event_name: str) -> list[Block]:
+    flow = assessment.sample.flow
+    return [
+        Figure(
+            f"{name}flow",
+            "Patient flow. Each row is counted under the first reason that applies.",
+            partial(diagrams.patient_flow, flow, event_name),
+            wide=True,
+        ),
+        *([Bullets(assessment.sample.caveats)] if assessment.sample.caveats else []),
+        tables.table_one(assessment, event_name),
+    ]
+
+
+def roc_figure(name: str, assessment: Assessment, caption: str = "ROC curves.") -> Figure:
+    performance = assessment.performance
+    curves = [("Model", performance.roc, performance.measures.auc.value)]
+    curves += [(marker.label.split(" (")[0], marker.roc, marker.auc.value) for marker in assessment.markers]
+    if any(marker.at_sensitivity.men < performance.n for marker in assessment.markers):
+        caption += " A marker's curve is of the men for whom it is known."
+    return Figure(f"{name}roc", caption, partial(plots.roc, curves, performance.at_threshold))
+
+
+def distribution_figure(name: str, performance: Performance, event_name: str) -> Figure:
+    caption = "Predicted risks by biopsy result. The dotted line is the threshold."
+    return Figure(f"{name}risks", caption, partial(plots.risk_distribution, performance, event_name))
+
+
+def decision_figure(name: str, curves: plots.Curves, threshold: float, remark: str = "") -> Figure:
+    caption = f"Decision curve. A model helps at the thresholds where it lies above both biopsy for all and for none. {remark}"
+    return Figure(f"{name}decision-curve", caption.strip(), partial(plots.decision_curve, curves, threshold))
+
+
+def avoided_figure(name: str, performance: Performance) -> Figure:
+    caption = "Biopsies avoided and cancers missed. The net figure charges each missed cancer at the odds that the threshold implies."
+    return Figure(
+        f"{name}biopsies-avoided",
+        caption,
+        partial(plots.biopsies_avoided, performance.decision_curve, performance.at_threshold.threshold),
+    )
+
+
+def by_group(name: str, caption: str, groups: tuple[Subgroup, ...], overall: Subgroup) -> list[Block]:
+    return [
+        Figure(f"{name}forest", f"{caption}.", partial(diagrams.forest, groups, overall), wide=True),
+        tables.subgroups_table(caption, groups),
+    ]
+
+
+def data_handling(ledger: Ledger) -> list[Block]:
+    blocks: list[Block] = [Heading("How the table was read"), brief.columns_table(ledger)]
+    if ledger.assumptions or ledger.notes:
+        blocks.append(Bullets([*ledger.assumptions, *ledger.notes]))
+    if refusals := ledger.refusals_without_text():
+        rows = [
+            (
+                quoted(refusal.problem.header) if refusal.problem.header else "Whole row",
+                refusal.where,
+                refusal.problem.reason,
+            )
+            for refusal in refusals[:_MOST_REFUSALS]
+        ]
+        note = "The cells' text is left out because it could identify a man. results.json lists every row."
+        blocks.append(Table("Refused cells", ("Column", "Where", "The value"), rows, note, numbers=False))
+    return [*blocks, Paragraph(f"SHA-256 of the table: {ledger.sha256}", "muted")]
+
+
+def calibration_sentence(performance: Performance, measures: Measures) -> str:
+    ratio, slope = measures.observed_to_expected, measures.calibration_slope
+    level = (
+        "too low" if ratio.low > 1 else "too high" if ratio.high < 1 else "not clearly too high or too low"
+    )
+    text = f"Risks were {level} on average: {percent(performance.mean_risk)} predicted, {percent(performance.events / performance.n)} observed."
+    if slope.high < 1 or slope.low > 1:
+        spread = (
+            "too extreme, the low ones too low and the high ones too high"
+            if slope.high < 1
+            else "too close together"
+        )
+        return f"{text} {'Around that level they' if 'not' not in level else 'But they'} were {spread} (calibration slope {decimal(slope.value)})."
+    return text
+
+
+def cost_sentence(decisions: Decisions, opening: str) -> str:
+    text = (
+        f"{opening} {threshold_percent(decisions.threshold)}, {decisions.spared:,} of {men(decisions.men)} "
+        f"({percent(decisions.biopsies_avoided.value)}) would have been spared a biopsy, and {decisions.false_negative:,} of "
+        f"{counted(decisions.cancers, 'cancer')} missed ({percent(decisions.cancers_missed.value)}, 95% CI {interval(decisions.cancers_missed, percent)})."
+    )
+    gain = decisions.net_benefit - decisions.net_benefit_of_all
+    if decisions.spared and gain < 0 and not math.isclose(gain, 0, abs_tol=1e-12):
+        return f"{text} By net benefit that is worse than biopsy for all."
+    return text

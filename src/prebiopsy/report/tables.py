@@ -1,0 +1,217 @@
+"""The tables that the reports share."""
+
+from collections.abc import Sequence
+
+from prebiopsy.evaluation.baseline import Characteristic
+from prebiopsy.evaluation.markers import MarkerComparison
+from prebiopsy.evaluation.performance import Measures, Performance
+from prebiopsy.evaluation.thresholds import Decisions
+from prebiopsy.report.document import Table
+from prebiopsy.report.wording import (
+    NONE,
+    interval,
+    one_decimal_percent,
+    p_value,
+    percent,
+    significant,
+    three_decimals,
+    threshold_percent,
+    with_interval,
+)
+from prebiopsy.studies.assessment import Assessment, Subgroup
+
+MEASURE_LABELS = {
+    "auc": "AUC",
+    "brier": "Brier score",
+    "observed_to_expected": "Observed/expected",
+    "calibration_intercept": "Calibration intercept",
+    "calibration_slope": "Calibration slope",
+}
+RATE_LABELS = {
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "accuracy": "Accuracy",
+}
+_IDEALS = ("1; chance is 0.5", "0", "1", "0", "1")
+EVENT_NAMES = {"gg2_plus": "significant cancer", "any_cancer": "cancer", "gg3_plus": "grade group ≥3"}
+
+
+def table_one(assessment: Assessment, event_name: str) -> Table:
+    flow, rows = assessment.sample.flow, []
+    for entry in assessment.table_one():
+        rows += _characteristic_rows(entry)
+    return Table(
+        "The men analysed",
+        (
+            "",
+            f"All ({flow.n:,})",
+            f"Without {event_name} ({flow.n - flow.events:,})",
+            f"With {event_name} ({flow.events:,})",
+            "Missing",
+            "p",
+            "Test",
+        ),
+        rows,
+        "Mean ± SD and Welch's t-test where Shapiro–Wilk found both groups compatible with a normal distribution; "
+        "otherwise median (quartiles) and Mann–Whitney. Counts (%) with Pearson's chi-square, or Fisher's exact test "
+        "where an expected count is under 5.",
+    )
+
+
+def _characteristic_rows(entry: Characteristic) -> list[tuple[str, ...]]:
+    tail = (f"{entry.missing:,}", p_value(entry.p), entry.test or NONE)
+    if entry.test == "Welch's t":
+        return [
+            (
+                entry.label,
+                *(f"{significant(mean)} ± {significant(sd, 2)}" for mean, sd in entry.mean_and_sd),
+                *tail,
+            )
+        ]
+    if entry.quartiles:
+        return [
+            (
+                entry.label,
+                *("{1} ({0}–{2})".format(*map(significant, group)) for group in entry.quartiles),
+                *tail,
+            )
+        ]
+    totals = [sum(column) for column in zip(*(counts for _, counts in entry.counts), strict=True)]
+    levels = [
+        (
+            level,
+            *(f"{count:,} ({percent(count / total)})" for count, total in zip(counts, totals, strict=True)),
+        )
+        for level, counts in entry.counts
+    ]
+    if levels[0][0] in ("no", "normal") and len(levels) == 2:
+        return [(f"{entry.label}: {levels[1][0]}", *levels[1][1:], *tail)]
+    return [
+        (entry.label, "", "", "", *tail),
+        *((f"\u2003{level}", *cells, "", "", "") for level, *cells in levels),
+    ]
+
+
+def measures_table(measures: Measures) -> Table:
+    rows = [
+        (
+            label,
+            three_decimals(estimate.value),
+            interval(estimate, three_decimals),
+            estimate.method or NONE,
+            ideal,
+        )
+        for (name, label), ideal in zip(MEASURE_LABELS.items(), _IDEALS, strict=True)
+        if (estimate := getattr(measures, name))
+    ]
+    note = "Observed/expected above 1 and an intercept above 0 mean that risks were too low. A slope below 1 means that they were too extreme."
+    return Table(
+        "Discrimination and calibration", ("", "Estimate", "95% CI", "Interval", "Ideal"), rows, note
+    )
+
+
+def thresholds_table(performance: Performance, caption: str = "What each threshold would have done") -> Table:
+    rows = [
+        (
+            threshold_percent(row.threshold),
+            f"{row.spared:,} · {with_interval(row.biopsies_avoided, percent)}",
+            f"{row.true_negative:,} · {with_interval(row.rate('specificity'), percent)}",
+            f"{row.false_negative:,} · {with_interval(row.cancers_missed, one_decimal_percent)}",
+            f"{row.men - row.spared:,}",
+            f"{row.false_positive:,}",
+            f"{row.true_positive:,}",
+            three_decimals(row.net_benefit),
+        )
+        for row in performance.thresholds
+    ]
+    header = (
+        "Threshold",
+        f"Biopsies avoided, of {performance.n:,}",
+        f"Unnecessary biopsies avoided, of {performance.n - performance.events:,}",
+        f"Cancers missed, of {performance.events:,}",
+        "Biopsied",
+        "Of them unnecessary",
+        "Cancers found",
+        "Net benefit",
+    )
+    note = "A man is biopsied if his risk is at or above the threshold. Count · share (Wilson 95% CI)."
+    return Table(caption, header, rows, note, marked=performance.thresholds.index(performance.at_threshold))
+
+
+def markers_table(markers: Sequence[MarkerComparison]) -> Table:
+    def rates(decisions: Decisions) -> list[str]:
+        shares = [decisions.rate(name) for name in ("sensitivity", "specificity", "ppv", "npv")]
+        return [one_decimal_percent(share.value) for share in (*shares, decisions.biopsies_avoided)]
+
+    rows, shown = [], None
+    for marker in sorted(markers, key=lambda marker: (-marker.at_sensitivity.men, marker.model_auc.value)):
+        own = marker.model_at_sensitivity
+        if shown != (own, marker.model_auc):
+            shown = own, marker.model_auc
+            rows.append(
+                [
+                    f"Model ({own.men:,} men)",
+                    with_interval(marker.model_auc),
+                    "",
+                    f"≥ {one_decimal_percent(own.threshold)}",
+                    *rates(own),
+                ]
+            )
+        cut = f"{'≤' if marker.falls_with_risk else '≥'} {significant(marker.at_sensitivity.threshold)}"
+        rows.append(
+            [
+                f"\u2003{marker.label}",
+                with_interval(marker.auc),
+                p_value(marker.model_minus_marker.p),
+                cut,
+                *rates(marker.at_sensitivity),
+            ]
+        )
+    return Table(
+        "Against single markers, at 95% sensitivity",
+        (
+            "",
+            "AUC (95% CI)",
+            "p",
+            "Biopsy if",
+            "Sensitivity",
+            "Specificity",
+            "PPV",
+            "NPV",
+            "Biopsies avoided",
+        ),
+        rows,
+        "Each marker is compared with the model above it on the same men, by DeLong's paired test. Each cut is the "
+        "strictest that finds at least 95% of the cancers among these men, which flatters all alike.",
+    )
+
+
+def subgroups_table(caption: str, groups: Sequence[Subgroup]) -> Table:
+    rows = [
+        (
+            group.name,
+            f"{group.decisions.men:,}",
+            f"{group.decisions.cancers:,}",
+            *(
+                with_interval(getattr(group.measures, name))
+                for name in ("auc", "observed_to_expected", "calibration_slope")
+            ),
+            f"{group.decisions.spared:,}",
+            f"{group.decisions.false_negative:,}",
+        )
+        for group in groups
+    ]
+    header = (
+        "",
+        "Men",
+        "Cancers",
+        "AUC",
+        "Observed/expected",
+        "Calibration slope",
+        "Biopsies avoided",
+        "Cancers missed",
+    )
+    note = f"With 95% CIs, and counts at a threshold of {threshold_percent(groups[0].decisions.threshold)}. A dash: too few men with or without cancer."
+    return Table(caption, header, rows, note)

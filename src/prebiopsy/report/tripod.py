@@ -1,0 +1,55 @@
+"""Which items of TRIPOD+AI a report covers. Collins et al. 2024, doi:10.1136/bmj-2023-078378."""
+
+from prebiopsy.report.document import Table
+
+_YOURS = "For the authors"
+
+
+def tripod_table(
+    *, validated: bool, sized: bool, updated: bool = False, centres: bool = False, oversampled: bool = False
+) -> Table:
+    def where(done: bool, place: str, otherwise: str = "Not done") -> str:
+        return place if done else otherwise
+
+    rows = [
+        ("1–4", "Title, abstract, background, objectives", _YOURS),
+        ("5a–6a", "Data sources, dates, setting", _YOURS),
+        ("6b", "Eligibility", "Patients; The model"),
+        ("6c", "Treatments received", _YOURS),
+        ("7", "Data preparation", "How the table was read"),
+        ("8a", "Outcome", "Partly: Methods. How and when it was assessed is for the authors"),
+        ("8b–c", "Outcome assessors and blinding", _YOURS),
+        (
+            "9a–b",
+            "Choice and definition of predictors",
+            "Partly: Methods. Why and how they were measured is for the authors",
+        ),
+        ("9c", "Predictor assessors", _YOURS),
+        ("10", "Sample size", where(sized, "Summary; Methods", _YOURS)),
+        ("11", "Missing data", "Patients; Methods"),
+        (
+            "12a–c",
+            "Use of data, predictors, model building, internal validation",
+            where(validated, "Methods", "Partly: no internal validation"),
+        ),
+        ("12d, 23b", "Heterogeneity across centres", where(centres, "Leaving one centre out")),
+        ("12e", "Measures of performance", "Methods"),
+        ("12f, 24", "Model updating", where(updated, "The update; Methods", "Not applicable")),
+        ("12g, 22", "Calculating predictions; the full model", "The model; model.json"),
+        ("13", "Class imbalance", where(oversampled, "Methods", "No correction was used")),
+        ("14", "Fairness", _YOURS),
+        ("15", "Model output and threshold", "Methods"),
+        ("16, 20c", "Development against evaluation data", _YOURS),
+        ("17–18e, 19", "Ethics, funding, protocol, data sharing, patient involvement", _YOURS),
+        ("18f", "Code sharing", "Partly: results.json holds the options, seed and versions"),
+        ("20a–b, 21", "Participants, their characteristics and numbers", "Patients"),
+        ("23a", "Performance with confidence intervals", "Performance"),
+        ("25–27c", "Interpretation, limitations, usability", _YOURS),
+    ]
+    return Table(
+        "TRIPOD+AI items and where this report covers them",
+        ("Item", "Topic", "Covered in"),
+        rows,
+        "Collins et al. 2024, doi:10.1136/bmj-2023-078378.",
+        numbers=False,
+    )

@@ -1,0 +1,175 @@
+"""The report of `update`."""
+
+from functools import partial
+
+from prebiopsy._version import __version__
+from prebiopsy.cohort.cohort import men
+from prebiopsy.evaluation.performance import Performance
+from prebiopsy.fitting.scoring import Resampled
+from prebiopsy.fitting.updating import CHANGES
+from prebiopsy.report import brief, fitted, plots, sections, tables
+from prebiopsy.report.document import Block, Bullets, Callout, Document, Figure, Heading, Paragraph, Table
+from prebiopsy.report.tripod import tripod_table
+from prebiopsy.report.wording import (
+    NONE,
+    decimal,
+    p_value,
+    percent,
+    sentence,
+    significant,
+    three_decimals,
+    with_interval,
+)
+from prebiopsy.studies.assessment import ENOUGH_EVENTS
+from prebiopsy.studies.update import CHANGE_NAMES, Update
+
+
+def _after(result: Update) -> tuple[str, Performance]:
+    return (
+        ("cross-validated", result.validation.held_out)
+        if result.validation.held_out
+        else ("apparent", result.apparent)
+    )
+
+
+def opening(result: Update) -> list[Block]:
+    before, (basis, after) = result.before.performance, _after(result)
+    chosen = (
+        "Closed testing chose" if result.options.method == "closed_test" else "As requested, it was given"
+    )
+    crossed = result.validation.schemes.get("Cross-validated")
+    old, new = before.measures, crossed.measures if crossed else after.measures
+    sentences = [
+        f"{result.parent.display_name} was updated on {men(before.n)}, {before.events:,} of whom had {result.model.outcome_name}. {chosen} {CHANGE_NAMES[result.change]}.",
+        f"Before and after ({'cross-validated' if crossed else basis}): observed/expected {decimal(old.observed_to_expected.value)} and {decimal(new.observed_to_expected.value)}, "
+        f"calibration slope {decimal(old.calibration_slope.value)} and {decimal(new.calibration_slope.value)}, Brier score {three_decimals(old.brier.value)} and "
+        f"{three_decimals(new.brier.value)}, AUC {decimal(old.auc.value)} and {decimal(new.auc.value)}.",
+        sections.cost_sentence(before.at_threshold, "Before, at a threshold of"),
+        sections.cost_sentence(after.at_threshold, f"After ({basis}), at"),
+    ]
+    warnings = {
+        f"With fewer than {ENOUGH_EVENTS} men with the outcome or without it, the update is itself uncertain.": not result.before.enough_events,
+        "By the Brier score the update did not help in cross-validation. Consider keeping the original.": result.change
+        != "none"
+        and new.brier.value >= old.brier.value,
+    }
+    found = [
+        *(text for text, applies in warnings.items() if applies),
+        *fitted.failure_warnings(result.validation),
+        *result.run.ledger.assumptions,
+    ]
+    return [
+        Callout(result.model.display_name, sentences),
+        *([Callout("Before you rely on it", found, "warning")] if found else []),
+    ]
+
+
+def performance_table(result: Update) -> Table:
+    after = {f"After, {name.lower()}": scheme for name, scheme in result.validation.schemes.items()}
+    columns: list[tuple[str, Performance | Resampled]] = [
+        ("Before", result.before.performance),
+        *after.items(),
+        ("After, apparent", result.apparent),
+    ]
+    return fitted.validation_table(columns, fitted.fixed_threshold(result.apparent))
+
+
+def summary(result: Update) -> list[Block]:
+    sample = result.before.sample
+    return [
+        *opening(result),
+        Bullets([f"Excluded: {sample.flow.losses}.", *sample.caveats]),
+        performance_table(result),
+    ]
+
+
+def document(result: Update) -> Document:
+    before, (basis, after), model = result.before.performance, _after(result), result.model
+    curves = {f"After, {basis}": after.decision_curve, "Before": before.decision_curve}
+    blocks = [
+        *opening(result),
+        Heading("Performance"),
+        performance_table(result),
+        Figure("calibration-before", "Calibration before the update.", partial(plots.calibration, before)),
+        Figure(
+            "calibration-after",
+            f"Calibration after the update, of each man's {'mean ' * (basis != 'apparent')}{basis} risk.",
+            partial(plots.calibration, after),
+        ),
+        sections.decision_figure("", curves, after.at_threshold.threshold),
+        *fitted.instability_figure(result.validation),
+        tables.thresholds_table(after, f"What each threshold would have done after the update ({basis})"),
+        Heading("The update"),
+        *_choice(result),
+        Heading("The model"),
+        *fitted.the_model(model, result.marked),
+        Bullets(
+            [
+                f"{fact}: {text}"
+                for fact, text in brief.model_facts(model)
+                if fact in ("Updated from", "Verification", "Notes")
+            ]
+        ),
+        Heading("Patients"),
+        *sections.patients("", result.before, tables.EVENT_NAMES[model.outcome]),
+        *sections.data_handling(result.run.ledger),
+        Heading("Methods"),
+        *map(Paragraph, _methods(result)),
+        tripod_table(validated=bool(result.validation.schemes), sized=False, updated=True),
+    ]
+    return Document(
+        f"Update: {result.parent.display_name}",
+        f"{result.run.ledger.source}, {result.run.ledger.rows:,} rows",
+        blocks,
+    )
+
+
+def _choice(result: Update) -> list[Block]:
+    shares = next((scheme.chosen for scheme in result.validation.schemes.values()), {})
+    rows = [
+        (
+            sentence(CHANGE_NAMES[change]),
+            decimal(result.deviances[change], 1),
+            p_value(result.tests[change]) if change in result.tests else "",
+            percent(shares[change]) if shares else NONE,
+        )
+        for change in CHANGES
+    ]
+    note = "Closed testing takes the first row that is not significantly worse than the refit."
+    estimates = [
+        (name, with_interval(coefficient.estimate, significant))
+        for name, coefficient in result.coefficients.items()
+    ]
+    return [
+        Table(
+            "The possible updates",
+            ("", "Deviance", "p against the refit", "Chosen in resamples"),
+            rows,
+            note,
+            marked=CHANGES.index(result.change),
+        ),
+        *(
+            [Table("What was estimated, in log odds", ("", "Coefficient (95% CI)"), estimates)]
+            if estimates
+            else []
+        ),
+    ]
+
+
+def _methods(result: Update) -> list[str]:
+    flow, options = result.before.sample.flow, result.options
+    tested = options.method == "closed_test"
+    choice = (
+        f"No change, a new intercept, and a new intercept and slope were each compared in turn with a refit, by likelihood-ratio tests at {options.alpha:g} "
+        f"(closed testing; Vergouwe et al. 2017, doi:10.1002/sim.7179). That chose {CHANGE_NAMES[result.change]}."
+        if tested
+        else f"It was given {CHANGE_NAMES[result.change]} by maximum likelihood, as decided beforehand."
+    )
+    return [
+        f"{result.parent.display_name} was applied to {flow.n:,} of {flow.rows:,} rows (excluded: {flow.losses}). Nothing was imputed. "
+        f"The outcome was {result.model.outcome_name} at biopsy. {choice} The threshold was fixed beforehand.",
+        fitted.resampling_methods(
+            result.validation, options, "the closed testing and the update" if tested else "the update"
+        ),
+        f"{sections.EVALUATION_METHODS} The analysis used prebiopsy {__version__}.",
+    ]

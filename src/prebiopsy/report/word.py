@@ -1,0 +1,113 @@
+"""A report as a Word document with editable tables."""
+
+import io
+import re
+from collections.abc import Mapping
+from xml.sax.saxutils import escape
+
+import docx
+from docx.document import Document as WordFile
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from docx.shared import Inches, Mm, Pt, RGBColor
+
+from prebiopsy._version import __version__
+from prebiopsy.report.document import Bullets, Callout, Document, Figure, Heading, Paragraph, Picture, Table
+
+_TEXT_INCHES, _TWIPS_PER_INCH = 6.69, 1440  # A4 less its margins
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def word_document(document: Document, pictures: Mapping[str, Picture]) -> bytes:
+    word = _blank_file(document.title)
+
+    def paragraph(text: str, style: str | None = None) -> "docx.text.paragraph.Paragraph":
+        return word.add_paragraph(_NOT_XML.sub(" ", text), style)
+
+    paragraph(document.title, "Title")
+    paragraph(document.subtitle, "Note")
+    for block, caption in zip(document.blocks, document.captions(), strict=True):
+        match block:
+            case Heading():
+                paragraph(block.text, f"Heading {block.level - 1}")
+            case Paragraph():
+                paragraph(block.text, {"plain": None, "muted": "Note", "code": "Equation"}[block.style])
+            case Bullets():
+                for item in block.items:
+                    paragraph(item, "List Bullet")
+            case Callout():
+                paragraph(block.title, "Heading 2")
+                for text in block.sentences:
+                    paragraph(text)
+            case Table():
+                if caption:
+                    paragraph(caption, "Caption").paragraph_format.keep_with_next = True
+                paragraph(block.footnote, "Note")._p.addprevious(parse_xml(_table_xml(block)))
+            case Figure():
+                holder, picture = paragraph(""), pictures[block.name]
+                holder.alignment, holder.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
+                holder.add_run().add_picture(
+                    io.BytesIO(picture.png), Inches(min(picture.width_inches, _TEXT_INCHES))
+                )
+                paragraph(caption, "Note")
+    paragraph(f"Made with prebiopsy {__version__}, a research tool and not a medical device.", "Note")
+    content = io.BytesIO()
+    word.save(content)
+    return content.getvalue()
+
+
+def _blank_file(title: str) -> WordFile:
+    word = docx.Document()
+    word.core_properties.title = _NOT_XML.sub(" ", title)[:255]
+    word.core_properties.author = word.core_properties.comments = ""
+    page = word.sections[0]
+    page.page_width, page.page_height = Mm(210), Mm(297)
+    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(20)
+    normal = word.styles["Normal"]
+    normal.font.name, normal.font.size, normal.paragraph_format.space_after = "Calibri", Pt(10.5), Pt(6)
+    for name, font, size in (("Note", "Calibri", 9), ("Equation", "Consolas", 9), ("Cell", "Calibri", 8.5)):
+        style = word.styles.add_style(name, normal.type)
+        style.base_style, style.font.name, style.font.size = normal, font, Pt(size)
+    word.styles["Note"].font.color.rgb = RGBColor(0x56, 0x65, 0x73)
+    word.styles["Note"].paragraph_format.space_before = Pt(3)
+    cell = word.styles["Cell"].paragraph_format
+    cell.space_before, cell.space_after, cell.line_spacing = Pt(1.5), Pt(1.5), 1
+    word.styles["Title"].font.size = Pt(20)
+    return word
+
+
+def _table_xml(table: Table) -> str:
+    """Written as XML, since python-docx takes quadratic time to fill cells one by one."""
+    lengths = [
+        max(6, *(min(len(row[index]), 45) for row in table.rows), *map(len, name.split())) + 3
+        for index, name in enumerate(table.header)
+    ]
+    widths = [round(length / sum(lengths) * _TEXT_INCHES * _TWIPS_PER_INCH) for length in lengths]
+
+    def rule(side: str, eighths: int) -> str:
+        return f'<w:{side} w:val="single" w:sz="{eighths}" w:color="1C2733"/>'
+
+    def row_xml(cells: list[str], *, header: bool, bold: bool) -> str:
+        parts = [
+            f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/>'
+            + (f'<w:tcBorders>{rule("bottom", 6)}</w:tcBorders><w:vAlign w:val="bottom"/>' if header else "")
+            + '</w:tcPr><w:p><w:pPr><w:pStyle w:val="Cell"/>'
+            + ("<w:keepNext/>" if header or len(table.rows) <= 25 else "")
+            + ('<w:jc w:val="right"/>' if index and table.numbers else "")
+            + f"</w:pPr><w:r>{'<w:rPr><w:b/></w:rPr>' * bold}"
+            + f'<w:t xml:space="preserve">{escape(_NOT_XML.sub(" ", text))}</w:t></w:r></w:p></w:tc>'
+            for index, (text, width) in enumerate(zip(cells, widths, strict=True))
+        ]
+        return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * header}</w:trPr>{''.join(parts)}</w:tr>"
+
+    rows = [
+        row_xml(list(row), header=False, bold=index == table.marked) for index, row in enumerate(table.rows)
+    ]
+    grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
+    margins = '<w:tblCellMar><w:left w:w="50" w:type="dxa"/><w:right w:w="50" w:type="dxa"/></w:tblCellMar>'
+    return (
+        f'<w:tbl {nsdecls("w")}><w:tblPr><w:tblW w:w="{sum(widths)}" w:type="dxa"/>'
+        f'<w:tblBorders>{rule("top", 8)}{rule("bottom", 8)}</w:tblBorders><w:tblLayout w:type="fixed"/>{margins}</w:tblPr>'
+        f"<w:tblGrid>{grid}</w:tblGrid>{row_xml(list(table.header), header=True, bold=True)}{''.join(rows)}</w:tbl>"
+    )

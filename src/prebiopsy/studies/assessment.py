@@ -1,0 +1,107 @@
+"""The evaluation that validate, update and develop share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.clinical.variables import PATIENT_ID, Variable
+from prebiopsy.cohort.cohort import Cohort, Column
+from prebiopsy.cohort.table import quoted
+from prebiopsy.errors import InputError
+from prebiopsy.evaluation.baseline import Characteristic, characteristic
+from prebiopsy.evaluation.markers import MarkerComparison, compare_with_marker
+from prebiopsy.evaluation.performance import Measures, Performance, evaluate, measure
+from prebiopsy.evaluation.thresholds import Decisions, decisions_at
+from prebiopsy.model.equations import risk_from
+from prebiopsy.studies.sample import Sample, usual_markers
+
+REFERENCE_THRESHOLD = 0.10  # shown for a model whose source suggests none
+ENOUGH_EVENTS = 100  # and as many non-events: Vergouwe et al. 2005, doi:10.1016/j.jclinepi.2004.06.017
+MAX_GROUPS = 60
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    name: str
+    measures: Measures
+    decisions: Decisions
+
+    def to_dict(self) -> dict[str, object]:
+        counts = {"n": self.decisions.men, "events": self.decisions.cancers}
+        return counts | self.measures.to_dict() | {"at_threshold": self.decisions}
+
+
+@dataclass(frozen=True)
+class Grouping:
+    header: str
+    codes: Ints
+    names: list[str]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    sample: Sample
+    performance: Performance
+    markers: tuple[MarkerComparison, ...]
+    described: dict[Variable, Floats]
+
+    @property
+    def enough_events(self) -> bool:
+        return min(self.performance.events, self.performance.n - self.performance.events) >= ENOUGH_EVENTS
+
+    def table_one(self) -> list[Characteristic]:
+        """Made when asked for, because its tests need scipy.stats, which is slow to import."""
+        rows = (
+            characteristic(variable, values, self.sample.event) for variable, values in self.described.items()
+        )
+        return [row for row in rows if row]
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.performance.to_dict() | {
+            "flow": self.sample.flow,
+            "caveats": self.sample.caveats,
+            "markers": {marker.name: marker for marker in self.markers},
+            "table_1": self.table_one(),
+        }
+
+
+def assess(
+    sample: Sample, log_odds: Floats, threshold: float, described: dict[Variable, Floats]
+) -> Assessment:
+    """`log_odds` and `described` hold the included men only."""
+    comparisons = (
+        compare_with_marker(sample.event, risk_from(log_odds), marker) for marker in usual_markers(described)
+    )
+    return Assessment(
+        sample, evaluate(sample.event, log_odds, threshold), tuple(filter(None, comparisons)), described
+    )
+
+
+def read_grouping(cohort: Cohort, header: str) -> Grouping:
+    key = cohort.table.key(header)
+    codes, names = cohort.groups(key)
+    # Names of groups are printed, so a column that tells men apart must not be one.
+    if len(names) > min(MAX_GROUPS, max(2, cohort.size // 4)) or key == cohort.chosen.get(PATIENT_ID.name):
+        raise InputError(
+            f"{cohort.table.name}, {quoted(key)}: {len(names):,} different values are too many for groups of men. "
+            "Choose a column such as the centre, or make one with a few categories."
+        )
+    cohort.record("group", "Groups", key, Column(np.where(codes < 0, np.nan, 0), codes * 0))
+    return Grouping(key, np.where(codes < 0, len(names), codes), [*names, "Not recorded"])
+
+
+def subgroups(
+    grouping: Grouping, included: Bools, event: Bools, log_odds: Floats, threshold: float
+) -> tuple[Subgroup, ...]:
+    codes = grouping.codes[included]
+    return tuple(
+        Subgroup(
+            name,
+            measure(event[rows], log_odds[rows]),
+            decisions_at(event[rows], risk_from(log_odds[rows]), [threshold])[0],
+        )
+        for index, name in enumerate(grouping.names)
+        if (rows := (codes == index) & ~np.isnan(log_odds)).any()
+    )

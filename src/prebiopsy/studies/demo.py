@@ -1,0 +1,48 @@
+"""Everything once, on a simulated cohort."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from prebiopsy.cohort import read_table
+from prebiopsy.progress import Progress, silent
+from prebiopsy.studies.develop import Development, develop
+from prebiopsy.studies.result import Result
+from prebiopsy.studies.simulated import simulated_cohort
+from prebiopsy.studies.validate import Validation, validate
+
+COHORT_FILE = "simulated-cohort.csv"
+SIMULATED = (
+    "The cohort is simulated to resemble Table 1 of the Warsaw paper, and its cancers follow the Warsaw equation. "
+    "No row is a real man, and these results say nothing about how any model does in real patients."
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Demo(Result):
+    cohort: pd.DataFrame
+    validation: Validation
+    development: Development
+
+    def _content(self) -> Mapping[str, object]:
+        return {"simulated": True, "validation": self.validation, "development": self.development}
+
+
+def demo(*, seed: int = 2025, progress: Progress = silent) -> Demo:
+    """Validate the catalogue on a simulated cohort, and develop a nomogram on it by the Warsaw procedure."""
+    cohort, outcome = simulated_cohort(seed=seed), "ISUP grade group"
+    table = replace(read_table(cohort), name=COHORT_FILE, notes=(SIMULATED,))
+    validation = validate(table, outcome=outcome, progress=progress)
+    development = develop(
+        table,
+        outcome=outcome,
+        method="warsaw_2025",
+        name="simulated_demo",
+        title="Nomogram of simulated men",
+        progress=progress,
+    )
+    model = development.model.model_copy(
+        update={"population": f"Simulated: {development.model.population}", "notes": (SIMULATED,)}
+    )
+    return Demo(cohort, validation, replace(development, model=model))

@@ -1,0 +1,154 @@
+"""The options of `develop`, and each paper's own procedure as a set of them."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from prebiopsy.clinical.grades import Outcome
+from prebiopsy.cohort.options import option
+from prebiopsy.fitting.logistic_procedure import PenaltyChoice, Select
+from prebiopsy.fitting.procedure import ThresholdRule
+from prebiopsy.fitting.selection import Direction
+from prebiopsy.studies.assessment import REFERENCE_THRESHOLD
+from prebiopsy.studies.internal_validation import ResamplingOptions
+
+MAX_TERMS = 500
+
+
+class DevelopOptions(ResamplingOptions):
+    """The model."""
+
+    method: Literal["logistic", "warsaw_2025", "wu_2021"] = option(
+        "logistic", "", "A paper's own procedure sets the options that you leave out."
+    )
+    target: Outcome | None = option(None, "", "What to predict from a column of grades. Default: gg2_plus.")
+    predictors: tuple[str, ...] = option(
+        (),
+        "A,B,C",
+        'Columns or terms: age, log2(psa), psa/volume, "pirads>3", "rcs(age,4)", "factor(centre,A)". Default: the clinical variables found.',
+    )
+    include: tuple[str, ...] = option(
+        (), "CRITERION", 'Only men who meet it, such as "psa<10" or "dre=normal". Becomes the eligibility.'
+    )
+    select: Select = option("none", "", "screen: univariable tests, then elimination. aic, p: stepwise.")
+    direction: Direction = option("backward", "", "Of stepwise selection; both starts from the full model.")
+    alpha: float = option(0.05, "P", "The significance level of selection.", gt=0, lt=1)
+    rival: tuple[str, ...] = option(
+        (), "A,B", "Give two or more sets of predictors; the one with the highest AUC joins the others."
+    )
+    penalty: PenaltyChoice = option(
+        "none", "", "Firth's method against separation; ridge or lasso against overfitting."
+    )
+    strength: float | None = option(
+        None, "LAMBDA", "Of ridge or lasso, on glmnet's scale. Default: by cross-validation.", gt=0, le=1e6
+    )
+    missing: Literal["exclude", "impute"] = option("exclude", "", "Complete cases, or multiple imputation.")
+    imputations: int = option(20, "N", "Imputed copies for the final model.", ge=2, le=200)
+    threshold: float | None = option(None, "RISK", "Biopsy at this risk (0 to 1). Default: 0.1.", gt=0, lt=1)
+    sensitivity: float | None = option(
+        None, "SHARE", "Instead, learn the threshold that finds this share of cancers.", gt=0, le=1
+    )
+    youden: bool = option(False, "", "Instead, learn the threshold with the highest Youden index.")
+    split: float | None = option(
+        None, "SHARE", "Keep this random share of the men out of development, for validation.", ge=0, le=0.9
+    )
+    centre: str | None = option(None, "COLUMN", "Also validate by leaving out one centre at a time.")
+    mark: dict[str, str] = option({}, "VARIABLE=VALUE", "A man to mark on the nomogram.")
+
+    @field_validator("predictors", "include", "rival", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        entries = [value] if isinstance(value, str | int | float) else list(value)
+        return [
+            ",".join(f'"{name}"' if "," in name and "(" not in name else name for name in map(str, entry))
+            if isinstance(entry, list | tuple)
+            else entry
+            for entry in entries
+        ]
+
+    @model_validator(mode="after")
+    def _choices_agree(self) -> Self:
+        shrinks = self.penalty in ("ridge", "lasso")
+        conflicts = {
+            "ridge and lasso take the place of --select and --rival; use one or the other": shrinks
+            and (self.select != "none" or self.rival),
+            "--strength needs --penalty ridge or lasso": self.strength and not shrinks,
+            "--direction needs --select aic or p": self.direction != "backward"
+            and self.select not in ("aic", "p"),
+            "give --rival at least twice, once for each set": len(self.rival) == 1,
+            "choose one of --threshold, --sensitivity and --youden": sum(
+                map(bool, (self.threshold, self.sensitivity, self.youden))
+            )
+            > 1,
+            "--out-of-bag needs bootstrap resamples": self.out_of_bag and not self.bootstrap,
+        }
+        for message in (message for message, found in conflicts.items() if found):
+            raise ValueError(message)
+        return self
+
+    @property
+    def threshold_rule(self) -> ThresholdRule:
+        if self.sensitivity:
+            return ThresholdRule("sensitivity", self.sensitivity)
+        return (
+            ThresholdRule("youden")
+            if self.youden
+            else ThresholdRule("fixed", self.threshold or REFERENCE_THRESHOLD)
+        )
+
+
+@dataclass(frozen=True)
+class Method:
+    """Candidates that a table lacks are left out and listed. Criteria that it lacks are assumed met and listed."""
+
+    candidates: tuple[str, ...]
+    rivals: tuple[str, ...] = ()
+    criteria_of: str | None = None  # a catalogue model
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+METHODS = {
+    "logistic": Method(
+        (
+            "age",
+            "psa",
+            "free_psa",
+            "prostate_volume",
+            "dre_abnormal",
+            "prior_negative_biopsy",
+            "family_history_first_degree",
+            "five_ari",
+            "pirads",
+            "peripheral_zone",
+        )
+    ),
+    "warsaw_2025": Method(
+        (
+            "age",
+            "prior_negative_biopsy",
+            "five_ari",
+            "lesion_count",
+            "pirads>3",
+            "lesion_size",
+            "peripheral_zone",
+        ),
+        ("psa,prostate_volume", "psa/prostate_volume"),
+        "warsaw_2025",
+        {"select": "screen", "out_of_bag": True},
+    ),
+    "wu_2021": Method(
+        ("age", "psa", "free_psa", "prostate_volume"),
+        criteria_of="wu_2021",
+        options={"select": "screen", "target": "any_cancer", "split": 186 / 691, "sensitivity": 0.95},
+    ),
+}
+
+
+def develop_options(given: dict[str, Any]) -> DevelopOptions:
+    preset = dict(METHODS[name].options) if (name := str(given.get("method"))) in METHODS else {}
+    if given.get("threshold") or given.get("youden"):
+        preset.pop("sensitivity", None)
+    if str(given.get("bootstrap")) == "0":
+        preset.pop("out_of_bag", None)
+    return DevelopOptions.parse(preset | given)

@@ -1,0 +1,127 @@
+"""The resampling that every developed or updated model gets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.cohort.cohort import Cohort, men
+from prebiopsy.cohort.options import option
+from prebiopsy.cohort.outcome import OutcomeOptions
+from prebiopsy.errors import InputError
+from prebiopsy.evaluation.performance import Performance, evaluate
+from prebiopsy.fitting.bootstrap import Bootstrap, bootstrap
+from prebiopsy.fitting.cross_validation import CrossValidation, cross_validate
+from prebiopsy.fitting.procedure import Resampler
+from prebiopsy.fitting.scoring import Resampled
+from prebiopsy.model.format import ID_PATTERN
+from prebiopsy.model.format import Performance as Reported
+from prebiopsy.studies.sample import Flow
+
+LEAST_EVENTS = 5
+
+
+class ResamplingOptions(OutcomeOptions):
+    """Internal validation and the model file."""
+
+    seed: int = option(1, "N", "One seed gives one answer.", ge=0, lt=2**63)
+    folds: int = option(5, "N", "Folds of the cross-validation.", ge=2, le=100)
+    repeats: int = option(500, "N", "Repeats of the cross-validation; 0 for none.", ge=0, le=100_000)
+    bootstrap: int = option(1000, "N", "Bootstrap resamples; 0 for none.", ge=0, le=100_000)
+    out_of_bag: bool = option(False, "", "Also judge each bootstrap model on the men left out of its sample.")
+    jobs: int | None = option(None, "N", "Cores to use. Default: all, up to 8.", ge=1, le=256)
+    name: str | None = option(None, "ID", "The new model's id: letters, digits, _ and -.", pattern=ID_PATTERN)
+    title: str | None = option(None, "TEXT", "The new model's title.", min_length=1, max_length=200)
+
+
+@dataclass(frozen=True)
+class InternalValidation:
+    bootstrap: Bootstrap | None
+    cross_validation: CrossValidation | None
+    held_out: Performance | None  # of each man's mean cross-validated risk
+
+    @property
+    def schemes(self) -> dict[str, Resampled]:
+        found = {
+            "Optimism-corrected": self.bootstrap and self.bootstrap.corrected,
+            "Cross-validated": self.cross_validation and self.cross_validation.summary,
+            "Out of bag": self.bootstrap and self.bootstrap.out_of_bag,
+        }
+        return {name: scheme for name, scheme in found.items() if isinstance(scheme, Resampled)}
+
+    def reported(self, apparent: Performance) -> list[Reported]:
+        """For the model file, the honest figures first: `validate` compares against the first."""
+        figures = [
+            (scheme.method, scheme.measures, scheme.rates["sensitivity"], scheme.rates["specificity"])
+            for scheme in self.schemes.values()
+        ]
+        figures.append(
+            (
+                "apparent",
+                apparent.measures,
+                apparent.at_threshold.rate("sensitivity"),
+                apparent.at_threshold.rate("specificity"),
+            )
+        )
+        return [
+            Reported(
+                setting=setting,
+                men=apparent.n,
+                events=apparent.events,
+                auc=round(measures.auc.value, 3),
+                sensitivity=round(found.value, 3),
+                specificity=round(spared.value, 3),
+            )
+            for setting, measures, found, spared in figures
+            if np.isfinite(measures.auc.value + found.value + spared.value)
+        ]
+
+    def to_dict(self) -> dict[str, object]:
+        unseen = (
+            {"out_of_bag": self.bootstrap.out_of_bag} if self.bootstrap and self.bootstrap.out_of_bag else {}
+        )
+        return {"bootstrap": self.bootstrap, "cross_validation": self.cross_validation, **unseen}
+
+
+def validate_internally(
+    resampler: Resampler, options: ResamplingOptions, log_odds: Floats, apparent: Performance
+) -> InternalValidation:
+    booted = (
+        bootstrap(resampler, options.bootstrap, log_odds, apparent, out_of_bag=options.out_of_bag)
+        if options.bootstrap
+        else None
+    )
+    crossed = cross_validate(resampler, options.folds, options.repeats) if options.repeats else None
+    held_out = None
+    if crossed and not np.isnan(crossed.log_odds).any():
+        held_out = evaluate(resampler.event, crossed.log_odds, apparent.at_threshold.threshold)
+    return InternalValidation(booted, crossed, held_out)
+
+
+def numbered_patients(cohort: Cohort, included: Bools) -> Ints:
+    """Men numbered from 0 in the order of their first row, so that how they are named changes no sample."""
+    _, first_rows, patient = np.unique(cohort.patients()[included], return_index=True, return_inverse=True)
+    if len(first_rows) < len(patient):
+        cohort.notes[
+            f"The {len(patient):,} rows analysed belong to {men(len(first_rows))}. A man's rows stay together in every resample."
+        ] = None
+        cohort.assumptions[
+            "Some men have several rows. Wald and DeLong intervals count each row as one man, so they are a little too narrow."
+        ] = None
+    numbers: Ints = np.argsort(np.argsort(first_rows))[patient]
+    return numbers
+
+
+def refuse_too_few(
+    flow: Flow, event: Bools, patient: Ints, options: ResamplingOptions, outcome_key: str
+) -> None:
+    with_outcome, without = len(set(patient[event].tolist())), len(set(patient[~event].tolist()))
+    if min(with_outcome, without) < LEAST_EVENTS:
+        raise InputError(
+            f'Too few events in "{outcome_key}": {men(with_outcome)} with the outcome and {without:,} without, and a fit needs at '
+            f"least {LEAST_EVENTS} of each. Add men, or exclude fewer. Excluded: {flow.losses}."
+        )
+    if options.repeats and min(with_outcome, without) < options.folds:
+        raise InputError(
+            f"{options.folds} folds need {options.folds} men with the outcome and as many without. Use --folds {min(with_outcome, without)}."
+        )

@@ -1,0 +1,115 @@
+"""Every row of a table with each model's risk beside it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prebiopsy.cohort import TableSource, read_table
+from prebiopsy.cohort.cohort import Cohort
+from prebiopsy.cohort.options import TableOptions, option
+from prebiopsy.errors import InputError
+from prebiopsy.model.format import Model
+from prebiopsy.model.loading import ModelChoice, as_sources, load_models, model_names, model_paths
+from prebiopsy.studies.applying import (
+    ALLOW_INELIGIBLE,
+    STATUSES,
+    Status,
+    apply_model,
+    model_variables,
+    what_is_absent,
+)
+from prebiopsy.studies.result import Result, Run
+
+# Notes never force a byte-order mark on a table that is otherwise plain ASCII.
+_ASCII_SIGNS = str.maketrans({"≥": ">=", "≤": "<=", "≠": "!=", "÷": "/", "²": "2", "…": "..."})
+
+
+class ScoreOptions(TableOptions):
+    """Scoring."""
+
+    allow_ineligible: bool = option(False, "", ALLOW_INELIGIBLE)
+
+
+@dataclass(frozen=True)
+class Scored:
+    model: Model
+    counts: Mapping[Status, int]
+    reaching_threshold: int | None
+    assumed: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, object]:
+        return {**self.counts, "reaching_threshold": self.reaching_threshold, "assumed": self.assumed}
+
+
+@dataclass(frozen=True, repr=False)
+class Scores(Result):
+    table: pd.DataFrame
+    models: Mapping[str, Scored]
+    not_applied: Mapping[str, str]
+    run: Run
+
+    @property
+    def some_failed(self) -> bool:
+        """A refused cell is a failure, as is a named model that could not be applied; an ineligible man is not."""
+        return any(scored.counts["invalid"] for scored in self.models.values()) or bool(
+            self.run.models and self.not_applied
+        )
+
+    def _content(self) -> Mapping[str, object]:
+        return {"models": self.models, "not_applied": self.not_applied, **self.run.to_dict()}
+
+
+def score(table: TableSource, model: ModelChoice = None, **options: Any) -> Scores:
+    """Add `<id>.risk_…`, `<id>.status` and `<id>.notes` to a table. The options are those of ScoreOptions."""
+    settings, models = ScoreOptions.parse(options), load_models(model)
+    source = read_table(table, settings.sheet)
+    cohort = Cohort(source, settings, model_variables(models))
+    added: dict[str, object] = {}
+    scored, not_applied = {}, {}
+    for each in models:
+        application = apply_model(each, cohort, allow_ineligible=settings.allow_ineligible)
+        if application.absent:
+            not_applied[each.id] = what_is_absent(application)
+            if not as_sources(model):
+                continue
+        codes, notes = application.distinct_notes()
+        if each.second_hand:
+            notes = [f"{note} The coefficients are second-hand.".strip() for note in notes]
+        notes = [note.translate(_ASCII_SIGNS) for note in notes]
+        added[f"{each.id}.{each.risk_key}"] = application.risk
+        added[f"{each.id}.status"] = np.array(STATUSES, dtype=object)[application.status]
+        added[f"{each.id}.notes"] = np.array(notes, dtype=object)[codes]
+        counts = dict(
+            zip(STATUSES, np.bincount(application.status, minlength=len(STATUSES)).tolist(), strict=True)
+        )
+        reaching = None if each.threshold is None else int((application.risk >= each.threshold).sum())
+        assumed = tuple(
+            finding.phrase
+            for finding in application.about("assumed")
+            if finding.rows[application.status == 0].any()
+        )
+        scored[each.id] = Scored(each, counts, reaching, assumed)
+    if len(not_applied) == len(models):
+        raise InputError(
+            "\n".join(
+                [f"{source.name} lacks inputs.", *(f"{name}: {why}" for name, why in not_applied.items())]
+            )
+        )
+
+    frame = source.to_frame()
+    if earlier := [header for header in added if header in frame.columns]:
+        cohort.notes[
+            f"The {len(earlier)} columns of an earlier scoring with the same models were replaced."
+        ] = None
+    new = pd.DataFrame(
+        {
+            header: pd.Series(cells, index=frame.index, dtype=np.asarray(cells).dtype)
+            for header, cells in added.items()
+        },
+        copy=False,
+    )
+    run = Run("score", settings, cohort.ledger(), (source.path, *model_paths(model)), model_names(model))
+    return Scores(pd.concat([frame.drop(columns=earlier), new], axis=1), scored, not_applied, run)

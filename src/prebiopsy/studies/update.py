@@ -1,0 +1,332 @@
+"""A published model repaired for local patients."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from prebiopsy._version import __version__
+from prebiopsy.cohort import TableSource, read_table
+from prebiopsy.cohort.cohort import Cohort, men
+from prebiopsy.cohort.options import option
+from prebiopsy.cohort.outcome import read_results
+from prebiopsy.errors import InputError, listed
+from prebiopsy.evaluation.performance import Performance, evaluate
+from prebiopsy.files import PathLike, sha256
+from prebiopsy.fitting.inference import Coefficient, pooled_coefficients
+from prebiopsy.fitting.predictors import Scaling
+from prebiopsy.fitting.procedure import Resampler, ThresholdRule
+from prebiopsy.fitting.updating import CHANGES, Change, UpdateProcedure, Updates
+from prebiopsy.model.equations import Logistic, Submodels
+from prebiopsy.model.format import Model, Parent, Recalibration
+from prebiopsy.model.loading import ModelChoice, as_sources, load_model, model_names, model_paths, parse_model
+from prebiopsy.model.terms import Values
+from prebiopsy.progress import Progress, silent
+from prebiopsy.regression.logistic import EXACT, Fits
+from prebiopsy.studies.applying import ALLOW_INELIGIBLE
+from prebiopsy.studies.assessment import REFERENCE_THRESHOLD, Assessment, assess
+from prebiopsy.studies.internal_validation import (
+    InternalValidation,
+    ResamplingOptions,
+    numbered_patients,
+    refuse_too_few,
+    validate_internally,
+)
+from prebiopsy.studies.predict import Risk, marked_man
+from prebiopsy.studies.result import Result, Run
+from prebiopsy.studies.sample import describing_values
+from prebiopsy.studies.study_file import with_study
+from prebiopsy.studies.validate import NotApplicable, judged_sample
+
+CHANGE_NAMES: dict[Change, str] = {
+    "none": "no change",
+    "intercept": "a new intercept",
+    "slope": "a new intercept and slope",
+    "refit": "refitted coefficients",
+}
+
+
+class UpdateOptions(ResamplingOptions):
+    """The update."""
+
+    method: Literal["closed_test", "intercept", "slope", "refit"] = option(
+        "closed_test",
+        "",
+        "Closed testing picks the simplest change that the data support; slope also renews the intercept.",
+    )
+    alpha: float = option(0.05, "P", "The significance level of closed testing.", gt=0, lt=1)
+    threshold: float | None = option(
+        None, "RISK", "Biopsy at this risk (0 to 1) instead of the model's own.", gt=0, lt=1
+    )
+    allow_ineligible: bool = option(False, "", ALLOW_INELIGIBLE)
+    mark: dict[str, str] = option({}, "VARIABLE=VALUE", "A man to mark on the nomogram.")
+
+
+@dataclass(frozen=True, repr=False)
+class Update(Result):
+    model: Model
+    parent: Model
+    change: Change
+    deviances: Mapping[Change, float]
+    tests: Mapping[Change, float]  # p of the refit against each simpler change
+    coefficients: Mapping[str, Coefficient]
+    before: Assessment
+    apparent: Performance
+    validation: InternalValidation
+    marked: Risk | None
+    options: UpdateOptions
+    run: Run
+
+    def _content(self) -> Mapping[str, object]:
+        crossed = self.validation.cross_validation
+        return {
+            "id": self.model.id,
+            "parent": self.parent.id,
+            "outcome": self.model.outcome,
+            "n": self.apparent.n,
+            "events": self.apparent.events,
+            "method": self.change,
+            "closed_test": {"deviance": self.deviances, "p_against_refit": self.tests},
+            "coefficients": self.coefficients,
+            "before": self.before,
+            "after": crossed,
+            "apparent": self.apparent,
+            **self.validation.to_dict(),
+            **self.run.to_dict(),
+        }
+
+
+def update(
+    table: TableSource,
+    model: ModelChoice = None,
+    *,
+    study: PathLike | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Update:
+    """Recalibrate or refit one model on the column `outcome`. The options are those of UpdateOptions."""
+    options = with_study(study, "update", options | {"model": model})
+    sources = as_sources(options.pop("model", None))
+    if len(sources) != 1:
+        raise InputError("update takes exactly one --model.")
+    settings, parent = UpdateOptions.parse(options), load_model(sources[0])
+    source = read_table(table, settings.sheet)
+    cohort = Cohort(source, settings, parent.variables.values())
+    results = read_results(cohort, settings, presumed=parent.outcome)
+    try:
+        application, sample = judged_sample(
+            parent, cohort, results, allow_ineligible=settings.allow_ineligible
+        )
+    except NotApplicable as reason:
+        raise InputError(f"{parent.id} cannot be updated on {source.name}. {reason}") from None
+    patient = numbered_patients(cohort, sample.included)
+    refuse_too_few(sample.flow, sample.event, patient, settings, results.header)
+
+    values, rows = (
+        {name: column[sample.included] for name, column in application.values.items()},
+        sample.flow.n,
+    )
+    base = _refittable(parent, values)
+    columns = np.nan_to_num(
+        np.reshape([term.column(values, parent.variables) for term in base.terms], (len(base.terms), rows))
+    )
+    change = None if settings.method == "closed_test" else settings.method
+    procedure = UpdateProcedure(
+        sample.event,
+        application.log_odds[sample.included],
+        base.log_odds(values, parent.variables, rows),
+        columns,
+        change,
+        settings.alpha,
+    )
+    updates = procedure.updates(np.ones((1, rows)), EXACT)
+    chosen = int(updates.chosen[0])
+    change = CHANGES[chosen]
+    _refuse_unsound(updates, change, base, parent)
+    if change == "slope" and not settings.method == "slope" and (updates.p[:, 0] < settings.alpha).all():
+        cohort.assumptions[
+            "The tests favoured a refit, but it did not converge (separation), so the model was recalibrated."
+        ] = None
+
+    threshold, log_odds = (
+        settings.threshold or parent.threshold or REFERENCE_THRESHOLD,
+        updates.log_odds[chosen, 0],
+    )
+    coefficients, parts = _changed(parent, base, procedure, updates, change)
+    new = _new_model(parent, parts, change, settings, sample.flow.n, sample.flow.events)
+    marked = marked_man(new, settings.mark)
+    before = assess(
+        sample,
+        procedure.original,
+        threshold,
+        describing_values(cohort, (entry.variable for entry in parent.predictors), sample.included),
+    )
+    apparent = evaluate(sample.event, log_odds, threshold)
+    resampler = Resampler(
+        procedure,
+        sample.event,
+        patient,
+        ThresholdRule("fixed", threshold),
+        settings.seed,
+        settings.jobs,
+        progress,
+    )
+    validation = validate_internally(resampler, settings, log_odds, apparent)
+    reported = [
+        entry if new.threshold else entry.model_copy(update={"sensitivity": None, "specificity": None})
+        for entry in validation.reported(apparent)
+    ]
+    return Update(
+        new.model_copy(update={"performance": tuple(reported)}),
+        parent,
+        change,
+        dict(zip(CHANGES, updates.deviance[:, 0].tolist(), strict=True)),
+        dict(zip(CHANGES, updates.p[:, 0].tolist(), strict=False)),
+        coefficients,
+        before,
+        apparent,
+        validation,
+        marked,
+        settings,
+        Run(
+            "update",
+            settings,
+            cohort.ledger(),
+            (source.path, study, *model_paths(sources)),
+            model_names(sources),
+        ),
+    )
+
+
+def _scaled(equation: Logistic, by: Recalibration) -> Logistic:
+    terms = tuple(
+        term.model_copy(update={"coefficient": by.slope * (term.coefficient or 0)}) for term in equation.terms
+    )
+    return Logistic(intercept=by.intercept + by.slope * equation.intercept, terms=terms)
+
+
+def _refittable(model: Model, values: Values) -> Logistic:
+    """The plain logistic equation that a refit starts from: of sub-models, the one for the inputs that every man has."""
+    equation, plain = model.equation, None
+    if isinstance(equation, Logistic):
+        plain = equation
+    elif isinstance(equation, Submodels):
+        plain = equation.row_as_logistic(
+            [name for name, column in values.items() if not np.isnan(column).any()]
+        )
+        if plain and equation.update:
+            plain = Logistic(
+                intercept=plain.intercept,
+                terms=(*plain.terms, equation.update.marker.model_copy(update={"coefficient": 0.0})),
+            )
+    return _scaled(plain or Logistic(intercept=0, terms=()), model.recalibration or Recalibration())
+
+
+def _refuse_unsound(updates: Updates, change: Change, base: Logistic, parent: Model) -> None:
+    if change == "refit" and not base.terms:
+        raise InputError(f"{parent.id} has no terms to refit. Use --method slope or --method intercept.")
+    if not updates.converged[CHANGES.index(change), 0]:
+        vague = [
+            term.name
+            for term, variance in zip(base.terms, updates.refit.variance[0, 1:], strict=True)
+            if variance > 1e4
+        ]
+        culprit = listed(vague) if change == "refit" and vague else "the model's own score"
+        raise InputError(
+            f"Separation: {culprit} splits these men perfectly or does not vary, so {CHANGE_NAMES[change]} cannot be estimated. Use --method intercept, or add men."
+        )
+    if change == "slope" and updates.slope.coefficients[0, 1] <= 0:
+        raise InputError(
+            f"{parent.id} ranks these men the wrong way round (calibration slope {updates.slope.coefficients[0, 1]:.2f}), and recalibrating would "
+            "reverse it. Check how the outcome and the inputs are coded; if they are right, use --method refit."
+        )
+
+
+def _changed(
+    parent: Model, base: Logistic, procedure: UpdateProcedure, updates: Updates, change: Change
+) -> tuple[dict[str, Coefficient], dict[str, Any]]:
+    """What was estimated, and the parts of the model file that differ from the parent's."""
+    if change == "none":
+        return {}, {}
+    if change == "refit":
+        scaling, published = (
+            procedure.scaling,
+            np.array([base.intercept, *(term.coefficient or 0 for term in base.terms)]),
+        )
+        # The refit estimates changes. Adding the published values, on its scale, gives the coefficients themselves.
+        scaled = np.append(published[0] + published[1:] @ scaling.centre, published[1:] * scaling.scale)
+        totals = Fits(updates.refit.coefficients + scaled, updates.refit.covariance, updates.refit.converged)
+        intercept, *estimates = pooled_coefficients(totals, scaling, 0)
+        refitted = [
+            (term, estimate if free else None)
+            for term, estimate, free in zip(base.terms, estimates, updates.refitted[0], strict=True)
+        ]
+        terms = tuple(
+            term.model_copy(update={"coefficient": estimate.estimate.value}) if estimate else term
+            for term, estimate in refitted
+        )
+        used, unknowable = (
+            {name for term in terms for name in term.inputs},
+            {term.input for term in terms if term.op == "unknown"},
+        )
+        needed = used | {name for rule in (*parent.eligibility, *parent.remarks) for name in rule.inputs}
+        inputs = tuple(
+            entry.model_copy(update={"optional": entry.name in unknowable})
+            for entry in parent.inputs
+            if entry.name in used or (entry.kind and entry.name in needed)
+        )
+        kept = [term.describe(parent.variables) for term, estimate in refitted if not estimate]
+        notes = (
+            [f"The local cohort could not estimate {listed(kept)}; the parent's coefficient stands."]
+            if kept
+            else []
+        )
+        if not isinstance(parent.equation, Logistic):
+            notes.append(
+                "Refitted as one logistic equation on the inputs that every local man had; all of them are required."
+            )
+        parts = {
+            "equation": Logistic(intercept=intercept.estimate.value, terms=terms),
+            "inputs": inputs,
+            "recalibration": None,
+        }
+        inherited = parent.notes if isinstance(parent.equation, Logistic) else ()
+        return {"intercept": intercept} | {
+            term.name: estimate for term, estimate in refitted if estimate
+        }, parts | {"notes": (*inherited, *notes)}
+    fits = updates.intercept if change == "intercept" else updates.slope
+    slopes = fits.coefficients.shape[1] - 1
+    estimates = pooled_coefficients(fits, Scaling(np.zeros(slopes), np.ones(slopes)), 0)
+    intercept_value, slope = [*fits.coefficients[0].tolist(), 1.0][:2]
+    earlier = parent.recalibration or Recalibration()
+    combined = Recalibration(
+        intercept=intercept_value + slope * earlier.intercept, slope=slope * earlier.slope
+    )
+    parts = (
+        {"equation": _scaled(parent.equation, combined), "recalibration": None}
+        if isinstance(parent.equation, Logistic)
+        else {"recalibration": combined}
+    )
+    return dict(zip(("intercept", "slope"), estimates, strict=False)), parts
+
+
+def _new_model(
+    parent: Model, parts: dict[str, Any], change: Change, options: UpdateOptions, count: int, events: int
+) -> Model:
+    citation = parent.citation or (parent.parent.citation if parent.parent else "")
+    about = {
+        "id": options.name or f"{parent.id[:70]}_updated",
+        "title": options.title or options.name or f"{parent.title[:280]}, updated",
+        "citation": "",
+        "population": f"Updated on {men(count)} of one table, {events:,} of them with the outcome.",
+        "verification": f"Updated by prebiopsy {__version__}. Not validated externally. Its parent: {parent.verification[:4000] or 'no record.'}",
+        "threshold": options.threshold or parent.threshold,
+        "parent": Parent(
+            id=parent.id,
+            sha256=sha256(parent.to_json().encode()),
+            citation=citation,
+            method=CHANGE_NAMES[change],
+        ),
+    }
+    return parse_model(parent.model_copy(update=parts | about).to_dict(), where="The updated model")
