@@ -99,8 +99,9 @@ class FirstOrder(Feature):
 
 
 class Glcm(Feature):
-    """p is the share of neighbouring pairs on levels i and j. Its margins px and py have means μ, deviations σ,
-    entropies H and mutual information I, in bits. G is the highest level. Values are averaged over directions.
+    """p is the share of neighbouring pairs on levels i and j. Its margins px and py have means μ,
+    deviations σ, entropies H and mutual information I, in bits. G is the highest level. Values are
+    averaged over directions.
     """
 
     Autocorrelation = "QWB0", "Σ p i j", "g**2"
@@ -194,7 +195,7 @@ class Glrlm(Feature):
 
 
 class Glszm(Feature):
-    """p is the share of the n connected zones that have level i and j voxels; p(i) and p(j) are its margins."""
+    """p is the share of the n connected zones of j voxels on level i; p(i) and p(j) are its margins."""
 
     GrayLevelNonUniformity = "JNSA", "n Σ p(i)²", "1", Table.LEVEL_NONUNIFORMITY
     GrayLevelNonUniformityNormalized = "Y1RO", "Σ p(i)²", "1", Table.LEVEL_ENERGY
@@ -215,7 +216,7 @@ class Glszm(Feature):
 
 
 class Ngtdm(Feature):
-    """p is the share of voxels on level i, and s the sum of their distances from their neighbours' mean level.
+    """p is the share of voxels on level i, and s their summed distance from their neighbours' mean level.
     ΣΣ runs over the ordered pairs of the L levels that are present.
     """
 

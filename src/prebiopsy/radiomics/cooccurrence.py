@@ -13,29 +13,50 @@ from prebiopsy.radiomics.grids import Floats
 _COUNT = len(Glcm)
 
 
-def cooccurrence_features(counts: Floats, grey: Integers, *, symmetric: bool, with_mcc: bool) -> Floats:
-    """The values of `Glcm`, averaged over the matrices counts[direction, i, j], which are used up.
+def cooccurrence_features(
+    matrices: Floats, grey: Integers, *, symmetric: bool, with_mcc: bool, noise_decides: bool
+) -> Floats:
+    """The values of `Glcm`, averaged over matrices[direction, i, j], whose counts are turned into shares.
 
-    >>> values = cooccurrence_features(np.array([[[2.0, 1], [1, 0]]]), np.array([1, 3]), symmetric=True, with_mcc=True)
+    `noise_decides` follows PyRadiomics where rounding overrules a definition. If i and j are independent,
+    Imc2 and MCC are the root of 0, and it drops the direction when that 0 comes out negative. If only one of
+    them varies, Correlation is 1, and it gives 0 when the other's mean is off in its last digit.
+
+    >>> counts, grey = np.array([[[2.0, 1], [1, 0]]]), np.array([1, 3])
+    >>> values = cooccurrence_features(counts, grey, symmetric=True, with_mcc=True, noise_decides=False)
     >>> values[[Glcm.Contrast, Glcm.JointAverage, Glcm.MCC]].round(4).tolist()
     [2.0, 1.5, 0.3333]
     """
-    result = np.zeros(_COUNT)
-    _summarise(counts, grey, result)
+    result, scaled = np.zeros(_COUNT), np.empty(matrices.shape)
+    _summarise(matrices, grey, noise_decides, scaled, result)
     if len(grey) == 1:
         result[Glcm.MCC] = 1
     elif with_mcc:
         if symmetric:
-            singular_values = np.sort(np.abs(np.linalg.eigvalsh(counts)))[:, -2]
+            by_direction = np.sort(np.abs(np.linalg.eigvalsh(scaled)))[:, -2].tolist()
         else:
-            singular_values = np.linalg.svd(counts, compute_uv=False)[:, 1]
-        result[Glcm.MCC] = singular_values.sum() / len(counts)
+            by_direction = np.linalg.svd(scaled, compute_uv=False)[:, 1].tolist()
+        if noise_decides and min(by_direction) < 1e-7:
+            by_direction = [
+                mcc for mcc, p in zip(by_direction, matrices, strict=True) if mcc >= 1e-7 or _has_root(p)
+            ]
+        result[Glcm.MCC] = sum(by_direction) / max(len(by_direction), 1)
     return result
 
 
+def _has_root(p: Floats) -> bool:
+    """Whether MCC's eigenvalue is 0 or more when it is computed as the definition writes it."""
+    px, py = p.sum(axis=1), p.sum(axis=0)
+    q = np.zeros(p.shape)
+    for k in py.nonzero()[0]:
+        q += p[:, k, None] * p[:, k] / (px[:, None] * py[k] + EPSILON)
+    eigenvalues = np.sort(np.linalg.eigvals(q))
+    return bool(np.iscomplexobj(eigenvalues) or eigenvalues[-2] >= 0)
+
+
 @kernel
-def _summarise(matrices: Floats, grey: Integers, out: Floats) -> None:
-    """Everything but MCC, for which each matrix is left as p(i, j) / √(px(i) py(j))."""
+def _summarise(matrices: Floats, grey: Integers, noise_decides: bool, scaled: Floats, out: Floats) -> None:
+    """Everything but MCC, for which `scaled` is filled with p(i, j) / √(px(i) py(j))."""
     size, highest = len(grey), grey[len(grey) - 1]
     imc2_directions = 0
     for direction in range(len(matrices)):
@@ -75,15 +96,23 @@ def _summarise(matrices: Floats, grey: Integers, out: Floats) -> None:
         _add_difference_features(by_difference, out)
         sum_variance = _add_sum_features(by_sum, mean_x + mean_y, out)
         covariance = (sum_variance - variance_x - variance_y) / 2
-        out[Glcm.Correlation] += (
-            covariance / math.sqrt(variance_x * variance_y) if variance_x * variance_y else 1.0
-        )
+        if variance_x * variance_y:
+            out[Glcm.Correlation] += covariance / math.sqrt(variance_x * variance_y)
+        else:
+            rounded_x = rounded_y = 0.0
+            for i in range(size):
+                for j in range(size):
+                    rounded_x += grey[i] * p[i, j]
+                    rounded_y += grey[j] * p[i, j]
+            seen_as_flat = (not variance_x and rounded_x % 1 == 0) or (not variance_y and rounded_y % 1 == 0)
+            out[Glcm.Correlation] += seen_as_flat or not noise_decides
 
         information = entropy_x + entropy_y - joint_entropy
         if variance_x or variance_y:
             out[Glcm.Imc1] -= information / (entropy_x if entropy_x > entropy_y else entropy_y)
-        if information < 1e-10:
-            # PyRadiomics leaves out a direction where this sum rounds below zero, so its rounding matters.
+        if information < 1e-10 and not noise_decides:
+            information = 0.0
+        elif information < 1e-10:
             independent_entropy = 0.0
             for i in range(size):
                 for j in range(size):
@@ -96,7 +125,7 @@ def _summarise(matrices: Floats, grey: Integers, out: Floats) -> None:
 
         for i in range(size):
             for j in range(size):
-                p[i, j] /= math.sqrt(px[i] * py[j] + EPSILON)
+                scaled[direction, i, j] = p[i, j] / math.sqrt(px[i] * py[j] + EPSILON)
     imc2 = out[Glcm.Imc2] / imc2_directions if imc2_directions else 0.0
     for feature in range(len(out)):
         out[feature] /= len(matrices)

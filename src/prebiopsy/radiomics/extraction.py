@@ -4,30 +4,29 @@ import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
+from threadpoolctl import ThreadpoolController
 
 from prebiopsy.errors import InputError, listed
 from prebiopsy.files import PathLike
 from prebiopsy.imaging import read_image
-from prebiopsy.radiomics.catalogue import Feature
-from prebiopsy.radiomics.discretise import discretise, responsible_setting
-from prebiopsy.radiomics.filters import derived_values
-from prebiopsy.radiomics.first_order import first_order
-from prebiopsy.radiomics.grids import Floats
+from prebiopsy.radiomics.computing import compute
+from prebiopsy.radiomics.discretise import responsible_setting
 from prebiopsy.radiomics.intensities import Normalisation
 from prebiopsy.radiomics.masks import select_outline
-from prebiopsy.radiomics.neighbours import Neighbours
 from prebiopsy.radiomics.parameters import Parameters, ParametersLike, load_parameters
 from prebiopsy.radiomics.region import Region, prepare_region
-from prebiopsy.radiomics.settings import Settings
-from prebiopsy.radiomics.shape import shape_features
-from prebiopsy.radiomics.texture import Texture
 
-ImageLike = sitk.Image | PathLike
+ImageLike: TypeAlias = sitk.Image | PathLike
+
+_thread_pools = cache(ThreadpoolController)
 
 COLLAPSED_LEVELS = 3
+_MOST_THREADS = 4
 
 
 class RadiomicsWarning(UserWarning):
@@ -45,7 +44,7 @@ class Measurement:
     resampled_voxels: int  # on the final grid, before resegmentation
     voxels: int  # that intensity features were computed on
     spacing_mm: tuple[float, ...]  # of the final grid: x, y, z
-    grey_levels: dict[str, int]  # present in each derived image
+    grey_levels: dict[str, int]  # present in each derived image that was discretised
     normalisation: Normalisation | None
     regridding: str | None  # how the mask's grid differed from the image's
     notes: tuple[str, ...]  # assumptions that were made
@@ -69,8 +68,9 @@ def features(
     """Radiomic features by their PyRadiomics names. Notes and doubts are raised as `RadiomicsWarning`.
 
     `image` and `mask` are paths or SimpleITK images, matched in patient coordinates. `params` is a parameter
-    file, a dictionary in its layout, or `Parameters`. The region is `label`, else the label in the parameters,
-    else the mask's only label. `reference` outlines the tissue that `normalizeMethod` may refer to.
+    file, a dictionary in its layout, or `Parameters`. The region is `label`, else the label in the
+    parameters, else the mask's only label. `reference` outlines the tissue that `normalizeMethod` may refer
+    to.
     """
     measurement = measure(image, mask, params, label, reference=reference, reference_label=reference_label)
     for message in (*measurement.notes, *measurement.warnings):
@@ -86,13 +86,19 @@ def measure(
     *,
     reference: ImageLike | None = None,
     reference_label: int | None = None,
+    threads: int | None = None,
 ) -> Measurement:
-    """As `features`, but with the diagnostics and the region, and with notes and warnings returned."""
+    """As `features`, but with the diagnostics and the region, and with notes and warnings returned.
+
+    A large region's derived images are shared among `threads`, which changes no value. The default is
+    SimpleITK's number of threads, up to four.
+    """
     parameters = load_parameters(params)
     settings = parameters.setting
     if settings.needs_reference != (reference is not None):
         raise InputError(
-            f"normalizeMethod {settings.normalize_method} needs a reference region. Give its mask as reference."
+            f"normalizeMethod {settings.normalize_method} needs a reference region. Give its mask as "
+            "reference."
             if reference is None
             else "A reference region was given, but the parameters do not use it. Set normalize: true and "
             "normalizeMethod: referenceMean or referenceZScore, or leave it out."
@@ -109,10 +115,18 @@ def measure(
         reference_outline = select_outline(
             _volume(reference, "reference mask"), reference_label, 0, "reference mask"
         )
-    region = prepare_region(scan, outline, reference_outline, settings)
-    values, grey_levels = _compute(region, parameters)
+    # BLAS's threads gain nothing on these small products, and spin on the cores that other work needs.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        region = prepare_region(scan, outline, reference_outline, settings)
+        threads = threads or min(sitk.ProcessObject.GetGlobalDefaultNumberOfThreads(), _MOST_THREADS)
+        values, grey_levels = compute(region, parameters, threads)
 
     notes = [region.regridding] if region.regridding else []
+    if region.regridding and settings.resamples and settings.tie_rule == "pyradiomics":
+        notes[0] += (
+            " As in PyRadiomics, the resampled grid follows the mask's extent; with tieRule: index it does "
+            "not."
+        )
     if label is None and outline.label != 1:
         notes.append(f"No label was given, so the mask's only label, {outline.label}, was used.")
     return Measurement(
@@ -146,62 +160,15 @@ def _volume(given: ImageLike, name: str) -> sitk.Image:
     return image
 
 
-def _compute(region: Region, parameters: Parameters) -> tuple[dict[str, float], dict[str, int]]:
-    values: dict[str, float] = {}
-    grey_levels = {}
-
-    def keep(wanted: dict[str, Feature], family_values: Floats) -> None:
-        values.update(zip(wanted, map(family_values.tolist().__getitem__, wanted.values()), strict=True))
-
-    spacing_mm = region.scan.grid.spacing_mm
-    if wanted := parameters.shape_features:
-        unbiased = parameters.setting.shape_rule == "ibsi"
-        keep(wanted, shape_features(region.shape_mask, spacing_mm, set(wanted.values()), unbiased=unbiased))
-    neighbours: dict[tuple[tuple[int, ...], int | None], Neighbours] = {}
-    for image, intensities in derived_values(region, parameters.derived_images):
-        settings = image.settings
-        floor = _bin_floor(parameters.setting) if image.image_type == "Original" else None
-        levels = discretise(
-            intensities, settings, image.name, floor if settings.bin_origin == "minimum" else None
-        )
-        grey_levels[image.name] = len(levels.grey)
-        texture = None
-        for family, wanted in image.wanted.items():
-            if family == "firstorder":
-                keep(
-                    wanted, first_order(intensities, levels.counts, math.prod(spacing_mm.tolist()), settings)
-                )
-                continue
-            if texture is None:
-                key = settings.distances, settings.force_2d_dimension if settings.force_2d else None
-                if key not in neighbours:
-                    neighbours[key] = Neighbours(region.inside, spacing_mm, *key)
-                texture = Texture(levels, neighbours[key], settings, image.name)
-            keep(wanted, texture.features(family, wanted.values()))
-    if not math.isfinite(sum(values.values())):
-        overflowed = listed((name for name, value in values.items() if not math.isfinite(value)), most=3)
-        raise InputError(
-            f"The intensities are too large or too small to compute {overflowed}. Rescale the image."
-        )
-    return values, grey_levels
-
-
-def _bin_floor(settings: Settings) -> float | None:
-    return (
-        min(settings.resegment_range)
-        if settings.resegment_range and settings.resegment_mode == "absolute"
-        else None
-    )
-
-
 def _collapses(grey_levels: dict[str, int], parameters: Parameters) -> Iterator[str]:
     by_setting: dict[str, list[str]] = {}
     for image in parameters.derived_images:
-        count = grey_levels[image.name]
-        if count <= COLLAPSED_LEVELS and count != image.settings.bin_count and image.uses_levels:
+        count = grey_levels.get(image.name)
+        if count and count <= COLLAPSED_LEVELS and count != image.settings.bin_count:
             by_setting.setdefault(responsible_setting(image.settings), []).append(f"{image.name} ({count})")
     for setting, images in by_setting.items():
         yield (
-            f"{setting} leaves {COLLAPSED_LEVELS} grey levels or fewer in {listed(images)}, so texture features say "
-            "little. Unless the region is flat or a published model needs this, use narrower bins, such as binCount: 32."
+            f"{setting} leaves {COLLAPSED_LEVELS} grey levels or fewer in {listed(images)}, so texture "
+            "features say little. Unless the region is flat or a published model needs this, use narrower "
+            "bins, such as binCount: 32."
         )

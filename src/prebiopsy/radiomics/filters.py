@@ -10,7 +10,7 @@ import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
 from prebiopsy.radiomics.compiling import kernel
-from prebiopsy.radiomics.grids import Voxels, check_voxel_count, dimensions, grown, within
+from prebiopsy.radiomics.grids import Voxels, check_voxel_count, dimensions, flat_positions, grown, within
 from prebiopsy.radiomics.parameters import DerivedImage
 from prebiopsy.radiomics.region import Region
 from prebiopsy.radiomics.settings import FilterSettings
@@ -19,27 +19,24 @@ _LOG_REACH_SIGMAS = 20  # ITK's recursive Gaussian has fallen below 1e-11 here
 _BLOCK = 1024  # voxels that stay in the first-level cache while every tap is added
 
 
-def derived_values(region: Region, images: Sequence[DerivedImage]) -> Iterator[tuple[DerivedImage, Voxels]]:
-    """Each derived image with its intensities in the region, in array order."""
+def derived_values(region: Region, images: Sequence[DerivedImage]) -> Iterator[Voxels]:
+    """Each derived image's intensities in the region, in array order."""
     wavelets = None
     for image in images:
         if image.image_type == "Original":
-            yield image, region.values
+            yield region.values
         elif image.image_type == "Wavelet":
             deepest = max(other.wavelet_level for other in images)
             wavelets = wavelets or _Wavelets(region, image.settings, deepest)
-            yield image, wavelets.band(image.wavelet_level, image.wavelet_band)
+            yield wavelets.band(image.wavelet_level, image.wavelet_band)
         elif image.image_type == "LoG":
-            yield image, _laplacian_of_gaussian(region, image.sigma_mm)
+            yield _laplacian_of_gaussian(region, image.sigma_mm)
         elif image.image_type == "Gradient":
             gradient = sitk.GradientMagnitudeImageFilter()
             gradient.SetUseImageSpacing(image.settings.gradient_use_spacing)
-            yield image, _filtered_by_itk(region, gradient, [1, 1, 1])
+            yield _filtered_by_itk(region, gradient, [1, 1, 1])
         else:
-            yield (
-                image,
-                _rescaled(region.values.astype(float), image.image_type, region.scan.largest_magnitude),
-            )
+            yield _rescaled(region.values.astype(float), image.image_type, region.scan.largest_magnitude)
 
 
 def _rescaled(values: Voxels, image_type: str, largest: float) -> Voxels:
@@ -63,8 +60,8 @@ def _laplacian_of_gaussian(region: Region, sigma_mm: float) -> Voxels:
     needed = np.maximum(np.ceil(sigma_voxels) + 1, 4)
     if (grid.shape < needed).any():
         raise InputError(
-            f"LoG with sigma {sigma_mm:g} mm needs {dimensions(needed)} voxels, and the image around the region has "
-            f"{dimensions(grid.shape)}. Raise padDistance or remove this sigma."
+            f"LoG with sigma {sigma_mm:g} mm needs {dimensions(needed)} voxels, and the image around the "
+            f"region has {dimensions(grid.shape)}. Raise padDistance or remove this sigma."
         )
     laplacian = sitk.LaplacianRecursiveGaussianImageFilter()
     laplacian.SetNormalizeAcrossScale(True)
@@ -84,8 +81,8 @@ def _filtered_by_itk(region: Region, itk_filter: sitk.ImageFilter, reach: list[i
 class _Wavelets:
     """The undecimated transform of the region's box. Bands share the passes that their letters start with.
 
-    The box is cut from the periodic scan with the margin that all passes use up, and then filtered as one flat
-    array. What a pass computes across the end of a row lands in that margin and is never read.
+    The box is cut from the periodic scan with the margin that all passes use up, and then filtered as one
+    flat array. What a pass computes across the end of a row lands in that margin and is never read.
     """
 
     def __init__(self, region: Region, settings: FilterSettings, deepest_level: int) -> None:
@@ -93,7 +90,7 @@ class _Wavelets:
             axis for axis in (2, 1, 0) if not settings.force_2d or axis != settings.force_2d_dimension
         ]
         self._start_level = settings.start_level
-        self._half = len(_decomposition_filters(settings.wavelet)["L"]) // 2
+        self._half = len(_decomposition_filters(settings.wavelet, np.float64)["L"]) // 2
         self._passes = settings.start_level + deepest_level
         sources = []
         for axis, (part, size) in enumerate(zip(region.box, region.scan.grid.shape, strict=True)):
@@ -101,42 +98,51 @@ class _Wavelets:
             positions = np.arange(part.start - passes * (self._half - 1), part.stop + passes * self._half)
             sources.append(positions % (size + size % 2) % size)  # an odd axis repeats its first plane
         shape = tuple(map(len, sources))
-        check_voxel_count(shape, "Choose a shorter wavelet or fewer levels.")
+        check_voxel_count((self._passes * shape[0], *shape[1:]), "Choose a shorter wavelet or fewer levels.")
         block = region.scan.read(np.ix_(*sources))
         pixel_type = np.float32 if block.dtype == np.float32 else np.float64
-        self._taps = {
-            key: taps.astype(pixel_type) for key, taps in _decomposition_filters(settings.wavelet).items()
-        }
+        self._taps = _decomposition_filters(settings.wavelet, pixel_type)
         self._strides = (shape[1] * shape[2], shape[2], 1)
-        self._voxels = np.ravel_multi_index(region.inside.nonzero(), shape)
-        self._filtered = {"": block.astype(pixel_type, copy=False).ravel()}
+        self._voxels = flat_positions(region.inside, shape, (0, 0, 0))
+        self._block = block.astype(pixel_type, copy=False).ravel()
+        self._held: dict[int, tuple[str, Voxels]] = {}  # by length of path: the latest path and its result
 
     def band(self, level: int, letters: str) -> Voxels:
         passes = self._start_level + level
         path = "L" * len(self._axes) * (passes - 1) + letters
         unused_margin = (self._passes - passes) * (self._half - 1) * sum(self._strides[a] for a in self._axes)
-        return np.asarray(self._along(path)[unused_margin:][self._voxels])
+        return np.asarray(self._along(path)[unused_margin:].take(self._voxels))
 
     def _along(self, path: str) -> Voxels:
-        if path[:-1] not in self._filtered:
-            self._filtered[path[:-1]] = self._along(path[:-1])
-        source, taps = self._filtered[path[:-1]], self._taps[path[-1]]
-        stride = self._strides[self._axes[(len(path) - 1) % len(self._axes)]]
-        filtered = np.zeros(len(source) - (len(taps) - 1) * stride, source.dtype)
-        _convolve(source, taps, stride, filtered)
+        """The block after the passes that these letters name. Arrays are reused, as new memory is slow."""
+        if not path:
+            return self._block
+        held_path, filtered = self._held.get(len(path), ("", self._block))
+        if held_path != path:
+            source, taps = self._along(path[:-1]), self._taps[path[-1]]
+            stride = self._strides[self._axes[(len(path) - 1) % len(self._axes)]]
+            if not held_path:
+                filtered = np.empty(len(source) - (len(taps) - 1) * stride, source.dtype)
+            _convolve(source, taps, stride, filtered)
+            self._held[len(path)] = path, filtered
         return filtered
 
 
 @cache
-def _decomposition_filters(wavelet: str) -> dict[str, Voxels]:
-    bank = pywt.Wavelet(wavelet)
-    return {"L": np.array(bank.dec_lo), "H": np.array(bank.dec_hi)}
+def _decomposition_filters(wavelet: str, pixel_type: type) -> dict[str, Voxels]:
+    """As responses to an impulse, because PyWavelets's float32 filters are not its float64 ones rounded."""
+    length = pywt.Wavelet(wavelet).dec_len
+    impulse = (np.arange(length) == length // 2).astype(pixel_type)
+    ((low, high),) = pywt.swt(impulse, wavelet, level=1)
+    return {"L": low, "H": high}
 
 
 @kernel
 def _convolve(source: Voxels, taps: Voxels, stride: int, filtered: Voxels) -> None:
     for start in range(0, len(filtered), _BLOCK):
         block = filtered[start : start + _BLOCK]
+        for n in range(len(block)):
+            block[n] = 0
         for k in range(len(taps)):
             shifted, tap = source[start + (len(taps) - 1 - k) * stride :], taps[k]
             for n in range(len(block)):

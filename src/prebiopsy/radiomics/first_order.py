@@ -51,6 +51,8 @@ def _statistics(
         if p10 <= x <= p90:
             central_total += x - median
             central_count += 1
+    if central_count == 0:  # two voxels have none between their percentiles
+        central_count = 1.0
     mean, central_mean = median + total / n, median + central_total / central_count
     m1 = m2 = m3 = m4 = central_m1 = 0.0
     for x in ordered:
@@ -79,8 +81,7 @@ def _statistics(
     out[FirstOrder.MeanAbsoluteDeviation] = m1 / n
     out[FirstOrder.Variance] = variance
     out[FirstOrder.StandardDeviation] = math.sqrt(variance)
-    if central_count > 0:  # two voxels have none between their percentiles
-        out[FirstOrder.RobustMeanAbsoluteDeviation] = central_m1 / central_count
+    out[FirstOrder.RobustMeanAbsoluteDeviation] = central_m1 / central_count
     if variance > 0:
         out[FirstOrder.Skewness] = m3 / n / (variance * math.sqrt(variance))
         out[FirstOrder.Kurtosis] = m4 / n / (variance * variance) - normal_kurtosis

@@ -36,7 +36,7 @@ class IndexMap:
         return IndexMap(self.matrix @ first.matrix, self(first.shift))
 
     def bounds(self, shape: tuple[int, ...], *, margin: float = 0) -> tuple[Floats, Floats]:
-        """The lowest and highest indices that an array's voxel centres reach; a margin of ½ gives its faces."""
+        """The lowest and highest indices of an array's voxel centres; a margin of ½ gives its faces."""
         corners = self(_CORNERS * (np.array(shape) - 1 + 2 * margin) - margin)
         return corners.min(axis=0), corners.max(axis=0)
 
@@ -138,10 +138,20 @@ def bounding_box(voxels: Voxels) -> Box | None:
     return tuple(slice(int(found[0]), int(found[-1]) + 1) for found in (slices, rows, columns))
 
 
+def flat_positions(inside: Voxels, shape: tuple[int, ...], corner: tuple[int, ...]) -> NDArray[np.intp]:
+    """Where a region's voxels are in a larger, flattened array that holds its box at `corner`."""
+    placed = np.zeros(shape, bool)
+    placed[tuple(slice(start, start + size) for start, size in zip(corner, inside.shape, strict=True))] = (
+        inside
+    )
+    return placed.ravel().nonzero()[0]
+
+
 def check_voxel_count(shape: tuple[float, ...], remedy: str) -> None:
     if math.prod(shape) > MAX_VOXELS:
         raise InputError(
-            f"These settings need a block of {dimensions(shape)} voxels, over the limit of {MAX_VOXELS:,}. {remedy}"
+            f"These settings need a block of {dimensions(shape)} voxels, over the limit of {MAX_VOXELS:,}. "
+            f"{remedy}"
         )
 
 

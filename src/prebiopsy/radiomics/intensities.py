@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,14 @@ class Scan:
         check_finite(voxels, "in or near the region")
         return self.normalisation(voxels) if self.normalisation else voxels
 
+    def whole(self, pixel_type: np.dtype[Any]) -> Voxels:
+        """Every voxel, unchecked: whoever reads what is made from them finds any NaN that reached it."""
+        return (
+            self.normalisation(self.stored)
+            if self.normalisation
+            else self.stored.astype(pixel_type, copy=False)
+        )
+
     def cropped(self, box: Box) -> "Scan":
         return Scan(self.stored[box], self.grid.cropped(box), self.normalisation)
 
@@ -55,7 +64,8 @@ def check_finite(voxels: Voxels, which: str) -> None:
     if voxels.dtype.kind == "f" and not (finite := np.isfinite(voxels)).all():
         raise InputError(
             f"{voxels.size - np.count_nonzero(finite):,} of the {voxels.size:,} voxels {which} are NaN or "
-            "infinite. Export the image again without them, or replace them with a value that you can justify."
+            "infinite. Export the image again without them, or replace them with a value that you can "
+            "justify."
         )
 
 
@@ -74,8 +84,8 @@ def normalisation_for(stored: Voxels, settings: Settings, reference: Voxels | No
         centre, divisor = 0.0, float(reference.mean(dtype=float))
         if divisor <= 0:
             raise InputError(
-                f"The reference region's mean intensity is {divisor:.4g}, so the image cannot be divided by it. "
-                "Check that it lies in tissue, and that the image is not already normalised."
+                f"The reference region's mean intensity is {divisor:.4g}, so the image cannot be divided by "
+                "it. Check that it lies in tissue, and that the image is not already normalised."
             )
     return Normalisation(centre, divisor, settings.remove_outliers, settings.normalize_scale)
 

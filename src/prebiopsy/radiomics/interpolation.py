@@ -41,9 +41,17 @@ def _resampler(shape: tuple[int, ...], interpolator: str) -> sitk.ResampleImageF
 
 
 def cubic_spline(
-    read: Callable[[Box], Voxels], source_shape: tuple[int, ...], to_source: IndexMap, shape: tuple[int, ...]
+    read: Callable[[Box], Voxels],
+    source_shape: tuple[int, ...],
+    to_source: IndexMap,
+    shape: tuple[int, ...],
+    *,
+    overhang: float = 0,
 ) -> Floats:
-    """The cubic B-spline through a whole volume with mirrored edges, reading only the part that matters."""
+    """The cubic B-spline through a whole volume with mirrored edges, reading only the part that matters.
+
+    Positions more than `overhang` voxels (less than ½) beyond the volume's faces get 0.
+    """
     size = np.array(source_shape)
     low, high = to_source.bounds(shape)
     # One more than the spline's support on each side, so that rounding cannot step outside.
@@ -51,25 +59,18 @@ def cubic_spline(
     last = np.floor(np.clip(high, -1, size)).astype(int) + 3
     parts, (along_z, along_y, along_x) = zip(*map(_prefilter, first, last, source_shape), strict=True)
     block = read(parts)
-    # Working from one voxel's value keeps a flat image exactly flat; rounding noise would be binned as texture.
+    # Working from one voxel's value keeps a flat image exactly flat: noise would be binned as texture.
     level = float(block[tuple(extent // 2 for extent in block.shape)])
     coefficients = along_y @ (np.subtract(block, level, dtype=float) @ along_x.T)
     coefficients = (along_z @ coefficients.reshape(len(block), -1)).reshape(-1, *coefficients.shape[1:])
     samples = np.zeros(shape)
-    _evaluate(
-        coefficients,
-        level,
-        to_source.matrix,
-        to_source.shift - first,
-        -0.5 - first,
-        size - 0.5 - first,
-        samples,
-    )
+    faces = -0.5 - overhang - first, size - 0.5 + overhang - first
+    _evaluate(coefficients, level, to_source.matrix, to_source.shift - first, *faces, samples)
     return samples
 
 
 def _prefilter(first: int, last: int, size: int) -> tuple[slice, Floats]:
-    """Which voxels along an axis give the coefficients from `first` to `last`, and the matrix that does it."""
+    """Which voxels along an axis give the coefficients from `first` to `last`, and by what matrix."""
     rows = np.arange(last - first + 1)[:, None]
     period = max(2 * size - 2, 1)
     sources = (rows + first + _REACH) % period
@@ -77,7 +78,7 @@ def _prefilter(first: int, last: int, size: int) -> tuple[slice, Floats]:
     start, stop = int(sources.min()), int(sources.max()) + 1
     cells = rows * (stop - start) + sources - start
     matrix = np.bincount(cells.ravel(), np.tile(_PREFILTER, len(rows)), len(rows) * (stop - start))
-    return slice(start, stop), matrix.reshape(len(rows), -1)
+    return slice(start, stop), np.asarray(matrix, float).reshape(len(rows), -1)
 
 
 @kernel

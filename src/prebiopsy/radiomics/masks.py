@@ -35,7 +35,7 @@ class Outline:
     inside: Voxels  # booleans, cropped to the box
 
     def with_itk_ties(self, target: Grid) -> Voxels:
-        """The nearest voxels, with ties left to the rounding in ITK's patient coordinates as in PyRadiomics."""
+        """The nearest voxels, with ties left to rounding in ITK's patient coordinates, as in PyRadiomics."""
         labels = resample_physically(self.mask, target, "sitkNearestNeighbor")
         return np.asarray((np.rint(labels) if labels.dtype.kind == "f" else labels) == self.label)
 

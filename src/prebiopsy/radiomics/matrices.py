@@ -1,7 +1,7 @@
 """The loops that count texture matrices. Their callers allocate, and `Neighbours` keeps them in bounds.
 
-Throughout, `layout` is `Neighbours.laid_out` with one value per grey level, `voxels` the region's positions in
-it in rising order, and `rows` each voxel's row in the tables.
+Throughout, `layout` is `Neighbours.laid_out` with one value per grey level, `voxels` the region's positions
+in it in rising order, and `rows` each voxel's row in the tables.
 """
 
 import numpy as np
@@ -26,8 +26,8 @@ def count_pairs(layout: Unsigned, voxels: Unsigned, rows: Unsigned, steps: Integ
 def count_runs(layout: Unsigned, voxels: Unsigned, rows: Unsigned, steps: Integers, runs: Unsigned) -> None:
     """runs[direction, row, length − 1].
 
-    Each voxel is counted under the length of the run that is left from it. That gives the runs of at least each
-    length without a branch, and their differences are the runs of exactly each length.
+    Each voxel is counted under the length of the run that is left from it. That gives the runs of at least
+    each length without a branch, and their differences are the runs of exactly each length.
     """
     remaining = np.zeros(len(layout), np.uint32)
     for direction in range(len(steps)):
@@ -49,7 +49,7 @@ def count_runs(layout: Unsigned, voxels: Unsigned, rows: Unsigned, steps: Intege
 
 @kernel
 def find_zones(unvisited: Unsigned, voxels: Unsigned, steps: Integers, sizes: Unsigned) -> None:
-    """Flood each zone, erasing it from the layout, and write its size at its first voxel's place in `sizes`."""
+    """Flood each zone, erasing it from the layout, and write its size under its first voxel in `sizes`."""
     queue = np.zeros(len(voxels), np.uint32)
     for n in range(len(voxels)):
         level = unvisited[voxels[n]]
@@ -82,8 +82,8 @@ def survey_neighbourhoods(
 ) -> None:
     """dependences[row, alike neighbours] and each row's summed distance from its neighbours' mean level.
 
-    The layout holds the levels' own numbers. Whole stretches of it are compared with their shifted selves, voxels
-    outside the region included, because that compiles to vector instructions.
+    The layout holds the levels' own numbers. Whole stretches of it are compared with their shifted selves,
+    voxels outside the region included, because that compiles to vector instructions.
     """
     sums = np.zeros((3, _BLOCK), np.uint32)
     present, total, alike = sums[0], sums[1], sums[2]

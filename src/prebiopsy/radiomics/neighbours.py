@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from prebiopsy.radiomics.discretise import Integers, Unsigned
-from prebiopsy.radiomics.grids import Floats, Voxels, check_voxel_count
+from prebiopsy.radiomics.grids import Floats, Voxels, check_voxel_count, flat_positions
 
 _NORMS = {"manhattan": 1, "euclidean": 2, "infinity": np.inf}
 
@@ -14,8 +14,8 @@ _NORMS = {"manhattan": 1, "euclidean": 2, "infinity": np.inf}
 class Neighbours:
     """The region in a flat array with a margin of zeros, where each direction is one positive step.
 
-    The margin is as wide as the longest offset, so no step from a voxel of the region, forward or back, leaves
-    the array or wraps to another row. The kernels rely on that and check no bounds.
+    The margin is as wide as the longest offset, so no step from a voxel of the region, forward or back,
+    leaves the array or wraps to another row. The kernels rely on that and check no bounds.
     """
 
     def __init__(
@@ -23,14 +23,14 @@ class Neighbours:
     ) -> None:
         self._inside, self._spacing_mm = inside, spacing_mm
         self._distances, self._flat_axis = distances, flat_axis
-        margins = [min(max(distances), size - 1) for size in inside.shape]
+        margins = tuple(min(max(distances), size - 1) for size in inside.shape)
         shape = tuple(size + 2 * margin for size, margin in zip(inside.shape, margins, strict=True))
         check_voxel_count(shape, "Resample to a coarser grid.")
-        padded = np.zeros(shape, bool)
-        padded[tuple(slice(m, m + size) for m, size in zip(margins, inside.shape, strict=True))] = inside
-        self._padded = padded.ravel()
-        self._strides = np.array([shape[1] * shape[2], shape[2], 1])
-        self.voxels: Unsigned = self._padded.nonzero()[0].astype(np.uint32)
+        positions = flat_positions(inside, shape, margins)
+        self._padded = np.zeros(shape[0] * shape[1] * shape[2], bool)
+        self._padded[positions] = True
+        self._strides: Integers = np.array([shape[1] * shape[2], shape[2], 1])
+        self.voxels: Unsigned = positions.astype(np.uint32)
         self.longest_run = max(inside.shape)
 
     def laid_out(self, values: Voxels) -> Unsigned:

@@ -31,11 +31,20 @@ class DerivedImage:
     wanted: dict[str, dict[str, Feature]]  # by family, then by full name
 
     @property
+    def has_texture(self) -> bool:
+        return len(self.wanted) > ("firstorder" in self.wanted)
+
+    @property
+    def neighbourhood(self) -> tuple[tuple[int, ...], int | None]:
+        """The distances to neighbours, and the axis along which there are none."""
+        return self.settings.distances, self.settings.force_2d_dimension if self.settings.force_2d else None
+
+    @property
     def uses_levels(self) -> bool:
         """Whether any wanted feature depends on discretisation."""
         first_order = self.wanted.get("firstorder", {}).values()
         binned = FirstOrder.Entropy in first_order or FirstOrder.Uniformity in first_order
-        return binned or set(self.wanted) != {"firstorder"}
+        return binned or self.has_texture
 
 
 class Parameters(BaseModel):
@@ -67,7 +76,10 @@ class Parameters(BaseModel):
         images = []
         for image_type, overrides in self.image_type.items():
             inherited = self.setting.model_dump(by_alias=True, include=set(FilterSettings.model_fields))
-            settings = FilterSettings.model_validate(inherited | (overrides or {}))
+            try:
+                settings = FilterSettings.model_validate(inherited | (overrides or {}))
+            except ValidationError as error:
+                raise invalid_fields(f"imageType.{image_type}", error) from None
             for name, sigma_mm, level, band in _variants(image_type, settings):
                 families = (family for family in self.feature_class if family != "shape")
                 wanted = {family: names for family in families if (names := self._wanted(name, family))}

@@ -112,13 +112,14 @@ def _regridding(outline: Outline, scan: Grid) -> str | None:
         return None
     if shift is not None:
         return (
-            f"The mask covers {dimensions(mask.shape)} voxels of the image's grid of {dimensions(scan.shape)}, "
-            "and was placed by its patient coordinates."
+            f"The mask covers {dimensions(mask.shape)} voxels of the image's grid of "
+            f"{dimensions(scan.shape)}, and was placed by its patient coordinates."
         )
     return (
-        f"The mask ({dimensions(mask.shape)} voxels of {dimensions(mask.spacing_mm)} mm) is not on the image's "
-        f"grid ({dimensions(scan.shape)} of {dimensions(scan.spacing_mm)} mm; origins "
-        f"{np.linalg.norm(mask.origin_mm - scan.origin_mm):.2f} mm apart), and was matched in patient coordinates."
+        f"The mask ({dimensions(mask.shape)} voxels of {dimensions(mask.spacing_mm)} mm) is not on the "
+        f"image's grid ({dimensions(scan.shape)} of {dimensions(scan.spacing_mm)} mm; origins "
+        f"{np.linalg.norm(mask.origin_mm - scan.origin_mm):.2f} mm apart), and was matched in patient "
+        "coordinates."
     )
 
 
@@ -135,8 +136,8 @@ def _reference_values(
     values: Voxels = stored[box][chosen[box]]
     if not values.size:
         raise InputError(
-            f"None of the reference region's {np.count_nonzero(inside):,} voxels on the image's grid lies outside "
-            "the lesion. Outline healthy tissue as the reference."
+            f"None of the reference region's {np.count_nonzero(inside):,} voxels on the image's grid lies "
+            "outside the lesion. Outline healthy tissue as the reference."
         )
     return values
 

@@ -1,5 +1,7 @@
 """Bringing the scan and the region onto the grid that features are computed on."""
 
+from typing import Any
+
 import numpy as np
 
 from prebiopsy.radiomics.grids import (
@@ -108,47 +110,61 @@ def _span(
 
 
 def _intensities(scan: Scan, target: Grid, to_scan: IndexMap, settings: Settings) -> Voxels:
-    interpolator = str(settings.interpolator)
     keeps_type = settings.integer_rounding == "truncate" and scan.normalisation is None
     pixel_type = scan.stored.dtype if keeps_type else np.dtype(float)
-    samples = None
-    if interpolator == "sitkBSpline":
-        samples = cubic_spline(scan.read, scan.grid.shape, to_scan, target.shape)
-    if settings.tie_rule == "pyradiomics" and (
-        samples is None or _rounding_decides(samples, to_scan, pixel_type)
-    ):
-        whole = scan.normalisation(scan.stored) if scan.normalisation else scan.stored.astype(pixel_type)
-        samples = resample_physically(scan.grid.image_of(whole), target, interpolator)
-    elif samples is None:
-        nudge = TIE_VOXELS if interpolator == "sitkNearestNeighbor" else 0
-        whole = scan.normalisation(scan.stored) if scan.normalisation else scan.stored.astype(float)
-        samples = resample_indices(
-            whole, IndexMap(to_scan.matrix, to_scan.shift + nudge), target.shape, interpolator
+    interpolator = str(settings.interpolator)
+    if settings.tie_rule == "pyradiomics":
+        samples = _sampled_as_by_itk(scan, target, to_scan, interpolator, pixel_type)
+    elif interpolator == "sitkBSpline":
+        samples = cubic_spline(scan.read, scan.grid.shape, to_scan, target.shape, overhang=TIE_VOXELS)
+    else:
+        nudged = IndexMap(
+            to_scan.matrix, to_scan.shift + TIE_VOXELS * (interpolator == "sitkNearestNeighbor")
         )
+        samples = resample_indices(scan.whole(np.dtype(float)), nudged, target.shape, interpolator)
 
     if settings.integer_rounding == "nearest" and scan.normalisation is None and _is_whole(scan.stored):
         return np.asarray(np.rint(samples.round(6)))
     if pixel_type.kind in "iu" and samples.dtype.kind == "f":
-        limits = np.iinfo(pixel_type)
+        limits = np.iinfo(pixel_type.name)
         samples = np.clip(samples + np.copysign(_NOISE, samples), limits.min, limits.max)
     return samples.astype(pixel_type, copy=False)
 
 
-def _rounding_decides(samples: Floats, to_scan: IndexMap, pixel_type: np.dtype) -> bool:
-    """Whether ITK's last digit would decide a truncation or a bin, which only ITK itself can then reproduce.
+def _sampled_as_by_itk(
+    scan: Scan, target: Grid, to_scan: IndexMap, interpolator: str, pixel_type: Any
+) -> Voxels:
+    """Our spline, unless ITK's last digit would decide something: only ITK can reproduce that."""
+    if interpolator == "sitkBSpline":
+        on_a_face, on_voxel_centres = _coincidences(to_scan, target.shape, scan.grid.shape)
+        samples = cubic_spline(scan.read, scan.grid.shape, to_scan, target.shape, overhang=0.25 * on_a_face)
+        if on_a_face:
+            samples *= resample_physically(
+                scan.grid.image_of(np.ones(scan.grid.shape, np.uint8)), target, "sitkNearestNeighbor"
+            )
+        # A whole number, give or take rounding, may be truncated or binned either way.
+        if not (_has_whole_numbers(samples) if pixel_type.kind in "iu" else on_voxel_centres):
+            return samples
+    return resample_physically(scan.grid.image_of(scan.whole(pixel_type)), target, interpolator)
 
-    That happens where the spline returns a whole number: on the scan's own voxel centres, or in a flat area.
-    """
-    if pixel_type.kind in "iu":
-        nearest = np.rint(samples)
-        return bool(((np.abs(samples - nearest) < _NOISE) & (nearest != 0)).any())
-    for axis, size in enumerate(samples.shape):
-        steps = to_scan.matrix[:, axis]
+
+def _coincidences(
+    to_scan: IndexMap, shape: tuple[int, ...], scan_shape: tuple[int, ...]
+) -> tuple[bool, bool]:
+    """Whether any new voxel lies on a face of the scan, and whether any lies on one of its voxel centres."""
+    on_a_face, on_voxel_centres = False, True
+    for steps, size in zip(to_scan.matrix.T, shape, strict=True):
         along = np.abs(steps).argmax()
         positions = to_scan.shift[along] + steps[along] * np.arange(size)
-        if np.abs(positions - np.rint(positions)).min() > 1e-11:
-            return False
-    return True
+        past_face = np.abs(positions - (scan_shape[along] - 1) / 2) - scan_shape[along] / 2
+        on_a_face |= bool(np.abs(past_face).min() < 1e-9)
+        on_voxel_centres &= bool(np.abs(positions - np.rint(positions)).min() < 1e-11)
+    return on_a_face, on_voxel_centres
+
+
+def _has_whole_numbers(samples: Floats) -> bool:
+    nearest = np.rint(samples)
+    return bool(((np.abs(samples - nearest) < _NOISE) & (nearest != 0)).any())
 
 
 def _is_whole(voxels: Voxels) -> bool:

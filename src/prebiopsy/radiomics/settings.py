@@ -1,9 +1,10 @@
 """The `setting` block of a parameter file: PyRadiomics's keys, and ours."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic.alias_generators import to_camel, to_snake
 
 from prebiopsy.errors import suggestion
 
@@ -59,6 +60,14 @@ class FilterSettings(BaseModel):
     wavelet_bands: tuple[str, ...] | None = Field(None, min_length=1)
     gradient_use_spacing: bool = True
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_switch_for_a_number(cls, given: Any, info: ValidationInfo) -> Any:
+        """`removeOutliers: true` would otherwise be read as one standard deviation."""
+        if isinstance(given, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("takes a value, not true or false")
+        return given
+
     @field_validator("wavelet")
     @classmethod
     def _known_wavelet(cls, name: str) -> str:
@@ -113,12 +122,15 @@ class Settings(FilterSettings):
     def needs_reference(self) -> bool:
         return self.normalize and self.normalize_method.startswith("reference")
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _apply_convention(cls, given: Any) -> Any:
-        return (
-            IBSI_DEFAULTS | given if isinstance(given, dict) and given.get("convention") == "ibsi" else given
-        )
+    def _apply_convention(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        if not isinstance(given, dict) or given.get("convention") != "ibsi":
+            return validate(given)
+        settings = validate(IBSI_DEFAULTS | given)
+        # They stay defaults, so they are not written out and do not outlive a change of convention.
+        settings.model_fields_set.difference_update(map(to_snake, IBSI_DEFAULTS.keys() - given.keys()))
+        return settings
 
     @field_validator("interpolator", mode="before")
     @classmethod

@@ -59,13 +59,34 @@ def _add_mesh(inside: Voxels, spacing_mm: Floats, wanted: Collection[Feature], o
     out[Shape.MeshVolume], out[Shape.SurfaceArea], out[Shape.SurfaceVolumeRatio] = volume, area, area / volume
     out[Shape.Sphericity], out[Shape.SphericalDisproportion] = sphericity, 1 / sphericity
     out[Shape.Compactness1], out[Shape.Compactness2] = volume / math.sqrt(math.pi * area**3), sphericity**3
-    if Shape.Maximum3DDiameter in wanted:
-        out[Shape.Maximum3DDiameter] = _diameter(vertices_mm, np.array([len(vertices)]))
+    if Shape.Maximum3DDiameter not in wanted and _PLANES.keys().isdisjoint(wanted):
+        return
+    # A diameter's ends are corners of the convex hull, so neither lies between two other vertices.
+    half_steps = (2 * vertices).astype(np.int64, order="C")
+    between = np.zeros((3, len(vertices)), bool)
+    for axis in range(3):
+        ends = np.zeros((2 * padded.shape[axis - 1], 2 * padded.shape[axis - 2], 2), np.int64)
+        _flag_between(
+            half_steps[:, axis - 1], half_steps[:, axis - 2], half_steps[:, axis], ends, between[axis]
+        )
+    corners = vertices_mm[~(between[0] | between[1] | between[2])]
+    out[Shape.Maximum3DDiameter] = _diameter(corners, np.array([len(corners)]))
     for feature, axis in _PLANES.items():
-        if feature in wanted:
-            planes = (2 * vertices[:, axis]).astype(np.uint16)  # vertices lie on whole and half voxels
-            by_plane = vertices_mm.take(planes.argsort(kind="stable"), axis=0)
-            out[feature] = _diameter(by_plane, np.bincount(planes).cumsum())
+        kept = (~(between[axis - 1] | between[axis - 2])).nonzero()[0]
+        planes = half_steps[kept, axis]
+        out[feature] = _diameter(vertices_mm[kept[planes.argsort()]], np.bincount(planes).cumsum())
+
+
+@kernel
+def _flag_between(u: Integers, v: Integers, along: Integers, ends: Integers, between: Voxels) -> None:
+    """Flag points with others on both sides on their line (u, v). `along` is positive, `ends` zero."""
+    for n in range(len(along)):
+        if along[n] < ends[u[n], v[n], 0] or ends[u[n], v[n], 0] == 0:
+            ends[u[n], v[n], 0] = along[n]
+        if along[n] > ends[u[n], v[n], 1]:
+            ends[u[n], v[n], 1] = along[n]
+    for n in range(len(along)):
+        between[n] = ends[u[n], v[n], 0] < along[n] < ends[u[n], v[n], 1]
 
 
 @kernel
@@ -100,8 +121,8 @@ def _farthest(points: Floats, origin: Floats) -> tuple[int, float]:
 def _diameter(points: Floats, group_ends: Integers) -> float:
     """The greatest distance between two points of the same group. Groups are contiguous.
 
-    Hopping to the farthest point gives a long pair. Any longer pair has an end outside the ball that this pair
-    spans, so only the few points out there are compared with the rest.
+    Hopping to the farthest point gives a long pair. Any longer pair has an end outside the ball that this
+    pair spans, so only the few points out there are compared with the rest.
     """
     best, start = 0.0, 0
     for stop in group_ends:

@@ -1,7 +1,6 @@
 """The five texture families of one discretised image."""
 
 from collections.abc import Container
-from functools import cached_property
 
 import numpy as np
 
@@ -25,23 +24,27 @@ class Texture:
     def __init__(self, levels: Levels, neighbours: Neighbours, settings: FilterSettings, name: str) -> None:
         self._levels, self._neighbours, self._settings, self._name = levels, neighbours, settings, name
         self._layout = neighbours.laid_out(levels.rows + 1)
+        self._surveyed: tuple[Floats, Floats] | None = None
 
-    def features(self, family: str, wanted: Container[Feature]) -> Floats:
+    def features(self, family: str, wanted: Container[Feature], *, noise_decides: bool = False) -> Floats:
         """A family's values, at the positions of its members in the catalogue."""
         if family == "glcm":
-            symmetric = self._settings.symmetrical_glcm
             return cooccurrence_features(
-                self.pairs(), self._levels.grey, symmetric=symmetric, with_mcc=Glcm.MCC in wanted
+                self.pairs(),
+                self._levels.grey,
+                symmetric=self._settings.symmetrical_glcm,
+                with_mcc=Glcm.MCC in wanted,
+                noise_decides=noise_decides,
             )
         if family == "ngtdm":
             result = np.zeros(len(Ngtdm))
-            _summarise_differences(self.neighbourhoods[1], self._levels.counts, self._levels.grey, result)
+            _summarise_differences(self.neighbourhoods()[1], self._levels.counts, self._levels.grey, result)
             return result
         if family == "glszm":
             zones, sizes = self.zones()
             tables = zones[None]
         else:
-            tables = self.runs() if family == "glrlm" else self.neighbourhoods[0][None]
+            tables = self.runs() if family == "glrlm" else self.neighbourhoods()[0][None]
             sizes = np.arange(1, tables.shape[2] + 1)
         result = np.zeros(len(Table))
         _summarise_tables(tables, self._levels.grey, sizes, result)
@@ -79,9 +82,10 @@ class Texture:
         cells = rows[starts] * shape[1] + sizes.searchsorted(zone_sizes)
         return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape).astype(float), sizes
 
-    @cached_property
     def neighbourhoods(self) -> tuple[Floats, Floats]:
         """Voxels by level and dependence, and each level's summed difference from its neighbourhoods."""
+        if self._surveyed:
+            return self._surveyed
         neighbours, (rows, grey, _) = self._neighbours, self._levels
         steps = neighbours.pair_steps
         self._check_cells("gldm or ngtdm", len(grey) * max(2 * len(steps), len(grey)))
@@ -90,13 +94,14 @@ class Texture:
         survey_neighbourhoods(
             layout, neighbours.voxels, rows, steps, self._settings.gldm_a, dependences, differences
         )
-        return dependences, differences
+        self._surveyed = dependences, differences
+        return self._surveyed
 
     def _counters(self, family: str, steps: Integers, columns: int) -> Unsigned:
         if not len(steps):
             raise InputError(
-                f"No two of the region's {len(self._levels.rows):,} voxels are neighbours, so it has no {family} "
-                "features. Check the mask, distances and force2Ddimension."
+                f"No two of the region's {len(self._levels.rows):,} voxels are neighbours, so it has no "
+                f"{family} features. Check the mask, distances and force2Ddimension."
             )
         self._check_cells(family, len(steps) * len(self._levels.grey) * columns)
         return np.zeros((len(steps), len(self._levels.grey), columns), np.uint32)
