@@ -59,6 +59,7 @@ def test_pitfall_18_several_series_are_listed_and_need_a_choice(tmp_path):
         read_image(tmp_path)
     assert_same(read_image(tmp_path, series=10), other)
     assert_same(read_image(tmp_path, series="T2_tse_tra"), IMAGE)
+    assert_same(read_image(tmp_path, series="04"), IMAGE)
     assert_same(read_image(tmp_path / "B3"), other)
     with pytest.raises(InputError, match='no series "7"'):
         read_image(tmp_path, series=7)
@@ -166,6 +167,20 @@ def test_a_series_is_not_taken_for_what_its_header_denies(tmp_path, kind, given_
     write(tmp_path, slices(IMAGE, ImageType=["DERIVED", "PRIMARY", kind]))
     with pytest.raises(InputError, match=f"but it is given as {given_as.upper()}"):
         read_volume(tmp_path, contrast=given_as)
+
+
+@pytest.mark.parametrize(
+    ("tags", "cause"),
+    [
+        ({"ImageType": ["ORIGINAL", "PRIMARY", "MOSAIC"]}, "mosaic"),
+        ({"NumberOfFrames": 2}, "with a position"),
+    ],
+)
+def test_several_slices_are_never_read_as_one(tmp_path, tags, cause):
+    dataset = slices(IMAGE)[0]
+    dataset.update(tags)
+    with pytest.raises(InputError, match=cause):
+        read_image(write(tmp_path, [dataset]))
 
 
 def test_repeats_with_a_file_missing_are_refused(tmp_path):

@@ -36,6 +36,12 @@ def test_a_file_cut_short_is_refused(tmp_path, suffix, kept):
         read_image(path)
 
 
+def test_a_header_in_a_windows_code_page(tmp_path):
+    sitk.WriteImage(IMAGE, path := tmp_path / "image.mha")
+    path.write_bytes(path.read_bytes().replace(b"DimSize", "Größe = Müller\nDimSize".encode("cp1252"), 1))
+    assert_same(read_image(path), IMAGE)
+
+
 def test_a_nifti_file_packed_in_several_parts(tmp_path):
     sitk.WriteImage(IMAGE, tmp_path / "image.nii")
     content = (tmp_path / "image.nii").read_bytes()

@@ -194,6 +194,8 @@ def _frames(path: Path, header: Dataset) -> list[Frame]:
         return []
     shared = _first_item(header, "SharedFunctionalGroupsSequence")
     per_frame = header.get("PerFrameFunctionalGroupsSequence") or [Dataset()]
+    if len(per_frame) != int(header.get("NumberOfFrames") or 1):
+        return []
     frames = [_frame(path, index, header, (own, shared)) for index, own in enumerate(per_frame)]
     return [frame for frame in frames if frame]
 

@@ -72,7 +72,9 @@ def choose_series(path: Path, wanted: str | None, *, masks: bool = False) -> tup
         there = f" It holds {listed(found)}." if found else ""
         raise InputError(f"{path}: no {what}.{there} Check the path.")
     chosen = [
-        s for s in fitting if wanted is None or wanted.casefold() in (s.number, s.description.casefold())
+        s
+        for s in fitting
+        if wanted is None or wanted.casefold() in (s.number.zfill(len(wanted)), s.description.casefold())
     ]
     if not chosen:
         raise InputError(f'{path}: no series "{wanted}". It holds {listed(fitting)}.')
@@ -149,6 +151,8 @@ def stack_affine(stack: Stack) -> Floats:
     where, across = first.path.parent, normal(first)
     if abs(np.linalg.norm(across) - 1) > 1e-2 or not min(first.spacing_mm) > 0:
         raise InputError(f"{first.path}: its orientation or pixel spacing is not valid. Export it again.")
+    if "MOSAIC" in first.kind:
+        raise InputError(f"{where}: its slices are tiled in a mosaic. Convert the series to NIfTI first.")
     across /= np.linalg.norm(across)
     offsets = np.array([frame.position_mm for frame in stack.frames]) - first.position_mm
     depths = offsets @ across

@@ -75,7 +75,7 @@ def _values(path: Path, layer: sitk.Image) -> list[int]:
 
 def _slicer_names(stored: sitk.Image, layers: int) -> dict[tuple[int, int], str]:
     """The names in a .seg.nrrd header, by layer and value. Old files give each segment its own layer."""
-    header = {key: stored.GetMetaData(key) for key in stored.GetMetaDataKeys() if key.startswith("Segment")}
+    header = {key: stored.GetMetaData(key) for key in stored.GetMetaDataKeys() if key.isascii()}
     names = {}
     for key, name in header.items():
         if found := re.fullmatch(r"Segment(\d+)_Name", key):

@@ -43,9 +43,11 @@ def overlays(image: sitk.Image, outlines: Mapping[str, sitk.Image]) -> Iterator[
 
 
 def _drawn(image: sitk.Image, outlines: Mapping[str, sitk.Image], view: sitk.Image) -> bytes:
-    resampled = sitk.Resample(image, view, interpolator=sitk.sitkLinear, outputPixelType=sitk.sitkFloat32)
-    grey = np.nan_to_num(sitk.GetArrayFromImage(resampled)[0].astype(float), posinf=0, neginf=0)
-    black, white = np.percentile(grey[::4, ::4], [0.5, 99.5])
+    resampled = sitk.Resample(image, view, sitk.Transform(), sitk.sitkLinear, np.nan, sitk.sitkFloat32)
+    grey = sitk.GetArrayFromImage(resampled)[0].astype(float)
+    known = np.isfinite(grey)
+    black, white = np.percentile(grey[known][::7], [0.5, 99.5]) if known.any() else (0, 1)
+    grey[~known] = black
     levels = (np.clip((grey - black) / ((white - black) or 1), 0, 1) * 255).astype(np.uint8)
     colour = np.stack([levels] * 3, axis=-1)
     for role in (role for role in COLOURS if role in outlines):

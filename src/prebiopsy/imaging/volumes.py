@@ -9,6 +9,7 @@ import SimpleITK as sitk
 
 from prebiopsy.errors import InputError, listed
 from prebiopsy.files import PathLike
+from prebiopsy.imaging.geometry import image_like
 from prebiopsy.imaging.image_files import listed_b_values, read_file, volumes_in
 from prebiopsy.imaging.sources import is_dicom
 
@@ -81,9 +82,8 @@ def read_volume(
     b_values = listed_b_values(path, len(images))
     options = [_Option("b-value not given" if b is None else f"b = {b:g}", b) for b in b_values]
     index, notes = _choose(path, options, None if b_values == [None] else b_value, volume, contrast)
-    for key in images[index].GetMetaDataKeys():
-        images[index].EraseMetaData(key)
-    return Volume(images[index], notes)
+    without_header = image_like(sitk.GetArrayViewFromImage(images[index]), images[index])
+    return Volume(without_header, notes)
 
 
 def holds_dicom(path: Path) -> bool:

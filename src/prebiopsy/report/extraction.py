@@ -46,6 +46,11 @@ def quality_page(result: "Extraction") -> str:
     from prebiopsy.studies.extraction.manifest import input_cells
 
     cells = input_cells(result.manifest, result.recipe)
+    drawn = {
+        "lesion": True,
+        "reference": any(image.parameters.setting.needs_reference for image in result.recipe.images.values()),
+        "second": any(outcome.second_values is not None for outcome in result.outcomes),
+    }
     rows = list(zip(result.manifest.row_numbers.tolist(), cells, result.outcomes, strict=True))
     return render(
         "extraction.html",
@@ -54,7 +59,7 @@ def quality_page(result: "Extraction") -> str:
         rows=sorted(rows, key=lambda row: (row[2].ok, -len(row[2].warnings))),
         doubtful=sum(bool(outcome.warnings) for outcome in result.outcomes),
         versions=sorted({outcome.versions for outcome in result.outcomes} - {""}),
-        colours=COLOURS,
+        colours={role: colour for role, colour in COLOURS.items() if drawn[role]},
         agreement=_agreement_summary(result),
         data_uri=data_uri,
     )

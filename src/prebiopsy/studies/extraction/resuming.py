@@ -26,7 +26,8 @@ class Cache:
 
     def __init__(self, folder: Path, recipe: Recipe) -> None:
         self._folder = folder
-        self._context = sha256(f"{json.dumps(recipe.to_dict())}{software_versions()}".encode())
+        steps = [recipe.to_dict()["images"], recipe.feature_names, software_versions()]
+        self._context = sha256(json.dumps(steps).encode())
         self._signature = cache(content_signature)
         self._files: dict[int, Path] = {}
 
