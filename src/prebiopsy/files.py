@@ -106,9 +106,7 @@ def refuse_overwriting(target: PathLike, inputs: Iterable[PathLike | None]) -> N
     """Stop before an output replaces one of the files that it was made from."""
     for source in inputs:
         if source and Path(target).exists() and Path(source).exists() and Path(target).samefile(source):
-            raise InputError(
-                f"{target} is an input of this run and is never overwritten. Choose another --out."
-            )
+            raise InputError(f"{target} is an input of this run and is never overwritten. Choose another --out.")
 
 
 def sha256(content: bytes) -> str:

@@ -9,9 +9,7 @@ from prebiopsy.cohort.options import Options
 def add_model_flag(
     parser: argparse.ArgumentParser, description: str = "Repeat for several. Default: the whole catalogue."
 ) -> None:
-    parser.add_argument(
-        "--model", action="append", metavar="M", help=f"A catalogue id or a model file. {description}"
-    )
+    parser.add_argument("--model", action="append", metavar="M", help=f"A catalogue id or a model file. {description}")
 
 
 def add_option_flags(parser: argparse.ArgumentParser, options: type[Options]) -> None:

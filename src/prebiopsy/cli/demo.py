@@ -10,9 +10,7 @@ from prebiopsy.studies.demo import COHORT_FILE, demo
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", default="prebiopsy-demo", metavar="DIR", help="Default: %(default)s.")
-    parser.add_argument(
-        "--mri", action="store_true", help="Instead, write a small synthetic MRI cohort for `extract`."
-    )
+    parser.add_argument("--mri", action="store_true", help="Instead, write a small synthetic MRI cohort for `extract`.")
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -16,9 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_flag(parser)
     parser.add_argument("--json", action="store_true", help="Print JSON instead of tables.")
     parser.add_argument("--allow-ineligible", action="store_true", help=ALLOW_INELIGIBLE)
-    parser.add_argument(
-        "--nomogram", metavar="FILE", help="With one --model: mark him on its nomogram (.svg or .png)."
-    )
+    parser.add_argument("--nomogram", metavar="FILE", help="With one --model: mark him on its nomogram (.svg or .png).")
     # The man's values are left to `run`, because a model file can bring inputs of its own.
     parser.set_defaults(other_words=[])
     parser.usage = "prebiopsy predict [--model M]... [--json] [--allow-ineligible] --age 65 --psa 5.7 ..."
@@ -62,9 +60,7 @@ def _named_values(words: list[str]) -> dict[str, str]:
     for word in words:
         if flag := re.fullmatch(r"--([^=]+)(?:=(.*))?", word, flags=re.DOTALL):
             if flag[1] in given:
-                raise InputError(
-                    f"--{flag[1]} is given twice. For several lesions write a list, as in --pirads 2,4."
-                )
+                raise InputError(f"--{flag[1]} is given twice. For several lesions write a list, as in --pirads 2,4.")
             given[flag[1]] = [] if flag[2] is None else [flag[2]]
         elif given:
             given[next(reversed(given))].append(word)

@@ -20,9 +20,7 @@ def add_study_arguments(parser: argparse.ArgumentParser, options: type[Options])
     parser.add_argument("table", metavar="TABLE", help=TABLE_HELP)
     parser.add_argument("--out", required=True, metavar="DIR", help="The folder for the report and results.")
     parser.add_argument(
-        "--study",
-        metavar="FILE",
-        help="Options kept in a YAML file, or an earlier results.json. Flags override it.",
+        "--study", metavar="FILE", help="Options kept in a YAML file, or an earlier results.json. Flags override it."
     )
     add_option_flags(parser, options)
 
@@ -33,11 +31,7 @@ def run_study(study: Callable[..., Any], arguments: argparse.Namespace, options:
     model = {"model": arguments.model} if "model" in arguments else {}
     with progress_bars() as progress:
         result = study(
-            arguments.table,
-            **model,
-            study=arguments.study,
-            progress=progress,
-            **given_options(arguments, options),
+            arguments.table, **model, study=arguments.study, progress=progress, **given_options(arguments, options)
         )
         report = save(result, arguments.out, progress=progress)
     show([*ledger_in_full(result.run.ledger), *summary_blocks(result)])

@@ -102,7 +102,7 @@ def _plain_float(text: str) -> float:
 
 def _read_numbers(texts: Sequence[str], variable: Variable, style: Style) -> Reading:
     values = np.fromiter(map(_plain_float, texts), float, len(texts))
-    others = {int(index): typed.tidy(texts[index]) for index in np.flatnonzero(~np.isfinite(values))}
+    others = {index: typed.tidy(texts[index]) for index in np.flatnonzero(~np.isfinite(values)).tolist()}
     commas = [text for text in others.values() if "," in text and typed.is_number(text)]
     mark = ""
     certain = any(typed.readings(text)[1] is None for text in commas)
@@ -128,9 +128,7 @@ def _read_numbers(texts: Sequence[str], variable: Variable, style: Style) -> Rea
     low, high = variable.possible
     impossible = (values < low) | (values > high) | np.isinf(values)
     limits = f" ({typed.plain_number(low)} to {variable.show(high)})" if math.isfinite(high) else ""
-    refusals.update(
-        dict.fromkeys(np.flatnonzero(impossible).tolist(), f"is not a possible {variable.phrase}{limits}")
-    )
+    refusals.update(dict.fromkeys(np.flatnonzero(impossible).tolist(), f"is not a possible {variable.phrase}{limits}"))
     values[impossible] = math.nan
     return Reading(values, refusals, inferred)
 
@@ -143,9 +141,7 @@ def _evident_unit(values: Floats, variable: Variable, style: Style) -> str:
         is_fraction = bool(np.median(values) < 1)
         declared_fraction = variable.factors.get(style.unit) == 100
         return "" if is_fraction == declared_fraction else "fraction" if is_fraction else "%"
-    return (
-        "mm" if variable.unit == "cm" and not style.unit and np.median(values) > variable.possible[1] else ""
-    )
+    return "mm" if variable.unit == "cm" and not style.unit and np.median(values) > variable.possible[1] else ""
 
 
 def _typed_number(text: str, variable: Variable, decimal_mark: str) -> tuple[float, bool]:
@@ -171,9 +167,7 @@ def _typed_number(text: str, variable: Variable, decimal_mark: str) -> tuple[flo
     if decimal is not None and grouped is not None and abs(grouped) <= variable.possible[1]:
         own_mark = "," if "," in digits else "."
         if own_mark != (decimal_mark or "."):
-            raise Unreadable(
-                "could have a decimal mark or a thousands separator; write it with neither, or 2 decimals"
-            )
+            raise Unreadable("could have a decimal mark or a thousands separator; write it with neither, or 2 decimals")
     value = grouped if decimal is None else decimal
     assert value is not None
     return (value * factors[typed.unit_key(unit)], True) if unit else (value, False)
@@ -185,6 +179,4 @@ def accepted_values(variable: Variable) -> str:
         return listed(reversed(variable.answers), last="or")
     if variable.kind == "category":
         return listed(variable.levels, last="or")
-    return (
-        "1 to 5; of a list the highest counts" if variable.kind == "pirads" else variable.unit or "a number"
-    )
+    return "1 to 5; of a list the highest counts" if variable.kind == "pirads" else variable.unit or "a number"

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class Lookup:
     def apply(self, values: Mapping[str, Floats]) -> Floats:
         table = np.array([*self.outcomes, None], dtype=float)
         index = np.minimum(np.ceil(values[self.source]), len(self.outcomes) - 1)
-        return table[np.nan_to_num(index, nan=-1).astype(int)]
+        return cast(Floats, table[np.nan_to_num(index, nan=-1).astype(int)])
 
 
 Rule = Product | Lookup
@@ -83,4 +83,4 @@ RULES: tuple[Rule, ...] = (
 def contradictory_free_psa(psa: Floats, free_psa: Floats, percent_free_psa: Floats) -> Floats:
     """By how many percentage points the three differ beyond what rounding explains; above 0 is a conflict."""
     rounding = 1 + 100 * 0.05 / psa + 0.05 * percent_free_psa
-    return np.abs(100 * free_psa / psa - percent_free_psa) - rounding
+    return cast(Floats, np.abs(100 * free_psa / psa - percent_free_psa) - rounding)

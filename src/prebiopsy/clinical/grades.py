@@ -76,9 +76,7 @@ def _one_lesion(entry: str, scale: Scale) -> tuple[int, int]:
         return _SUMS[entry]
     if scale == "grade_group" and entry in ("1", "2", "3", "4", "5"):
         return int(entry), int(entry)
-    raise Unreadable(
-        "is not a Gleason score (such as 3+4)" if scale == "gleason" else "is not a grade group (0 to 5)"
-    )
+    raise Unreadable("is not a Gleason score (such as 3+4)" if scale == "gleason" else "is not a grade group (0 to 5)")
 
 
 def scale_named_by(header: str) -> Scale | None:
@@ -116,8 +114,4 @@ def names_absence(header: str) -> bool:
     """Whether yes under this header means that the cancer is absent or unimportant."""
     name = " ".join(words_of(header))
     name = re.sub(r"\b(?:yes|y|1) (?:or )?(?:no|n|0)\b|\bno yes\b|\d = \w+|\w+ = \d", "", name)
-    return bool(
-        re.search(
-            r"\b(?:no|non|not|benign|negative|free)\b|insignificant|\b(?:n|non|in|no)cspc|\bcispc", name
-        )
-    )
+    return bool(re.search(r"\b(?:no|non|not|benign|negative|free)\b|insignificant|\b(?:n|non|in|no)cspc|\bcispc", name))

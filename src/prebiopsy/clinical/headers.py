@@ -10,9 +10,7 @@ from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
 
 MAX_HEADER_CHARACTERS = 300
 UNITS = frozenset(unit for variable in VARIABLES.values() for unit in variable.factors)
-_FILLER = frozenset(
-    ["patient", "pt", "result", "value", "level", "serum", "score", "status", "baseline", "at", "in"]
-)
+_FILLER = frozenset(["patient", "pt", "result", "value", "level", "serum", "score", "status", "baseline", "at", "in"])
 _TIMING = re.compile(r"\b(?:pre ?biopsy|(?:at|before) (?:the )?(?:time of )?biopsy)\b")
 _BRACKET = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 _CODE_FIRST = re.compile(r"(\d+)\s*[=:-]\s*([^\W\d][^,;/=\d]*)")
@@ -34,9 +32,7 @@ def words_of(text: str) -> tuple[str, ...]:
     >>> words_of("% free_PSA")
     ('percent', 'free', 'psa')
     """
-    text = re.sub(
-        r"\b(?:pct|percentage)\b", "percent", tidy(text).replace("_", " ").replace("%", " percent ")
-    )
+    text = re.sub(r"\b(?:pct|percentage)\b", "percent", tidy(text).replace("_", " ").replace("%", " percent "))
     return tuple(re.findall(r"[^\W_]+|[<>≤≥=]+", text))
 
 
@@ -52,7 +48,7 @@ def parse_header(header: str) -> Header:
     ('ng/ml', {'1': 'normal', '2': 'abnormal'})
     """
     text = tidy(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", header[:MAX_HEADER_CHARACTERS]))
-    unit, remark, legend = "", [], {}
+    unit, remark, legend = "", list[str](), {}
     for inside in _BRACKET.findall(text):
         pairs = _CODE_FIRST.findall(inside) if inside.strip()[:1].isdigit() else []
         if pairs := pairs or [(code, word) for word, code in _CODE_LAST.findall(inside)]:
@@ -112,9 +108,7 @@ def may_name_variable(header: str, variable: Variable) -> bool:
 
 
 def means_opposite(header: str, variable: Variable) -> bool:
-    return bool(variable.opposites) and "".join(parse_header(header).words) in map(
-        squashed, variable.opposites
-    )
+    return bool(variable.opposites) and "".join(parse_header(header).words) in map(squashed, variable.opposites)
 
 
 @lru_cache(maxsize=20_000)

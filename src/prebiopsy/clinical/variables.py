@@ -127,9 +127,7 @@ _ALL = (
         unit="mL",
         possible=(2, 1500),
         usual=(15, 200),
-        synonyms=_each(
-            "pv|tpv|volume|vol|prostate vol|prostatic volume|gland volume|prostate size|volume prostate"
-        ),
+        synonyms=_each("pv|tpv|volume|vol|prostate vol|prostatic volume|gland volume|prostate size|volume prostate"),
         qualifiers=(*_IMAGING, "total"),
         factors={"ml": 1, "cc": 1, "cm3": 1, "ccm": 1, "g": 1, "mm3": 0.001},
     ),
@@ -151,10 +149,7 @@ _ALL = (
         "PI-RADS",
         "pirads",
         possible=(1, 5),
-        qualifiers=(
-            *_IMAGING,
-            *_each("lesion|lesions|index|max|maximum|highest|overall|category|v2|v21|v1|v|2|1"),
-        ),
+        qualifiers=(*_IMAGING, *_each("lesion|lesions|index|max|maximum|highest|overall|category|v2|v21|v1|v|2|1")),
     ),
     Variable(
         "lesion_count",
@@ -221,11 +216,7 @@ _ALL = (
         words=_meaning("no|none", "yes"),
     ),
     _yes_no("active_surveillance", "Active surveillance", "surveillance", also="on"),
-    _yes_no(
-        "prior_cancer",
-        "Prior prostate cancer",
-        "previous prostate cancer|prior pca|history of prostate cancer",
-    ),
+    _yes_no("prior_cancer", "Prior prostate cancer", "previous prostate cancer|prior pca|history of prostate cancer"),
     _yes_no(
         "family_history_first_degree",
         "First-degree family history",
@@ -259,18 +250,10 @@ _ALL = (
     ),
     _yes_no("prior_psa_test", "Prior PSA test", "previous psa test"),
     _yes_no(
-        "extraprostatic_extension",
-        "Extraprostatic extension on MRI",
-        "epe|ece|extracapsular extension",
-        also="mri|on",
+        "extraprostatic_extension", "Extraprostatic extension on MRI", "epe|ece|extracapsular extension", also="mri|on"
     ),
     _yes_no("seminal_vesicle_invasion", "Seminal vesicle invasion on MRI", "svi", also="mri|on"),
-    _yes_no(
-        "hormonal_therapy",
-        "Hormonal therapy",
-        "adt|hormone therapy|androgen deprivation",
-        also="prior|therapy",
-    ),
+    _yes_no("hormonal_therapy", "Hormonal therapy", "adt|hormone therapy|androgen deprivation", also="prior|therapy"),
     _yes_no("prior_prostate_surgery", "Prior prostate surgery", "previous prostate surgery|prior turp|turp"),
 )
 VARIABLES: Mapping[str, Variable] = {variable.name: variable for variable in _ALL}
@@ -279,7 +262,5 @@ PATIENT_ID = Variable(
     "patient_id",
     "Patient identifier",
     "category",
-    synonyms=_each(
-        "patient|id|pid|mrn|pesel|subject|subject id|patient no|patient number|participant id|nhs number"
-    ),
+    synonyms=_each("patient|id|pid|mrn|pesel|subject|subject id|patient no|patient number|participant id|nhs number"),
 )

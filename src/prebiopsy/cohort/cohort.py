@@ -52,8 +52,7 @@ class Cohort:
             for variable, header in zip(self.chosen_variables, options.column.values(), strict=True)
         }
         self._units = {
-            variable_named(name, others, where="--unit").name: unit_key(unit)
-            for name, unit in options.unit.items()
+            variable_named(name, others, where="--unit").name: unit_key(unit) for name, unit in options.unit.items()
         }
         self._assumed = {
             variable_named(name, others, where="--assume").name: (name, str(value))
@@ -91,9 +90,7 @@ class Cohort:
         """A column's distinct texts after the user's recoding."""
         codes, texts = self.table.distinct(key)
         for old, new in self._recoded.get(key, {}).items():
-            count = int(
-                np.isin(codes, [index for index, text in enumerate(texts) if as_code(text) == old]).sum()
-            )
+            count = int(np.isin(codes, [index for index, text in enumerate(texts) if as_code(text) == old]).sum())
             self.assumptions[f'In {quoted(key)}, "{old}" is read as "{new}" (--recode; {men(count)}).'] = None
         if recoded := self._recoded.get(key):
             texts = [recoded.get(as_code(text), text) for text in texts]
@@ -110,13 +107,9 @@ class Cohort:
         spelling = {as_code(text): text for text in reversed(texts) if as_code(text) not in UNKNOWN_WORDS}
         order = {
             code: index
-            for index, code in enumerate(
-                sorted(spelling, key=lambda code: (len(code) * code.isdigit(), code))
-            )
+            for index, code in enumerate(sorted(spelling, key=lambda code: (len(code) * code.isdigit(), code)))
         }
-        return np.array([order.get(as_code(text), -1) for text in texts])[codes], [
-            spelling[code] for code in order
-        ]
+        return np.array([order.get(as_code(text), -1) for text in texts])[codes], [spelling[code] for code in order]
 
     def patients(self) -> Ints:
         """A number per row that is equal for the rows of one man."""
@@ -124,9 +117,7 @@ class Cohort:
         if (key := self.key_of(PATIENT_ID)) is None:
             return own
         codes, names = self.groups(key)
-        self.record(
-            PATIENT_ID.name, PATIENT_ID.label, key, Column(np.where(codes < 0, np.nan, 0), self._ragged * 0)
-        )
+        self.record(PATIENT_ID.name, PATIENT_ID.label, key, Column(np.where(codes < 0, np.nan, 0), self._ragged * 0))
         return np.where(codes < 0, own + len(names), codes)
 
     def column_from(self, key: str, codes: Ints, texts: list[str], reading: Reading) -> Column:
@@ -148,9 +139,7 @@ class Cohort:
             positions = np.flatnonzero(problem)
             positions = positions[np.argsort(problem[positions], kind="stable")]
             indices, starts = np.unique(problem[positions], return_index=True)
-            for index, rows in zip(
-                indices, np.split(self.table.row_numbers[positions], starts[1:]), strict=False
-            ):
+            for index, rows in zip(indices, np.split(self.table.row_numbers[positions], starts[1:]), strict=False):
                 refusals.append(Refusal(self.problems[index], tuple(rows.tolist())))
         used = {match.header for match in self._matches.values()}
         return Ledger(
@@ -173,29 +162,22 @@ class Cohort:
         rules = [index for index in range(rule_count) if derivation.RULES[index].target == variable.name]
         stage = (variable, rules[-1] + 1 if rules else 0)
         if stage not in self._columns:
-            self._columns[stage] = (
-                self._after_rule(variable, rules[-1]) if rules else self._from_table(variable)
-            )
+            self._columns[stage] = self._after_rule(variable, rules[-1]) if rules else self._from_table(variable)
         return self._columns[stage]
 
     def _after_rule(self, variable: Variable, index: int) -> Column:
         rule, before = derivation.RULES[index], self._derived(variable, index)
-        open_rows = (
-            ~before.refused if isinstance(rule, derivation.Lookup) and rule.overrides else before.unknown
-        )
+        open_rows = ~before.refused if isinstance(rule, derivation.Lookup) and rule.overrides else before.unknown
         if not open_rows.any():
             return before
         sources = {
-            name: self._with_assumption(VARIABLES[name], self._derived(VARIABLES[name], index))
-            for name in rule.sources
+            name: self._with_assumption(VARIABLES[name], self._derived(VARIABLES[name], index)) for name in rule.sources
         }
         implied = rule.apply({name: source.values for name, source in sources.items()})
         changed = open_rows & ~np.isnan(implied) & (implied != before.values)
         # A refused source matters only where it would have settled the value.
         spoilt = before.unknown & ~np.any([source.unknown for source in sources.values()], axis=0)
-        problem = np.where(
-            spoilt, np.max([source.problem for source in sources.values()], axis=0), before.problem
-        )
+        problem = np.where(spoilt, np.max([source.problem for source in sources.values()], axis=0), before.problem)
         if changed.any():
             self.notes[f"{variable.label} follows from {rule.how}{self._for(changed)}."] = None
         return Column(np.where(changed, implied, before.values), problem)
@@ -205,9 +187,7 @@ class Cohort:
 
     def _assumed_value(self, variable: Variable) -> float:
         name, text = self._assumed[variable.name]
-        reading = read_cells(
-            [text], variable, Style(opposite=means_opposite(name, variable), whole_column=False)
-        )
+        reading = read_cells([text], variable, Style(opposite=means_opposite(name, variable), whole_column=False))
         if np.isnan(reading.values[0]):
             reason = reading.refusals.get(0, "is no value")
             raise InputError(f"--assume {name}: {quoted(text)} {reason}. Give {accepted_values(variable)}.")
@@ -217,9 +197,9 @@ class Cohort:
         if variable.name not in self._assumed or not column.unknown.any():
             return column
         value = self._assumed_value(variable)
-        self.assumptions[
-            f"{variable.label} is taken as {variable.show(value)} wherever it is unknown (--assume)."
-        ] = None
+        self.assumptions[f"{variable.label} is taken as {variable.show(value)} wherever it is unknown (--assume)."] = (
+            None
+        )
         return replace(column, values=np.where(column.unknown, value, column.values), assumed=column.unknown)
 
     def _from_table(self, variable: Variable) -> Column:
@@ -234,9 +214,7 @@ class Cohort:
         column = self.column_from(key, codes, texts, reading)
         if reading.inferred_unit:
             unit = "fractions of 1" if reading.inferred_unit == "fraction" else reading.inferred_unit
-            self.assumptions[f"{quoted(key)} is read in {unit}, as its values are impossible otherwise."] = (
-                None
-            )
+            self.assumptions[f"{quoted(key)} is read in {unit}, as its values are impossible otherwise."] = None
         if variable.name in ("free_psa", "percent_free_psa"):
             column = self._checked_against_total(variable, key, column, codes, texts)
         remarks = [f"converted from {style.unit}"] if variable.factors.get(style.unit, 1) != 1 else []
@@ -265,8 +243,7 @@ class Cohort:
         """Where 2 is an answer, 1 could be either."""
         counts = np.bincount(codes, minlength=len(texts))
         zeros, twos = (
-            sum(count for text, count in zip(texts, counts, strict=True) if as_code(text) == code)
-            for code in "02"
+            sum(count for text, count in zip(texts, counts, strict=True) if as_code(text) == code) for code in "02"
         )
         if twos and not zeros and "1" in map(as_code, texts):
             no, yes = variable.answers
@@ -290,7 +267,10 @@ class Cohort:
         else:
             wrong = column.values > psa
             hint = f'If this column is a percentage, use --column "percent_free_psa={key}"'
-            reason = f"exceeds total PSA. {hint if self.table.path or self.size > 1 else 'For a percentage use --percent-free-psa'}"
+            reason = (
+                "exceeds total PSA."
+                f" {hint if self.table.path or self.size > 1 else 'For a percentage use --percent-free-psa'}"
+            )
             if wrong.sum() > max(2, 0.3 * np.isfinite(column.values + psa).sum()):
                 # The other rows would be misread just as badly, only without a sign of it.
                 raise UnclearColumn(
@@ -298,8 +278,7 @@ class Cohort:
                 )
         problem = np.zeros(self.size, np.int32)
         by_text = {
-            code: self._register(Problem(key, texts[code].strip(), reason))
-            for code in set(codes[wrong].tolist())
+            code: self._register(Problem(key, texts[code].strip(), reason)) for code in set(codes[wrong].tolist())
         }
         problem[wrong] = [by_text[code] for code in codes[wrong].tolist()]
         self._refused_at.append(problem)
@@ -322,9 +301,7 @@ def one_man(values: Mapping[str, object], variables: Iterable[Variable]) -> Coho
     for name in texts:
         variable = variable_named(name, others, where="predict")
         if columns.setdefault(variable.name, name) != name:
-            raise InputError(
-                f'{variable.label} is given twice, as "{columns[variable.name]}" and as "{name}".'
-            )
+            raise InputError(f'{variable.label} is given twice, as "{columns[variable.name]}" and as "{name}".')
     cells = {name: np.array([text], dtype=object) for name, text in texts.items()}
     table = Table("Input", cells, {name: name for name in texts}, np.ones(1, int), from_text=True)
     return Cohort(table, TableOptions(column=columns), others.values())

@@ -24,9 +24,7 @@ def read_delimited(name: str, content: bytes) -> Table:
 
     decoded = from_bytes(content).best()
     if decoded is None:
-        raise InputError(
-            f"{name} is not text. If it is a spreadsheet, give it its own suffix, such as .xlsx."
-        )
+        raise InputError(f"{name} is not text. If it is a spreadsheet, give it its own suffix, such as .xlsx.")
     text = str(decoded).removeprefix("\ufeff")
     declared = re.match(r"sep=(.)\r?\n", text, flags=re.IGNORECASE)
     text = text[declared.end() :] if declared else text  # Excel neither shows nor counts that line
@@ -70,8 +68,6 @@ def _fit(sample: str, separator: str) -> tuple[float, int]:
         rows += islice(filter(None, csv.reader(io.StringIO(sample, newline=""), delimiter=separator)), 200)
     lengths = Counter(map(len, rows))
     headers = [row for row in rows[:HEADER_SEARCH_ROWS] if len(row) > 1]
-    shared = [
-        row for row in headers if sum(lengths[len(row) + step] for step in (-1, 0, 1)) > min(2, len(rows) - 1)
-    ]
+    shared = [row for row in headers if sum(lengths[len(row) + step] for step in (-1, 0, 1)) > min(2, len(rows) - 1)]
     best = max(shared or headers, key=header_likeness, default=[])
     return (header_likeness(best) if shared else 0, lengths[len(best)])

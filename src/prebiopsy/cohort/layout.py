@@ -27,9 +27,7 @@ def refuse_oversized(name: str, rows: int, columns: int) -> None:
 
 def header_likeness(row: Sequence[object]) -> float:
     """Distinct words count for a header and numbers against it; the name of a variable counts most."""
-    texts = {
-        text for cell in row[:_HEADER_SEARCH_COLUMNS] if tidy(text := as_text(cell)) not in UNKNOWN_WORDS
-    }
+    texts = {text for cell in row[:_HEADER_SEARCH_COLUMNS] if tidy(text := as_text(cell)) not in UNKNOWN_WORDS}
     return sum(-0.5 if is_number(text) else 3 if known_variable(text) else 1 for text in texts)
 
 
@@ -59,9 +57,7 @@ def table_from_grid(name: str, grid: Cells, field_counts: Ints | None = None) ->
         notes.append(f"Empty rows skipped: {empty:,}.")
 
     body = grid[rows] if empty else grid[rows[0] : rows[-1] + 1]
-    kept = [
-        index for index, header in enumerate(headers) if header.strip() or not _blank(body[:, index]).all()
-    ]
+    kept = [index for index, header in enumerate(headers) if header.strip() or not _blank(body[:, index]).all()]
     keys = list(unique_keys(headers))
     ragged = {}
     if field_counts is not None:
@@ -101,9 +97,7 @@ def _ragged(name: str, counts: Ints, header_count: int, used_count: int, rows: I
     # A separator that closes only the header, or only the other lines, is harmless.
     expected = usual if usual >= used_count else header_count
     return {
-        int(
-            position
-        ): f"has {counts[position]} fields where {expected} were expected, so its values may have "
+        int(position): f"has {counts[position]} fields where {expected} were expected, so its values may have "
         "slipped; look for an unquoted comma or a lost separator"
         for position in np.flatnonzero(counts != expected)
     }

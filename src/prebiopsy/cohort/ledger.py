@@ -25,11 +25,7 @@ class Problem:
     reason: str
 
     def __str__(self) -> str:
-        return (
-            f"{quoted(self.header)}: {quoted(self.text)} {self.reason}"
-            if self.header
-            else f"the row {self.reason}"
-        )
+        return f"{quoted(self.header)}: {quoted(self.text)} {self.reason}" if self.header else f"the row {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -57,9 +53,7 @@ class Ledger:
         """Refused cells by column and reason, fit for a report that leaves the hospital."""
         rows: dict[Problem, list[int]] = {}
         for refusal in self.refusals:
-            rows.setdefault(Problem(refusal.problem.header, "", refusal.problem.reason), []).extend(
-                refusal.rows
-            )
+            rows.setdefault(Problem(refusal.problem.header, "", refusal.problem.reason), []).extend(refusal.rows)
         return [Refusal(problem, tuple(sorted(numbers))) for problem, numbers in rows.items()]
 
     def to_dict(self) -> dict[str, object]:

@@ -3,15 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self, get_origin
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    StrictBool,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, ValidationInfo, field_validator
 
 from prebiopsy.errors import InputError, invalid_fields, suggestion
 
@@ -30,9 +22,7 @@ class Options(BaseModel):
     def parse(cls, given: Mapping[str, Any], where: object = "Options") -> Self:
         for name in given:
             if name not in cls.model_fields:
-                raise InputError(
-                    f'{where}: "{name}" is not an option. {suggestion(str(name), cls.model_fields)}'
-                )
+                raise InputError(f'{where}: "{name}" is not an option. {suggestion(str(name), cls.model_fields)}')
         for name, field in cls.model_fields.items():
             if field.is_required() and given.get(name) is None:
                 raise InputError(f"--{name} {field.title} is needed. {field.description}")
@@ -67,12 +57,8 @@ class TableOptions(Options):
     """Reading the table."""
 
     sheet: str | None = option(None, "NAME", "The sheet of a workbook.")
-    column: dict[str, str] = option(
-        {}, "VARIABLE=HEADER", "The column of a variable; an empty HEADER means none."
-    )
-    assume: dict[str, StrictBool | str] = option(
-        {}, "VARIABLE=VALUE", "A value for every man for whom it is unknown."
-    )
+    column: dict[str, str] = option({}, "VARIABLE=HEADER", "The column of a variable; an empty HEADER means none.")
+    assume: dict[str, StrictBool | str] = option({}, "VARIABLE=VALUE", "A value for every man for whom it is unknown.")
     unit: dict[str, str] = option({}, "VARIABLE=UNIT", "The unit of a variable's column, such as mm or %.")
     recode: dict[str, StrictBool | str] = option(
         {}, "HEADER:OLD=NEW", 'Read one text of a column as another: "DRE:2=abnormal".'

@@ -48,9 +48,7 @@ class BiopsyResults:
 
     def events(self, outcome: Outcome) -> Column:
         grade = LOWEST_GRADE[outcome]
-        return Column(
-            np.where(self.lowest >= grade, 1.0, np.where(self.highest < grade, 0.0, np.nan)), self.problem
-        )
+        return Column(np.where(self.lowest >= grade, 1.0, np.where(self.highest < grade, 0.0, np.nan)), self.problem)
 
     @property
     def meaning(self) -> str:
@@ -79,9 +77,7 @@ def read_results(cohort: Cohort, options: OutcomeOptions, *, presumed: Outcome |
     blank = np.array([not word for word in words])[codes] & column.unknown
     if options.blank_outcome == "benign":
         lowest[blank] = highest[blank] = 0
-        cohort.assumptions[
-            f"An empty {quoted(key)} is taken as benign (--blank-outcome; {men(blank.sum())})."
-        ] = None
+        cohort.assumptions[f"An empty {quoted(key)} is taken as benign (--blank-outcome; {men(blank.sum())})."] = None
     elif not options.blank_outcome and column.unknown.any() and not (lowest == 0).any():
         _complete_from_cancer_column(cohort, key, column, lowest, highest)
     results = BiopsyResults(key, recorded, lowest, highest, column.problem)
@@ -108,11 +104,7 @@ def _bounds(word: str, label: str, recorded: Recorded) -> tuple[int, int] | None
 
 
 def _recorded(cohort: Cohort, key: str, words: list[str], counts: Ints, presumed: Outcome | None) -> Recorded:
-    where, header, legend = (
-        f"{cohort.table.name}, {quoted(key)}",
-        cohort.table.headers[key],
-        cohort.legend(key),
-    )
+    where, header, legend = (f"{cohort.table.name}, {quoted(key)}", cohort.table.headers[key], cohort.legend(key))
     known = {word: 0 for word in words if word not in UNKNOWN_WORDS}
     for word, count in zip(words, counts, strict=True):
         if word in known:
@@ -141,7 +133,8 @@ def _recorded(cohort: Cohort, key: str, words: list[str], counts: Ints, presumed
             return "grade_group"
     if as_answers < 0.9 and not (named and as_answers > 0.5 and "2" not in known):
         raise InputError(
-            f"{where}: its {len(known):,} different values are not yes/no, grade groups or Gleason scores beyond doubt. "
+            f"{where}: its {len(known):,} different values are not yes/no, grade groups or Gleason scores beyond"
+            " doubt. "
             f'Say what they are with --outcome-is, or what each means, as in --recode "{key}:2=yes".'
         )
     if grades.names_absence(header) and not legend:
@@ -163,9 +156,7 @@ def _recorded(cohort: Cohort, key: str, words: list[str], counts: Ints, presumed
     )
 
 
-def _complete_from_cancer_column(
-    cohort: Cohort, key: str, column: Column, lowest: Floats, highest: Floats
-) -> None:
+def _complete_from_cancer_column(cohort: Cohort, key: str, column: Column, lowest: Floats, highest: Floats) -> None:
     """Pathologists grade only cancers. Dropping the ungraded men would leave a cohort without a benign biopsy."""
     graded = lowest > 0
     for other, header in cohort.table.headers.items():

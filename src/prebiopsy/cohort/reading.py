@@ -57,7 +57,5 @@ def _from_frame(frame: "pd.DataFrame") -> Table:
         )
         for key, (_, series) in zip(headers, frame.items(), strict=True)
     }
-    digest = sha256(
-        pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes() + repr(headers).encode()
-    )
+    digest = sha256(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes() + repr(headers).encode())
     return Table("DataFrame", columns, headers, np.arange(len(frame)) + 1, sha256=digest, source_frame=frame)

@@ -42,11 +42,7 @@ class Table:
         if header.strip() in self.columns:
             return header.strip()
         wanted = squashed(header)
-        keys = [
-            key
-            for key, written in self.headers.items()
-            if wanted and wanted in (squashed(written), squashed(key))
-        ]
+        keys = [key for key, written in self.headers.items() if wanted and wanted in (squashed(written), squashed(key))]
         if len(keys) > 1:
             raise InputError(
                 f'{self.name}: "{header}" could be {listed(map(quoted, keys), last="or")}. Name one exactly.'
@@ -73,9 +69,7 @@ class Table:
 
         if self.source_frame is not None:
             return self.source_frame.copy()
-        columns = {
-            key: pd.Series(cells, dtype=cells.dtype, copy=False) for key, cells in self.columns.items()
-        }
+        columns = {key: pd.Series(cells, dtype=cells.dtype, copy=False) for key, cells in self.columns.items()}
         return pd.DataFrame(columns, copy=False).set_axis(list(self.headers.values()), axis=1)
 
 
@@ -86,13 +80,9 @@ def factorised(cells: Cells) -> tuple[Ints, Cells]:
 
     codes, distinct = pd.factorize(cells)
     missing = (
-        np.array([None if distinct.dtype == object else "NaN"]).astype(distinct.dtype)
-        if (codes < 0).any()
-        else None
+        np.array([None if distinct.dtype == object else "NaN"]).astype(distinct.dtype) if (codes < 0).any() else None
     )
-    return (
-        (codes, distinct) if missing is None else (codes % (len(distinct) + 1), np.append(distinct, missing))
-    )
+    return (codes, distinct) if missing is None else (codes % (len(distinct) + 1), np.append(distinct, missing))
 
 
 def as_text(cell: object) -> str:

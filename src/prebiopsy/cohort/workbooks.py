@@ -27,9 +27,7 @@ def read_workbook(name: str, content: bytes, sheet: str | None) -> Table:
             titles = [title for title in titles if title.strip().casefold() == sheet.strip().casefold()]
             if not titles:
                 raise InputError(f'{name} has no sheet "{sheet}". {suggestion(sheet, workbook.sheet_names)}')
-        grids = {
-            title: workbook.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles
-        }
+        grids = {title: workbook.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
     except (CalamineError, zipfile.BadZipFile, OSError) as error:
         raise InputError(
             f"{name} cannot be opened as a workbook ({error}). Remove any password and save it again as xlsx."
@@ -43,14 +41,10 @@ def read_workbook(name: str, content: bytes, sheet: str | None) -> Table:
             refusals.append(refusal)
     if not tables:
         raise refusals[0] if refusals else InputError(f"{name} has no sheets. Export it again.")
-    of_patients = [
-        title for title, table in tables.items() if sum(map(bool, map(known_variable, table.columns))) > 1
-    ]
+    of_patients = [title for title, table in tables.items() if sum(map(bool, map(known_variable, table.columns))) > 1]
     candidates = of_patients or list(tables)
     if len(candidates) > 1:
-        raise InputError(
-            f"{name} has tables on the sheets {listed(map(quoted, candidates))}. Choose one with --sheet."
-        )
+        raise InputError(f"{name} has tables on the sheets {listed(map(quoted, candidates))}. Choose one with --sheet.")
     table = tables[candidates[0]]
     if len(workbook.sheet_names) > 1:
         return replace(table, notes=(f"Only the sheet {quoted(candidates[0])} was read.", *table.notes))
@@ -63,9 +57,7 @@ def _refuse_vast(name: str, content: bytes) -> None:
         return
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise InputError(
-                f"{name} unpacks to more than {MAX_UNPACKED_BYTES / 1e6:,.0f} MB. Save it as CSV."
-            )
+            raise InputError(f"{name} unpacks to more than {MAX_UNPACKED_BYTES / 1e6:,.0f} MB. Save it as CSV.")
         for member in archive.namelist():
             if member.startswith("xl/worksheets/") and member.endswith(".xml"):
                 with archive.open(member) as part:
@@ -84,14 +76,10 @@ def read_statistics_file(path: Path) -> Table:
         refuse_oversized(path.name, layout.number_rows or 0, layout.number_columns or 0)
         frame, details = read(str(path))
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise InputError(
-            f"{path.name} cannot be opened ({error}). Save it again, or export it as xlsx."
-        ) from None
+        raise InputError(f"{path.name} cannot be opened ({error}). Save it again, or export it as xlsx.") from None
     if frame.empty:
         raise InputError(f"{path.name} has no rows. Export it again with the data.")
-    columns = {
-        key: frame[key].to_numpy(dtype=None if frame[key].dtype.kind in "if" else object) for key in frame
-    }
+    columns = {key: frame[key].to_numpy(dtype=None if frame[key].dtype.kind in "if" else object) for key in frame}
     for key, stored_as in details.readstat_variable_types.items():
         if stored_as == "float":  # Stata's single precision would turn 9.9 into 9.899999619
             columns[key] = columns[key].astype(np.float32).astype(str).astype(float)

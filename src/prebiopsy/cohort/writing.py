@@ -28,9 +28,7 @@ _EXACT_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,10})(?:\.\d+)?(?:[eE][+-]?\d{1,2})
 def check_writable(path: PathLike) -> None:
     """Refuse an unknown kind of file before the work, not after it."""
     if Path(path).suffix.lower() not in WRITABLE_SUFFIXES:
-        raise InputError(
-            f"{path}: tables are written as .csv, .tsv or .xlsx. Give --out one of those suffixes."
-        )
+        raise InputError(f"{path}: tables are written as .csv, .tsv or .xlsx. Give --out one of those suffixes.")
 
 
 def write_table(frame: "pd.DataFrame", path: PathLike) -> None:
@@ -46,7 +44,7 @@ def write_table(frame: "pd.DataFrame", path: PathLike) -> None:
 
 def _distinct(series: "pd.Series") -> tuple[Cells, Cells]:
     if series.dtype == "category":
-        return series.cat.codes.to_numpy(), np.append(series.cat.categories.to_numpy(dtype=object), None)
+        return series.cat.codes.to_numpy(), np.append(series.cat.categories.to_numpy(dtype=object), [""])
     return factorised(series.to_numpy(dtype=None if series.dtype == float else object))
 
 
@@ -81,9 +79,7 @@ def _write_workbook(headers: list[str], frame: "pd.DataFrame", path: Path) -> No
     import xlsxwriter
 
     if len(frame) >= _EXCEL_ROWS or len(headers) > _EXCEL_COLUMNS:
-        raise InputError(
-            f"{len(frame):,} rows by {len(headers):,} columns do not fit an Excel sheet. Write .csv."
-        )
+        raise InputError(f"{len(frame):,} rows by {len(headers):,} columns do not fit an Excel sheet. Write .csv.")
     workbook = xlsxwriter.Workbook(str(path), {"remove_timezone": True, "in_memory": True})
     sheet, day = workbook.add_worksheet(), workbook.add_format({"num_format": "yyyy-mm-dd"})
 

@@ -37,8 +37,7 @@ def characteristic(variable: Variable, values: Floats, event: Bools) -> Characte
     levels = [0.0, 1.0] if variable.kind == "yes_no" else np.unique(values).tolist()
     table = np.array([[np.sum(values[group] == level) for group in (~event, event)] for level in levels])
     counts = tuple(
-        (variable.show(level), (int(row.sum()), *row.tolist()))
-        for level, row in zip(levels, table, strict=True)
+        (variable.show(level), (int(row.sum()), *row.tolist())) for level, row in zip(levels, table, strict=True)
     )
     return Characteristic(variable.label, missing, *_association(table[table.any(axis=1)]), counts=counts)
 
@@ -55,9 +54,7 @@ def _numeric(label: str, missing: int, groups: tuple[Floats, ...]) -> Characteri
         test, p = "Welch's t", float(stats.ttest_ind(*groups[1:], equal_var=False).pvalue)
     else:
         test, p = "Mann–Whitney", float(stats.mannwhitneyu(*groups[1:]).pvalue)
-    moments = tuple(
-        (float(group.mean()), float(group.std(ddof=1)) if len(group) > 1 else math.nan) for group in groups
-    )
+    moments = tuple((float(group.mean()), float(group.std(ddof=1)) if len(group) > 1 else math.nan) for group in groups)
     quartiles = tuple(tuple(np.quantile(group, [0.25, 0.5, 0.75]).tolist()) for group in groups)
     return Characteristic(label, missing, test, p, shapiro_p, moments, quartiles)
 

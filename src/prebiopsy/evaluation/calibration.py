@@ -75,7 +75,8 @@ class Smoother:
         count = 4 if min(event.sum(), (~event).sum()) >= _EVENTS_FOR_FOUR_KNOTS else 3
         knots = spline_knots(log_odds, np.ones((1, len(event))), count)[:, 0]
         self.knots = knots if np.isfinite(knots).all() else knots[:0]
-        self.grid = np.linspace(*np.quantile(log_odds, [0.01, 0.99]), _CURVE_POINTS)
+        low, high = np.quantile(log_odds, [0.01, 0.99])
+        self.grid = np.linspace(low, high, _CURVE_POINTS)
         self._centres = np.linspace(log_odds.min() - 1, log_odds.max() + 1, _BINS)
         self._binned, self._drawn = self._design(self._centres), self._design(self.grid)
 
@@ -93,15 +94,9 @@ class Smoother:
             self._drawn.times(fits.coefficients)[0],
             Z_95 * np.sqrt(self._drawn.quadratic(fits.covariance)[0]),
         )
-        method = (
-            f"restricted cubic spline with {len(self.knots)} knots" if len(self.knots) else "logistic line"
-        )
+        method = f"restricted cubic spline with {len(self.knots)} knots" if len(self.knots) else "logistic line"
         return CalibrationCurve(
-            risk_from(self.grid),
-            risk_from(middle),
-            risk_from(middle - margin),
-            risk_from(middle + margin),
-            method,
+            risk_from(self.grid), risk_from(middle), risk_from(middle - margin), risk_from(middle + margin), method
         )
 
     def resampled(self, event: Bools, log_odds: Floats, *weight_sets: Floats | None) -> list[Floats]:
@@ -129,6 +124,4 @@ def risk_groups(event: Bools, risk: Floats) -> tuple[tuple[float, Estimate], ...
     count = int(np.clip(len(risk) // 20, 2, 10))
     group = np.searchsorted(np.quantile(risk, np.arange(1, count) / count), risk)
     members = [group == index for index in np.unique(group)]
-    return tuple(
-        (float(risk[rows].mean()), proportion(int(event[rows].sum()), int(rows.sum()))) for rows in members
-    )
+    return tuple((float(risk[rows].mean()), proportion(int(event[rows].sum()), int(rows.sum()))) for rows in members)

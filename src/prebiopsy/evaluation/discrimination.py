@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -29,15 +30,13 @@ class Ranking:
     @property
     def cuts(self) -> Floats:
         """The score of each slot, rising."""
-        return self._sorted.reshape(self.shape)
+        return cast(Floats, self._sorted.reshape(self.shape))
 
     def tally(self, weights: Floats | None = None) -> tuple[Floats, Floats]:
         """The weight of non-events and of events in each slot."""
         ordered = None if weights is None else weights.ravel()[self._order]
         others, events = (
-            np.bincount(self._cell, ordered, 2 * len(self._cell))
-            .astype(float, copy=False)
-            .reshape(2, *self.shape)
+            np.bincount(self._cell, ordered, 2 * len(self._cell)).astype(float, copy=False).reshape(2, *self.shape)
         )
         return others, events
 
@@ -55,22 +54,18 @@ class Ranking:
         others, events = self.tally(weights)
         missed, spared = np.cumsum(events, axis=1), np.cumsum(others, axis=1)
         with np.errstate(invalid="ignore"):
-            return (
-                1 - (missed - events) / missed[:, -1:],
-                (spared - others) / spared[:, -1:],
-                others + events > 0,
-            )
+            return (1 - (missed - events) / missed[:, -1:], (spared - others) / spared[:, -1:], others + events > 0)
 
     def cut_for_sensitivity(self, sensitivity: float, weights: Floats | None = None) -> Floats:
         """The highest cut that finds at least this share of events."""
         found, _, present = self.rates(weights)
-        return np.where(present & (found >= sensitivity - 1e-12), self.cuts, -np.inf).max(axis=1)
+        return cast(Floats, np.where(present & (found >= sensitivity - 1e-12), self.cuts, -np.inf).max(axis=1))
 
     def youden_cut(self, weights: Floats | None = None) -> Floats:
         """The cut with the highest sensitivity + specificity; of equals, the more sensitive."""
         found, spared, present = self.rates(weights)
         best = np.argmax(np.where(present, np.round(found + spared, 12), -1), axis=1)
-        return self.cuts[np.arange(len(best)), best]
+        return cast(Floats, self.cuts[np.arange(len(best)), best])
 
 
 @dataclass(frozen=True)
@@ -89,9 +84,7 @@ def _placements(event: Bools, score: Floats) -> tuple[Floats, Floats]:
 
     def share_below(values: Floats, others: Floats) -> Floats:
         others = np.sort(others)
-        return (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / (
-            2 * len(others)
-        )
+        return (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / (2 * len(others))
 
     return share_below(score[event], score[~event]), 1 - share_below(score[~event], score[event])
 
@@ -111,9 +104,7 @@ def auc(event: Bools, score: Floats) -> Estimate:
     if event.all() or not event.any():
         return Estimate(math.nan)
     of_events, of_others = _placements(event, score)
-    return Estimate.normal(float(of_events.mean()), _standard_error(of_events, of_others), "DeLong").within(
-        0, 1
-    )
+    return Estimate.normal(float(of_events.mean()), _standard_error(of_events, of_others), "DeLong").within(0, 1)
 
 
 @dataclass(frozen=True)
@@ -126,9 +117,7 @@ def compare_aucs(event: Bools, first: Floats, second: Floats) -> AucDifference:
     """DeLong's paired test of first − second, on the same men. Identical curves give p = 1."""
     if event.all() or not event.any():
         return AucDifference(Estimate(math.nan), math.nan)
-    of_events, of_others = (
-        a - b for a, b in zip(_placements(event, first), _placements(event, second), strict=True)
-    )
+    of_events, of_others = (a - b for a, b in zip(_placements(event, first), _placements(event, second), strict=True))
     difference, error = float(of_events.mean()), _standard_error(of_events, of_others)
     p = two_sided_p(difference / error) if error else float(difference == 0)
     return AucDifference(Estimate.normal(difference, error, "paired DeLong"), p)

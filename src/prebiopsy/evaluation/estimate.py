@@ -43,9 +43,7 @@ def proportion(count: int, total: int) -> Estimate:
     spread = Z_95**2
     centre = (count + spread / 2) / (total + spread)
     margin = Z_95 * math.sqrt(count * (total - count) / total + spread / 4) / (total + spread)
-    return Estimate(
-        count / total, centre - margin if count else 0, centre + margin if count < total else 1, "Wilson"
-    )
+    return Estimate(count / total, centre - margin if count else 0, centre + margin if count < total else 1, "Wilson")
 
 
 def two_sided_p(z: float) -> float:

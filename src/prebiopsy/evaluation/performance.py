@@ -69,9 +69,7 @@ class Performance:
 def evaluate(event: Bools, log_odds: Floats, threshold: float, also: Iterable[float] = ()) -> Performance:
     """Needs men with and without the outcome."""
     risk = risk_from(log_odds)
-    others, events = (
-        np.histogram(risk[group], HISTOGRAM_EDGES)[0].astype(float) for group in (~event, event)
-    )
+    others, events = (np.histogram(risk[group], HISTOGRAM_EDGES)[0].astype(float) for group in (~event, event))
     return Performance(
         len(event),
         int(event.sum()),

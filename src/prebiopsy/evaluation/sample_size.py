@@ -22,9 +22,7 @@ def highest_r2(prevalence: float) -> float:
     return 1 - math.exp(2 * (prevalence * math.log(prevalence) + (1 - prevalence) * math.log(1 - prevalence)))
 
 
-def riley_minimum(
-    parameters: int, prevalence: float, cox_snell_r2: float, basis: str = "given"
-) -> SampleSize:
+def riley_minimum(parameters: int, prevalence: float, cox_snell_r2: float, basis: str = "given") -> SampleSize:
     """
     >>> riley_minimum(24, 0.174, 0.288).minimum  # pmsampsize's own example
     662

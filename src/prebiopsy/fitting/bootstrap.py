@@ -31,9 +31,7 @@ class Instability:
     low: Floats  # the middle 95% of their risks in the bootstrap models
     high: Floats
     mean_absolute_difference: float
-    decisions_changed: (
-        float  # mean share of bootstrap models that put a man on the other side of the threshold
-    )
+    decisions_changed: float  # mean share of bootstrap models that put a man on the other side of the threshold
 
     def to_dict(self) -> dict[str, object]:
         return {
@@ -62,9 +60,7 @@ def bootstrap(
 ) -> Bootstrap:
     """Optimism is a refitted model's performance in its own sample less that in the whole cohort."""
     event, smoother = resampler.event, Smoother(resampler.event, log_odds)
-    watched = np.argsort(log_odds)[
-        np.linspace(0, len(event) - 1, min(len(event), _WATCHED_MEN)).round().astype(int)
-    ]
+    watched = np.argsort(log_odds)[np.linspace(0, len(event) - 1, min(len(event), _WATCHED_MEN)).round().astype(int)]
     biopsied = risk_from(log_odds[watched]) >= apparent.at_threshold.threshold
 
     def work(
@@ -93,9 +89,7 @@ def bootstrap(
         unseen = scored((weights == 0).astype(float)) if out_of_bag else {}
         return {name: own[name] - whole[name] for name in own}, unseen, scoring.only(fitted.succeeded, extras)
 
-    optimism, unseen, extras = map(
-        scoring.joined, zip(*resampler.batches("Bootstrap", count, work), strict=True)
-    )
+    optimism, unseen, extras = map(scoring.joined, zip(*resampler.batches("Bootstrap", count, work), strict=True))
     choices, method = resampler.procedure.choices, f"optimism-corrected bootstrap, {count:,} resamples"
     estimates = {name: getattr(apparent.measures, name) for name in MEASURES} | {
         name: apparent.at_threshold.rate(name) for name in RATES
@@ -113,14 +107,10 @@ def bootstrap(
         )
     return Bootstrap(
         scoring.summarised(method, corrected, {}, choices, extras["chosen"], count),
-        scoring.averaged(
-            f"out-of-bag bootstrap, {count:,} resamples", unseen, choices, extras["chosen"], count
-        )
+        scoring.averaged(f"out-of-bag bootstrap, {count:,} resamples", unseen, choices, extras["chosen"], count)
         if out_of_bag
         else None,
-        np.clip(apparent.curve.observed - scoring.defined_mean(extras["curve"]), 0, 1)
-        if apparent.curve
-        else None,
+        np.clip(apparent.curve.observed - scoring.defined_mean(extras["curve"]), 0, 1) if apparent.curve else None,
         instability,
     )
 
@@ -130,9 +120,5 @@ def _corrected(name: str, apparent: Estimate, optimism: float, method: str) -> E
         np.array([apparent.value, apparent.low, apparent.high]) - optimism, *_LIMITS.get(name, (0, 1))
     ).tolist()
     return replace(
-        apparent,
-        value=value,
-        low=low,
-        high=high,
-        method=f"{method}; the apparent interval shifted by the optimism",
+        apparent, value=value, low=low, high=high, method=f"{method}; the apparent interval shifted by the optimism"
     )

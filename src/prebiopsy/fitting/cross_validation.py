@@ -31,9 +31,7 @@ def cross_validate(resampler: Resampler, folds: int, repeats: int) -> CrossValid
         items: range, sampling: np.random.Generator, fitting: np.random.Generator
     ) -> tuple[Scores, Floats, Floats]:
         fold = stratified_folds(event, resampler.patient, folds, len(items), sampling)
-        weights = (
-            (fold[:, None] != np.arange(folds, dtype=fold.dtype)[:, None]).reshape(-1, rows).astype(float)
-        )
+        weights = (fold[:, None] != np.arange(folds, dtype=fold.dtype)[:, None]).reshape(-1, rows).astype(float)
         fitted = resampler.fit(weights, fitting)
         cuts = resampler.threshold.cuts(fitted.log_odds, event, weights)
 
@@ -56,9 +54,7 @@ def cross_validate(resampler: Resampler, folds: int, repeats: int) -> CrossValid
         )
 
     scores, chosen, totals = [], [], np.zeros((2, rows))
-    for batch_scores, batch_chosen, sums in resampler.batches(
-        "Cross-validation", repeats, work, fits_each=folds
-    ):
+    for batch_scores, batch_chosen, sums in resampler.batches("Cross-validation", repeats, work, fits_each=folds):
         scores.append(batch_scores)
         chosen.append(batch_chosen)
         totals += sums
@@ -86,9 +82,7 @@ def leave_groups_out(resampler: Resampler, group: Ints) -> Floats:
     def work(items: range, _: np.random.Generator, fitting: np.random.Generator) -> tuple[Bools, Floats]:
         inside: Bools = group == names[items.start : items.stop, None]
         # A man who was also seen elsewhere is left out with his centre.
-        weights = np.array(
-            [~np.isin(resampler.patient, resampler.patient[rows]) for rows in inside], dtype=float
-        )
+        weights = np.array([~np.isin(resampler.patient, resampler.patient[rows]) for rows in inside], dtype=float)
         fitted = resampler.fit(weights, fitting)
         return inside & fitted.succeeded[:, None], fitted.log_odds
 

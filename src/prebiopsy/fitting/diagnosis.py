@@ -32,13 +32,13 @@ def check_design(procedure: LogisticProcedure, prepared: Prepared) -> None:
     for index, knots in prepared.knots.items():
         if np.isnan(knots).any():
             raise InputError(
-                f"{quoted(candidates.predictors[index].name)} has too few different values for a spline. Use it as it is, or as factor(...)."
+                f"{quoted(candidates.predictors[index].name)} has too few different values for a spline. Use it as it"
+                " is, or as factor(...)."
             )
-    if constant := [
-        name for name, column in zip(names[1:], columns[1:], strict=True) if np.ptp(column) < 1e-9
-    ]:
+    if constant := [name for name, column in zip(names[1:], columns[1:], strict=True) if np.ptp(column) < 1e-9]:
         raise InputError(
-            f"{listed(map(quoted, constant))} is the same for every man analysed, so it cannot predict. Leave it out of --predictors."
+            f"{listed(map(quoted, constant))} is the same for every man analysed, so it cannot predict. Leave it out of"
+            " --predictors."
         )
     if plan.penalty in ("ridge", "lasso"):
         return
@@ -55,27 +55,26 @@ def check_design(procedure: LogisticProcedure, prepared: Prepared) -> None:
             for index, sources in independent_columns(columns[terms])[1].items():
                 others = listed(quoted(names[terms[source]]) for source in sources if source)
                 raise InputError(
-                    f"{quoted(names[terms[index]])} is collinear with {others}: it follows exactly from it, so their effects "
-                    "cannot be told apart. Leave one out of --predictors, or compare them with --rival."
+                    f"{quoted(names[terms[index]])} is collinear with {others}: it follows exactly from it, so their"
+                    " effects cannot be told apart. Leave one out of --predictors, or compare them with --rival."
                 )
 
 
 def failure(procedure: LogisticProcedure, prepared: Prepared, variance: Floats) -> InputError:
     """Why the fit on the whole cohort did not converge."""
     search, predictors = procedure.search(prepared.problem), procedure.candidates.predictors
-    alone = [
-        each.name for index, each in enumerate(predictors) if not search.alone(index, RESAMPLE).converged[0]
-    ]
+    alone = [each.name for index, each in enumerate(predictors) if not search.alone(index, RESAMPLE).converged[0]]
     if alone:
         return InputError(
-            f"Separation: {listed(map(quoted, alone))} has a category or range in which all men or none have the outcome, so "
-            f"its odds ratio would be infinite. If it was recorded after the biopsy, leave it out. Otherwise: {_FIRTH}"
+            f"Separation: {listed(map(quoted, alone))} has a category or range in which all men or none have the"
+            " outcome, so its odds ratio would be infinite. If it was recorded after the biopsy, leave it out."
+            f" Otherwise: {_FIRTH}"
         )
     vague = variance[1:] >= min(MAX_VARIANCE / 100, variance[1:].max())
     names = listed(
         quoted(name) for name, flagged in zip(procedure.candidates.term_names, vague, strict=True) if flagged
     )
     return InputError(
-        f"Separation or near collinearity: together {names} either split the men with and without the outcome perfectly, "
-        f"or almost duplicate one another. Use fewer predictors. Otherwise: {_FIRTH}"
+        f"Separation or near collinearity: together {names} either split the men with and without the outcome"
+        f" perfectly, or almost duplicate one another. Use fewer predictors. Otherwise: {_FIRTH}"
     )

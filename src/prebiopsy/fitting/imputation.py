@@ -1,6 +1,7 @@
 """Multiple imputation by chained equations with predictive mean matching, learnt on each training sample."""
 
 from collections.abc import Mapping
+from typing import cast
 
 import numpy as np
 
@@ -29,21 +30,15 @@ def impute(
     fixed = [np.ones(weights.shape[1]), *([] if event is None else [event - 0.5])]
     blocks = {name: encoders[name](completed[name]) for name in values}
     edges = np.cumsum([len(fixed), *(block.shape[1] for block in blocks.values())])
-    place = {
-        name: np.arange(start, stop) for name, start, stop in zip(blocks, edges, edges[1:], strict=False)
-    }
+    place = {name: np.arange(start, stop) for name, start, stop in zip(blocks, edges, edges[1:], strict=False)}
     design = Design(
-        np.concatenate(
-            [np.broadcast_to(fixed, (len(weights), len(fixed), weights.shape[1])), *blocks.values()], axis=1
-        )
+        np.concatenate([np.broadcast_to(fixed, (len(weights), len(fixed), weights.shape[1])), *blocks.values()], axis=1)
     )
     for _ in range(CYCLES if len(missing) > 1 else 1):
         for name, gaps in missing.items():
             donors = _matched_donors(design, place[name], weights * ~gaps, gaps, random)
             completed[name][:, gaps] = values[name][donors]
-            design.columns[:, place[name][0] : place[name][-1] + 1, gaps] = encoders[name](
-                completed[name][:, gaps]
-            )
+            design.columns[:, place[name][0] : place[name][-1] + 1, gaps] = encoders[name](completed[name][:, gaps])
     return completed
 
 
@@ -58,33 +53,24 @@ class _Encoder:
 
     def __call__(self, copies: Floats) -> Floats:
         if self._levels:
-            indicators: Floats = (copies[:, None] == np.arange(1, max(2, self._levels))[:, None]).astype(
-                float
-            )
+            indicators: Floats = (copies[:, None] == np.arange(1, max(2, self._levels))[:, None]).astype(float)
             return indicators
-        number: Floats = ((np.log(copies) if self._logarithm else copies) - self._centre)[
-            :, None
-        ] / self._scale
+        number: Floats = ((np.log(copies) if self._logarithm else copies) - self._centre)[:, None] / self._scale
         return np.nan_to_num(number)
 
 
 def _random_donors(weights: Floats, count: int, random: np.random.Generator) -> Ints:
     reached, before = np.cumsum(weights.ravel()), np.cumsum(weights.sum(axis=1)) - weights.sum(axis=1)
     draws = before[:, None] + random.random((len(weights), count)) * weights.sum(axis=1, keepdims=True)
-    return np.searchsorted(reached, draws, side="right") % weights.shape[1]
+    return cast(Ints, np.searchsorted(reached, draws, side="right") % weights.shape[1])
 
 
-def _matched_donors(
-    design: Design, own: Ints, weights: Floats, gaps: Bools, random: np.random.Generator
-) -> Ints:
+def _matched_donors(design: Design, own: Ints, weights: Floats, gaps: Bools, random: np.random.Generator) -> Ints:
     """For each gap, one of the donors whose predicted value is nearest, with the coefficients drawn afresh."""
     count, rows = weights.shape
     gram, others = design.gram(weights), np.setdiff1d(np.arange(design.terms), own)
     total = np.maximum(weights.sum(axis=1), 1)[:, None, None]
-    inner, cross = (
-        gram[:, others][:, :, others] + _RIDGE * total * np.eye(len(others)),
-        gram[:, others][:, :, own],
-    )
+    inner, cross = (gram[:, others][:, :, others] + _RIDGE * total * np.eye(len(others)), gram[:, others][:, :, own])
     inverse = np.linalg.inv(inner)
     # Several indicators are reduced to the blend of them that the other variables predict best.
     explained = cross.transpose(0, 2, 1) @ inverse @ cross
@@ -98,32 +84,24 @@ def _matched_donors(
     coefficients = np.zeros((2, count, design.terms))
     coefficients[:, :, others] = estimate[:, :, 0], drawn[:, :, 0]
     # The jitter shuffles equal predictions, which would otherwise always lend the same few men.
-    offered = np.where(
-        weights > 0, design.times(coefficients[0]) + 1e-9 * random.random((count, rows)), np.inf
-    )
+    offered = np.where(weights > 0, design.times(coefficients[0]) + 1e-9 * random.random((count, rows)), np.inf)
     wanted = Design(design.columns[:, :, gaps]).times(coefficients[1])
     order = np.argsort(offered, axis=1)
     ranked, last = (
         np.take_along_axis(offered, order, axis=1),
         np.maximum((weights > 0).sum(axis=1, keepdims=True) - 1, 0),
     )
-    nearest = np.array(
-        [_among_equals(row, targets, random) for row, targets in zip(ranked, wanted, strict=True)]
-    )
+    nearest = np.array([_among_equals(row, targets, random) for row, targets in zip(ranked, wanted, strict=True)])
     first = np.clip(nearest - DONORS // 2, 0, np.maximum(last + 1 - DONORS, 0))
-    return np.take_along_axis(
-        order, np.minimum(first + random.integers(0, DONORS, nearest.shape), last), axis=1
-    )
+    return np.take_along_axis(order, np.minimum(first + random.integers(0, DONORS, nearest.shape), last), axis=1)
 
 
 def _among_equals(ranked: Floats, targets: Floats, random: np.random.Generator) -> Ints:
     """The position of the value nearest each target; of several equal ones, any."""
     above = np.searchsorted(ranked, targets).clip(1, len(ranked) - 1)
-    closest = np.where(
-        targets - ranked[above - 1] < ranked[above] - targets, ranked[above - 1], ranked[above]
-    )
+    closest = np.where(targets - ranked[above - 1] < ranked[above] - targets, ranked[above - 1], ranked[above])
     low, high = np.searchsorted(ranked, closest - 2e-9), np.searchsorted(ranked, closest + 2e-9)
-    return low + (random.random(len(targets)) * (high - low)).astype(int)
+    return cast(Ints, low + (random.random(len(targets)) * (high - low)).astype(int))
 
 
 def missing_counts(values: Mapping[str, Floats]) -> dict[str, int]:

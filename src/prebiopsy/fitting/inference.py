@@ -58,10 +58,7 @@ def fit_whole_cohort(procedure: LogisticProcedure, seed: int) -> FinalFit:
     each_copy, fits = procedure.search(_copies_apart(prepared)), solution.fits
     if solution.strengths is None and prepared.copies > 1 and fits.converged[0]:
         fits = each_copy.fit(
-            np.arange(prepared.copies),
-            np.repeat(solution.chosen, prepared.copies, axis=0),
-            fits.coefficients,
-            EXACT,
+            np.arange(prepared.copies), np.repeat(solution.chosen, prepared.copies, axis=0), fits.coefficients, EXACT
         )[1]
     if not fits.converged.all():
         raise failure(procedure, prepared, fits.variance.max(axis=0))
@@ -70,25 +67,20 @@ def fit_whole_cohort(procedure: LogisticProcedure, seed: int) -> FinalFit:
     kept = each_copy.terms(solution.chosen)[0] & ((scaled[0] != 0) | (candidates.predictor_of < 0))
     pooled = pooled_coefficients(fits, scaling, candidates.rows - int(kept.sum()), procedure.plan.penalty)
     terms = dict(zip(names[1:], candidates.terms(prepared.knots), strict=True))
-    coefficients = {
-        name: coefficient for name, coefficient, keep in zip(names, pooled, kept, strict=True) if keep
-    }
+    coefficients = {name: coefficient for name, coefficient, keep in zip(names, pooled, kept, strict=True) if keep}
     fitted_terms = tuple(
         term.model_copy(update={"coefficient": coefficients[name].estimate.value})
         for name, term in terms.items()
         if name in coefficients
     )
 
-    univariable, alone = {}, {}
+    univariable, alone = dict[str, Coefficient](), {}
     for index, predictor in enumerate(candidates.predictors):
         single, own = each_copy.alone(index, EXACT), candidates.predictor_of[1:] == index
         if single.converged.all():
             penalty = "firth" if prepared.problem.firth else "none"
             estimates = pooled_coefficients(
-                single,
-                Scaling(scaling.centre[own], scaling.scale[own]),
-                candidates.rows - 1 - int(own.sum()),
-                penalty,
+                single, Scaling(scaling.centre[own], scaling.scale[own]), candidates.rows - 1 - int(own.sum()), penalty
             )
             univariable |= dict(zip(predictor.term_names, estimates[1:], strict=True))
             padded = np.zeros_like(scaled)
@@ -113,9 +105,7 @@ def _copies_apart(prepared: Prepared) -> Problem:
     problem, copies = prepared.problem, prepared.copies
     columns = problem.design.columns.reshape(problem.design.terms, copies, -1).transpose(1, 0, 2)
     rows = columns.shape[-1]
-    return replace(
-        problem, design=Design(columns), event=problem.event[:rows], weights=np.ones((copies, rows))
-    )
+    return replace(problem, design=Design(columns), event=problem.event[:rows], weights=np.ones((copies, rows)))
 
 
 def pooled_coefficients(

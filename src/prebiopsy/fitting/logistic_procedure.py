@@ -70,11 +70,7 @@ class LogisticProcedure:
 
     @cached_property
     def _shared_design(self) -> Design | None:
-        if (
-            self.imputes
-            or not self.scaling
-            or any(predictor.knot_count for predictor in self.candidates.predictors)
-        ):
+        if self.imputes or not self.scaling or any(predictor.knot_count for predictor in self.candidates.predictors):
             return None
         return self.scaling.design(self.candidates.columns(self.candidates.values, {}))
 
@@ -107,12 +103,9 @@ class LogisticProcedure:
         if self.imputes:
             repeated = np.repeat(weights, copies, axis=0)
             imputed = (
-                impute(candidates.values, candidates.variables, repeated, event, random)
-                for event in (self.event, None)
+                impute(candidates.values, candidates.variables, repeated, event, random) for event in (self.event, None)
             )
-            samples = [
-                {name: column.reshape(count, -1) for name, column in values.items()} for values in imputed
-            ]
+            samples = [{name: column.reshape(count, -1) for name, column in values.items()} for values in imputed]
         weights = np.tile(weights, copies)
         knots = candidates.knots(samples[0], weights)
         columns = [candidates.columns(values, knots) for values in samples]
@@ -121,20 +114,16 @@ class LogisticProcedure:
         for each in columns:
             each[~usable] = 0
         designs = [
-            (self.scaling or Scaling(*np.outer([0, 1], np.ones(each.shape[1])))).design(each)
-            for each in columns
+            (self.scaling or Scaling(*np.outer([0, 1], np.ones(each.shape[1])))).design(each) for each in columns
         ]
-        problem = Problem(
-            designs[0], np.tile(outcome, copies), weights / copies, firth=self.plan.penalty == "firth"
-        )
+        problem = Problem(designs[0], np.tile(outcome, copies), weights / copies, firth=self.plan.penalty == "firth")
         return Prepared(problem, designs[-1], knots, copies, usable)
 
     def scaled_on(self, prepared: Prepared) -> tuple["LogisticProcedure", Prepared]:
         """Take the scaling from a single sample that was prepared without one."""
         scaling = Scaling.of(prepared.problem.design.columns[0, 1:])
         fitting, predicting = (
-            scaling.design(design.columns[0, 1:])
-            for design in (prepared.problem.design, prepared.for_prediction)
+            scaling.design(design.columns[0, 1:]) for design in (prepared.problem.design, prepared.for_prediction)
         )
         return replace(self, scaling=scaling), replace(
             prepared, problem=replace(prepared.problem, design=fitting), for_prediction=predicting
@@ -142,16 +131,10 @@ class LogisticProcedure:
 
     def predictions(self, prepared: Prepared, coefficients: Floats) -> Floats:
         log_odds = prepared.for_prediction.times(coefficients)
-        return (
-            log_odds
-            if prepared.copies == 1
-            else log_odds.reshape(len(log_odds), prepared.copies, -1).mean(axis=1)
-        )
+        return log_odds if prepared.copies == 1 else log_odds.reshape(len(log_odds), prepared.copies, -1).mean(axis=1)
 
     def search(self, problem: Problem) -> Search:
-        return Search(
-            problem, self.candidates.predictor_of, None if self.plan.select == "aic" else self.plan.alpha
-        )
+        return Search(problem, self.candidates.predictor_of, None if self.plan.select == "aic" else self.plan.alpha)
 
     def allowed_sets(self) -> list[Bools]:
         indices = np.arange(len(self.candidates.predictors))
@@ -163,12 +146,7 @@ class LogisticProcedure:
         search, count = self.search(problem), len(problem.weights)
         if plan.penalty == "ridge" or plan.penalty == "lasso":
             fits, strengths = fit_penalised(
-                problem,
-                plan.penalty,
-                plan.strength,
-                np.tile(self.patient, prepared.copies),
-                random,
-                tolerance,
+                problem, plan.penalty, plan.strength, np.tile(self.patient, prepared.copies), random, tolerance
             )
             membership = search.predictor_of[:, None] == np.arange(len(self.choices))
             return Solution(fits, (fits.coefficients != 0) @ membership, np.empty((0, count)), strengths)

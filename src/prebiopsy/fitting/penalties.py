@@ -23,9 +23,7 @@ def fit_penalised(
 ) -> tuple[Fits, Floats]:
     """Minimise −log-likelihood / n + strength × (½ Σ b² or Σ |b|), with b on each sample's standardised terms."""
     strengths = (
-        np.full(len(problem.weights), strength)
-        if strength
-        else _cross_validated(problem, penalty, patient, random)
+        np.full(len(problem.weights), strength) if strength else _cross_validated(problem, penalty, patient, random)
     )
     return fit_logistic(
         _penalised(problem, penalty, _unit_penalty(problem, penalty), strengths), tolerance=tolerance
@@ -46,9 +44,7 @@ def _penalised(problem: Problem, penalty: Penalty, unit: Floats, strengths: Floa
     return replace(problem, ridge=amounts) if penalty == "ridge" else replace(problem, lasso=amounts)
 
 
-def _cross_validated(
-    problem: Problem, penalty: Penalty, patient: Ints, random: np.random.Generator
-) -> Floats:
+def _cross_validated(problem: Problem, penalty: Penalty, patient: Ints, random: np.random.Generator) -> Floats:
     """The strength of least held-out deviance. Copies of a man in a bootstrap sample share his fold."""
     weights, count = problem.weights, len(problem.weights)
     if penalty == "ridge":
@@ -57,17 +53,12 @@ def _cross_validated(
         prevalence = np.vecdot(weights, problem.event) / weights.sum(axis=1)
         pull = np.abs(problem.design.sums(weights * (problem.event - prevalence[:, None])))
         grid = np.outer(
-            np.geomspace(1, 5e-3, STRENGTHS),
-            (pull[:, 1:] / _unit_penalty(problem, penalty)[:, 1:]).max(axis=1),
+            np.geomspace(1, 5e-3, STRENGTHS), (pull[:, 1:] / _unit_penalty(problem, penalty)[:, 1:]).max(axis=1)
         )
-    fold = random.permuted(np.tile(np.arange(patient.max() + 1) % INNER_FOLDS, (count, 1)), axis=1)[
-        :, patient
-    ]
+    fold = random.permuted(np.tile(np.arange(patient.max() + 1) % INNER_FOLDS, (count, 1)), axis=1)[:, patient]
     deviance = np.zeros(grid.shape)
     for held_out in range(INNER_FOLDS):
-        training, testing = (
-            replace(problem, weights=weights * rows) for rows in (fold != held_out, fold == held_out)
-        )
+        training, testing = (replace(problem, weights=weights * rows) for rows in (fold != held_out, fold == held_out))
         unit, start = _unit_penalty(training, penalty), None
         for index, strengths in enumerate(grid):
             start = fit_logistic(

@@ -48,9 +48,7 @@ class Candidates:
     def knots(self, values: Values, weights: Floats) -> dict[int, Floats]:
         """Each spline's knots in each sample, (knots, fits)."""
         return {
-            index: spline_knots(
-                predictor.terms[0].column(values, self.variables), weights, predictor.knot_count
-            )
+            index: spline_knots(predictor.terms[0].column(values, self.variables), weights, predictor.knot_count)
             for index, predictor in enumerate(self.predictors)
             if predictor.knot_count
         }
@@ -62,8 +60,7 @@ class Candidates:
             columns += [term.column(values, self.variables) for term in predictor.terms]
             linear = columns[-1]
             columns += [
-                spline_piece(linear, knots[index][:, :, None], piece)
-                for piece in range(1, predictor.knot_count - 1)
+                spline_piece(linear, knots[index][:, :, None], piece) for piece in range(1, predictor.knot_count - 1)
             ]
         return np.stack(np.broadcast_arrays(*columns), axis=-2)
 
@@ -74,9 +71,7 @@ class Candidates:
             terms += predictor.terms
             for piece in range(1, predictor.knot_count - 1):
                 terms.append(
-                    predictor.terms[0].model_copy(
-                        update={"knots": tuple(knots[index][:, 0].tolist()), "piece": piece}
-                    )
+                    predictor.terms[0].model_copy(update={"knots": tuple(knots[index][:, 0].tolist()), "piece": piece})
                 )
         return terms
 

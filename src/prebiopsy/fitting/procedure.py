@@ -53,9 +53,7 @@ class ThresholdRule:
             return np.full(len(log_odds), np.log(self.value / (1 - self.value)))
         ranking = Ranking(log_odds, event)
         return (
-            ranking.youden_cut(weights)
-            if self.kind == "youden"
-            else ranking.cut_for_sensitivity(self.value, weights)
+            ranking.youden_cut(weights) if self.kind == "youden" else ranking.cut_for_sensitivity(self.value, weights)
         )
 
 
@@ -107,9 +105,7 @@ class Resampler:
             pool.shutdown(cancel_futures=True)
 
 
-def stratified_folds(
-    event: Bools, patient: Ints, folds: int, repeats: int, random: np.random.Generator
-) -> Ints:
+def stratified_folds(event: Bools, patient: Ints, folds: int, repeats: int, random: np.random.Generator) -> Ints:
     """Each row's fold, (repeats, rows). Men with and without the outcome are dealt out evenly."""
     positive = np.bincount(patient, event) > 0
     dealt = (np.arange(len(positive)) % folds).astype(np.int16)
@@ -123,12 +119,7 @@ def bootstrap_weights(patient: Ints, count: int, random: np.random.Generator) ->
     """How often each row is drawn, (count, rows), when men are drawn with replacement."""
     men = int(patient.max()) + 1
     drawn = random.integers(0, men, (count, men)) + men * np.arange(count)[:, None]
-    return (
-        np.bincount(drawn.ravel(), minlength=count * men)
-        .reshape(count, men)
-        .take(patient, axis=1)
-        .astype(float)
-    )
+    return np.bincount(drawn.ravel(), minlength=count * men).reshape(count, men).take(patient, axis=1).astype(float)
 
 
 def stratified_split(event: Bools, patient: Ints, share: float, seed: int) -> Bools:

@@ -45,9 +45,7 @@ def calibration_scores(event: Bools, log_odds: Floats, weights: Floats, risk: Fl
         return {
             "brier": np.vecdot(weights, np.square(risk - outcome)) / weights.sum(axis=1),
             "observed_to_expected": weights @ outcome / np.vecdot(weights, risk),
-            "calibration_intercept": last_coefficient(
-                fit_intercept(outcome, log_odds, weights, tolerance=_TOLERANCE)
-            ),
+            "calibration_intercept": last_coefficient(fit_intercept(outcome, log_odds, weights, tolerance=_TOLERANCE)),
             "calibration_slope": last_coefficient(fit_line(outcome, log_odds, weights, tolerance=_TOLERANCE)),
         }
 
@@ -87,20 +85,13 @@ def summarised(
     resamples: int,
 ) -> Resampled:
     """`chosen` has a row for each resample that succeeded."""
-    measures, rates = (
-        Measures(*(estimates[name] for name in MEASURES)),
-        {name: estimates[name] for name in RATES},
-    )
+    measures, rates = (Measures(*(estimates[name] for name in MEASURES)), {name: estimates[name] for name in RATES})
     shares = dict(zip(choices, defined_mean(chosen).tolist(), strict=True))
     return Resampled(method, measures, rates, spreads, resamples, resamples - len(chosen), shares)
 
 
-def averaged(
-    method: str, scores: Scores, choices: tuple[str, ...], chosen: Floats, resamples: int
-) -> Resampled:
+def averaged(method: str, scores: Scores, choices: tuple[str, ...], chosen: Floats, resamples: int) -> Resampled:
     means = {name: float(defined_mean(values)) for name, values in scores.items()}
-    spreads = {
-        name: float(np.sqrt(defined_mean((values - means[name]) ** 2))) for name, values in scores.items()
-    }
+    spreads = {name: float(np.sqrt(defined_mean((values - means[name]) ** 2))) for name, values in scores.items()}
     estimates = {name: Estimate(mean, method=method) for name, mean in means.items()}
     return summarised(method, estimates, spreads, choices, chosen, resamples)

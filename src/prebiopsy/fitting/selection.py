@@ -54,23 +54,18 @@ class Search:
         for predictor in np.flatnonzero(self.degrees > 1):
             own = self.predictor_of == predictor
             block = matrix[:, own][:, :, own] + 1e-12 * np.eye(own.sum())
-            statistics[:, predictor] = np.vecdot(
-                vector[:, own], np.linalg.solve(block, vector[:, own, None])[:, :, 0]
-            )
+            statistics[:, predictor] = np.vecdot(vector[:, own], np.linalg.solve(block, vector[:, own, None])[:, :, 0])
         return statistics
 
     def alone(self, predictor: int, tolerance: float) -> Fits:
         """A predictor's univariable fits: the intercept, then its terms."""
         own = np.isin(self.predictor_of, (-1, predictor))
         return fit_logistic(
-            replace(self.problem, design=Design(self.problem.design.columns[..., own, :])),
-            tolerance=tolerance,
+            replace(self.problem, design=Design(self.problem.design.columns[..., own, :])), tolerance=tolerance
         )
 
 
-def screen_and_eliminate(
-    search: Search, allowed: Bools, start: Floats | None, tolerance: float
-) -> tuple[Bools, Fits]:
+def screen_and_eliminate(search: Search, allowed: Bools, start: Floats | None, tolerance: float) -> tuple[Bools, Fits]:
     """Keep what is significant alone, then drop the least significant of the rest until all are. Wald tests."""
     count = len(search.problem.weights)
     chosen, screened = np.zeros((count, len(allowed)), bool), np.ones(count, bool)
@@ -85,9 +80,7 @@ def screen_and_eliminate(
     fits.converged[~screened] = False
     live = np.flatnonzero(fits.converged)
     while live.size:
-        worth = search.worth(
-            search.chi_squares(fits.coefficients[live], fits.covariance[live]), search.degrees
-        )
+        worth = search.worth(search.chi_squares(fits.coefficients[live], fits.covariance[live]), search.degrees)
         worth[~chosen[live]] = np.inf
         live, weakest = live[worth.min(axis=1) <= 0], worth.argmin(axis=1)[worth.min(axis=1) <= 0]
         if live.size:
@@ -117,9 +110,7 @@ def stepwise(
             moved, sign = members[trying], np.where(members[trying, predictor], -1, 1)
             moved[np.arange(len(trying)), predictor] ^= True
             problem, trial = search.fit(
-                live[trying],
-                moved,
-                _without(before.take(trying), search.terms(members[trying]) & ~search.terms(moved)),
+                live[trying], moved, _without(before.take(trying), search.terms(members[trying]) & ~search.terms(moved))
             )
             new_deviance = problem.deviance(trial.coefficients)
             gain = sign * search.worth(sign * (current[trying] - new_deviance), search.degrees[predictor])
@@ -138,9 +129,7 @@ def stepwise(
     return chosen, fits
 
 
-def _hopes(
-    search: Search, samples: Ints, fits: Fits, chosen: Bools, allowed: Bools, direction: Direction
-) -> Floats:
+def _hopes(search: Search, samples: Ints, fits: Fits, chosen: Bools, allowed: Bools, direction: Direction) -> Floats:
     """An optimistic guess at what each move would gain; minus infinity for a move that is not open."""
     hope = np.full(chosen.shape, -np.inf)
     if direction != "forward":
@@ -149,9 +138,7 @@ def _hopes(
     if direction != "backward":
         _, gradient, information = search.problem.take(samples).derivatives(fits.coefficients)
         unexplained = information - information @ fits.covariance @ information
-        score = search.chi_squares(
-            gradient * ~search.terms(chosen), unexplained + 1e-9 * np.eye(gradient.shape[1])
-        )
+        score = search.chi_squares(gradient * ~search.terms(chosen), unexplained + 1e-9 * np.eye(gradient.shape[1]))
         hope = np.where(~chosen & allowed, search.worth(score * _SHORTLIST_SLACK, search.degrees), hope)
     return hope
 

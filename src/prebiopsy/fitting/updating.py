@@ -5,7 +5,7 @@ Vergouwe et al. 2017, doi:10.1002/sim.7179.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 import numpy as np
 
@@ -74,7 +74,7 @@ class UpdateProcedure:
             for side in (self.columns, 1 - self.columns)
         ]
         filled = ~indicator | (np.min(cells, axis=0) > 0)
-        return self._independent & np.concatenate([np.ones((len(weights), 1), bool), filled], axis=1)
+        return cast(Bools, self._independent & np.concatenate([np.ones((len(weights), 1), bool), filled], axis=1))
 
     def updates(self, weights: Floats, tolerance: float) -> Updates:
         from scipy.special import chdtrc
@@ -96,16 +96,12 @@ class UpdateProcedure:
                 problem.log_odds(refit.coefficients),
             ]
         )
-        converged = np.array(
-            [np.ones(len(weights), bool), intercept.converged, slope.converged, refit.converged]
-        )
+        converged = np.array([np.ones(len(weights), bool), intercept.converged, slope.converged, refit.converged])
         deviance = np.vecdot(row_deviance(log_odds, outcome), weights)
         # The refit has at least the two parameters of a recalibration.
         degrees = np.maximum(active.sum(axis=1), 2) - np.arange(3)[:, None]
         p = np.where(
-            degrees > 0,
-            chdtrc(np.maximum(degrees, 1), np.maximum(deviance[:3] - deviance[2:].min(axis=0), 0)),
-            1.0,
+            degrees > 0, chdtrc(np.maximum(degrees, 1), np.maximum(deviance[:3] - deviance[2:].min(axis=0), 0)), 1.0
         )
         if self.change:
             chosen = np.full(len(weights), CHANGES.index(self.change))
@@ -118,7 +114,5 @@ class UpdateProcedure:
         updates, fits = self.updates(weights, RESAMPLE), np.arange(len(weights))
         chosen = updates.chosen
         return Fitted(
-            updates.log_odds[chosen, fits],
-            updates.converged[chosen, fits],
-            chosen[:, None] == np.arange(len(CHANGES)),
+            updates.log_odds[chosen, fits], updates.converged[chosen, fits], chosen[:, None] == np.arange(len(CHANGES))
         )

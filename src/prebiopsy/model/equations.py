@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, cast
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -89,10 +89,8 @@ class Submodels(Data):
                 raise ValueError(f"each row needs an intercept and {len(self.terms)} coefficients or nulls")
         if len(set(self._patterns.tolist())) < len(self.outcome):
             raise ValueError("two rows have the same pattern of nulls")
-        if self.low_grade and not np.array_equal(*(np.isnan(table) for table in self._tables)):
-            raise ValueError(
-                '"low_grade" needs the rows of "outcome", with the same nulls, in the same order'
-            )
+        if self.low_grade and not np.array_equal(np.isnan(self._tables[0]), np.isnan(self._tables[1])):
+            raise ValueError('"low_grade" needs the rows of "outcome", with the same nulls, in the same order')
         if self.update and not self.low_grade:
             raise ValueError('"update" needs "low_grade" rows')
         return self
@@ -103,10 +101,7 @@ class Submodels(Data):
 
     def check_optional(self, optional: set[str]) -> None:
         if unhandled := optional - {
-            name
-            for index, term in enumerate(self.terms)
-            for name in term.inputs
-            if (self._patterns >> index & 1).any()
+            name for index, term in enumerate(self.terms) for name in term.inputs if (self._patterns >> index & 1).any()
         }:
             raise ValueError(f"no row leaves out the optional input {min(unhandled)}")
 
@@ -122,16 +117,12 @@ class Submodels(Data):
     def row_as_logistic(self, known: Collection[str] | None = None) -> Logistic | None:
         """The outcome's row for exactly these known inputs, if there is one; by default the fullest row."""
         unknown = [known is not None and not set(term.inputs) <= set(known) for term in self.terms]
-        rows = [
-            row for row in self.outcome if known is None or [value is None for value in row[1:]] == unknown
-        ]
+        rows = [row for row in self.outcome if known is None or [value is None for value in row[1:]] == unknown]
         return self.as_logistic(min(rows, key=lambda row: row.count(None))) if rows else None
 
     def as_logistic(self, row: Row) -> Logistic:
         pairs = zip(self.terms, row[1:], strict=True)
-        terms = tuple(
-            term.model_copy(update={"coefficient": value}) for term, value in pairs if value is not None
-        )
+        terms = tuple(term.model_copy(update={"coefficient": value}) for term, value in pairs if value is not None)
         return Logistic(intercept=row[0] or 0.0, terms=terms)
 
     def class_scores(self, values: Values, variables: Variables, size: int) -> list[Floats]:
@@ -139,9 +130,7 @@ class Submodels(Data):
         columns = [term.column(values, variables) for term in self.terms]
         pattern = np.zeros(size, np.int64)
         for index, term in enumerate(self.terms):
-            pattern |= (
-                np.any([np.isnan(values[name]) for name in term.inputs], axis=0).astype(np.int64) << index
-            )
+            pattern |= np.any([np.isnan(values[name]) for name in term.inputs], axis=0).astype(np.int64) << index
         order = np.argsort(self._patterns)
         row = order[np.searchsorted(self._patterns, pattern, sorter=order).clip(max=len(order) - 1)]
         scores = []
@@ -164,7 +153,7 @@ class Submodels(Data):
 
 def risk_from(log_odds: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-log_odds))
+        return cast(Floats, 1 / (1 + np.exp(-log_odds)))
 
 
 Equation = Logistic | Submodels

@@ -16,7 +16,7 @@ from prebiopsy.errors import suggestion
 from prebiopsy.model.equations import MAX_TERMS, Equation
 from prebiopsy.model.terms import Condition, Data, Name, Prose, Term, Values, Variables
 
-FORMAT_VERSION = 1
+FORMAT_VERSION: Literal[1] = 1
 ID_PATTERN = r"^\w[\w-]{0,79}$"
 Probability = Annotated[float, Field(ge=0, le=1)]
 
@@ -36,9 +36,7 @@ class Input(Data):
     @model_validator(mode="after")
     def _is_defined(self) -> Self:
         if self.name in VARIABLES and (self.kind or self.label or self.unit or self.levels):
-            raise ValueError(
-                f"{self.name} is a clinical variable with a fixed kind, label and unit; leave them out"
-            )
+            raise ValueError(f"{self.name} is a clinical variable with a fixed kind, label and unit; leave them out")
         if self.name not in VARIABLES and not self.kind:
             raise ValueError(
                 f'{self.name} is no clinical variable, so it needs a "kind". {suggestion(self.name, VARIABLES)}'
@@ -62,21 +60,14 @@ class Input(Data):
     @property
     def span(self) -> tuple[float, float]:
         """The values that are usual for this model; infinite if nothing says."""
-        return self.range or (
-            self.variable.usual if math.isfinite(self.variable.usual[1]) else self.variable.possible
-        )
+        return self.range or (self.variable.usual if math.isfinite(self.variable.usual[1]) else self.variable.possible)
 
     @property
     def variable(self) -> Variable:
         if self.kind is None:
             return VARIABLES[self.name]
-        label, words = (
-            self.label or self.name,
-            VARIABLES["dre_abnormal"].words if self.kind == "yes_no" else {},
-        )
-        return Variable(
-            self.name, label, self.kind, self.unit or "", self.levels or (), synonyms=(label,), words=words
-        )
+        label, words = (self.label or self.name, VARIABLES["dre_abnormal"].words if self.kind == "yes_no" else {})
+        return Variable(self.name, label, self.kind, self.unit or "", self.levels or (), synonyms=(label,), words=words)
 
 
 class Criterion(Condition):
@@ -140,9 +131,7 @@ class Model(Data):
     @classmethod
     def _names_stand_for_inputs(cls, inputs: Any) -> Any:
         is_list = isinstance(inputs, list | tuple)
-        return (
-            [{"name": entry} if isinstance(entry, str) else entry for entry in inputs] if is_list else inputs
-        )
+        return [{"name": entry} if isinstance(entry, str) else entry for entry in inputs] if is_list else inputs
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -153,9 +142,7 @@ class Model(Data):
         for part in parts:
             for name in part.inputs:
                 if name not in declared and (isinstance(part, Term) or name not in VARIABLES):
-                    raise ValueError(
-                        f'{name} is used but not listed in "inputs". {suggestion(name, declared)}'
-                    )
+                    raise ValueError(f'{name} is used but not listed in "inputs". {suggestion(name, declared)}')
             _check_kind(part, self.variables)
         if unused := set(declared) - {name for part in parts for name in part.inputs}:
             raise ValueError(f"the input {min(unused)} is in no term or criterion; add its term or remove it")

@@ -35,9 +35,7 @@ def load_model(source: ModelSource) -> Model:
     if isinstance(source, str) and source.lower() in CATALOGUE:
         return _published(source.lower())
     if not os.path.isfile(source):  # noqa: PTH113  (Path.is_file raises on an overlong name)
-        raise InputError(
-            f'"{source}" is neither a model file nor a catalogue id. {suggestion(str(source), CATALOGUE)}'
-        )
+        raise InputError(f'"{source}" is neither a model file nor a catalogue id. {suggestion(str(source), CATALOGUE)}')
     return parse_model(read_settings(source), where=source)
 
 
@@ -51,9 +49,7 @@ def parse_model(content: Mapping[str, Any], *, where: object) -> Model:
     if version is None:
         raise InputError(f'{where}: not a model file, as it has no "format_version". See docs/model-file.md.')
     if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(
-            f"{where}: model format {version} is newer than this release reads. Upgrade prebiopsy."
-        )
+        raise InputError(f"{where}: model format {version} is newer than this release reads. Upgrade prebiopsy.")
     if isinstance(equation := content.get("equation"), dict):
         content = {**content, "equation": {"kind": "logistic"} | equation}
     try:
@@ -83,9 +79,7 @@ def load_models(choice: ModelChoice) -> list[Model]:
     for source in as_sources(choice) or list[ModelSource](CATALOGUE):
         model = load_model(source)
         if model.id in chosen and chosen[model.id].to_dict() != model.to_dict():
-            raise InputError(
-                f'Two different models have the id "{model.id}". Change "id" in one of the files.'
-            )
+            raise InputError(f'Two different models have the id "{model.id}". Change "id" in one of the files.')
         chosen[model.id] = model
     return list(chosen.values())
 

@@ -90,12 +90,10 @@ def round_range(values: Floats) -> tuple[float, float]:
     low, high = np.quantile(values, 0.01, method="lower"), np.quantile(values, 0.99, method="higher")
     if low == high:
         low, high = values.min(), max(values.max(), values.min() + 1e-9 + abs(low) * 1e-6)
-    step = round_step(high - low, 20)
+    step = round_step(float(high - low), 20)
     if (values == np.round(values)).all():
         step = max(step, 1.0)
-    low_step = (
-        step if low <= 0 or low >= step else 10.0 ** math.floor(math.log10(low))
-    )  # stay above 0 for a logarithm
+    low_step = step if low <= 0 or low >= step else 10.0 ** math.floor(math.log10(low))  # stay above 0 for a logarithm
     return float(f"{math.floor(low / low_step + 1e-9) * low_step:.12g}"), float(
         f"{math.ceil(high / step - 1e-9) * step:.12g}"
     )
@@ -115,9 +113,7 @@ def nomogram(model: Model, man: Mapping[str, float] | None = None) -> Nomogram:
         raise NotDrawable(f"{model.title} has a ratio of an optional input, which no single axis can show.")
     # In log odds at first, as the scale of points depends on all axes.
     axes = [_axis(model, terms, recalibration.slope, man) for terms in groups.values()]
-    spans = [
-        [extreme(tick.points for run in axis.runs for tick in run) for extreme in (min, max)] for axis in axes
-    ]
+    spans = [[extreme(tick.points for run in axis.runs for tick in run) for extreme in (min, max)] for axis in axes]
     per_point = max((high - low for low, high in spans), default=0) / 100
     if not 0 < per_point < math.inf:
         raise NotDrawable(f"{model.title} gives every man the same risk, so it has no nomogram.")
@@ -125,8 +121,7 @@ def nomogram(model: Model, man: Mapping[str, float] | None = None) -> Nomogram:
         replace(
             axis,
             runs=tuple(
-                tuple(replace(tick, points=(tick.points - low) / per_point) for tick in run)
-                for run in axis.runs
+                tuple(replace(tick, points=(tick.points - low) / per_point) for tick in run) for run in axis.runs
             ),
             marked=None if axis.marked is None else (axis.marked - low) / per_point,
         )
@@ -168,17 +163,11 @@ def _axis(model: Model, terms: list[Term], slope: float, man: Mapping[str, float
     label = terms[0].quantity_label(model.variables) if is_ratio else variable.heading
     unknown = ticks([math.nan], ["unknown"]) if any(term.op == "unknown" for term in terms) else ()
     if variable.kind != "number" and not is_ratio:
-        levels = (
-            np.arange(1.0, 6) if variable.kind == "pirads" else np.arange(float(len(variable.levels) or 2))
-        )
+        levels = np.arange(1.0, 6) if variable.kind == "pirads" else np.arange(float(len(variable.levels) or 2))
         for rule in (rule for rule in model.eligibility if rule.inputs == inputs):
             levels = levels[rule.holds({inputs[0]: levels}, model.variables) | (levels == own)]
         return Axis(
-            label,
-            inputs,
-            (_merged(ticks(levels.tolist(), list(map(variable.show, levels))) + unknown),),
-            False,
-            marked,
+            label, inputs, (_merged(ticks(levels.tolist(), list(map(variable.show, levels))) + unknown),), False, marked
         )
     if all(term.op for term in terms):
         return Axis(label, inputs, (_merged(ticks(*_steps(terms)) + unknown),), False, marked)
@@ -216,9 +205,7 @@ def _span(model: Model, terms: list[Term]) -> tuple[float, float]:
         derived = (low / spans[1][1], high / spans[1][0]) if spans[1][0] > 0 else (math.nan, math.nan)
         low, high = next((term.range for term in terms if term.range), derived)
     if not math.isfinite(high - low):
-        raise NotDrawable(
-            f'{model.title} needs a "range" for {terms[0].quantity_name()} before it can be drawn.'
-        )
+        raise NotDrawable(f'{model.title} needs a "range" for {terms[0].quantity_name()} before it can be drawn.')
     return low, high
 
 
@@ -230,11 +217,7 @@ def _round_values(low: float, high: float, *, logarithmic: bool, whole: bool) ->
     else:
         steps = [max(round_step(high - low, count), whole) for count in (10, 20)]
         steps = [step for step in steps if math.isclose(steps[0] / step, round(steps[0] / step))]
-        values = [
-            index * step
-            for step in steps
-            for index in range(math.floor(low / step), math.ceil(high / step) + 1)
-        ]
+        values = [index * step for step in steps for index in range(math.floor(low / step), math.ceil(high / step) + 1)]
     return list(dict.fromkeys(float(f"{value:.12g}") for value in values))
 
 
@@ -247,7 +230,7 @@ def _steps(terms: list[Term]) -> tuple[list[float], list[str]]:
     }
     limits = sorted(sides)
     gap = min((b - a for a, b in pairwise(limits)), default=abs(limits[0]) or 1.0) / 4 if limits else 0
-    values, labels = [], []
+    values, labels = list[float](), list[str]()
     for index, limit in enumerate(limits):
         number, op = plain_number(limit), sides[limit]
         if op in ("=", "!="):
@@ -256,10 +239,7 @@ def _steps(terms: list[Term]) -> tuple[list[float], list[str]]:
         if not labels:
             values, labels = [limit - gap], [f"{'≤' if op in ('>', '<=') else '<'} {number}"]
         upper = f" to {plain_number(limits[index + 1])}" if index + 1 < len(limits) else ""
-        values, labels = (
-            [*values, limit + gap],
-            [*labels, f"{'>' if op in ('>', '<=') else '≥'} {number}{upper}"],
-        )
+        values, labels = ([*values, limit + gap], [*labels, f"{'>' if op in ('>', '<=') else '≥'} {number}{upper}"])
     if all(op in ("=", "!=") for op in sides.values()):
         return [*values, max(limits, default=0) + gap + 1], [*labels, "other"]
     return values, labels

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, cast
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
@@ -50,9 +50,7 @@ class Quantity(Data):
         label = variables[self.input].label
         if self.per is None:
             return label
-        return (
-            f"{label} / {variables[self.per].label if isinstance(self.per, str) else plain_number(self.per)}"
-        )
+        return f"{label} / {variables[self.per].label if isinstance(self.per, str) else plain_number(self.per)}"
 
     def quantity_name(self) -> str:
         per = plain_number(self.per) if isinstance(self.per, float) else self.per
@@ -74,7 +72,7 @@ class Condition(Quantity):
         limit = self.limit(variables)
         excess, slack = self.measure(values) - limit, BOUNDARY_SLACK * abs(limit)
         if self.op in ("=", "!="):
-            return np.abs(excess) <= slack if self.op == "=" else np.abs(excess) > slack
+            return cast(Bools, np.abs(excess) <= slack if self.op == "=" else np.abs(excess) > slack)
         if self.op in ("<", "<="):
             return excess < -slack if self.op == "<" else excess <= slack
         return excess > slack if self.op == ">" else excess >= -slack
@@ -108,9 +106,7 @@ class Term(Quantity):
             raise ValueError('"op" and "value" go together, except that "unknown" takes no value')
         if self.op and (self.log or self.knots):
             raise ValueError("a comparison takes neither a logarithm nor knots")
-        if (self.knots is None) != (self.piece is None) or (
-            self.knots and (self.piece or 0) > len(self.knots) - 2
-        ):
+        if (self.knots is None) != (self.piece is None) or (self.knots and (self.piece or 0) > len(self.knots) - 2):
             raise ValueError('"knots" goes with a "piece" from 1 to the number of knots less 2')
         if self.knots and any(left >= right for left, right in pairwise(self.knots)):
             raise ValueError("knots must rise")

@@ -1,6 +1,7 @@
 """A design matrix, shared by a batch of fits or stacked with one matrix per fit."""
 
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -22,11 +23,13 @@ class Design:
 
     def times(self, coefficients: Floats) -> Floats:
         """The linear predictor, (fits, rows)."""
-        return coefficients @ self.columns if self.shared else (coefficients[:, None] @ self.columns)[:, 0]
+        return cast(
+            Floats, coefficients @ self.columns if self.shared else (coefficients[:, None] @ self.columns)[:, 0]
+        )
 
     def sums(self, weights: Floats) -> Floats:
         """Σ weight × x, (fits, terms)."""
-        return weights @ self.columns.T if self.shared else (self.columns @ weights[:, :, None])[:, :, 0]
+        return cast(Floats, weights @ self.columns.T if self.shared else (self.columns @ weights[:, :, None])[:, :, 0])
 
     def gram(self, weights: Floats) -> Floats:
         """Σ weight × x xᵀ, (fits, terms, terms)."""
@@ -36,10 +39,8 @@ class Design:
         if self.shared:
             return np.stack([(self.columns * row) @ self.columns.T for row in weights])
         if self.terms <= 2:  # a matrix product this thin is all overhead
-            return np.stack(
-                [self.sums(weights * self.columns[:, term]) for term in range(self.terms)], axis=1
-            )
-        return (self.columns * weights[:, None]) @ self.columns.transpose(0, 2, 1)
+            return np.stack([self.sums(weights * self.columns[:, term]) for term in range(self.terms)], axis=1)
+        return cast(Floats, (self.columns * weights[:, None]) @ self.columns.transpose(0, 2, 1))
 
     def quadratic(self, matrices: Floats) -> Floats:
         """xᵀ M x for symmetric M, (fits, rows)."""

@@ -1,5 +1,7 @@
 """Where a restricted cubic spline bends."""
 
+from typing import cast
+
 import numpy as np
 
 from prebiopsy.arrays import Floats
@@ -23,7 +25,7 @@ def spline_knots(x: Floats, weights: Floats, count: int) -> Floats:
     def order_statistic(rank: Floats) -> Floats:
         """Ranks count from 0."""
         index = (reached <= np.clip(rank, 0, total - 1)[:, None]).sum(axis=1)
-        return ordered[np.arange(len(weights)), index]
+        return cast(Floats, ordered[np.arange(len(weights)), index])
 
     knots = np.empty((count, len(weights)))
     for knot, level in enumerate(levels):
@@ -32,10 +34,7 @@ def spline_knots(x: Floats, weights: Floats, count: int) -> Floats:
         low = order_statistic(below)
         knots[knot] = low + (position - below) * (order_statistic(below + 1) - low)
     small = total < 100  # the tails then rest on five values each
-    knots[0, small], knots[-1, small] = (
-        order_statistic(total * 0 + 4)[small],
-        order_statistic(total - 5)[small],
-    )
+    knots[0, small], knots[-1, small] = (order_statistic(total * 0 + 4)[small], order_statistic(total - 5)[small])
     knots.sort(axis=0)
     for fit in np.flatnonzero((np.diff(knots, axis=0) <= 0).any(axis=0)):
         distinct = np.unique(ordered[fit][np.diff(reached[fit], prepend=0) > 0])

@@ -22,18 +22,15 @@ def lasso_minimum(information: Floats, gradient: Floats, current: Floats, penalt
         solution = np.linalg.solve(system, ((target - penalty * np.sign(guess)) * free)[:, :, None])
         slack = np.abs(target - (information @ solution)[:, :, 0])
         same_sign = (solution[:, :, 0] * guess > 0) | (penalty == 0)
-        optimal = np.where(free, same_sign, slack <= penalty * (1 + 1e-9)).all(axis=1)
+        optimal = np.asarray(np.where(free, same_sign, slack <= penalty * (1 + 1e-9)).all(axis=1))
         result[pending] = np.where(optimal[:, None], solution[:, :, 0], guess)
         if optimal.all():
             break
         guess = np.where((same_sign | ~free).all(axis=1)[:, None], solution[:, :, 0], guess)[~optimal]
-        pending, information, target, penalty = (
-            array[~optimal] for array in (pending, information, target, penalty)
-        )
+        pending = pending[~optimal]
+        information, target, penalty = information[~optimal], target[~optimal], penalty[~optimal]
         for term in [*range(current.shape[1])] * 2:
             curvature = information[:, term, term]
             pull = target[:, term] - np.vecdot(information[:, term], guess) + curvature * guess[:, term]
-            guess[:, term] = (
-                np.sign(pull) * np.maximum(np.abs(pull) - penalty[:, term], 0) / (curvature + 1e-11)
-            )
+            guess[:, term] = np.sign(pull) * np.maximum(np.abs(pull) - penalty[:, term], 0) / (curvature + 1e-11)
     return result

@@ -1,6 +1,7 @@
 """Newton's method for weighted logistic regression: plain, Firth's, ridge and lasso."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -29,9 +30,7 @@ class Problem:
     lasso: Floats | None = None  # (fits, terms): adds Σ lasso × |coefficient|
 
     def take(self, fits: Ints) -> "Problem":
-        arrays = {
-            name: getattr(self, name) for name in ("event", "weights", "active", "offset", "ridge", "lasso")
-        }
+        arrays = {name: getattr(self, name) for name in ("event", "weights", "active", "offset", "ridge", "lasso")}
         own = {name: array[fits] for name, array in arrays.items() if array is not None and array.ndim == 2}
         return replace(self, design=self.design.take(fits), **own)
 
@@ -80,7 +79,7 @@ class Fits:
 
 def row_deviance(log_odds: Floats, event: Floats) -> Floats:
     log_odds = np.clip(log_odds, -700, 700)
-    return 2 * (np.log(1 + np.exp(log_odds)) - event * log_odds)
+    return cast(Floats, 2 * (np.log(1 + np.exp(log_odds)) - event * log_odds))
 
 
 def fit_logistic(problem: Problem, start: Floats | None = None, *, tolerance: float = EXACT) -> Fits:
@@ -94,9 +93,7 @@ def fit_logistic(problem: Problem, start: Floats | None = None, *, tolerance: fl
     start = np.broadcast_to(start, shape) * (1 if problem.active is None else problem.active)
     fits = _newton(problem, start, _COLD_STEPS if problem.firth else _WARM_STEPS, tolerance)
     if (strayed := np.flatnonzero(~fits.converged)).size:
-        fits.put(
-            strayed, _newton(problem.take(strayed), np.zeros((len(strayed), shape[1])), steps, tolerance)
-        )
+        fits.put(strayed, _newton(problem.take(strayed), np.zeros((len(strayed), shape[1])), steps, tolerance))
     return fits
 
 
@@ -138,17 +135,14 @@ def _newton(problem: Problem, coefficients: Floats, steps: int, tolerance: float
             step = (covariance @ gradient[:, :, None])[:, :, 0]
         size = np.abs(step).max(axis=1)
         if problem.firth:  # a row of high leverage makes Firth's steps swing to and fro
-            swings = np.vecdot(step, previous[members]) < -0.5 * np.vecdot(
-                previous[members], previous[members]
-            )
+            swings = np.vecdot(step, previous[members]) < -0.5 * np.vecdot(previous[members], previous[members])
             damping[members[swings]] *= 0.6
             previous[members] = step
             step = step * damping[members]
         step *= (_MAX_STEP / np.maximum(size, _MAX_STEP))[:, None]
         determined = np.abs(covariance[:, diagonal, diagonal]).max(axis=1) < MAX_VARIANCE
         fits.put(
-            members[live],
-            Fits(current + step, covariance, determined & (size < tolerance)).take(np.flatnonzero(live)),
+            members[live], Fits(current + step, covariance, determined & (size < tolerance)).take(np.flatnonzero(live))
         )
         live &= determined & (size >= tolerance)
         if not live.any():

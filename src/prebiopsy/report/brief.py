@@ -20,12 +20,7 @@ _MOST_REFUSALS = 20
 def prediction(result: Prediction) -> list[Block]:
     given = [risk for risk in result.models.values() if risk.status == "ok"]
     rows = [
-        (
-            risk.model.display_name,
-            risk_percent(risk.risk, risk.model.threshold),
-            risk.model.outcome_name,
-            _place(risk),
-        )
+        (risk.model.display_name, risk_percent(risk.risk, risk.model.threshold), risk.model.outcome_name, _place(risk))
         for risk in given
     ]
     blocks: list[Block] = [Table("", ("Model", "Risk", "Of", "Threshold"), rows)] if rows else []
@@ -46,9 +41,7 @@ def prediction(result: Prediction) -> list[Block]:
             )
         )
     if others := [
-        (risk.model.display_name, " ".join(risk.notes))
-        for risk in result.models.values()
-        if risk.status != "ok"
+        (risk.model.display_name, " ".join(risk.notes)) for risk in result.models.values() if risk.status != "ok"
     ]:
         blocks.append(Table("No risk given", ("Model", "Why"), others))
     options = dict.fromkeys(
@@ -77,15 +70,7 @@ def scores(result: "Scores") -> list[Block]:
         )
         for name, scored in result.models.items()
     ]
-    header = (
-        "Model",
-        "Risk of",
-        "Scored",
-        "Ineligible",
-        "Missing an input",
-        "Refused cell",
-        "At or above threshold",
-    )
+    header = ("Model", "Risk of", "Scored", "Ineligible", "Missing an input", "Refused cell", "At or above threshold")
     assumed = [
         f"{name} assumes, where not recorded: {'; '.join(scored.assumed)}."
         for name, scored in result.models.items()
@@ -111,8 +96,7 @@ def catalogue(models: Iterable[Model]) -> list[Block]:
 
 def columns_table(ledger: Ledger) -> Table:
     rows = [
-        (match.label, match.header, f"{match.known:,}", f"{match.refused:,}", match.remark)
-        for match in ledger.matches
+        (match.label, match.header, f"{match.known:,}", f"{match.refused:,}", match.remark) for match in ledger.matches
     ]
     return Table(
         f"Columns read from {ledger.source} ({ledger.rows:,} rows)",
@@ -148,9 +132,7 @@ def model_facts(model: Model) -> list[tuple[str, str]]:
     facts = {
         "Predicts": model.outcome_name,
         "Source": model.citation,
-        "Updated from": f"{model.parent.id} ({model.parent.method}). {model.parent.citation}"
-        if model.parent
-        else "",
+        "Updated from": f"{model.parent.id} ({model.parent.method}). {model.parent.citation}" if model.parent else "",
         "Population": model.population,
         "Only for men with": "; ".join(rule.describe(model.variables) for rule in model.eligibility),
         "Needs": inputs(False),
@@ -177,11 +159,13 @@ def ledger_in_full(ledger: Ledger) -> list[Block]:
     blocks.append(Bullets([*unused, *ledger.notes]))
     if ledger.refusals:
         lines = [
-            f"{ledger.source}, {refusal.where}, {refusal.problem}."
-            for refusal in ledger.refusals[:_MOST_REFUSALS]
+            f"{ledger.source}, {refusal.where}, {refusal.problem}." for refusal in ledger.refusals[:_MOST_REFUSALS]
         ]
         if rest := sum(len(refusal.rows) for refusal in ledger.refusals[_MOST_REFUSALS:]):
             lines.append(f"And {rest:,} more cells.")
-        advice = 'Correct them in the table, or say how to read one, as in --recode "PSA:<0.1=0.1" or --recode "Volume:0=unknown".'
+        advice = (
+            'Correct them in the table, or say how to read one, as in --recode "PSA:<0.1=0.1" or --recode'
+            ' "Volume:0=unknown".'
+        )
         blocks += [Heading("Refused cells"), Bullets(lines), Paragraph(advice)]
     return blocks

@@ -13,15 +13,7 @@ from prebiopsy.fitting.scoring import Resampled
 from prebiopsy.report import fitted, plots, sections, tables
 from prebiopsy.report.document import Block, Bullets, Callout, Document, Figure, Heading, Paragraph, Table
 from prebiopsy.report.tripod import tripod_table
-from prebiopsy.report.wording import (
-    counted,
-    decimal,
-    interval,
-    percent,
-    significant,
-    three_decimals,
-    threshold_percent,
-)
+from prebiopsy.report.wording import counted, decimal, interval, percent, significant, three_decimals, threshold_percent
 from prebiopsy.studies.develop import Development
 from prebiopsy.studies.develop_options import DevelopOptions
 
@@ -30,26 +22,33 @@ _MOST_CURVES = 8
 
 def opening(result: Development) -> list[Block]:
     apparent, schemes, fit = result.assessment.performance, result.validation.schemes, result.fit
-    labels = [
-        predictor.label for predictor in fit.procedure.candidates.predictors if predictor.name in fit.chosen
-    ]
-    first = f"A model of {result.model.outcome_name} was fitted on {men(apparent.n)}, {apparent.events:,} of whom had it. "
+    labels = [predictor.label for predictor in fit.procedure.candidates.predictors if predictor.name in fit.chosen]
+    first = (
+        f"A model of {result.model.outcome_name} was fitted on {men(apparent.n)}, {apparent.events:,} of whom had it. "
+    )
     first += (
-        f"It uses {listed(labels)}."
-        if labels
-        else "No predictor was selected, so it gives every man the same risk."
+        f"It uses {listed(labels)}." if labels else "No predictor was selected, so it gives every man the same risk."
     )
     areas = [f"{decimal(scheme.measures.auc.value)} {name.lower()}" for name, scheme in schemes.items()]
-    second = f"Its AUC is {decimal(apparent.measures.auc.value)} (95% CI {interval(apparent.measures.auc)}) on those same men"
+    second = (
+        f"Its AUC is {decimal(apparent.measures.auc.value)} (95% CI {interval(apparent.measures.auc)}) on those"
+        " same men"
+    )
     second += f". The honest figures are {listed(areas)}." if areas else "."
     if held_out := result.validation_set:
-        second += f" In the validation set of {men(held_out.n)} it is {decimal(held_out.measures.auc.value)} ({interval(held_out.measures.auc)})."
+        second += (
+            f" In the validation set of {men(held_out.n)} it is {decimal(held_out.measures.auc.value)}"
+            f" ({interval(held_out.measures.auc)})."
+        )
     cost = sections.cost_sentence(apparent.at_threshold, "At a threshold of")
     if crossed := schemes.get("Cross-validated"):
         cost += f" In cross-validation {percent(1 - crossed.rates['sensitivity'].value)} were missed."
     size = result.sample_size
     needed = f"Riley's minimum of {men(size.minimum)} for {counted(size.parameters, 'candidate term')}"
-    small = f"The cohort is too small: {apparent.n:,} is below {needed}. Expect the model to be overfitted and individual risks to be unstable."
+    small = (
+        f"The cohort is too small: {apparent.n:,} is below {needed}. Expect the model to be overfitted and individual"
+        " risks to be unstable."
+    )
     sentences = [
         first,
         second,
@@ -81,9 +80,7 @@ def summary(result: Development) -> list[Block]:
 def document(result: Development) -> Document:
     assessment, apparent, model = result.assessment, result.assessment.performance, result.model
     event_name, threshold = tables.EVENT_NAMES[model.outcome], apparent.at_threshold.threshold
-    singles = sorted(
-        result.single_predictors.items(), key=lambda pair: -sum(row.net_benefit for row in pair[1])
-    )
+    singles = sorted(result.single_predictors.items(), key=lambda pair: -sum(row.net_benefit for row in pair[1]))
     remark = (
         "Each predictor alone is its own logistic regression. All are apparent."
         + f" The best {_MOST_CURVES} are shown." * (len(singles) > _MOST_CURVES)
@@ -103,10 +100,7 @@ def document(result: Development) -> Document:
         sections.decision_figure(
             "", {"Model": apparent.decision_curve} | dict(singles[:_MOST_CURVES]), threshold, remark
         ),
-        *(
-            fitted.instability_figure(result.validation)
-            or [sections.distribution_figure("", apparent, event_name)]
-        ),
+        *(fitted.instability_figure(result.validation) or [sections.distribution_figure("", apparent, event_name)]),
         tables.thresholds_table(apparent, "What each threshold would have done (apparent)"),
         *([tables.markers_table(assessment.markers)] if assessment.markers else []),
     ]
@@ -126,9 +120,7 @@ def document(result: Development) -> Document:
                 ),
             ),
             Figure(
-                "validation-calibration",
-                "Calibration in the validation set.",
-                partial(plots.calibration, held_out),
+                "validation-calibration", "Calibration in the validation set.", partial(plots.calibration, held_out)
             ),
             tables.thresholds_table(held_out, "What each threshold would have done in the validation set"),
         ]
@@ -136,16 +128,11 @@ def document(result: Development) -> Document:
         blocks += [
             Heading("Leaving one centre out"),
             *sections.by_group(
-                "centres-",
-                f"Each {centres.header} predicted from all the others",
-                centres.groups,
-                centres.pooled,
+                "centres-", f"Each {centres.header} predicted from all the others", centres.groups, centres.pooled
             ),
         ]
         blocks += [Paragraph(f"The fit failed without {listed(centres.failed)}.")] if centres.failed else []
-    checklist = tripod_table(
-        validated=bool(result.validation.schemes), sized=True, centres=bool(result.centres)
-    )
+    checklist = tripod_table(validated=bool(result.validation.schemes), sized=True, centres=bool(result.centres))
     blocks += [
         *sections.data_handling(result.run.ledger),
         Heading("Methods"),
@@ -166,9 +153,11 @@ def performance_table(result: Development) -> Table:
     learnt = result.options.threshold_rule.kind != "fixed"
     return fitted.validation_table(
         columns,
-        "the threshold learnt in each training sample"
-        if learnt
-        else fitted.fixed_threshold(result.assessment.performance),
+        (
+            "the threshold learnt in each training sample"
+            if learnt
+            else fitted.fixed_threshold(result.assessment.performance)
+        ),
     )
 
 
@@ -197,9 +186,10 @@ def odds_ratios(result: Development) -> Table:
                     *often,
                 )
             )
+    samples = "bootstrap samples" if options.bootstrap else "training folds"
     notes = {
         "A dash: not in the model.": len(fit.coefficients) <= len(fit.terms),
-        f"Selected: the share of {'bootstrap samples' if options.bootstrap else 'training folds'} whose model held it. Intervals and p-values ignore the selection.": frequency,
+        f"Selected: the share of {samples} whose model held it. Intervals and p-values ignore selection.": frequency,
         "A spline's terms (′) have no meaning one by one; read its effect from the nomogram.": any(
             each.knot_count for each in candidates.predictors
         ),
@@ -234,8 +224,14 @@ def _rivals(result: Development) -> list[Block]:
 
 def threshold_method(options: DevelopOptions, threshold: float) -> str:
     if options.sensitivity:
-        return f"The threshold ({threshold_percent(threshold)}) is the highest risk that finds {percent(options.sensitivity)} of the cancers."
-    return f"The threshold ({threshold_percent(threshold)}) {'has the highest Youden index' if options.youden else 'was fixed beforehand'}."
+        return (
+            f"The threshold ({threshold_percent(threshold)}) is the highest risk that finds"
+            f" {percent(options.sensitivity)} of the cancers."
+        )
+    return (
+        f"The threshold ({threshold_percent(threshold)})"
+        f" {'has the highest Youden index' if options.youden else 'was fixed beforehand'}."
+    )
 
 
 def _methods(result: Development) -> list[str]:
@@ -243,35 +239,41 @@ def _methods(result: Development) -> list[str]:
     candidates, imputes = fit.procedure.candidates, bool(missing_counts(fit.procedure.candidates.values))
     splines = any(predictor.knot_count for predictor in candidates.predictors)
     described = [
-        f"{each.label} (restricted cubic spline, {each.knot_count} knots)"
-        if each.knot_count
-        else f"{each.label} (reference {each.reference})"
-        if each.reference
-        else each.label
+        (
+            f"{each.label} (restricted cubic spline, {each.knot_count} knots)"
+            if each.knot_count
+            else f"{each.label} (reference {each.reference})"
+            if each.reference
+            else each.label
+        )
         for each in candidates.predictors
     ]
     missing = (
-        f"Missing predictors were imputed {options.imputations} times by chained equations (predictive mean matching, {DONORS} donors, up to {CYCLES} cycles) "
+        f"Missing predictors were imputed {options.imputations} times by chained equations (predictive mean matching,"
+        f" {DONORS} donors, up to {CYCLES} cycles) "
         + ("and the copies fitted together" if fit.strength else "and pooled by Rubin's rules")
-        + f", with {RESAMPLE_IMPUTATIONS} imputations in each resample. The outcome informed imputations for fitting, never those for predicting."
+        + f", with {RESAMPLE_IMPUTATIONS} imputations in each resample. The outcome informed imputations for fitting,"
+        " never those for predicting."
         if imputes
         else "Only complete cases were analysed."
     )
     way = {"backward": "backward", "forward": "forward", "both": "bidirectional"}[options.direction]
     selection = {
         "none": "" if options.penalty == "lasso" or fit.rival_aucs else "All were kept.",
-        "screen": f"Those with a univariable Wald p below {options.alpha:g} entered a multivariable model, from which the least significant was removed until all were below it.",
+        "screen": (
+            f"Those with a univariable Wald p below {options.alpha:g} entered a multivariable model, from which the"
+            " least significant was removed until all were below it."
+        ),
         "aic": f"They were selected by {way} stepwise regression on Akaike's information criterion.",
         "p": f"They were selected by {way} stepwise regression with likelihood-ratio tests at {options.alpha:g}.",
     }[options.select]
     rivals = (
-        f"Models with {listed(_rival_names(result), last='or with')} were compared, and the one with the highest AUC kept."
+        f"Models with {listed(_rival_names(result), last='or with')} were compared, and the one with the highest AUC"
+        " kept."
         if fit.rival_aucs
         else ""
     )
-    tuned = (
-        "as given" if options.strength else f"chosen by {INNER_FOLDS}-fold cross-validation of the deviance"
-    )
+    tuned = "as given" if options.strength else f"chosen by {INNER_FOLDS}-fold cross-validation of the deviance"
     estimation = {
         "none": "unpenalised logistic regression",
         "firth": "logistic regression with Firth's penalised likelihood",
@@ -289,7 +291,8 @@ def _methods(result: Development) -> list[str]:
         "the choice of threshold": options.threshold_rule.kind != "fixed",
     }
     split = (
-        f"A random {percent(options.split)} of the men, stratified by outcome, took no part in development and formed the validation set."
+        f"A random {percent(options.split)} of the men, stratified by outcome, took no part in development and formed"
+        " the validation set."
         if options.split
         else ""
     )
@@ -300,7 +303,10 @@ def _methods(result: Development) -> list[str]:
     )
     paragraphs = [
         [
-            f"Of {flow.rows:,} rows, {flow.n:,} were analysed (excluded: {flow.losses}). The outcome was {result.model.outcome_name} at biopsy.",
+            (
+                f"Of {flow.rows:,} rows, {flow.n:,} were analysed (excluded: {flow.losses}). The outcome was"
+                f" {result.model.outcome_name} at biopsy."
+            ),
             missing,
             split,
         ],
@@ -312,14 +318,15 @@ def _methods(result: Development) -> list[str]:
             threshold_method(options, result.assessment.performance.at_threshold.threshold),
         ],
         [
-            fitted.resampling_methods(
-                result.validation, options, listed(step for step, done in steps.items() if done)
-            ),
+            fitted.resampling_methods(result.validation, options, listed(step for step, done in steps.items() if done)),
             centres,
         ],
         [
             sections.EVALUATION_METHODS,
-            f"The minimum sample size follows Riley et al. (doi:10.1002/sim.7992) with a Cox–Snell R² of {significant(size.cox_snell_r2, 2)} ({size.basis}).",
+            (
+                "The minimum sample size follows Riley et al. (doi:10.1002/sim.7992) with a Cox–Snell R² of"
+                f" {significant(size.cox_snell_r2, 2)} ({size.basis})."
+            ),
             f"The analysis used prebiopsy {__version__}.",
         ],
     ]

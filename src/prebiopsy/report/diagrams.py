@@ -30,14 +30,7 @@ def patient_flow(flow: Flow, event_name: str) -> Drawing:
         boxes.append(([f"{stage}: {lost:,}", *lines], True))
         remaining -= lost
     boxes.append(
-        (
-            [
-                f"{flow.n:,} men analysed",
-                f"{flow.events:,} with {event_name}",
-                f"{flow.n - flow.events:,} without",
-            ],
-            False,
-        )
+        ([f"{flow.n:,} men analysed", f"{flow.events:,} with {event_name}", f"{flow.n - flow.events:,} without"], False)
     )
 
     heights = [len(lines) * _LINE_INCHES + 2 * _PADDING_INCHES for lines, _ in boxes]
@@ -47,21 +40,15 @@ def patient_flow(flow: Flow, event_name: str) -> Drawing:
 
     def arrow(start: tuple[float, float], end: tuple[float, float], head: str) -> None:
         axes.plot(*zip(start, end, strict=True), color=MUTED, linewidth=0.8)
-        axes.plot(
-            end[0] - 0.03 * (head == ">"), end[1] - 0.03 * (head == "v"), head, color=MUTED, markersize=3.5
-        )
+        axes.plot(end[0] - 0.03 * (head == ">"), end[1] - 0.03 * (head == "v"), head, color=MUTED, markersize=3.5)
 
     for (lines, aside), height in zip(boxes, heights, strict=True):
         left, width = (3.0, 3.9) if aside else (spine - 1.35, 2.7)
-        colours = (
-            {"facecolor": "white", "edgecolor": MUTED} if aside else {"facecolor": WASH, "edgecolor": ACCENT}
-        )
+        colours = {"facecolor": "white", "edgecolor": MUTED} if aside else {"facecolor": WASH, "edgecolor": ACCENT}
         axes.add_patch(Rectangle((left, top), width, height, linewidth=0.8)).set(**colours)
         for index, line in enumerate(lines):
             at = (left + 0.12 if aside else spine, top + _PADDING_INCHES + (index + 0.5) * _LINE_INCHES)
-            axes.text(
-                *at, line, ha="left" if aside else "center", va="center", weight="normal" if index else "bold"
-            )
+            axes.text(*at, line, ha="left" if aside else "center", va="center", weight="normal" if index else "bold")
         if aside:
             arrow((spine, top + height / 2), (left, top + height / 2), ">")
         else:
@@ -79,28 +66,17 @@ def forest(groups: Sequence[Subgroup], overall: Subgroup) -> Drawing:
     for index, row in enumerate(rows):
         middle, weight = 0.3 + (index + 0.5) * row_inches, "bold" if row is overall else "normal"
         page.text(0.03, middle, shortened(row.name, 18), va="center", weight=weight)
-        page.text(
-            1.95,
-            middle,
-            f"{row.decisions.cancers:,}/{row.decisions.men:,}",
-            va="center",
-            ha="right",
-            fontsize=7,
-        )
+        page.text(1.95, middle, f"{row.decisions.cancers:,}/{row.decisions.men:,}", va="center", ha="right", fontsize=7)
     page.text(1.95, 0.15, "Cancers/men", va="center", ha="right", fontsize=7, weight="bold")
 
     for name, title, left, ideal in (
         ("auc", "AUC", 2.15, 0.5),
         ("observed_to_expected", "Observed/expected", 4.7, 1.0),
     ):
-        axes = drawing.add_axes(
-            (left / PAGE_INCHES, 0.3 / height, 1.3 / PAGE_INCHES, row_inches * len(rows) / height)
-        )
+        axes = drawing.add_axes((left / PAGE_INCHES, 0.35 / height, 1.3 / PAGE_INCHES, row_inches * len(rows) / height))
         estimates = [getattr(row.measures, name) for row in rows]
         if name == "auc":
-            lowest = min(
-                (estimate.value for estimate in estimates if not math.isnan(estimate.value)), default=0.5
-            )
+            lowest = min((estimate.value for estimate in estimates if not math.isnan(estimate.value)), default=0.5)
             axes.set(xlim=(0.4 if lowest > 0.4 else 0, 1), xticks=[0.5, 0.75, 1])
         else:
             axes.set(xscale="log", xlim=(0.2, 5))

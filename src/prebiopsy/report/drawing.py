@@ -58,11 +58,7 @@ def canvas(width_inches: float, height_inches: float) -> tuple[Drawing, Axes]:
 
 
 def rival_style(index: int) -> dict[str, Any]:
-    return {
-        "color": COLOURS[index % len(COLOURS)],
-        "linestyle": DASHES[index % len(DASHES)],
-        "linewidth": 1.1,
-    }
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)], "linewidth": 1.1}
 
 
 def shortened(text: str, most: int) -> str:
@@ -71,10 +67,7 @@ def shortened(text: str, most: int) -> str:
 
 
 def picture(figure: Figure) -> Picture:
-    with (
-        matplotlib.rc_context(matplotlib.rcParamsDefault | _STYLE | {"backend": "agg"}),
-        warnings.catch_warnings(),
-    ):
+    with matplotlib.rc_context(matplotlib.rcParamsDefault | _STYLE | {"backend": "agg"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG uses the reader's fonts
         drawing, svg, png = figure.draw(), io.BytesIO(), io.BytesIO()
         drawing.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Type": None})
@@ -87,7 +80,7 @@ def picture(figure: Figure) -> Picture:
 
 
 def pictures(figures: Sequence[Figure], progress: Progress) -> dict[str, Picture]:
-    drawn = {}
+    drawn: dict[str, Picture] = {}
     for figure in figures:
         progress("Figures", len(drawn), len(figures))
         drawn[figure.name] = picture(figure)

@@ -14,9 +14,7 @@ def equation_text(model: Model) -> str:
     if any(_is_answer(term, model) for term in equation.all_terms):
         lines.append("[…] is 1 if true and 0 if not.")
     if units := [
-        f"{entry.variable.label} in {entry.variable.unit}"
-        for entry in model.predictors
-        if entry.variable.unit
+        f"{entry.variable.label} in {entry.variable.unit}" for entry in model.predictors if entry.variable.unit
     ]:
         lines.append("; ".join(units) + ".")
     splines = {
@@ -27,8 +25,8 @@ def equation_text(model: Model) -> str:
     lines += [f"Knots k1…kn of {name}: {', '.join(map(_number, knots))}." for name, knots in splines.items()]
     if splines:
         lines.append(
-            "x with j primes is (c(kj) − c(kn−1) × (kn − kj) / (kn − kn−1) + c(kn) × (kn−1 − kj) / (kn − kn−1)) / (kn − k1)², "
-            "where c(k) = max(x − k, 0)³."
+            "x with j primes is (c(kj) − c(kn−1) × (kn − kj) / (kn − kn−1) + c(kn) × (kn−1 − kj) / (kn − kn−1)) / (kn −"
+            " k1)², where c(k) = max(x − k, 0)³."
         )
     return "\n".join(lines).rstrip()
 
@@ -47,11 +45,7 @@ def _is_answer(term: Term, model: Model) -> bool:
 
 def _sum(name: str, equation: Logistic, model: Model) -> list[str]:
     def shown(term: Term) -> str:
-        return (
-            f"[{term.describe(model.variables)}]"
-            if _is_answer(term, model)
-            else term.describe(model.variables)
-        )
+        return f"[{term.describe(model.variables)}]" if _is_answer(term, model) else term.describe(model.variables)
 
     return [
         f"{name} = {_number(equation.intercept)}",
@@ -69,11 +63,10 @@ def _submodels(equation: Submodels, model: Model) -> list[str]:
             lines += _sum(name, equation.as_logistic(rows[fullest]), model)
     if update := equation.update:
         marker, given = update.marker.describe(model.variables), update.given.describe(model.variables)
-        lines.append(
-            f"Then H gains ln(h / n) and L gains ln(l / n), where each is a normal density at {marker}:"
-        )
+        lines.append(f"Then H gains ln(h / n) and L gains ln(l / n), where each is a normal density at {marker}:")
         for name, normal in (("n", update.no_cancer), ("l", update.low_grade), ("h", update.outcome)):
             lines.append(
-                f"    {name}: mean {_number(normal.intercept)} {_signed(normal.slope)} × {given}, SD {_number(normal.sd)}"
+                f"    {name}: mean {_number(normal.intercept)} {_signed(normal.slope)} × {given}, SD"
+                f" {_number(normal.sd)}"
             )
     return [*lines, *["S = H − ln(1 + exp(L))"] * bool(equation.low_grade)]

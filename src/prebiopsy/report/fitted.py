@@ -42,9 +42,7 @@ def nomogram_block(model: Model, marked: Risk | None) -> Figure:
             f"{model.title} has {len(scales.axes)} axes, and a nomogram of more than {_MOST_AXES} cannot be read."
         )
     caption = "Nomogram. Read each value's points from the top scale, add them up, and read the risk below the total."
-    caption = " ".join(
-        filter(None, [caption, scales.remark, "The dots are one man, with his points." * bool(marked)])
-    )
+    caption = " ".join(filter(None, [caption, scales.remark, "The dots are one man, with his points." * bool(marked)]))
     return Figure(
         "nomogram",
         caption,
@@ -114,8 +112,9 @@ def validation_table(columns: Sequence[tuple[str, Performance | Resampled]], thr
         )
     )
     note = (
-        f"Sensitivity to accuracy are for cancer, at {threshold}. Brackets hold 95% CIs; the optimism-corrected ones are the apparent intervals "
-        "shifted by the optimism. ± is the SD between resamples (for cross-validated calibration, between repeats), which is no CI."
+        f"Sensitivity to accuracy are for cancer, at {threshold}. Brackets hold 95% CIs; the optimism-corrected ones"
+        " are the apparent intervals shifted by the optimism. ± is the SD between resamples (for cross-validated"
+        " calibration, between repeats), which is no CI."
     )
     return Table("Performance with internal validation", ("", *(name for name, _ in columns)), rows, note)
 
@@ -127,23 +126,20 @@ def fixed_threshold(performance: Performance) -> str:
 def calibration_figure(apparent: Performance, validation: InternalValidation) -> Figure:
     curves = []
     if apparent.curve and validation.bootstrap and validation.bootstrap.corrected_curve is not None:
-        curves.append(
-            ("Bias-corrected (bootstrap)", apparent.curve.predicted, validation.bootstrap.corrected_curve)
-        )
+        curves.append(("Bias-corrected (bootstrap)", apparent.curve.predicted, validation.bootstrap.corrected_curve))
     if validation.held_out and (curve := validation.held_out.curve):
         curves.append(("Cross-validated", curve.predicted, curve.observed))
     caption = "Calibration. The apparent curve flatters the model; the others show what to expect in new men."
-    return Figure(
-        "calibration", caption, partial(plots.calibration, apparent, curves, label="Apparent, 95% band")
-    )
+    return Figure("calibration", caption, partial(plots.calibration, apparent, curves, label="Apparent, 95% band"))
 
 
 def instability_figure(validation: InternalValidation) -> list[Block]:
     if not validation.bootstrap or not (spread := validation.bootstrap.instability):
         return []
     caption = (
-        f"Instability: the middle 95% of each man's risks in the bootstrap models. A risk moved by {decimal(100 * spread.mean_absolute_difference, 1)} "
-        f"points on average, and {percent(spread.decisions_changed)} of decisions changed."
+        "Instability: the middle 95% of each man's risks in the bootstrap models. A risk moved by"
+        f" {decimal(100 * spread.mean_absolute_difference, 1)} points on average, and"
+        f" {percent(spread.decisions_changed)} of decisions changed."
     )
     return [Figure("instability", caption, partial(plots.instability, spread.risk, spread.low, spread.high))]
 
@@ -157,8 +153,9 @@ def failure_warnings(validation: InternalValidation) -> list[str]:
         if scheme.failed > _MANY_FAILURES * scheme.resamples and name != "Out of bag"
     ]
     return [
-        f"{scheme.failed:,} of {scheme.resamples:,} fits failed in the {scheme.method.split(',')[0]}, mostly through separation in a rare category. "
-        "The figures rest on the others and may be optimistic; Firth's method or fewer terms avoid that."
+        f"{scheme.failed:,} of {scheme.resamples:,} fits failed in the {scheme.method.split(',')[0]}, mostly through"
+        " separation in a rare category. The figures rest on the others and may be optimistic; Firth's method or fewer"
+        " terms avoid that."
         for scheme in failed
     ]
 
@@ -167,13 +164,13 @@ def resampling_methods(validation: InternalValidation, options: ResamplingOption
     if not validation.schemes:
         return "There was no internal validation."
     schemes = "; ".join(
-        f"{scheme.method} ({scheme.failed:,} fits failed and were left out)"
-        if scheme.failed
-        else scheme.method
+        f"{scheme.method} ({scheme.failed:,} fits failed and were left out)" if scheme.failed else scheme.method
         for scheme in validation.schemes.values()
     )
-    folds = (
-        " Cross-validated AUC and rates are means over folds; calibration was pooled within each repeat."
-        * bool(validation.cross_validation)
+    folds = " Cross-validated AUC and rates are means over folds; calibration was pooled within each repeat." * bool(
+        validation.cross_validation
     )
-    return f"Internal validation was by {schemes}, with seed {options.seed}. Each resample repeated {steps}, and kept a man's rows together.{folds}"
+    return (
+        f"Internal validation was by {schemes}, with seed {options.seed}. Each resample repeated {steps}, and kept a"
+        f" man's rows together.{folds}"
+    )

@@ -18,9 +18,7 @@ def environment() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     loader = PackageLoader("prebiopsy.report")
-    jinja = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     jinja.globals["version"] = __version__
     return jinja
 
@@ -40,9 +38,7 @@ def report_page(document: Document, pictures: Mapping[str, Picture]) -> str:
         "report.html",
         title=document.title,
         subtitle=document.subtitle,
-        groups=[
-            (kind, list(group)) for kind, group in groupby(captioned, key=lambda pair: type(pair[0]).__name__)
-        ],
+        groups=[(kind, list(group)) for kind, group in groupby(captioned, key=lambda pair: type(pair[0]).__name__)],
         sections=[block for block in document.blocks if isinstance(block, Heading) and block.level == 2],
         images={name: data_uri(picture.svg, "image/svg+xml") for name, picture in pictures.items()},
     )

@@ -28,9 +28,7 @@ class Ruler:
     def label(self, x: float, text: str, lanes: Sequence[int]) -> bool:
         for lane in lanes:
             others = [(at, other) for at, own, other in self.labels if own == lane]
-            if all(
-                abs(x - at) > (len(text) + len(other)) * _LETTER_INCHES / 2 + 0.05 for at, other in others
-            ):
+            if all(abs(x - at) > (len(text) + len(other)) * _LETTER_INCHES / 2 + 0.05 for at, other in others):
                 self.labels.append((x, lane, text))
                 self.ticks.append(x)
                 return True
@@ -52,9 +50,7 @@ def rulers(nomogram: Nomogram, risk_title: str, threshold: float | None) -> list
         return LEFT_INCHES + WIDTH_INCHES * points / 100
 
     def run_ruler(title: str, run: tuple[Tick, ...], continuous: bool) -> Ruler:
-        ruler = Ruler(
-            title, (on_axis(min(tick.points for tick in run)), on_axis(max(tick.points for tick in run)))
-        )
+        ruler = Ruler(title, (on_axis(min(tick.points for tick in run)), on_axis(max(tick.points for tick in run))))
         for index, tick in enumerate(run):
             # Every category and both ends of a scale get a label; other numbers only where there is room.
             lanes = (
@@ -68,9 +64,7 @@ def rulers(nomogram: Nomogram, risk_title: str, threshold: float | None) -> list
     layout = [scale("Points", 100, 10)]
     for axis in nomogram.axes:
         runs = [
-            run_ruler("" if index else axis.label, run, axis.continuous)
-            for index, run in enumerate(axis.runs)
-            if run
+            run_ruler("" if index else axis.label, run, axis.continuous) for index, run in enumerate(axis.runs) if run
         ]
         if axis.marked is not None:
             x = on_axis(axis.marked)
@@ -87,13 +81,10 @@ def rulers(nomogram: Nomogram, risk_title: str, threshold: float | None) -> list
 
     risk = Ruler(risk_title, total.ends)
     lowest, highest = (
-        1 / (1 + math.exp(-max(-30, nomogram.base + points * nomogram.log_odds_per_point)))
-        for points in (0, most)
+        1 / (1 + math.exp(-max(-30, nomogram.base + points * nomogram.log_odds_per_point))) for points in (0, most)
     )
     fine = round_step(max(highest - lowest, 1e-6), 12)
-    narrow = (
-        [index * fine for index in range(1, min(round(1 / fine), 2000))] if highest - lowest < 0.5 else []
-    )
+    narrow = [index * fine for index in range(1, min(round(1 / fine), 2000))] if highest - lowest < 0.5 else []
     for value in (*([threshold] if threshold else []), *RISK_TICKS, *narrow):
         if 0 <= nomogram.points_at(value) <= most:
             risk.label(on_total(nomogram.points_at(value)), significant(100 * value), [0])
@@ -120,29 +111,21 @@ def nomogram_figure(nomogram: Nomogram, event_name: str, threshold: float | None
         y += (
             0.0
             if not lanes
-            else (0.26 if ruler.title else 0.16)
-            + _LANE_INCHES * max(lanes)
-            + 0.12 * (ruler.title == "Total points")
+            else (0.26 if ruler.title else 0.16) + _LANE_INCHES * max(lanes) + 0.12 * (ruler.title == "Total points")
         )
         heights.append(y if lanes else y - 0.13 - 0.12 * (nomogram.marked_total is not None))
-        y += (
-            0.13 + _LANE_INCHES * -min([0, *lanes]) * 0.8 + 0.08 * (ruler.marked is not None)
-            if lanes
-            else 0.1
-        )
-    drawing, axes = canvas(PAGE_INCHES, y + 0.05)
+        y += 0.13 + _LANE_INCHES * -min([0, *lanes]) * 0.8 + 0.08 * (ruler.marked is not None) if lanes else 0.1
+    drawing, axes = canvas(PAGE_INCHES, y + 0.08)
     last_axis = heights[[ruler.title for ruler in layout].index("Total points") - 1]
     axes.vlines([x for x, _, _ in layout[0].labels], heights[0], last_axis + 0.1, color=LINE, linewidth=0.4)
 
     segments = []
     for ruler, y in zip(layout, heights, strict=True):
         if not ruler.labels:
-            axes.plot(
-                ruler.ends, [y + 0.04] * 2, color=ACCENT, linewidth=3, alpha=0.45, solid_capstyle="butt"
-            )
+            axes.plot(ruler.ends, [y + 0.04] * 2, color=ACCENT, linewidth=3, alpha=0.45, solid_capstyle="butt")
             axes.text(
                 ruler.ends[1],
-                y + 0.27 if nomogram.marked_total is not None else y + 0.15,
+                y + 0.33 if nomogram.marked_total is not None else y + 0.15,
                 ruler.note,
                 ha="right",
                 va="center",
@@ -159,26 +142,19 @@ def nomogram_figure(nomogram: Nomogram, event_name: str, threshold: float | None
             weight="bold" if is_scale and len(ruler.title) < 20 else "normal",
             fontsize=7.5,
         )
-        lanes = {x: lane for x, lane, _ in ruler.labels}
+        lane_at = {x: lane for x, lane, _ in ruler.labels}
         segments.append([(ruler.ends[0], y), (ruler.ends[1], y)])
         for x in ruler.ticks:
-            lane = lanes.get(x)
-            reach = -0.6 * _TICK_INCHES if lane is None else -_TICK_INCHES if lane >= 0 else _TICK_INCHES
+            own = lane_at.get(x)
+            reach = -0.6 * _TICK_INCHES if own is None else -_TICK_INCHES if own >= 0 else _TICK_INCHES
             segments.append([(x, y), (x, y + reach)])
         for x, lane, text in ruler.labels:
             offset = -0.07 - _LANE_INCHES * lane if lane >= 0 else 0.02 - _LANE_INCHES * lane
             margin = len(text) * _LETTER_INCHES / 2
-            axes.text(
-                min(x, PAGE_INCHES - margin),
-                y + offset,
-                text,
-                ha="center",
-                va="baseline",
-                fontsize=_LABEL_SIZE,
-            )
+            axes.text(min(x, PAGE_INCHES - margin), y + offset, text, ha="center", va="baseline", fontsize=_LABEL_SIZE)
         if ruler.marked is not None:
             axes.plot(ruler.marked, y, "o", color=EVENT, markersize=4.5, zorder=3)
-            below = 0.17 + _LANE_INCHES * -min([0, *lanes.values()]) * 0.9
+            below = 0.17 + _LANE_INCHES * -min([0, *lane_at.values()]) * 0.9
             axes.text(
                 ruler.marked,
                 y + below,

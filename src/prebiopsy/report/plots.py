@@ -32,30 +32,16 @@ def roc(curves: Sequence[tuple[str, RocCurve, float]], at_threshold: Decisions |
     drawing, axes = square("100 − specificity (%)", "Sensitivity (%)")
     for index, (label, curve, area) in enumerate(curves):
         line = axes.plot(
-            100 - 100 * curve.specificity,
-            100 * curve.sensitivity,
-            label=f"{shortened(label, 24)}: {decimal(area)}",
+            100 - 100 * curve.specificity, 100 * curve.sensitivity, label=f"{shortened(label, 24)}: {decimal(area)}"
         )
         line[0].set(**_style(index))
     if at_threshold:
-        point = (
-            100 - 100 * at_threshold.rate("specificity").value,
-            100 * at_threshold.rate("sensitivity").value,
-        )
+        point = (100 - 100 * at_threshold.rate("specificity").value, 100 * at_threshold.rate("sensitivity").value)
         label = f"Threshold {threshold_percent(at_threshold.threshold)}"
         axes.plot(
-            *point,
-            "o",
-            color=ACCENT,
-            markerfacecolor="white",
-            markersize=5,
-            zorder=4,
-            clip_on=False,
-            label=label,
+            *point, "o", color=ACCENT, markerfacecolor="white", markersize=5, zorder=4, clip_on=False, label=label
         )
-    axes.legend(
-        loc="lower right", title="AUC", title_fontsize=7, alignment="left", frameon=True, edgecolor="none"
-    )
+    axes.legend(loc="lower right", title="AUC", title_fontsize=7, alignment="left", frameon=True, edgecolor="none")
     return drawing
 
 
@@ -73,7 +59,7 @@ def calibration(
         )
         axes.plot(100 * curve.predicted, 100 * curve.observed, color=ACCENT, label=label)
     for index, (name, predicted, observed) in enumerate(others):
-        axes.plot(100 * predicted, 100 * observed, label=name, **rival_style(index) | {"linewidth": 1.4})
+        axes.plot(100 * predicted, 100 * observed, label=name, **rival_style(index))
     risks, shares, lows, highs = (
         100 * np.array([(risk, share.value, share.low, share.high) for risk, share in performance.groups]).T
     )
@@ -82,7 +68,10 @@ def calibration(
     axes.legend(loc="upper left")
     if not others:
         measures = performance.measures
-        figures = f"Intercept {with_interval(measures.calibration_intercept)}\nSlope {with_interval(measures.calibration_slope)}"
+        figures = (
+            f"Intercept {with_interval(measures.calibration_intercept)}\nSlope"
+            f" {with_interval(measures.calibration_slope)}"
+        )
         backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
         axes.text(99, 2.5, figures, ha="right", va="bottom", fontsize=7, bbox=backing)
     return drawing
@@ -110,9 +99,7 @@ def risk_distribution(performance: Performance, event_name: str) -> Drawing:
             label=f"{name} {event_name} ({abs(counts.sum()):,.0f})",
         )
     axes.axhline(0, color=INK, linewidth=0.7)
-    axes.set(
-        xlim=(0, 100), ylim=(-1.05 * others.max(), 1.05 * events.max() + 0.2 * (events.max() + others.max()))
-    )
+    axes.set(xlim=(0, 100), ylim=(-1.05 * others.max(), 1.05 * events.max() + 0.2 * (events.max() + others.max())))
     axes.locator_params(axis="y", integer=True, nbins=7)
     axes.yaxis.set_major_formatter(
         lambda count, _: f"{abs(count):.0f}" if abs(count) < 1e4 else f"{abs(count) / 1e3:g}k"
@@ -137,9 +124,7 @@ def decision_curve(curves: Curves, threshold: float) -> Drawing:
     first = next(iter(curves.values()))
     benefits = {label: np.array([row.net_benefit for row in rows]) for label, rows in curves.items()}
     drawing, axes, thresholds = _against_threshold("Net benefit", benefits, first)
-    axes.plot(
-        thresholds, [row.net_benefit_of_all for row in first], color=MUTED, linewidth=1, label="Biopsy all"
-    )
+    axes.plot(thresholds, [row.net_benefit_of_all for row in first], color=MUTED, linewidth=1, label="Biopsy all")
     axes.axhline(0, color=INK, linewidth=0.9, label="Biopsy none")
     prevalence = first[0].cancers / first[0].men
     axes.set_ylim(-0.15 * prevalence, prevalence * (1.08 + 0.07 * len(curves)))
@@ -154,9 +139,7 @@ def biopsies_avoided(rows: Sequence[Decisions], threshold: float) -> Drawing:
         "Net of missed cancers": np.array([100 * row.net_biopsies_avoided for row in rows]),
     }
     drawing, axes, thresholds = _against_threshold("Per 100 men", curves, rows)
-    axes.plot(
-        thresholds, [100 * row.false_negative / row.men for row in rows], color=EVENT, label="Cancers missed"
-    )
+    axes.plot(thresholds, [100 * row.false_negative / row.men for row in rows], color=EVENT, label="Cancers missed")
     axes.axhline(0, color=LINE, linewidth=0.7, zorder=0)
     axes.set_ylim(max(-20, min(-2, curves["Net of missed cancers"].min() - 2)), 100)
     _mark_threshold(axes, threshold)

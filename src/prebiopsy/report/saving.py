@@ -86,8 +86,6 @@ def save(result: Any, out: PathLike, *, progress: Progress = silent) -> Path:
 def _save_study(result: Any, out: PathLike, progress: Progress, *, simulated: bool = False) -> Path:
     document = _presenter(result).document(result)
     if simulated:
-        document = replace(
-            document, title=f"{document.title} (simulated data)", blocks=[_SIMULATED, *document.blocks]
-        )
+        document = replace(document, title=f"{document.title} (simulated data)", blocks=[_SIMULATED, *document.blocks])
     write_folder(study_files(result, document, progress), out, result.run.input_paths)
     return Path(out, "report.html")

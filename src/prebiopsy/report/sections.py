@@ -53,12 +53,18 @@ def distribution_figure(name: str, performance: Performance, event_name: str) ->
 
 
 def decision_figure(name: str, curves: plots.Curves, threshold: float, remark: str = "") -> Figure:
-    caption = f"Decision curve. A model helps at the thresholds where it lies above both biopsy for all and for none. {remark}"
+    caption = (
+        "Decision curve. A model helps at the thresholds where it lies above both biopsy for all and for none."
+        f" {remark}"
+    )
     return Figure(f"{name}decision-curve", caption.strip(), partial(plots.decision_curve, curves, threshold))
 
 
 def avoided_figure(name: str, performance: Performance) -> Figure:
-    caption = "Biopsies avoided and cancers missed. The net figure charges each missed cancer at the odds that the threshold implies."
+    caption = (
+        "Biopsies avoided and cancers missed. The net figure charges each missed cancer at the odds that the threshold"
+        " implies."
+    )
     return Figure(
         f"{name}biopsies-avoided",
         caption,
@@ -93,25 +99,28 @@ def data_handling(ledger: Ledger) -> list[Block]:
 
 def calibration_sentence(performance: Performance, measures: Measures) -> str:
     ratio, slope = measures.observed_to_expected, measures.calibration_slope
-    level = (
-        "too low" if ratio.low > 1 else "too high" if ratio.high < 1 else "not clearly too high or too low"
+    level = "too low" if ratio.low > 1 else "too high" if ratio.high < 1 else "not clearly too high or too low"
+    text = (
+        f"Risks were {level} on average: {percent(performance.mean_risk)} predicted,"
+        f" {percent(performance.events / performance.n)} observed."
     )
-    text = f"Risks were {level} on average: {percent(performance.mean_risk)} predicted, {percent(performance.events / performance.n)} observed."
     if slope.high < 1 or slope.low > 1:
         spread = (
-            "too extreme, the low ones too low and the high ones too high"
-            if slope.high < 1
-            else "too close together"
+            "too extreme, the low ones too low and the high ones too high" if slope.high < 1 else "too close together"
         )
-        return f"{text} {'Around that level they' if 'not' not in level else 'But they'} were {spread} (calibration slope {decimal(slope.value)})."
+        return (
+            f"{text} {'Around that level they' if 'not' not in level else 'But they'} were {spread} (calibration slope"
+            f" {decimal(slope.value)})."
+        )
     return text
 
 
 def cost_sentence(decisions: Decisions, opening: str) -> str:
     text = (
-        f"{opening} {threshold_percent(decisions.threshold)}, {decisions.spared:,} of {men(decisions.men)} "
-        f"({percent(decisions.biopsies_avoided.value)}) would have been spared a biopsy, and {decisions.false_negative:,} of "
-        f"{counted(decisions.cancers, 'cancer')} missed ({percent(decisions.cancers_missed.value)}, 95% CI {interval(decisions.cancers_missed, percent)})."
+        f"{opening} {threshold_percent(decisions.threshold)}, {decisions.spared:,} of {men(decisions.men)}"
+        f" ({percent(decisions.biopsies_avoided.value)}) would have been spared a biopsy, and"
+        f" {decisions.false_negative:,} of {counted(decisions.cancers, 'cancer')} missed"
+        f" ({percent(decisions.cancers_missed.value)}, 95% CI {interval(decisions.cancers_missed, percent)})."
     )
     gain = decisions.net_benefit - decisions.net_benefit_of_all
     if decisions.spared and gain < 0 and not math.isclose(gain, 0, abs_tol=1e-12):

@@ -9,6 +9,7 @@ from prebiopsy.evaluation.thresholds import Decisions
 from prebiopsy.report.document import Table
 from prebiopsy.report.wording import (
     NONE,
+    counted_share,
     interval,
     one_decimal_percent,
     p_value,
@@ -64,61 +65,40 @@ def _characteristic_rows(entry: Characteristic) -> list[tuple[str, ...]]:
     tail = (f"{entry.missing:,}", p_value(entry.p), entry.test or NONE)
     if entry.test == "Welch's t":
         return [
-            (
-                entry.label,
-                *(f"{significant(mean)} ± {significant(sd, 2)}" for mean, sd in entry.mean_and_sd),
-                *tail,
-            )
+            (entry.label, *(f"{significant(mean)} ± {significant(sd, 2)}" for mean, sd in entry.mean_and_sd), *tail)
         ]
     if entry.quartiles:
-        return [
-            (
-                entry.label,
-                *("{1} ({0}–{2})".format(*map(significant, group)) for group in entry.quartiles),
-                *tail,
-            )
-        ]
+        return [(entry.label, *("{1} ({0}–{2})".format(*map(significant, group)) for group in entry.quartiles), *tail)]
     totals = [sum(column) for column in zip(*(counts for _, counts in entry.counts), strict=True)]
     levels = [
-        (
-            level,
-            *(f"{count:,} ({percent(count / total)})" for count, total in zip(counts, totals, strict=True)),
-        )
+        (level, *(f"{count:,} ({percent(count / total)})" for count, total in zip(counts, totals, strict=True)))
         for level, counts in entry.counts
     ]
     if levels[0][0] in ("no", "normal") and len(levels) == 2:
         return [(f"{entry.label}: {levels[1][0]}", *levels[1][1:], *tail)]
-    return [
-        (entry.label, "", "", "", *tail),
-        *((f"\u2003{level}", *cells, "", "", "") for level, *cells in levels),
-    ]
+    return [(entry.label, "", "", "", *tail), *((f"\u2003{level}", *cells, "", "", "") for level, *cells in levels)]
 
 
 def measures_table(measures: Measures) -> Table:
     rows = [
-        (
-            label,
-            three_decimals(estimate.value),
-            interval(estimate, three_decimals),
-            estimate.method or NONE,
-            ideal,
-        )
+        (label, three_decimals(estimate.value), interval(estimate, three_decimals), estimate.method or NONE, ideal)
         for (name, label), ideal in zip(MEASURE_LABELS.items(), _IDEALS, strict=True)
         if (estimate := getattr(measures, name))
     ]
-    note = "Observed/expected above 1 and an intercept above 0 mean that risks were too low. A slope below 1 means that they were too extreme."
-    return Table(
-        "Discrimination and calibration", ("", "Estimate", "95% CI", "Interval", "Ideal"), rows, note
+    note = (
+        "Observed/expected above 1 and an intercept above 0 mean that risks were too low. A slope below 1 means that"
+        " they were too extreme."
     )
+    return Table("Discrimination and calibration", ("", "Estimate", "95% CI", "Interval", "Ideal"), rows, note)
 
 
 def thresholds_table(performance: Performance, caption: str = "What each threshold would have done") -> Table:
     rows = [
         (
             threshold_percent(row.threshold),
-            f"{row.spared:,} · {with_interval(row.biopsies_avoided, percent)}",
-            f"{row.true_negative:,} · {with_interval(row.rate('specificity'), percent)}",
-            f"{row.false_negative:,} · {with_interval(row.cancers_missed, one_decimal_percent)}",
+            counted_share(row.spared, row.biopsies_avoided),
+            counted_share(row.true_negative, row.rate("specificity")),
+            counted_share(row.false_negative, row.cancers_missed),
             f"{row.men - row.spared:,}",
             f"{row.false_positive:,}",
             f"{row.true_positive:,}",
@@ -136,7 +116,7 @@ def thresholds_table(performance: Performance, caption: str = "What each thresho
         "Cancers found",
         "Net benefit",
     )
-    note = "A man is biopsied if his risk is at or above the threshold. Count · share (Wilson 95% CI)."
+    note = "A man is biopsied if his risk is at or above the threshold. Count (share; its Wilson 95% CI)."
     return Table(caption, header, rows, note, marked=performance.thresholds.index(performance.at_threshold))
 
 
@@ -171,17 +151,7 @@ def markers_table(markers: Sequence[MarkerComparison]) -> Table:
         )
     return Table(
         "Against single markers, at 95% sensitivity",
-        (
-            "",
-            "AUC (95% CI)",
-            "p",
-            "Biopsy if",
-            "Sensitivity",
-            "Specificity",
-            "PPV",
-            "NPV",
-            "Biopsies avoided",
-        ),
+        ("", "AUC (95% CI)", "p", "Biopsy if", "Sensitivity", "Specificity", "PPV", "NPV", "Biopsies avoided"),
         rows,
         "Each marker is compared with the model above it on the same men, by DeLong's paired test. Each cut is the "
         "strictest that finds at least 95% of the cancers among these men, which flatters all alike.",
@@ -213,5 +183,8 @@ def subgroups_table(caption: str, groups: Sequence[Subgroup]) -> Table:
         "Biopsies avoided",
         "Cancers missed",
     )
-    note = f"With 95% CIs, and counts at a threshold of {threshold_percent(groups[0].decisions.threshold)}. A dash: too few men with or without cancer."
+    note = (
+        f"With 95% CIs, and counts at a threshold of {threshold_percent(groups[0].decisions.threshold)}. A dash: too"
+        " few men with or without cancer."
+    )
     return Table(caption, header, rows, note)

@@ -30,9 +30,7 @@ def as_text(blocks: Iterable[Block], width: int = 110) -> str:
             case Callout():
                 parts.append("\n".join([block.title, *(wrapped(text, "  ") for text in block.sentences)]))
             case Table():
-                parts.append(
-                    "\n".join(filter(None, [block.caption, _grid(block, width), wrapped(block.footnote)]))
-                )
+                parts.append("\n".join(filter(None, [block.caption, _grid(block, width), wrapped(block.footnote)])))
     return "\n\n".join(filter(None, parts))
 
 
@@ -43,11 +41,7 @@ def _grid(table: Table, width: int) -> str:
     from rich.text import Text
 
     grid = Grid(
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-        show_edge=False,
-        show_header=any(table.header),
-        padding=(0, 1, 0, 0),
+        box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, show_header=any(table.header), padding=(0, 1, 0, 0)
     )
     for name in table.header:
         grid.add_column(Text(name), overflow="fold")

@@ -26,33 +26,43 @@ from prebiopsy.studies.update import CHANGE_NAMES, Update
 
 def _after(result: Update) -> tuple[str, Performance]:
     return (
-        ("cross-validated", result.validation.held_out)
-        if result.validation.held_out
-        else ("apparent", result.apparent)
+        ("cross-validated", result.validation.held_out) if result.validation.held_out else ("apparent", result.apparent)
     )
 
 
 def opening(result: Update) -> list[Block]:
     before, (basis, after) = result.before.performance, _after(result)
-    chosen = (
-        "Closed testing chose" if result.options.method == "closed_test" else "As requested, it was given"
-    )
+    chosen = "Closed testing chose" if result.options.method == "closed_test" else "As requested, it was given"
     crossed = result.validation.schemes.get("Cross-validated")
     old, new = before.measures, crossed.measures if crossed else after.measures
     sentences = [
-        f"{result.parent.display_name} was updated on {men(before.n)}, {before.events:,} of whom had {result.model.outcome_name}. {chosen} {CHANGE_NAMES[result.change]}.",
-        f"Before and after ({'cross-validated' if crossed else basis}): observed/expected {decimal(old.observed_to_expected.value)} and {decimal(new.observed_to_expected.value)}, "
-        f"calibration slope {decimal(old.calibration_slope.value)} and {decimal(new.calibration_slope.value)}, Brier score {three_decimals(old.brier.value)} and "
-        f"{three_decimals(new.brier.value)}, AUC {decimal(old.auc.value)} and {decimal(new.auc.value)}.",
+        (
+            f"{result.parent.display_name} was updated on {men(before.n)}, {before.events:,} of whom had"
+            f" {result.model.outcome_name}. {chosen} {CHANGE_NAMES[result.change]}."
+        ),
+        (
+            f"Before and after ({'cross-validated' if crossed else basis}): observed/expected"
+            f" {decimal(old.observed_to_expected.value)} and {decimal(new.observed_to_expected.value)}, calibration"
+            f" slope {decimal(old.calibration_slope.value)} and {decimal(new.calibration_slope.value)}, Brier score"
+            f" {three_decimals(old.brier.value)} and {three_decimals(new.brier.value)}, AUC {decimal(old.auc.value)}"
+            f" and {decimal(new.auc.value)}."
+        ),
         sections.cost_sentence(before.at_threshold, "Before, at a threshold of"),
         sections.cost_sentence(after.at_threshold, f"After ({basis}), at"),
     ]
+    few = f"With fewer than {ENOUGH_EVENTS} men with the outcome or without it, the update is itself uncertain."
     warnings = {
-        f"With fewer than {ENOUGH_EVENTS} men with the outcome or without it, the update is itself uncertain.": not result.before.enough_events,
-        "By the Brier score the update did not help in cross-validation. Consider keeping the original.": result.change
-        != "none"
-        and new.brier.value >= old.brier.value,
+        few: not result.before.enough_events,
+        "By the Brier score the update did not help in cross-validation. Consider keeping the original.": (
+            result.change != "none" and new.brier.value >= old.brier.value
+        ),
     }
+    agreement = crossed.chosen[result.change] if crossed else 1.0
+    unstable = (
+        f"Closed testing made the same choice in only {percent(agreement)} of the folds, and the cross-validated"
+        " figures mix its choices. To judge one change, fix it with --method."
+    )
+    warnings[unstable] = agreement < 0.8
     found = [
         *(text for text, applies in warnings.items() if applies),
         *fitted.failure_warnings(result.validation),
@@ -76,11 +86,7 @@ def performance_table(result: Update) -> Table:
 
 def summary(result: Update) -> list[Block]:
     sample = result.before.sample
-    return [
-        *opening(result),
-        Bullets([f"Excluded: {sample.flow.losses}.", *sample.caveats]),
-        performance_table(result),
-    ]
+    return [*opening(result), Bullets([f"Excluded: {sample.flow.losses}.", *sample.caveats]), performance_table(result)]
 
 
 def document(result: Update) -> Document:
@@ -118,9 +124,7 @@ def document(result: Update) -> Document:
         tripod_table(validated=bool(result.validation.schemes), sized=False, updated=True),
     ]
     return Document(
-        f"Update: {result.parent.display_name}",
-        f"{result.run.ledger.source}, {result.run.ledger.rows:,} rows",
-        blocks,
+        f"Update: {result.parent.display_name}", f"{result.run.ledger.source}, {result.run.ledger.rows:,} rows", blocks
     )
 
 
@@ -137,8 +141,7 @@ def _choice(result: Update) -> list[Block]:
     ]
     note = "Closed testing takes the first row that is not significantly worse than the refit."
     estimates = [
-        (name, with_interval(coefficient.estimate, significant))
-        for name, coefficient in result.coefficients.items()
+        (name, with_interval(coefficient.estimate, significant)) for name, coefficient in result.coefficients.items()
     ]
     return [
         Table(
@@ -148,11 +151,7 @@ def _choice(result: Update) -> list[Block]:
             note,
             marked=CHANGES.index(result.change),
         ),
-        *(
-            [Table("What was estimated, in log odds", ("", "Coefficient (95% CI)"), estimates)]
-            if estimates
-            else []
-        ),
+        *([Table("What was estimated, in log odds", ("", "Coefficient (95% CI)"), estimates)] if estimates else []),
     ]
 
 
@@ -160,14 +159,18 @@ def _methods(result: Update) -> list[str]:
     flow, options = result.before.sample.flow, result.options
     tested = options.method == "closed_test"
     choice = (
-        f"No change, a new intercept, and a new intercept and slope were each compared in turn with a refit, by likelihood-ratio tests at {options.alpha:g} "
-        f"(closed testing; Vergouwe et al. 2017, doi:10.1002/sim.7179). That chose {CHANGE_NAMES[result.change]}."
+        "No change, a new intercept, and a new intercept and slope were each compared in turn with a refit, by"
+        f" likelihood-ratio tests at {options.alpha:g} (closed testing; Vergouwe et al. 2017, doi:10.1002/sim.7179)."
+        f" That chose {CHANGE_NAMES[result.change]}."
         if tested
         else f"It was given {CHANGE_NAMES[result.change]} by maximum likelihood, as decided beforehand."
     )
     return [
-        f"{result.parent.display_name} was applied to {flow.n:,} of {flow.rows:,} rows (excluded: {flow.losses}). Nothing was imputed. "
-        f"The outcome was {result.model.outcome_name} at biopsy. {choice} The threshold was fixed beforehand.",
+        (
+            f"{result.parent.display_name} was applied to {flow.n:,} of {flow.rows:,} rows (excluded: {flow.losses})."
+            f" Nothing was imputed. The outcome was {result.model.outcome_name} at biopsy. {choice} The threshold was"
+            " fixed beforehand."
+        ),
         fitted.resampling_methods(
             result.validation, options, "the closed testing and the update" if tested else "the update"
         ),

@@ -51,16 +51,14 @@ def findings(model: Model, assessment: Assessment) -> list[str]:
     cost = sections.cost_sentence(performance.at_threshold, opening)
     missed = next((1 - entry.sensitivity for entry in model.performance if entry.sensitivity), None)
     if missed is not None and threshold == model.threshold:
-        cost += f" Its source reports {percent(missed)} missed."
+        cost += f" Its source reports missing {percent(missed)} of cancers."
     rule = f"at least {ENOUGH_EVENTS} men with the outcome and {ENOUGH_EVENTS} without"
     size = (
         f"There were enough events to tell: {rule}."
         if assessment.enough_events
         else f"There were too few events for a firm conclusion, which takes {rule}."
     )
-    provenance = [
-        "Its coefficients are second-hand and have not been checked against its paper."
-    ] * model.second_hand
+    provenance = ["Its coefficients are second-hand and have not been checked against its paper."] * model.second_hand
     return [first, sections.calibration_sentence(performance, performance.measures), cost, size, *provenance]
 
 
@@ -74,11 +72,7 @@ def opening(result: Validation) -> list[Block]:
 
 
 def summary(result: Validation) -> list[Block]:
-    caveats = [
-        f"{name}: {caveat}"
-        for name, each in result.models.items()
-        for caveat in each.assessment.sample.caveats
-    ]
+    caveats = [f"{name}: {caveat}" for name, each in result.models.items() for caveat in each.assessment.sample.caveats]
     skipped = [brief.reasons_table("Not validated", result.not_validated)] if result.not_validated else []
     return [*opening(result), Bullets(caveats), *skipped]
 
@@ -96,17 +90,16 @@ def document(result: Validation) -> Document:
     blocks += [*sections.data_handling(result.run.ledger), Heading("Methods"), Paragraph(_methods(result))]
     only = next(iter(result.models.values())).model.display_name
     title = (
-        f"Validation of {len(result.models)} biopsy-risk models"
-        if len(result.models) > 1
-        else f"Validation: {only}"
+        f"Validation of {len(result.models)} biopsy-risk models" if len(result.models) > 1 else f"Validation: {only}"
     )
     return Document(title, f"{result.run.ledger.source}, {result.run.ledger.rows:,} rows", blocks)
 
 
 def _overall_sentence(result: Validation) -> str:
     return (
-        f"{len(result.models)} models were each judged on the men for whom they are meant. Those are different men, so "
-        "the overview below does not rank the models; the head-to-head table compares them on the men eligible for both."
+        f"{len(result.models)} models were each judged on the men for whom they are meant. Those are different men, so"
+        " the overview below does not rank the models; the head-to-head table compares them on the men eligible for"
+        " both."
     )
 
 
@@ -140,11 +133,7 @@ def _overview(result: Validation) -> Table:
         "Biopsies avoided",
         "Cancers missed",
     )
-    note = (
-        "* For illustration: the model's source suggests no threshold."
-        if any("*" in row[6] for row in rows)
-        else ""
-    )
+    note = "* For illustration: the model's source suggests no threshold." if any("*" in row[6] for row in rows) else ""
     return Table("Overview", header, rows, note)
 
 
@@ -161,9 +150,7 @@ def _model_section(validated: Validated, by: str | None) -> list[Block]:
         sections.roc_figure(name, assessment),
         Figure(f"{name}calibration", calibration, partial(plots.calibration, performance)),
         Heading("Consequences", 3),
-        sections.decision_figure(
-            name, {"Model": performance.decision_curve}, performance.at_threshold.threshold
-        ),
+        sections.decision_figure(name, {"Model": performance.decision_curve}, performance.at_threshold.threshold),
         sections.avoided_figure(name, performance),
         sections.distribution_figure(name, performance, event_name),
         tables.thresholds_table(performance),
@@ -196,13 +183,16 @@ def _head_to_head(result: Validation) -> Table:
         for pair in result.head_to_head
     ]
     header = ("", "Cancers/men", "First AUC", "Second AUC", "Difference (95% CI)", "p")
-    note = "Only models of the same outcome, on the men analysed for both. DeLong's paired test, not adjusted for multiple comparisons."
+    note = (
+        "Only models of the same outcome, on the men analysed for both. DeLong's paired test, not adjusted for multiple"
+        " comparisons."
+    )
     return Table("Pairs of models on the same men", header, rows, note)
 
 
 def _methods(result: Validation) -> str:
     population = "whether or not they met" if result.options.allow_ineligible else "who met"
     return (
-        f"Each model's equation was applied unchanged to the men {population} its eligibility criteria, if they had its required "
-        f"inputs and a biopsy result. Nothing was imputed. {sections.EVALUATION_METHODS}"
+        f"Each model's equation was applied unchanged to the men {population} its eligibility criteria, if they had its"
+        f" required inputs and a biopsy result. Nothing was imputed. {sections.EVALUATION_METHODS}"
     )

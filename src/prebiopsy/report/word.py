@@ -11,6 +11,7 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Inches, Mm, Pt, RGBColor
+from docx.text.paragraph import Paragraph as WordParagraph
 
 from prebiopsy._version import __version__
 from prebiopsy.report.document import Bullets, Callout, Document, Figure, Heading, Paragraph, Picture, Table
@@ -22,7 +23,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 def word_document(document: Document, pictures: Mapping[str, Picture]) -> bytes:
     word = _blank_file(document.title)
 
-    def paragraph(text: str, style: str | None = None) -> "docx.text.paragraph.Paragraph":
+    def paragraph(text: str, style: str | None = None) -> WordParagraph:
         return word.add_paragraph(_NOT_XML.sub(" ", text), style)
 
     paragraph(document.title, "Title")
@@ -47,9 +48,7 @@ def word_document(document: Document, pictures: Mapping[str, Picture]) -> bytes:
             case Figure():
                 holder, picture = paragraph(""), pictures[block.name]
                 holder.alignment, holder.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
-                holder.add_run().add_picture(
-                    io.BytesIO(picture.png), Inches(min(picture.width_inches, _TEXT_INCHES))
-                )
+                holder.add_run().add_picture(io.BytesIO(picture.png), Inches(min(picture.width_inches, _TEXT_INCHES)))
                 paragraph(caption, "Note")
     paragraph(f"Made with prebiopsy {__version__}, a research tool and not a medical device.", "Note")
     content = io.BytesIO()
@@ -101,13 +100,12 @@ def _table_xml(table: Table) -> str:
         ]
         return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * header}</w:trPr>{''.join(parts)}</w:tr>"
 
-    rows = [
-        row_xml(list(row), header=False, bold=index == table.marked) for index, row in enumerate(table.rows)
-    ]
+    rows = [row_xml(list(row), header=False, bold=index == table.marked) for index, row in enumerate(table.rows)]
     grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
     margins = '<w:tblCellMar><w:left w:w="50" w:type="dxa"/><w:right w:w="50" w:type="dxa"/></w:tblCellMar>'
     return (
         f'<w:tbl {nsdecls("w")}><w:tblPr><w:tblW w:w="{sum(widths)}" w:type="dxa"/>'
-        f'<w:tblBorders>{rule("top", 8)}{rule("bottom", 8)}</w:tblBorders><w:tblLayout w:type="fixed"/>{margins}</w:tblPr>'
+        f"<w:tblBorders>{rule('top', 8)}{rule('bottom', 8)}</w:tblBorders><w:tblLayout"
+        f' w:type="fixed"/>{margins}</w:tblPr>'
         f"<w:tblGrid>{grid}</w:tblGrid>{row_xml(list(table.header), header=True, bold=True)}{''.join(rows)}</w:tbl>"
     )

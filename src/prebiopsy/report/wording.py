@@ -46,12 +46,7 @@ def threshold_percent(threshold: float) -> str:
 def risk_percent(risk: float, threshold: float | None) -> str:
     """With as many decimals as it takes not to print a risk below the threshold as equal to it."""
     digits = 1
-    while (
-        threshold
-        and risk < threshold
-        and round(100 * risk, digits) >= round(100 * threshold, 9)
-        and digits < 6
-    ):
+    while threshold and risk < threshold and round(100 * risk, digits) >= round(100 * threshold, 9) and digits < 6:
         digits += 1
     return percent(risk, digits)
 
@@ -69,6 +64,10 @@ def with_interval(estimate: Estimate, show: Callable[[float], str] = decimal) ->
     ('0.73 (0.62–0.84)', '18% (8–36%)')
     """
     return show(estimate.value) + ("" if math.isnan(estimate.low) else f" ({interval(estimate, show)})")
+
+
+def counted_share(count: int, share: Estimate) -> str:
+    return f"{count:,} ({percent(share.value, 1)}; {decimal(100 * share.low, 0)}–{decimal(100 * share.high, 0)})"
 
 
 def three_decimals(value: float) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -62,9 +62,7 @@ class Application:
     @property
     def absent(self) -> list[Variable]:
         """Required inputs that no man has."""
-        return [
-            finding.variable for finding in self.about("missing") if finding.variable and finding.rows.all()
-        ]
+        return [finding.variable for finding in self.about("missing") if finding.variable and finding.rows.all()]
 
     def notes(self, row: int) -> list[str]:
         """The reasons why a man has no number, or else the caveats of the number."""
@@ -75,24 +73,18 @@ class Application:
         )
         for topic in topics:
             phrases = [finding.phrase for finding in self.about(topic) if finding.rows[row]]
-            notes += (
-                phrases
-                if topic == "remark" or not phrases
-                else [f"{_OPENINGS[topic]} {listed(phrases, most=40)}"]
-            )
+            notes += phrases if topic == "remark" or not phrases else [f"{_OPENINGS[topic]} {listed(phrases, most=40)}"]
         return [f"{note}." for note in notes]
 
     def distinct_notes(self) -> tuple[Ints, list[str]]:
         """Each row's index into the distinct notes, which are worded once each."""
         kind, kinds = self.status.astype(np.int64), len(STATUSES)
         parts = [(finding.rows, 2) for finding in self.findings if not finding.rows.all()]
-        problems = [
-            (column.problem, len(self.problems)) for column in self.columns.values() if column.problem.any()
-        ]
+        problems = [(column.problem, len(self.problems)) for column in self.columns.values() if column.problem.any()]
         for codes, count in (*parts, *problems):
             if kinds * count >= 2**62:
                 kind, kinds = np.unique(kind, return_inverse=True)[1], len(kind)
-            kind, kinds = kind * count + codes, kinds * count
+            kind, kinds = kind * count + codes.astype(np.int64), kinds * count
         _, examples, kind = np.unique(kind, return_index=True, return_inverse=True)
         texts: dict[str, int] = {}
         index = [texts.setdefault(" ".join(self.notes(row)), len(texts)) for row in examples]
@@ -124,38 +116,24 @@ def apply_model(model: Model, cohort: Cohort, *, allow_ineligible: bool = False)
     findings = check_criteria(model.eligibility, columns, model.variables, allow_ineligible=allow_ineligible)
     for entry in model.predictors:
         variable, column = entry.variable, columns[entry.name]
-        findings.append(
-            Finding("unknown" if entry.optional else "missing", variable.phrase, column.unknown, variable)
-        )
+        findings.append(Finding("unknown" if entry.optional else "missing", variable.phrase, column.unknown, variable))
         if column.assumed is not None and column.assumed.any():
             findings.append(
                 Finding(
-                    "assumed",
-                    f"{variable.phrase} = {variable.show(column.values[column.assumed][0])}",
-                    column.assumed,
+                    "assumed", f"{variable.phrase} = {variable.show(column.values[column.assumed][0])}", column.assumed
                 )
             )
         low, high = usual_range(model, entry)
         findings.append(
-            Finding(
-                "remark",
-                f"{variable.label} is unusually low (below {plain_number(low)})",
-                column.values < low,
-            )
+            Finding("remark", f"{variable.label} is unusually low (below {plain_number(low)})", column.values < low)
         )
         findings.append(
-            Finding(
-                "remark",
-                f"{variable.label} is unusually high (above {plain_number(high)})",
-                column.values > high,
-            )
+            Finding("remark", f"{variable.label} is unusually high (above {plain_number(high)})", column.values > high)
         )
-    findings += [
-        Finding("remark", remark.note, remark.holds(values, model.variables)) for remark in model.remarks
-    ]
+    findings += [Finding("remark", remark.note, remark.holds(values, model.variables)) for remark in model.remarks]
 
     def anyone(rows: Iterable[Bools]) -> Bools:
-        return np.any([np.zeros(cohort.size, bool), *rows], axis=0)
+        return cast(Bools, np.any([np.zeros(cohort.size, bool), *rows], axis=0))
 
     log_odds = model.log_odds(values, cohort.size)
     invalid = anyone(column.refused for column in columns.values())
@@ -164,9 +142,7 @@ def apply_model(model: Model, cohort: Cohort, *, allow_ineligible: bool = False)
     ineligible = anyone(finding.rows for finding in findings if finding.topic == "ineligible")
     status = np.select([invalid, ineligible, missing], [1, 2, 3], 0)
     found = tuple(finding for finding in findings if finding.rows.any())
-    return Application(
-        model, columns, found, cohort.problems, status, np.where(status == 0, log_odds, np.nan)
-    )
+    return Application(model, columns, found, cohort.problems, status, np.where(status == 0, log_odds, np.nan))
 
 
 def usual_range(model: Model, entry: Input) -> tuple[float, float]:

@@ -53,9 +53,7 @@ class Assessment:
 
     def table_one(self) -> list[Characteristic]:
         """Made when asked for, because its tests need scipy.stats, which is slow to import."""
-        rows = (
-            characteristic(variable, values, self.sample.event) for variable, values in self.described.items()
-        )
+        rows = (characteristic(variable, values, self.sample.event) for variable, values in self.described.items())
         return [row for row in rows if row]
 
     def to_dict(self) -> dict[str, Any]:
@@ -67,16 +65,12 @@ class Assessment:
         }
 
 
-def assess(
-    sample: Sample, log_odds: Floats, threshold: float, described: dict[Variable, Floats]
-) -> Assessment:
+def assess(sample: Sample, log_odds: Floats, threshold: float, described: dict[Variable, Floats]) -> Assessment:
     """`log_odds` and `described` hold the included men only."""
     comparisons = (
         compare_with_marker(sample.event, risk_from(log_odds), marker) for marker in usual_markers(described)
     )
-    return Assessment(
-        sample, evaluate(sample.event, log_odds, threshold), tuple(filter(None, comparisons)), described
-    )
+    return Assessment(sample, evaluate(sample.event, log_odds, threshold), tuple(filter(None, comparisons)), described)
 
 
 def read_grouping(cohort: Cohort, header: str) -> Grouping:

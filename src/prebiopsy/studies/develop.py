@@ -52,11 +52,7 @@ class Centres:
     failed: tuple[str, ...]
 
     def to_dict(self) -> dict[str, object]:
-        return {
-            "centres": {group.name: group for group in self.groups},
-            "pooled": self.pooled,
-            "failed": self.failed,
-        }
+        return {"centres": {group.name: group for group in self.groups}, "pooled": self.pooled, "failed": self.failed}
 
 
 @dataclass(frozen=True, repr=False)
@@ -137,10 +133,7 @@ def develop(
     model = _model(fit, material, unseen, threshold, settings)
     marked = marked_man(model, settings.mark)
     assessment = assess(
-        sample,
-        fit.log_odds,
-        threshold,
-        describing_values(cohort, candidates.variables.values(), sample.included),
+        sample, fit.log_odds, threshold, describing_values(cohort, candidates.variables.values(), sample.included)
     )
 
     resampler = Resampler(
@@ -208,13 +201,12 @@ def on_validation_set(model: Model, population: Population, held_out: Bools) -> 
 
 def by_centre(resampler: Resampler, grouping: Grouping, included: Bools, threshold: float) -> Centres:
     codes, event = grouping.codes[included], resampler.event
-    log_odds = (
-        leave_groups_out(resampler, codes) if len(set(codes.tolist())) > 1 else np.full(len(codes), np.nan)
-    )
+    log_odds = leave_groups_out(resampler, codes) if len(set(codes.tolist())) > 1 else np.full(len(codes), np.nan)
     judged = ~np.isnan(log_odds)
     if not judged.any():
         raise InputError(
-            f"No centre of {quoted(grouping.header)} could be predicted from the others. That needs two or more centres, and the centre cannot itself be a predictor."
+            f"No centre of {quoted(grouping.header)} could be predicted from the others. That needs two or more"
+            " centres, and the centre cannot itself be a predictor."
         )
     pooled = Subgroup(
         "Pooled",
@@ -231,10 +223,7 @@ def described_input(entry: Input, values: Floats) -> Input:
     if entry.variable.kind in ("yes_no", "category"):
         return entry
     return entry.model_copy(
-        update={
-            "range": round_range(known),
-            "typical": float(f"{np.quantile(known, 0.5, method='lower'):.3g}"),
-        }
+        update={"range": round_range(known), "typical": float(f"{np.quantile(known, 0.5, method='lower'):.3g}")}
     )
 
 

@@ -26,7 +26,8 @@ class DevelopOptions(ResamplingOptions):
     predictors: tuple[str, ...] = option(
         (),
         "A,B,C",
-        'Columns or terms: age, log2(psa), psa/volume, "pirads>3", "rcs(age,4)", "factor(centre,A)". Default: the clinical variables found.',
+        'Columns or terms: age, log2(psa), psa/volume, "pirads>3", "rcs(age,4)", "factor(centre,A)". Default: the'
+        " clinical variables found.",
     )
     include: tuple[str, ...] = option(
         (), "CRITERION", 'Only men who meet it, such as "psa<10" or "dre=normal". Becomes the eligibility.'
@@ -61,9 +62,11 @@ class DevelopOptions(ResamplingOptions):
     def _one_or_many(cls, value: Any) -> Any:
         entries = [value] if isinstance(value, str | int | float) else list(value)
         return [
-            ",".join(f'"{name}"' if "," in name and "(" not in name else name for name in map(str, entry))
-            if isinstance(entry, list | tuple)
-            else entry
+            (
+                ",".join(f'"{name}"' if "," in name and "(" not in name else name for name in map(str, entry))
+                if isinstance(entry, list | tuple)
+                else entry
+            )
             for entry in entries
         ]
 
@@ -71,16 +74,15 @@ class DevelopOptions(ResamplingOptions):
     def _choices_agree(self) -> Self:
         shrinks = self.penalty in ("ridge", "lasso")
         conflicts = {
-            "ridge and lasso take the place of --select and --rival; use one or the other": shrinks
-            and (self.select != "none" or self.rival),
+            "ridge and lasso take the place of --select and --rival; use one or the other": (
+                shrinks and (self.select != "none" or self.rival)
+            ),
             "--strength needs --penalty ridge or lasso": self.strength and not shrinks,
-            "--direction needs --select aic or p": self.direction != "backward"
-            and self.select not in ("aic", "p"),
+            "--direction needs --select aic or p": self.direction != "backward" and self.select not in ("aic", "p"),
             "give --rival at least twice, once for each set": len(self.rival) == 1,
-            "choose one of --threshold, --sensitivity and --youden": sum(
-                map(bool, (self.threshold, self.sensitivity, self.youden))
-            )
-            > 1,
+            "choose one of --threshold, --sensitivity and --youden": (
+                sum(map(bool, (self.threshold, self.sensitivity, self.youden))) > 1
+            ),
             "--out-of-bag needs bootstrap resamples": self.out_of_bag and not self.bootstrap,
         }
         for message in (message for message, found in conflicts.items() if found):
@@ -91,11 +93,7 @@ class DevelopOptions(ResamplingOptions):
     def threshold_rule(self) -> ThresholdRule:
         if self.sensitivity:
             return ThresholdRule("sensitivity", self.sensitivity)
-        return (
-            ThresholdRule("youden")
-            if self.youden
-            else ThresholdRule("fixed", self.threshold or REFERENCE_THRESHOLD)
-        )
+        return ThresholdRule("youden") if self.youden else ThresholdRule("fixed", self.threshold or REFERENCE_THRESHOLD)
 
 
 @dataclass(frozen=True)
@@ -124,15 +122,7 @@ METHODS = {
         )
     ),
     "warsaw_2025": Method(
-        (
-            "age",
-            "prior_negative_biopsy",
-            "five_ari",
-            "lesion_count",
-            "pirads>3",
-            "lesion_size",
-            "peripheral_zone",
-        ),
+        ("age", "prior_negative_biopsy", "five_ari", "lesion_count", "pirads>3", "lesion_size", "peripheral_zone"),
         ("psa,prostate_volume", "psa/prostate_volume"),
         "warsaw_2025",
         {"select": "screen", "out_of_bag": True},

@@ -40,15 +40,13 @@ class Population:
         return select_sample([*self.findings, *findings], [*self.columns, *columns], self.events)
 
 
-def read_population(
-    cohort: Cohort, options: DevelopOptions, published: Sequence[Criterion] = ()
-) -> Population:
+def read_population(cohort: Cohort, options: DevelopOptions, published: Sequence[Criterion] = ()) -> Population:
     results = read_results(cohort, options, presumed=options.target or "gg2_plus")
     outcome = options.target or next((name for name in OUTCOME_NAMES if name == results.recorded), "gg2_plus")
     if not results.decides(outcome):
         raise InputError(
-            f"The model is to predict {OUTCOME_NAMES[outcome]}, but {quoted(results.header)} records {results.meaning}. "
-            f"Use a column of grade groups, or --target {results.recorded}."
+            f"The model is to predict {OUTCOME_NAMES[outcome]}, but {quoted(results.header)} records {results.meaning}."
+            f" Use a column of grade groups, or --target {results.recorded}."
         )
     formulas = Formulas(cohort, results.header)
     # A decimal comma in a limit is no separator.
@@ -58,26 +56,16 @@ def read_population(
         for part in (formulas.several((text,)) if len(_operators(text)) > 1 else [text])
     ]
     criteria = (*published, *own)
-    variables = {
-        name: formulas.variables.get(name) or VARIABLES[name] for rule in criteria for name in rule.inputs
-    }
+    variables = {name: formulas.variables.get(name) or VARIABLES[name] for rule in criteria for name in rule.inputs}
     columns = {name: cohort.read(variable) for name, variable in variables.items()}
     for name in (name for rule in own for name in rule.inputs if columns[name].unknown.all()):
         raise InputError(
-            f"--include: {cohort.table.name} has no {variables[name].phrase}. Name its column with --column {name}=HEADER."
+            f"--include: {cohort.table.name} has no {variables[name].phrase}. Name its column with --column"
+            f" {name}=HEADER."
         )
-    findings = tuple(
-        finding for finding in check_criteria(criteria, columns, variables) if finding.rows.any()
-    )
+    findings = tuple(finding for finding in check_criteria(criteria, columns, variables) if finding.rows.any())
     return Population(
-        cohort,
-        formulas,
-        outcome,
-        results.header,
-        results.events(outcome),
-        criteria,
-        findings,
-        tuple(columns.values()),
+        cohort, formulas, outcome, results.header, results.events(outcome), criteria, findings, tuple(columns.values())
     )
 
 
@@ -105,14 +93,13 @@ class Material:
         )
         if len(candidates.term_names) > MAX_TERMS:
             raise InputError(
-                f"{len(candidates.term_names):,} terms are beyond the limit of {MAX_TERMS} for logistic regression. Name fewer predictors."
+                f"{len(candidates.term_names):,} terms are beyond the limit of {MAX_TERMS} for logistic regression."
+                " Name fewer predictors."
             )
         if repeated := [
             name for name in candidates.term_names if [*candidates.term_names, "intercept"].count(name) > 1
         ]:
-            raise InputError(
-                f"{quoted(repeated[0])} is in the model twice. A spline already holds its linear term."
-            )
+            raise InputError(f"{quoted(repeated[0])} is in the model twice. A spline already holds its linear term.")
         return candidates, [criterion for _, shut_out in built for criterion in shut_out]
 
     @property
@@ -126,20 +113,13 @@ def read_material(cohort: Cohort, options: DevelopOptions) -> Material:
         cohort, options, load_model(method.criteria_of).eligibility if method.criteria_of else ()
     )
     resolver = population.formulas
-    texts, rival_texts = (
-        resolver.several(options.predictors),
-        [resolver.several((rival,)) for rival in options.rival],
-    )
+    texts, rival_texts = (resolver.several(options.predictors), [resolver.several((rival,)) for rival in options.rival])
     if not texts and not rival_texts:
         rival_texts = (
-            []
-            if options.penalty in ("ridge", "lasso")
-            else [resolver.several((rival,)) for rival in method.rivals]
+            [] if options.penalty in ("ridge", "lasso") else [resolver.several((rival,)) for rival in method.rivals]
         )
         texts = _found(
-            population,
-            (*method.candidates, *([] if rival_texts else resolver.several(method.rivals[:1]))),
-            options,
+            population, (*method.candidates, *([] if rival_texts else resolver.several(method.rivals[:1]))), options
         )
     every_text = list(dict.fromkeys([*texts, *(text for rival in rival_texts for text in rival)]))
     if len(every_text) > MAX_TERMS:
@@ -160,21 +140,19 @@ def read_material(cohort: Cohort, options: DevelopOptions) -> Material:
         known = ~np.isnan(sum(values[name] for name in formula.term.inputs))
         if (undefined := known & np.isnan(formula.term.column(values, variables))).any():
             raise InputError(
-                f"{quoted(formula.text)} is undefined in row {listed(cohort.table.row_numbers[undefined].tolist(), most=8)}: a logarithm needs a "
-                "value above 0 and a ratio a divisor other than 0. Use the plain column or a spline, or --recode those cells."
+                f"{quoted(formula.text)} is undefined in row"
+                f" {listed(cohort.table.row_numbers[undefined].tolist(), most=8)}: a logarithm needs a value above 0"
+                " and a ratio a divisor other than 0. Use the plain column or a spline, or --recode those cells."
             )
     sample = population.sample(findings, list(columns.values()))
-    return Material(
-        population, sample, formulas, tuple(tuple(map(every_text.index, rival)) for rival in rival_texts)
-    )
+    return Material(population, sample, formulas, tuple(tuple(map(every_text.index, rival)) for rival in rival_texts))
 
 
-def input_findings(
-    cohort: Cohort, variable: Variable, column: Column, *, imputed: bool = False
-) -> list[Finding]:
+def input_findings(cohort: Cohort, variable: Variable, column: Column, *, imputed: bool = False) -> list[Finding]:
     if column.unknown.all():
         raise InputError(
-            f"{cohort.table.name} has no {variable.phrase}. Name its column with --column {variable.name}=HEADER, or leave it out."
+            f"{cohort.table.name} has no {variable.phrase}. Name its column with --column {variable.name}=HEADER, or"
+            " leave it out."
         )
     missing = Finding("missing", variable.phrase, column.unknown, variable)
     return [replace(missing, topic="imputed") if imputed else missing]
@@ -186,14 +164,10 @@ def _found(population: Population, texts: Sequence[str], options: DevelopOptions
     kept, left_out = [], []
     for text in texts:
         term = population.formulas.formula(text).term
-        values = {
-            name: cohort.read(population.formulas.variables[name]).values[eligible] for name in term.inputs
-        }
+        values = {name: cohort.read(population.formulas.variables[name]).values[eligible] for name in term.inputs}
         column = term.column(values, population.formulas.variables)
         known = column[~np.isnan(column)]
-        if len(set(known.tolist())) > 1 and (
-            len(known) >= _LEAST_KNOWN * len(column) or options.missing == "impute"
-        ):
+        if len(set(known.tolist())) > 1 and (len(known) >= _LEAST_KNOWN * len(column) or options.missing == "impute"):
             kept.append(text)
         elif known.size or options.method != "logistic":
             left_out.append(

@@ -75,9 +75,7 @@ class Formulas:
     def criterion(self, text: str) -> Criterion:
         term = self._comparison(self._checked(text))
         if term is None:
-            raise InputError(
-                f'--include {quoted(text)}: write a comparison, such as "psa<10" or "dre=normal".'
-            )
+            raise InputError(f'--include {quoted(text)}: write a comparison, such as "psa<10" or "dre=normal".')
         return Criterion.model_validate(term.model_dump(include={"input", "per", "op", "value"}))
 
     def formula(self, text: str) -> Formula:
@@ -90,45 +88,34 @@ class Formulas:
                 raise InputError(f"{quoted(text)}: {call[1]} takes a column and at most one setting.")
             if call[1].lower() == "factor":
                 return Formula(
-                    text,
-                    Term(input=self._input(inner, as_category=True)),
-                    inner,
-                    is_factor=True,
-                    reference=setting,
+                    text, Term(input=self._input(inner, as_category=True)), inner, is_factor=True, reference=setting
                 )
             if setting not in (None, *"34567"):
                 raise InputError(f"{quoted(text)}: a spline has 3 to 7 knots, as in rcs(age, 4).")
             return Formula(
-                text,
-                self._numeric(self._smooth(inner), text),
-                inner,
-                knot_count=int(setting or DEFAULT_KNOTS),
+                text, self._numeric(self._smooth(inner), text), inner, knot_count=int(setting or DEFAULT_KNOTS)
             )
         term = (None if call or self._column(text) else self._comparison(text)) or self._smooth(text)
-        return Formula(
-            text, term, text, is_factor=not term.op and self.inputs[term.input].variable.kind == "category"
-        )
+        return Formula(text, term, text, is_factor=not term.op and self.inputs[term.input].variable.kind == "category")
 
     def predictor(self, formula: Formula, included: Bools) -> tuple[Predictor, list[Criterion]]:
         """The predictor's terms, and criteria that shut out the categories which no analysed man had."""
         term, variable = formula.term, self.inputs[formula.term.input].variable
         if not formula.is_factor or variable.kind == "yes_no":
             names = tuple(formula.name + "'" * piece for piece in range(max(1, formula.knot_count - 1)))
-            return Predictor(
-                formula.text, term.describe(self.variables), (term,), names, formula.knot_count
-            ), []
+            return Predictor(formula.text, term.describe(self.variables), (term,), names, formula.knot_count), []
         values = self._cohort.read(variable).values[included]
         seen = np.unique(values[~np.isnan(values)]).tolist()
         if len(seen) < 2:
             raise InputError(
-                f"{quoted(formula.name)} is the same for every man analysed, so it cannot predict. Leave it out of --predictors."
+                f"{quoted(formula.name)} is the same for every man analysed, so it cannot predict. Leave it out of"
+                " --predictors."
             )
-        reference = (
-            seen[0] if formula.reference is None else self._value(formula.reference, variable, formula.text)
-        )
+        reference = seen[0] if formula.reference is None else self._value(formula.reference, variable, formula.text)
         if reference not in seen:
             raise InputError(
-                f"{quoted(formula.text)}: no man analysed is in that reference. Choose {listed(map(variable.show, seen), last='or')}."
+                f"{quoted(formula.text)}: no man analysed is in that reference. Choose"
+                f" {listed(map(variable.show, seen), last='or')}."
             )
 
         def written(level: float) -> str | float:
@@ -137,13 +124,9 @@ class Formulas:
         others = [level for level in seen if level != reference]
         terms = tuple(Term(input=term.input, op="=", value=written(level)) for level in others)
         unseen = sorted(set(range(len(variable.levels)) or range(1, 6)) - set(seen))
-        shut_out = [
-            Criterion(input=term.input, op="!=", value=written(float(level)), strict=True) for level in unseen
-        ]
+        shut_out = [Criterion(input=term.input, op="!=", value=written(float(level)), strict=True) for level in unseen]
         names = tuple(f"{formula.name}={variable.show(level)}" for level in others)
-        return Predictor(
-            formula.text, variable.label, terms, names, reference=variable.show(reference)
-        ), shut_out
+        return Predictor(formula.text, variable.label, terms, names, reference=variable.show(reference)), shut_out
 
     @staticmethod
     def _checked(text: str) -> str:
@@ -157,9 +140,7 @@ class Formulas:
         call = None if self._column(text) else _CALL.fullmatch(text)
         if call and call[1].lower() in ("log", "ln", "log2", "log10"):
             return self._numeric(
-                self._quantity(call[2]).model_copy(
-                    update={"log": {"log": "ln"}.get(call[1].lower(), call[1].lower())}
-                ),
+                self._quantity(call[2]).model_copy(update={"log": {"log": "ln"}.get(call[1].lower(), call[1].lower())}),
                 text,
             )
         return self._quantity(text)
@@ -170,11 +151,7 @@ class Formulas:
                 top, bottom = text[: slash.start()], text[slash.end() :].strip()
                 if self._names_something(top) and self._names_something(bottom):
                     return self._numeric(Term(input=self._input(top), per=self._input(bottom)), text)
-                if (
-                    self._names_something(top)
-                    and re.fullmatch(r"[0-9]{0,9}\.?[0-9]{1,9}", bottom)
-                    and float(bottom)
-                ):
+                if self._names_something(top) and re.fullmatch(r"[0-9]{0,9}\.?[0-9]{1,9}", bottom) and float(bottom):
                     return self._numeric(Term(input=self._input(top), per=float(bottom)), text)
         return Term(input=self._input(text))
 
@@ -190,16 +167,11 @@ class Formulas:
         operators = list(_OPERATOR.finditer(text))
         if not operators:
             return None
-        operator = next(
-            (each for each in reversed(operators) if self._column(text[: each.start()])), operators[0]
-        )
+        operator = next((each for each in reversed(operators) if self._column(text[: each.start()])), operators[0])
         op, limit = _SPELLINGS.get(operator[0], operator[0]), text[operator.end() :].strip().strip("\"'")
         quantity = self._quantity(text[: operator.start()])
         variable = self.inputs[quantity.input].variable
-        if quantity.per is not None or variable.kind in (
-            "number",
-            "pirads",
-        ):  # a limit need not be a possible value
+        if quantity.per is not None or variable.kind in ("number", "pirads"):  # a limit need not be a possible value
             variable = Variable("limit", "limit", factors={} if quantity.per else variable.factors)
         elif op not in ("=", "!="):
             raise InputError(
@@ -207,11 +179,7 @@ class Formulas:
             )
         number = self._value(limit, variable, text)
         value = (
-            variable.levels[int(number)]
-            if variable.levels
-            else bool(number)
-            if variable.kind == "yes_no"
-            else number
+            variable.levels[int(number)] if variable.levels else bool(number) if variable.kind == "yes_no" else number
         )
         return quantity.model_copy(update={"op": op, "value": value})
 
@@ -227,8 +195,7 @@ class Formulas:
         text, table = text.strip().strip('"'), self._cohort.table
         if re.search(r"[()/<>=!≤≥≠]", text):
             return next(
-                (key for key in table.columns if tidy(key).replace(" ", "") == tidy(text).replace(" ", "")),
-                None,
+                (key for key in table.columns if tidy(key).replace(" ", "") == tidy(text).replace(" ", "")), None
             )
         return table.find(text)
 
@@ -248,9 +215,7 @@ class Formulas:
                 f"{cohort.table.name} has no column {quoted(text)}. {suggestion(text, cohort.table.columns)}"
             )
         if key == self._outcome_key:
-            raise InputError(
-                f"{quoted(text)} is the outcome, so it cannot also predict it or select the men."
-            )
+            raise InputError(f"{quoted(text)} is the outcome, so it cannot also predict it or select the men.")
         if variable and (variable.kind != "number" or not as_category or key is None):
             if as_category and variable.kind == "number":
                 raise InputError(
@@ -270,7 +235,8 @@ class Formulas:
         chosen = self._cohort.chosen
         if names_variable(key, PATIENT_ID) or chosen.get(PATIENT_ID.name) == key:
             raise InputError(
-                f"{quoted(key)} identifies the men. It cannot be a predictor or criterion, which a model file would reveal."
+                f"{quoted(key)} identifies the men. It cannot be a predictor or criterion, which a model file would"
+                " reveal."
             )
         declared = next(
             (VARIABLES[name] for name, column in chosen.items() if column == key and name in VARIABLES), None
@@ -285,10 +251,7 @@ class Formulas:
     def _own_input(self, key: str, as_category: bool) -> Input:
         """A column that is no clinical variable: numbers, yes/no or categories, by what most of its cells are."""
         codes, texts = self._cohort.distinct(key)
-        counts, name = (
-            np.bincount(codes, minlength=len(texts)),
-            f"{key} (column)" if key in VARIABLES else key,
-        )
+        counts, name = (np.bincount(codes, minlength=len(texts)), f"{key} (column)" if key in VARIABLES else key)
         # A sample of the distinct cells settles the kind of a long column of measurements.
         known = [
             (code, count)
@@ -307,17 +270,13 @@ class Formulas:
         if answers > 0.8 * total and not other_numbers and not as_category and not labelled:
             return Input(kind="yes_no", **fields)
         numbers = sum(count for code, count in known if split_number(code.lstrip("<>≤≥ ")))
-        if (
-            numbers > total / 2
-            and not as_category
-            and not labelled
-            and any(is_number(code) for code, _ in known)
-        ):
+        if numbers > total / 2 and not as_category and not labelled and any(is_number(code) for code, _ in known):
             return Input(kind="number", **fields)
         levels = self._cohort.groups(key)[1]
         if len(levels) > min(MAX_LEVELS, max(2, self._cohort.size // 4)):
             raise InputError(
-                f"{self._cohort.table.name}, {quoted(key)} has {len(levels):,} categories, too many to estimate; they may "
-                "also identify men. If it holds measurements, remove their units and words; otherwise merge the categories."
+                f"{self._cohort.table.name}, {quoted(key)} has {len(levels):,} categories, too many to estimate; they"
+                " may also identify men. If it holds measurements, remove their units and words; otherwise merge the"
+                " categories."
             )
         return Input(kind="category", levels=tuple(level[:300] for level in levels), **fields)

@@ -77,9 +77,7 @@ class InternalValidation:
         ]
 
     def to_dict(self) -> dict[str, object]:
-        unseen = (
-            {"out_of_bag": self.bootstrap.out_of_bag} if self.bootstrap and self.bootstrap.out_of_bag else {}
-        )
+        unseen = {"out_of_bag": self.bootstrap.out_of_bag} if self.bootstrap and self.bootstrap.out_of_bag else {}
         return {"bootstrap": self.bootstrap, "cross_validation": self.cross_validation, **unseen}
 
 
@@ -103,25 +101,26 @@ def numbered_patients(cohort: Cohort, included: Bools) -> Ints:
     _, first_rows, patient = np.unique(cohort.patients()[included], return_index=True, return_inverse=True)
     if len(first_rows) < len(patient):
         cohort.notes[
-            f"The {len(patient):,} rows analysed belong to {men(len(first_rows))}. A man's rows stay together in every resample."
+            f"The {len(patient):,} rows analysed belong to {men(len(first_rows))}. A man's rows stay together in every"
+            " resample."
         ] = None
         cohort.assumptions[
-            "Some men have several rows. Wald and DeLong intervals count each row as one man, so they are a little too narrow."
+            "Some men have several rows. Wald and DeLong intervals count each row as one man, so they are a little too"
+            " narrow."
         ] = None
     numbers: Ints = np.argsort(np.argsort(first_rows))[patient]
     return numbers
 
 
-def refuse_too_few(
-    flow: Flow, event: Bools, patient: Ints, options: ResamplingOptions, outcome_key: str
-) -> None:
+def refuse_too_few(flow: Flow, event: Bools, patient: Ints, options: ResamplingOptions, outcome_key: str) -> None:
     with_outcome, without = len(set(patient[event].tolist())), len(set(patient[~event].tolist()))
     if min(with_outcome, without) < LEAST_EVENTS:
         raise InputError(
-            f'Too few events in "{outcome_key}": {men(with_outcome)} with the outcome and {without:,} without, and a fit needs at '
-            f"least {LEAST_EVENTS} of each. Add men, or exclude fewer. Excluded: {flow.losses}."
+            f'Too few events in "{outcome_key}": {men(with_outcome)} with the outcome and {without:,} without, and a'
+            f" fit needs at least {LEAST_EVENTS} of each. Add men, or exclude fewer. Excluded: {flow.losses}."
         )
     if options.repeats and min(with_outcome, without) < options.folds:
         raise InputError(
-            f"{options.folds} folds need {options.folds} men with the outcome and as many without. Use --folds {min(with_outcome, without)}."
+            f"{options.folds} folds need {options.folds} men with the outcome and as many without. Use --folds"
+            f" {min(with_outcome, without)}."
         )

@@ -41,9 +41,7 @@ class Risk:
 
     @property
     def reaches_threshold(self) -> bool | None:
-        return (
-            None if self.status != "ok" or self.model.threshold is None else self.risk >= self.model.threshold
-        )
+        return None if self.status != "ok" or self.model.threshold is None else self.risk >= self.model.threshold
 
     def to_dict(self) -> dict[str, object]:
         content: dict[str, object] = {"status": self.status}
@@ -74,7 +72,7 @@ def predict(
     allow_ineligible: bool = False,
     **named: object,
 ) -> Prediction:
-    """Apply models to one man. Values go by variable name, as keywords or a mapping, as numbers or as they would be typed.
+    """Apply models to one man. Values go by variable name, as numbers or as they would be typed.
 
     >>> man = dict(age=61, psa=7.4, prostate_volume=50, pirads=4, peripheral_zone="no", five_ari="yes")
     >>> round(predict("warsaw_2025", **man)["warsaw_2025"].risk, 3)

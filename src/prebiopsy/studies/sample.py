@@ -56,10 +56,7 @@ class Sample:
         event = self.event[~rows[self.included]]
         exclusions = (*self.flow.exclusions, Exclusion(stage, reason, len(self.event) - len(event)))
         return Sample(
-            self.included & ~rows,
-            event,
-            Flow(self.flow.rows, exclusions, len(event), int(event.sum())),
-            self.caveats,
+            self.included & ~rows, event, Flow(self.flow.rows, exclusions, len(event), int(event.sum())), self.caveats
         )
 
 
@@ -116,11 +113,7 @@ def describing_values(cohort: Cohort, own: Iterable[Variable], included: Bools) 
         variable: psa_density(cohort) if variable.name == "psa_density" else cohort.read_if_clear(variable)
         for variable in variables
     }
-    return {
-        variable: column[included]
-        for variable, column in values.items()
-        if not np.isnan(column[included]).all()
-    }
+    return {variable: column[included] for variable, column in values.items() if not np.isnan(column[included]).all()}
 
 
 def psa_density(cohort: Cohort) -> Floats:
@@ -148,5 +141,6 @@ def note_repeated_men(cohort: Cohort) -> None:
         return
     if distinct < cohort.size:
         cohort.assumptions[
-            f"The {cohort.size:,} rows belong to {men(distinct)}. Each row counts as one man, so intervals are a little too narrow."
+            f"The {cohort.size:,} rows belong to {men(distinct)}. Each row counts as one man, so intervals are a little"
+            " too narrow."
         ] = None

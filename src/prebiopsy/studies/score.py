@@ -13,14 +13,7 @@ from prebiopsy.cohort.options import TableOptions, option
 from prebiopsy.errors import InputError
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import ModelChoice, as_sources, load_models, model_names, model_paths
-from prebiopsy.studies.applying import (
-    ALLOW_INELIGIBLE,
-    STATUSES,
-    Status,
-    apply_model,
-    model_variables,
-    what_is_absent,
-)
+from prebiopsy.studies.applying import ALLOW_INELIGIBLE, STATUSES, Status, apply_model, model_variables, what_is_absent
 from prebiopsy.studies.result import Result, Run
 
 # Notes never force a byte-order mark on a table that is otherwise plain ASCII.
@@ -41,7 +34,11 @@ class Scored:
     assumed: tuple[str, ...]
 
     def to_dict(self) -> dict[str, object]:
-        return {**self.counts, "reaching_threshold": self.reaching_threshold, "assumed": self.assumed}
+        return {
+            **{str(status): count for status, count in self.counts.items()},
+            "reaching_threshold": self.reaching_threshold,
+            "assumed": self.assumed,
+        }
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,33 +79,22 @@ def score(table: TableSource, model: ModelChoice = None, **options: Any) -> Scor
         added[f"{each.id}.{each.risk_key}"] = application.risk
         added[f"{each.id}.status"] = np.array(STATUSES, dtype=object)[application.status]
         added[f"{each.id}.notes"] = np.array(notes, dtype=object)[codes]
-        counts = dict(
-            zip(STATUSES, np.bincount(application.status, minlength=len(STATUSES)).tolist(), strict=True)
-        )
+        counts = dict(zip(STATUSES, np.bincount(application.status, minlength=len(STATUSES)).tolist(), strict=True))
         reaching = None if each.threshold is None else int((application.risk >= each.threshold).sum())
         assumed = tuple(
-            finding.phrase
-            for finding in application.about("assumed")
-            if finding.rows[application.status == 0].any()
+            finding.phrase for finding in application.about("assumed") if finding.rows[application.status == 0].any()
         )
         scored[each.id] = Scored(each, counts, reaching, assumed)
     if len(not_applied) == len(models):
         raise InputError(
-            "\n".join(
-                [f"{source.name} lacks inputs.", *(f"{name}: {why}" for name, why in not_applied.items())]
-            )
+            "\n".join([f"{source.name} lacks inputs.", *(f"{name}: {why}" for name, why in not_applied.items())])
         )
 
     frame = source.to_frame()
     if earlier := [header for header in added if header in frame.columns]:
-        cohort.notes[
-            f"The {len(earlier)} columns of an earlier scoring with the same models were replaced."
-        ] = None
+        cohort.notes[f"The {len(earlier)} columns of an earlier scoring with the same models were replaced."] = None
     new = pd.DataFrame(
-        {
-            header: pd.Series(cells, index=frame.index, dtype=np.asarray(cells).dtype)
-            for header, cells in added.items()
-        },
+        {header: pd.Series(cells, index=frame.index, dtype=np.asarray(cells).dtype) for header, cells in added.items()},
         copy=False,
     )
     run = Run("score", settings, cohort.ledger(), (source.path, *model_paths(model)), model_names(model))

@@ -16,9 +16,7 @@ def simulated_cohort(size: int = 600, seed: int = 2025) -> pd.DataFrame:
     random = np.random.default_rng(seed)
 
     def skewed(median: float, lower_quartile: float, upper_quartile: float) -> np.ndarray:
-        return random.lognormal(
-            np.log(median), np.log(upper_quartile / lower_quartile) / _QUARTILE_SPAN, size
-        )
+        return random.lognormal(np.log(median), np.log(upper_quartile / lower_quartile) / _QUARTILE_SPAN, size)
 
     def share(count: int) -> np.ndarray:
         return random.random(size) < count / 209
@@ -28,9 +26,7 @@ def simulated_cohort(size: int = 600, seed: int = 2025) -> pd.DataFrame:
 
     values = {
         "age": random.normal(64.5, 12 / _QUARTILE_SPAN, size).clip(42, 88).round(),
-        "psa": np.interp(
-            random.random(size), [0, 0.05, 0.25, 0.5, 0.75, 1], [1, 3, 4.6, 5.7, 7.7, 9.9]
-        ).round(1),
+        "psa": np.interp(random.random(size), [0, 0.05, 0.25, 0.5, 0.75, 1], [1, 3, 4.6, 5.7, 7.7, 9.9]).round(1),
         "prostate_volume": skewed(42, 33, 54).clip(15, 180).round(),
         "pirads": random.choice([3.0, 4.0, 5.0], size, p=np.array([41, 127, 41]) / 209),
         "peripheral_zone": share(156).astype(float),
@@ -38,9 +34,7 @@ def simulated_cohort(size: int = 600, seed: int = 2025) -> pd.DataFrame:
     }
     significant = random.random(size) < risk_from(load_model("warsaw_2025").log_odds(values, size))
     low_grade = random.random(size) < 54 / 142
-    grade = np.where(
-        significant, random.choice([2, 3, 4, 5], size, p=np.array([53, 7, 5, 2]) / 67), low_grade
-    )
+    grade = np.where(significant, random.choice([2, 3, 4, 5], size, p=np.array([53, 7, 5, 2]) / 67), low_grade)
     free_share = (skewed(0.17, 0.13, 0.22) * np.where(grade > 0, 0.8, 1)).clip(0.05, 0.5)
     return pd.DataFrame(
         {

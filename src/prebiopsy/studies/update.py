@@ -115,44 +115,36 @@ def update(
     cohort = Cohort(source, settings, parent.variables.values())
     results = read_results(cohort, settings, presumed=parent.outcome)
     try:
-        application, sample = judged_sample(
-            parent, cohort, results, allow_ineligible=settings.allow_ineligible
-        )
+        application, sample = judged_sample(parent, cohort, results, allow_ineligible=settings.allow_ineligible)
     except NotApplicable as reason:
         raise InputError(f"{parent.id} cannot be updated on {source.name}. {reason}") from None
     patient = numbered_patients(cohort, sample.included)
     refuse_too_few(sample.flow, sample.event, patient, settings, results.header)
 
-    values, rows = (
-        {name: column[sample.included] for name, column in application.values.items()},
-        sample.flow.n,
-    )
+    values, rows = ({name: column[sample.included] for name, column in application.values.items()}, sample.flow.n)
     base = _refittable(parent, values)
     columns = np.nan_to_num(
         np.reshape([term.column(values, parent.variables) for term in base.terms], (len(base.terms), rows))
     )
-    change = None if settings.method == "closed_test" else settings.method
+    wanted = None if settings.method == "closed_test" else settings.method
     procedure = UpdateProcedure(
         sample.event,
         application.log_odds[sample.included],
         base.log_odds(values, parent.variables, rows),
         columns,
-        change,
+        wanted,
         settings.alpha,
     )
     updates = procedure.updates(np.ones((1, rows)), EXACT)
     chosen = int(updates.chosen[0])
     change = CHANGES[chosen]
     _refuse_unsound(updates, change, base, parent)
-    if change == "slope" and not settings.method == "slope" and (updates.p[:, 0] < settings.alpha).all():
+    if change == "slope" and not wanted and (updates.p[:, 0] < settings.alpha).all():
         cohort.assumptions[
             "The tests favoured a refit, but it did not converge (separation), so the model was recalibrated."
         ] = None
 
-    threshold, log_odds = (
-        settings.threshold or parent.threshold or REFERENCE_THRESHOLD,
-        updates.log_odds[chosen, 0],
-    )
+    threshold, log_odds = (settings.threshold or parent.threshold or REFERENCE_THRESHOLD, updates.log_odds[chosen, 0])
     coefficients, parts = _changed(parent, base, procedure, updates, change)
     new = _new_model(parent, parts, change, settings, sample.flow.n, sample.flow.events)
     marked = marked_man(new, settings.mark)
@@ -164,13 +156,7 @@ def update(
     )
     apparent = evaluate(sample.event, log_odds, threshold)
     resampler = Resampler(
-        procedure,
-        sample.event,
-        patient,
-        ThresholdRule("fixed", threshold),
-        settings.seed,
-        settings.jobs,
-        progress,
+        procedure, sample.event, patient, ThresholdRule("fixed", threshold), settings.seed, settings.jobs, progress
     )
     validation = validate_internally(resampler, settings, log_odds, apparent)
     reported = [
@@ -189,13 +175,7 @@ def update(
         validation,
         marked,
         settings,
-        Run(
-            "update",
-            settings,
-            cohort.ledger(),
-            (source.path, study, *model_paths(sources)),
-            model_names(sources),
-        ),
+        Run("update", settings, cohort.ledger(), (source.path, study, *model_paths(sources)), model_names(sources)),
     )
 
 
@@ -207,14 +187,12 @@ def _scaled(equation: Logistic, by: Recalibration) -> Logistic:
 
 
 def _refittable(model: Model, values: Values) -> Logistic:
-    """The plain logistic equation that a refit starts from: of sub-models, the one for the inputs that every man has."""
+    """The plain equation that a refit starts from: of sub-models, the one for the inputs that every man has."""
     equation, plain = model.equation, None
     if isinstance(equation, Logistic):
         plain = equation
     elif isinstance(equation, Submodels):
-        plain = equation.row_as_logistic(
-            [name for name, column in values.items() if not np.isnan(column).any()]
-        )
+        plain = equation.row_as_logistic([name for name, column in values.items() if not np.isnan(column).any()])
         if plain and equation.update:
             plain = Logistic(
                 intercept=plain.intercept,
@@ -234,12 +212,14 @@ def _refuse_unsound(updates: Updates, change: Change, base: Logistic, parent: Mo
         ]
         culprit = listed(vague) if change == "refit" and vague else "the model's own score"
         raise InputError(
-            f"Separation: {culprit} splits these men perfectly or does not vary, so {CHANGE_NAMES[change]} cannot be estimated. Use --method intercept, or add men."
+            f"Separation: {culprit} splits these men perfectly or does not vary, so {CHANGE_NAMES[change]} cannot be"
+            " estimated. Use --method intercept, or add men."
         )
     if change == "slope" and updates.slope.coefficients[0, 1] <= 0:
         raise InputError(
-            f"{parent.id} ranks these men the wrong way round (calibration slope {updates.slope.coefficients[0, 1]:.2f}), and recalibrating would "
-            "reverse it. Check how the outcome and the inputs are coded; if they are right, use --method refit."
+            f"{parent.id} ranks these men the wrong way round (calibration slope"
+            f" {updates.slope.coefficients[0, 1]:.2f}), and recalibrating would reverse it. Check how the outcome and"
+            " the inputs are coded; if they are right, use --method refit."
         )
 
 
@@ -278,9 +258,7 @@ def _changed(
         )
         kept = [term.describe(parent.variables) for term, estimate in refitted if not estimate]
         notes = (
-            [f"The local cohort could not estimate {listed(kept)}; the parent's coefficient stands."]
-            if kept
-            else []
+            [f"The local cohort could not estimate {listed(kept)}; the parent's coefficient stands."] if kept else []
         )
         if not isinstance(parent.equation, Logistic):
             notes.append(
@@ -292,17 +270,15 @@ def _changed(
             "recalibration": None,
         }
         inherited = parent.notes if isinstance(parent.equation, Logistic) else ()
-        return {"intercept": intercept} | {
-            term.name: estimate for term, estimate in refitted if estimate
-        }, parts | {"notes": (*inherited, *notes)}
+        return {"intercept": intercept} | {term.name: estimate for term, estimate in refitted if estimate}, parts | {
+            "notes": (*inherited, *notes)
+        }
     fits = updates.intercept if change == "intercept" else updates.slope
     slopes = fits.coefficients.shape[1] - 1
     estimates = pooled_coefficients(fits, Scaling(np.zeros(slopes), np.ones(slopes)), 0)
     intercept_value, slope = [*fits.coefficients[0].tolist(), 1.0][:2]
     earlier = parent.recalibration or Recalibration()
-    combined = Recalibration(
-        intercept=intercept_value + slope * earlier.intercept, slope=slope * earlier.slope
-    )
+    combined = Recalibration(intercept=intercept_value + slope * earlier.intercept, slope=slope * earlier.slope)
     parts = (
         {"equation": _scaled(parent.equation, combined), "recalibration": None}
         if isinstance(parent.equation, Logistic)
@@ -320,13 +296,13 @@ def _new_model(
         "title": options.title or options.name or f"{parent.title[:280]}, updated",
         "citation": "",
         "population": f"Updated on {men(count)} of one table, {events:,} of them with the outcome.",
-        "verification": f"Updated by prebiopsy {__version__}. Not validated externally. Its parent: {parent.verification[:4000] or 'no record.'}",
+        "verification": (
+            f"Updated by prebiopsy {__version__}. Not validated externally. Its parent:"
+            f" {parent.verification[:4000] or 'no record.'}"
+        ),
         "threshold": options.threshold or parent.threshold,
         "parent": Parent(
-            id=parent.id,
-            sha256=sha256(parent.to_json().encode()),
-            citation=citation,
-            method=CHANGE_NAMES[change],
+            id=parent.id, sha256=sha256(parent.to_json().encode()), citation=citation, method=CHANGE_NAMES[change]
         ),
     }
     return parse_model(parent.model_copy(update=parts | about).to_dict(), where="The updated model")

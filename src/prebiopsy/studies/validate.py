@@ -18,21 +18,8 @@ from prebiopsy.files import PathLike
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import ModelChoice, as_sources, load_models, model_names, model_paths
 from prebiopsy.progress import Progress, silent
-from prebiopsy.studies.applying import (
-    ALLOW_INELIGIBLE,
-    Application,
-    apply_model,
-    model_variables,
-    what_is_absent,
-)
-from prebiopsy.studies.assessment import (
-    REFERENCE_THRESHOLD,
-    Assessment,
-    Subgroup,
-    assess,
-    read_grouping,
-    subgroups,
-)
+from prebiopsy.studies.applying import ALLOW_INELIGIBLE, Application, apply_model, model_variables, what_is_absent
+from prebiopsy.studies.assessment import REFERENCE_THRESHOLD, Assessment, Subgroup, assess, read_grouping, subgroups
 from prebiopsy.studies.result import Result, Run
 from prebiopsy.studies.sample import Sample, describing_values, note_repeated_men, select_sample
 from prebiopsy.studies.study_file import with_study
@@ -85,11 +72,7 @@ class Validation(Result):
         return bool(self.run.models and self.not_validated)
 
     def _content(self) -> Mapping[str, object]:
-        results = {
-            "models": self.models,
-            "not_validated": self.not_validated,
-            "head_to_head": self.head_to_head,
-        }
+        results = {"models": self.models, "not_validated": self.not_validated, "head_to_head": self.head_to_head}
         return results | self.run.to_dict()
 
 
@@ -119,9 +102,7 @@ def validate(
     for index, each in enumerate(models):
         progress("Models", index, len(models))
         try:
-            application, sample = judged_sample(
-                each, cohort, results, allow_ineligible=settings.allow_ineligible
-            )
+            application, sample = judged_sample(each, cohort, results, allow_ineligible=settings.allow_ineligible)
         except NotApplicable as reason:
             not_validated[each.id] = str(reason)
             continue
@@ -140,9 +121,7 @@ def validate(
 
     note_repeated_men(cohort)
     pairs = (_head_to_head(first, second, results) for first, second in combinations(validated.values(), 2))
-    run = Run(
-        "validate", settings, cohort.ledger(), (source.path, study, *model_paths(model)), model_names(model)
-    )
+    run = Run("validate", settings, cohort.ledger(), (source.path, study, *model_paths(model)), model_names(model))
     return Validation(validated, not_validated, tuple(filter(None, pairs)), settings, run)
 
 
