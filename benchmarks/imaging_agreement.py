@@ -40,9 +40,7 @@ def main() -> int:
     for name in published_recipes():
         recipe, job = as_pyradiomics(name), {"recipe": name, "n4": False}
         compared = wrong = 0
-        for lesion, peer in zip(
-            lesions, run_peer(options.peers, [one | job for one in lesions]), strict=True
-        ):
+        for lesion, peer in zip(lesions, run_peer(options.peers, [one | job for one in lesions]), strict=True):
             ours = measure_lesion(recipe, **lesion).features
             found = differing(ours, peer["features"])
             compared, wrong = compared + len(ours), wrong + len(found)

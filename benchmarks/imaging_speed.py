@@ -26,9 +26,7 @@ from imaging_agreement import run_peer
 from prebiopsy.imaging import log_bias_field
 from prebiopsy.radiomics.recipes import measure_lesion
 
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1"
-)
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1")
 FILES = {"t2": "t2", "adc": "adc", "mask": "sphere_1", "reference": "zones_ai"}
 
 
@@ -73,9 +71,7 @@ def patient(peers: Path, folder: Path) -> bool:
     lesion = {column: folder / f"{name}.nii.gz" for column, name in FILES.items()} | {"reference_label": 1}
     theirs = run_peer(peers, [lesion | {"recipe": "corsi_2022", "n4": True}])[0]["seconds"]
     ours = best_seconds(lambda: measure_lesion("corsi_2022", **lesion))
-    return judged(
-        f"{folder.name} from files to features, {theirs:.2f} s over {ours:.3f} s", theirs / ours, at_least=30
-    )
+    return judged(f"{folder.name} from files to features, {theirs:.2f} s over {ours:.3f} s", theirs / ours, at_least=30)
 
 
 def command(manifest: Path, jobs: int) -> tuple[float, float, float]:
@@ -113,9 +109,7 @@ def cohort(studies: list[Path], few: int, many: int) -> list[bool]:
             for column, file in row.items():
                 shutil.copy(studies[number % len(studies)] / f"{FILES[column]}.nii.gz", Path(scratch, file))
         for count in (few, many):
-            pd.DataFrame(rows[:count]).assign(reference_label=1).to_csv(
-                Path(scratch, f"{count}.csv"), index=False
-            )
+            pd.DataFrame(rows[:count]).assign(reference_label=1).to_csv(Path(scratch, f"{count}.csv"), index=False)
         _, main_few, worker_few = command(Path(scratch, f"{few}.csv"), 2)
         two, main_many, worker_many = command(Path(scratch, f"{many}.csv"), 2)
         one, _, _ = command(Path(scratch, f"{many}.csv"), 1)
@@ -123,9 +117,7 @@ def cohort(studies: list[Path], few: int, many: int) -> list[bool]:
         judged(f"{many} lesions, one worker {one:.1f} s over two {two:.1f} s", one / two, at_least=1.7),
         judged("Peak MB of a worker", worker_many, at_most=1000),
         judged(f"  over its {worker_few:.0f} MB at {few} lesions", worker_many / worker_few, at_most=1.2),
-        judged(
-            f"Main process, {main_many:.0f} MB over {main_few:.0f} MB", main_many / main_few, at_most=1.35
-        ),
+        judged(f"Main process, {main_many:.0f} MB over {main_few:.0f} MB", main_many / main_few, at_most=1.35),
     ]
 
 

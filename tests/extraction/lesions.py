@@ -17,10 +17,7 @@ def public_findings(shared):
     columns = {"t2": "t2", "adc": "adc", "dwi": "dwi", "mask": "sphere", "reference": "zones_ai"}
     with (folder / "findings.csv").open() as file:
         rows = list(csv.DictReader(file))
-    return [
-        {ours: folder / row[theirs] for ours, theirs in columns.items()} | {"reference_label": 1}
-        for row in rows
-    ]
+    return [{ours: folder / row[theirs] for ours, theirs in columns.items()} | {"reference_label": 1} for row in rows]
 
 
 def simulated_man(folder, seed=0):
@@ -58,7 +55,5 @@ def differing(values, expected):
     return {
         name: (value, expected[name])
         for name, value in values.items()
-        if not math.isclose(
-            value, expected[name], rel_tol=0.02 if name.endswith(MESH_FEATURES) else 1e-6, abs_tol=1e-9
-        )
+        if not math.isclose(value, expected[name], rel_tol=0.02 if name.endswith(MESH_FEATURES) else 1e-6, abs_tol=1e-9)
     }

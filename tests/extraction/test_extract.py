@@ -59,15 +59,8 @@ def test_python_writes_nothing_until_asked(manifest, tmp_path):
 def test_a_pyradiomics_batch_file(run, tmp_path):
     man = simulated_man(tmp_path)
     (tmp_path / "p.yaml").write_text("setting: {binCount: 16, label: 2, resampledPixelSpacing: [1, 1, 1]}")
-    (tmp_path / "b.csv").write_text(
-        "ID,Image,Mask,Label\na,t2.mha,reference.mha,\nb,t2.mha,reference.mha,1\n"
-    )
-    assert (
-        run(
-            "extract", tmp_path / "b.csv", "--params", tmp_path / "p.yaml", "--out", tmp_path / "f.csv"
-        ).status
-        == 0
-    )
+    (tmp_path / "b.csv").write_text("ID,Image,Mask,Label\na,t2.mha,reference.mha,\nb,t2.mha,reference.mha,1\n")
+    assert run("extract", tmp_path / "b.csv", "--params", tmp_path / "p.yaml", "--out", tmp_path / "f.csv").status == 0
     table = pd.read_csv(tmp_path / "f.csv", dtype=str)
     for row, label in enumerate([2, 1]):
         expected = radiomics.features(man["t2"], man["reference"], tmp_path / "p.yaml", label)
@@ -76,9 +69,7 @@ def test_a_pyradiomics_batch_file(run, tmp_path):
 
 def test_paths_as_windows_gives_them(manifest):
     plain = extract(manifest(1), recipe="jin_2022").outcomes[0]
-    typed = extract(manifest(1, {0: {"t2": ' "man 0\\t2.mha" ', "label": "NA"}}), recipe="jin_2022").outcomes[
-        0
-    ]
+    typed = extract(manifest(1, {0: {"t2": ' "man 0\\t2.mha" ', "label": "NA"}}), recipe="jin_2022").outcomes[0]
     assert typed.values.tolist() == plain.values.tolist()
 
 
@@ -86,9 +77,7 @@ def test_an_image_shared_by_lesions_is_read_and_corrected_once(manifest, monkeyp
     calls = []
     for module, name in [(measuring, "read_volume"), (bias_field, "corrected")]:
         real = getattr(module, name)
-        monkeypatch.setattr(
-            module, name, lambda *a, real=real, name=name, **k: calls.append(name) or real(*a, **k)
-        )
+        monkeypatch.setattr(module, name, lambda *a, real=real, name=name, **k: calls.append(name) or real(*a, **k))
     changes = {2: {"t2": "man 0/t2.mha", "adc": "man 0/adc.mha"}, 3: {"adc": "man 0/adc.mha"}}
     assert not extract(manifest(4, changes), recipe="corsi_2022", jobs=1).failed
     assert (calls.count("read_volume"), calls.count("corrected")) == (5, 5)  # three T2 and two ADC
@@ -132,16 +121,12 @@ def test_refused_before_any_work(run, tmp_path, header, out, cause):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
-def test_an_edited_recipe_travels_with_the_table_through_a_join_and_a_spreadsheet(
-    run, manifest, tmp_path, suffix
-):
+def test_an_edited_recipe_travels_with_the_table_through_a_join_and_a_spreadsheet(run, manifest, tmp_path, suffix):
     (mine := tmp_path / "mine.yaml").write_text(
         run("extract", "--show-recipe", "hectors_2021").out.replace(": 64", ": 48")
     )
     run("extract", manifest(2), "--recipe", mine, "--out", tmp_path / "f.csv", "--jobs", 1)
-    joined = pd.DataFrame({"id": [1, 0, 7], "psa": [4.5, 6.1, 9.0]}).merge(
-        pd.read_csv(tmp_path / "f.csv"), how="left"
-    )
+    joined = pd.DataFrame({"id": [1, 0, 7], "psa": [4.5, 6.1, 9.0]}).merge(pd.read_csv(tmp_path / "f.csv"), how="left")
     if suffix == "csv":
         joined.to_csv(tmp_path / "joined.csv", sep=";", decimal=",", index=False)
     else:
@@ -162,9 +147,7 @@ def test_pitfall_16_a_table_of_two_recipes_is_refused(manifest):
 def test_icc_equals_pingouin():
     """pingouin 0.7.0: intraclass_corr(data, targets, raters, ratings), the row ICC(A,1)."""
     first = np.array([[9, 6, 8, 7, 10, 6, 3, 12]] * 3 + [[5] * 8], float).T
-    second = np.array(
-        [[8, 5.5, 9, 6, 10.5, 4, 3.5, 11], [2, 1, 4, 1, 5, 2, 6, 3], first[:, 0], first[:, 3]]
-    ).T
+    second = np.array([[8, 5.5, 9, 6, 10.5, 4, 3.5, 11], [2, 1, 4, 1, 5, 2, 6, 3], first[:, 0], first[:, 3]]).T
     found = agreement(first, second)
     expected = [
         [0.93150685, 0.72207918, 0.98564021],

@@ -55,7 +55,7 @@ def test_damage_is_reported_and_the_rest_is_listed(run, export):
     (export / "0A4").write_bytes((export / "0A4").read_bytes()[:200])
     done = run("scan", export)
     assert done.status == 1
-    assert "0A4: this DICOM file is damaged" in done.out and "scanned-2" in done.out
+    assert "0A4: this DICOM file is damaged" in " ".join(done.out.split()) and "scanned-2" in done.out
 
 
 def test_workers_find_the_same(export, monkeypatch):

@@ -70,10 +70,7 @@ def structure_set(path, image, regions, **tags):
         for z, corners in contours:
             contour = Dataset()
             contour.ContourGeometricType = "CLOSED_PLANAR"
-            points = [
-                image.TransformContinuousIndexToPhysicalPoint((float(x), float(y), float(z)))
-                for x, y in corners
-            ]
+            points = [image.TransformContinuousIndexToPhysicalPoint((float(x), float(y), float(z))) for x, y in corners]
             contour.ContourData = [f"{v:.5f}" for v in np.ravel(points)]
             outline.ContourSequence.append(contour)
         dataset.StructureSetROISequence.append(region)

@@ -61,8 +61,7 @@ def test_a_gradient_laid_over_a_real_scan_is_taken_out_of_the_gland(shared):
     gradient = np.broadcast_to(np.linspace(0, 1, 384)[:, None], gland.shape)
     tilted = image_like(array(image) * np.exp(gradient), image)
     plain, mended = (
-        array(corrected(one, grid_mm=2, iterations=(50, 40, 30), tolerance=1e-4))[gland]
-        for one in (image, tilted)
+        array(corrected(one, grid_mm=2, iterations=(50, 40, 30), tolerance=1e-4))[gland] for one in (image, tilted)
     )
     assert np.log(mended[plain > 0] / plain[plain > 0]).std() < 0.3 * gradient[gland].std()
 
@@ -70,9 +69,7 @@ def test_a_gradient_laid_over_a_real_scan_is_taken_out_of_the_gland(shared):
 def test_zero_negative_and_missing_voxels_are_left_out():
     voxels, _ = biased_phantom()
     usable = np.random.default_rng(1).random(voxels.shape) > 0.1
-    holed = sitk.GetImageFromArray(
-        np.where(usable, voxels, np.resize([0, -50, np.nan, np.inf], voxels.shape))
-    )
+    holed = sitk.GetImageFromArray(np.where(usable, voxels, np.resize([0, -50, np.nan, np.inf], voxels.shape)))
     everything = sitk.GetImageFromArray(np.ones(voxels.shape, np.uint8))
     expected = log_bias_field(sitk.GetImageFromArray(voxels), sitk.GetImageFromArray(usable.astype(np.uint8)))
     np.testing.assert_array_equal(array(log_bias_field(holed, everything)), array(expected))

@@ -27,9 +27,7 @@ def test_pitfall_19_slices_are_ordered_and_spaced_by_position(tmp_path):
 def test_pitfall_19_a_gap_is_refused_with_its_place(tmp_path):
     datasets = slices(IMAGE)
     del datasets[3]
-    with pytest.raises(
-        InputError, match=r"a slice is missing. Slices 3 and 4 of 5 .* 6.00 mm apart.* 3.00 mm"
-    ):
+    with pytest.raises(InputError, match=r"a slice is missing. Slices 3 and 4 of 5 .* 6.00 mm apart.* 3.00 mm"):
         read_image(write(tmp_path, datasets))
 
 
@@ -53,9 +51,7 @@ def test_pitfall_18_several_series_are_listed_and_need_a_choice(tmp_path):
     other = oblique_image(seed=1)
     write(tmp_path, slices(IMAGE, 4, SeriesDescription="t2_tse_tra"), "A")
     write(tmp_path, slices(other, 10, SeriesDescription="t2 repeat"), "B")
-    with pytest.raises(
-        InputError, match=r'series 4 "t2_tse_tra" \(6 images of 24 × 20\) and series 10 "t2 repeat"'
-    ):
+    with pytest.raises(InputError, match=r'series 4 "t2_tse_tra" \(6 images of 24 × 20\) and series 10 "t2 repeat"'):
         read_image(tmp_path)
     assert_same(read_image(tmp_path, series=10), other)
     assert_same(read_image(tmp_path, series="T2_tse_tra"), IMAGE)
@@ -109,9 +105,7 @@ def test_compressed_by_pydicom(tmp_path, syntax):
     assert_same(read_image(write(tmp_path, datasets)), IMAGE)
 
 
-@pytest.mark.parametrize(
-    ("codec", "syntax"), [("JPEG", uid.JPEGLosslessSV1), ("JPEG2000", uid.JPEG2000Lossless)]
-)
+@pytest.mark.parametrize(("codec", "syntax"), [("JPEG", uid.JPEGLosslessSV1), ("JPEG2000", uid.JPEG2000Lossless)])
 @pytest.mark.parametrize("signed", [False, True])
 def test_compressed_by_gdcm_and_rescaled_once(tmp_path, codec, syntax, signed):
     image = oblique_image(shape=(3, 64, 64))

@@ -8,6 +8,7 @@ from imaging.simulated_dicom import assert_same
 
 from prebiopsy.errors import InputError
 from prebiopsy.imaging import read_image, read_mask
+from prebiopsy.imaging.adc import adc_factor
 
 array = sitk.GetArrayFromImage
 
@@ -36,6 +37,11 @@ def test_overlapping_segments_by_number_and_name(samples, number, name, voxels, 
         inside = array(read_mask(samples / "seg_prostate_adc/seg", label, images=[image])) == 1
         assert inside.sum() == voxels
         assert array(image)[inside].mean() == pytest.approx(mean, abs=0.05)
+
+
+@pytest.mark.parametrize("folder", ["seg_prostate_adc/adc", "dwi_4b_prostate/adc"])
+def test_the_unit_of_real_adc_maps_even_a_dark_one(samples, folder):
+    assert adc_factor(read_image(samples / folder))[0] == 1
 
 
 def test_several_segments_are_listed(samples):
@@ -95,9 +101,7 @@ def test_classic_series_equal_itk(samples, folder):
 
 
 def test_enhanced_and_classic_forms_agree(samples):
-    assert_same(
-        read_image(samples / "seg_odd_size/image_multiframe.dcm"), read_image(samples / "seg_odd_size/image")
-    )
+    assert_same(read_image(samples / "seg_odd_size/image_multiframe.dcm"), read_image(samples / "seg_odd_size/image"))
 
 
 @pytest.mark.parametrize("b_value", [0, 100, 400, 800])

@@ -65,9 +65,7 @@ def test_a_fourth_axis_is_chosen_by_b_value_or_number(tmp_path):
     assert_same(read_image(path, b_value=1400), oblique_image(1))
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"), [("none.nii", "no such file"), ("a.txt", "not a DICOM"), ("", "no DICOM")]
-)
+@pytest.mark.parametrize(("name", "cause"), [("none.nii", "no such file"), ("a.txt", "not a DICOM"), ("", "no DICOM")])
 def test_what_is_not_an_image(tmp_path, name, cause):
     (tmp_path / "a.txt").write_text("text")
     with pytest.raises(InputError, match=cause):
@@ -85,9 +83,7 @@ def test_the_signature_follows_the_voxels(tmp_path, suffix):
 
 def test_pitfall_8_nothing_to_compile_and_the_true_version():
     (package,) = prebiopsy.__path__
-    assert not [
-        file for file in Path(package).rglob("*") if file.suffix in (".c", ".cpp", ".pyx", ".so", ".pyd")
-    ]
+    assert not [file for file in Path(package).rglob("*") if file.suffix in (".c", ".cpp", ".pyx", ".so", ".pyd")]
     assert metadata.version("prebiopsy") == __version__
     assert not [need for need in metadata.requires("prebiopsy") if "pyradiomics" in need.lower()]
 

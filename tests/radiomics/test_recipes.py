@@ -83,9 +83,7 @@ def prostatex_forms(shared, tmp_path_factory):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_format_gives_the_same_region_and_features(prostatex_forms, name):
-    results = {
-        form: measure_lesion(name, reference_label=1, **files) for form, files in prostatex_forms.items()
-    }
+    results = {form: measure_lesion(name, reference_label=1, **files) for form, files in prostatex_forms.items()}
     expected = results.pop("nifti")
     for form, result in results.items():
         for image, measurement in result.measurements.items():
@@ -149,9 +147,7 @@ def test_dicom_with_contours_equals_files_with_a_label_map(man, tmp_path):
     t2 = sitk.ReadImage(man["t2"])
     inside = np.zeros((8, 48, 48), np.uint8)
     inside[3:5, 20:31, 20:31] = 1
-    expected = measure_lesion(
-        "corsi_2022", **man | {"mask": resaved(man["mask"], lambda m: image_like(inside, m))}
-    )
+    expected = measure_lesion("corsi_2022", **man | {"mask": resaved(man["mask"], lambda m: image_like(inside, m))})
     for number, name in enumerate(("t2", "adc"), 1):
         write(tmp_path / "export", slices(sitk.ReadImage(man[name]), number), name)
     regions = {"gland": [(3, square(5.5, 40.5))], "lesion": [(z, square(19.5, 30.5)) for z in (3, 4)]}
@@ -160,9 +156,7 @@ def test_dicom_with_contours_equals_files_with_a_label_map(man, tmp_path):
         "adc_series": 2,
         "label": "lesion",
     }
-    result = measure_lesion(
-        "corsi_2022", **man | dicom | {"mask": structure_set(tmp_path / "rs", t2, regions)}
-    )
+    result = measure_lesion("corsi_2022", **man | dicom | {"mask": structure_set(tmp_path / "rs", t2, regions)})
     assert result.features == pytest.approx(expected.features, rel=1e-9)
 
 
@@ -174,9 +168,7 @@ def test_images_of_two_patients_are_doubted(man, tmp_path):
 
 def test_pitfall_9_a_t2_mask_on_a_coarser_adc_is_matched_and_recorded(man):
     result = measure_lesion("corsi_2022", **man)
-    assert result.measurements["adc"].volume_mm3 == pytest.approx(
-        result.measurements["t2"].volume_mm3, rel=0.1
-    )
+    assert result.measurements["adc"].volume_mm3 == pytest.approx(result.measurements["t2"].volume_mm3, rel=0.1)
     assert [note[:4] for note in result.notes if "patient coordinates" in note] == ["adc:"]
 
 
@@ -193,6 +185,7 @@ def test_pitfall_10_a_small_shift_of_the_header_is_stated_in_millimetres(man):
 def test_swapped_images_are_doubted(man):
     t2 = resaved(man["t2"], lambda image: image * 3)
     assert "not swapped" in measure_lesion("corsi_2022", **man | {"t2": man["adc"], "adc": t2}).warnings[0]
+    assert "same image" in measure_lesion("corsi_2022", **man | {"t2": man["adc"]}).warnings[0]
 
 
 def test_pitfall_12_jin_s_collapse_is_flagged_with_its_setting(man):
@@ -211,26 +204,19 @@ def test_pitfall_14_one_voxel(man):
     inside = np.zeros((8, 48, 48), np.uint8)
     inside[4, 20, 20] = 1
     with pytest.raises(InputError, match="too small: 1 voxel"):
-        measure_lesion(
-            "hectors_2021", **man | {"mask": resaved(man["mask"], lambda m: image_like(inside, m))}
-        )
+        measure_lesion("hectors_2021", **man | {"mask": resaved(man["mask"], lambda m: image_like(inside, m))})
 
 
 @pytest.mark.parametrize("order", ["LPS", "SPL"])
 @pytest.mark.parametrize(("axis", "strong", "weak"), [(0, "LLH", "HHL"), (slice(1, 3), "HHL", "LLH")])
-def test_pitfall_16_band_letters_are_the_patient_s_x_y_z_however_a_file_is_stored(
-    man, order, axis, strong, weak
-):
+def test_pitfall_16_band_letters_are_the_patient_s_x_y_z_however_a_file_is_stored(man, order, axis, strong, weak):
     stripes = 300 + 100 * (np.indices((8, 48, 48))[axis].reshape(-1, 8, 48, 48).sum(axis=0) % 2)
     t2 = resaved(man["t2"], lambda image: sitk.DICOMOrient(image_like(stripes, image), order))
     parameters = {"imageType": {"Wavelet": {}}, "featureClass": {"firstorder": ["Variance"]}}
     recipe = {"version": 1, "name": "bands", "images": {"t2": {"parameters": parameters}}}
     found = measure_lesion(recipe, t2=t2, mask=man["mask"]).features
     assert (
-        found[f"T2-wavelet-{strong}_firstorder_Variance"]
-        > 1000
-        > 1
-        > found[f"T2-wavelet-{weak}_firstorder_Variance"]
+        found[f"T2-wavelet-{strong}_firstorder_Variance"] > 1000 > 1 > found[f"T2-wavelet-{weak}_firstorder_Variance"]
     )
 
 

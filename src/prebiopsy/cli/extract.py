@@ -4,26 +4,20 @@ import argparse
 from pathlib import Path
 
 from prebiopsy.cli import SOME_FAILED, SUCCESS
-from prebiopsy.cli.terminal import progress_bars, say
+from prebiopsy.cli.terminal import progress_bars, say, show
 from prebiopsy.errors import InputError, suggestion
 from prebiopsy.files import refuse_overwriting
 
-FAILURES_SHOWN = 10
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "manifest", nargs="?", metavar="MANIFEST", help="a table with one row for each lesion"
-    )
+    parser.add_argument("manifest", nargs="?", metavar="MANIFEST", help="a table with one row for each lesion")
     how = parser.add_mutually_exclusive_group(required=True)
     how.add_argument("--recipe", metavar="NAME", help="corsi_2022, hectors_2021, jin_2022, or a recipe file")
     how.add_argument("--params", metavar="FILE", help="a PyRadiomics parameter file")
     how.add_argument("--show-recipe", metavar="NAME", help="print a published recipe, to copy and edit")
     parser.add_argument("--out", metavar="FILE", help="the table to write: .csv, .tsv or .xlsx")
     parser.add_argument("--sheet", metavar="NAME", help="the manifest's sheet, in a workbook")
-    parser.add_argument(
-        "--jobs", type=int, default=-1, metavar="N", help="worker processes (default: all cores)"
-    )
+    parser.add_argument("--jobs", type=int, default=-1, metavar="N", help="worker processes (default: all cores)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     resuming = parser.add_mutually_exclusive_group()
     resuming.add_argument("--cache", metavar="DIR", help="where finished rows are kept (default: FILE.cache)")
@@ -34,10 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.show_recipe:
         return _show_recipe(arguments.show_recipe)
     if not arguments.manifest or not arguments.out:
-        raise InputError(
-            "Give the manifest and --out, as in: extract lesions.csv --recipe NAME --out features.csv"
-        )
-    from prebiopsy.report.extraction import extraction_files, save_extraction
+        raise InputError("Give the manifest and --out, as in: extract lesions.csv --recipe NAME --out features.csv")
+    from prebiopsy.report.extraction import extraction_files, save_extraction, summary
     from prebiopsy.studies.extraction.extracting import extract
 
     for file in extraction_files(arguments.out):
@@ -55,19 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
         )
     table, page, *icc = save_extraction(result, arguments.out)
 
-    total, names = len(result.outcomes), result.recipe.feature_names
-    reused = f" ({result.reused:,} kept from an earlier run)" if result.reused else ""
-    say(f"{total - result.failed:,} of {total:,} lesions measured{reused}, with {len(names):,} values each.")
-    rows = zip(result.manifest.row_numbers, result.outcomes, strict=True)
-    for number, outcome in [row for row in rows if not row[1].ok][:FAILURES_SHOWN]:
-        say(f"Row {number} failed. {outcome.status}")
-    if result.failed > FAILURES_SHOWN:
-        say(f"{result.failed - FAILURES_SHOWN:,} more failed; see the column status.")
-    for note in result.notes:
-        say(note)
-    doubtful = sum(bool(outcome.warnings) for outcome in result.outcomes)
+    show(summary(result))
     say(f"Features: {table}")
-    say(f"Outlines to check{f' ({doubtful:,} with warnings)' if doubtful else ''}: {page}")
+    say(f"Outlines to check: {page}")
     for file in icc:
         say(f"Agreement between readers: {file}")
     return SOME_FAILED if result.failed else SUCCESS

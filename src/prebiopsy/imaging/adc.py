@@ -8,9 +8,9 @@ from prebiopsy.imaging.geometry import marked_box
 
 UNIT = "10⁻⁶ mm²/s"
 _UNITS = {1.0: UNIT, 1e3: "10⁻³ mm²/s", 1e6: "mm²/s", 1e12: "m²/s"}
-# The 90th percentile of a pelvic map lies between muscle and free water, which at body temperature is about
-# 3,000.
-_PLAUSIBLE = (500, 5000)
+# The brightest voxels lie between tissue (1,000) and free water (3,000), or somewhat above where noise was fitted.
+# A lower percentile would fail on maps from an endorectal coil, which are dark but for the gland.
+_PLAUSIBLE = (700, 15_000)
 
 
 def adc_factor(image: sitk.Image, unit_mm2_s: float | None = None) -> tuple[float, str]:
@@ -22,12 +22,12 @@ def adc_factor(image: sitk.Image, unit_mm2_s: float | None = None) -> tuple[floa
         return unit_mm2_s / 1e-6, f"{unit_mm2_s:g} mm²/s"
     voxels = sitk.GetArrayViewFromImage(image)
     positive = voxels[(voxels > 0) & np.isfinite(voxels)]
-    high = float(np.percentile(positive, 90)) if positive.size else 0.0
+    high = float(np.percentile(positive, 99.9)) if positive.size else 0.0
     for factor, name in _UNITS.items():
         if _PLAUSIBLE[0] <= high * factor <= _PLAUSIBLE[1]:
             return factor, name
     raise InputError(
-        f"this does not look like an ADC map: nine in ten of its positive values are below {high:.3g}, "
+        f"this does not look like an ADC map: its brightest values are about {high:.3g}, "
         "which fits no usual unit. Check the image, or give the mm²/s of one stored unit in a column "
         "adc_unit, such as 1e-5."
     )

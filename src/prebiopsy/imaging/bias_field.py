@@ -44,9 +44,7 @@ def corrected(
     plain = sitk.Image(image)
     plain.CopyInformation(sitk.Image(image.GetSize(), sitk.sitkUInt8))
     field = _log_field(plain, None if mask == "otsu" else plain > 0, shrink, iterations, tolerance)
-    return image_like(
-        np.divide(sitk.GetArrayViewFromImage(image), np.exp(field, out=field), out=field), image
-    )
+    return image_like(np.divide(sitk.GetArrayViewFromImage(image), np.exp(field, out=field), out=field), image)
 
 
 def _log_field(
@@ -63,12 +61,8 @@ def _log_field(
         raise InputError("Bias correction needs a 3D image with one value per voxel.")
     if len(factors) != 3 or factors.dtype.kind not in "iu" or factors.min() < 1:
         raise InputError(f"shrink is {shrink}. Give a whole number from 1, or one for each of x, y and z.")
-    if not 1 <= len(iterations) <= MAX_LEVELS or not all(
-        0 <= count <= MAX_ITERATIONS for count in iterations
-    ):
-        raise InputError(
-            f"Give the iterations of 1 to {MAX_LEVELS} levels, with at most {MAX_ITERATIONS:,} each."
-        )
+    if not 1 <= len(iterations) <= MAX_LEVELS or not all(0 <= count <= MAX_ITERATIONS for count in iterations):
+        raise InputError(f"Give the iterations of 1 to {MAX_LEVELS} levels, with at most {MAX_ITERATIONS:,} each.")
     voxels = sitk.GetArrayFromImage(sitk.Shrink(image, factors.tolist())).astype(float)
     usable = np.isfinite(voxels) & (voxels > 0)
     if mask is None:
@@ -79,9 +73,7 @@ def _log_field(
         on_grid.CopyInformation(image)
         inside = usable & (sitk.GetArrayFromImage(sitk.Shrink(on_grid, factors.tolist())) != 0)
     else:
-        raise InputError(
-            "The mask for bias correction is not on the image's grid. Resample it, or give none."
-        )
+        raise InputError("The mask for bias correction is not on the image's grid. Resample it, or give none.")
     if not inside.any():
         raise InputError("Bias correction found no positive voxel to work on. Check the image and its mask.")
     return n4.evaluate(n4.fit_lattices(voxels, inside, iterations, tolerance), image.GetSize()[::-1])

@@ -203,9 +203,7 @@ def _frames(path: Path, header: Dataset) -> list[Frame]:
 def _frame(path: Path, index: int, header: Dataset, groups: tuple[Dataset, Dataset]) -> Frame | None:
     def holder(sequence: str) -> Dataset:
         """Enhanced files keep in functional groups what classic files keep at the top level."""
-        return next(
-            (_first_item(group, sequence) for group in groups if len(group) and sequence in group), header
-        )
+        return next((_first_item(group, sequence) for group in groups if len(group) and sequence in group), header)
 
     position = holder("PlanePositionSequence").get("ImagePositionPatient")
     orientation = holder("PlaneOrientationSequence").get("ImageOrientationPatient")

@@ -19,11 +19,9 @@ ON_SLICE = 0.1  # how far a contour may lie from a slice, as a share of the step
 
 
 def read_dicom_mask(path: Path, label: Label, images: Sequence[sitk.Image]) -> tuple[Volume, Segment]:
-    series, _ = choose_series(path, None, masks=True)
+    series, _ = choose_series(path, None, "mask")
     if len(series.files) > 1:
-        raise InputError(
-            f"{path}: holds {len(series.files)} segmentations. Name the file of the one that you mean."
-        )
+        raise InputError(f"{path}: holds {len(series.files)} segmentations. Name the file of the one that you mean.")
     (file,) = series.files
     with reading(file):
         dataset = pydicom.dcmread(file, force=True)
@@ -47,15 +45,11 @@ def _segments(dataset: pydicom.Dataset) -> list[Segment]:
         named = [(number, name) for number, name in named if number]  # a label map lists its background as 0
     else:
         regions = dataset.get("StructureSetROISequence", [])
-        named = [
-            (item.ROINumber, item.get("ROIName")) for item in regions if _outlines(dataset, item.ROINumber)
-        ]
+        named = [(item.ROINumber, item.get("ROIName")) for item in regions if _outlines(dataset, item.ROINumber)]
     return [Segment(int(number), without_identity(name, dataset)) for number, name in named]
 
 
-def _decoded(
-    path: Path, dataset: pydicom.Dataset, segment: Segment, images: Sequence[sitk.Image]
-) -> sitk.Image:
+def _decoded(path: Path, dataset: pydicom.Dataset, segment: Segment, images: Sequence[sitk.Image]) -> sitk.Image:
     import highdicom
 
     refuse_oversize(path, dataset.Rows * dataset.Columns * int(dataset.get("NumberOfFrames") or 1))
@@ -79,9 +73,7 @@ def _outlines(dataset: pydicom.Dataset, number: int) -> list[pydicom.Dataset]:
 
 
 def _contours(dataset: pydicom.Dataset, number: int) -> list[Floats]:
-    return [
-        np.array(contour.ContourData, dtype=float).reshape(-1, 3) for contour in _outlines(dataset, number)
-    ]
+    return [np.array(contour.ContourData, dtype=float).reshape(-1, 3) for contour in _outlines(dataset, number)]
 
 
 def _filled(path: Path, contours: Sequence[Floats], images: Sequence[sitk.Image]) -> sitk.Image:
@@ -89,18 +81,14 @@ def _filled(path: Path, contours: Sequence[Floats], images: Sequence[sitk.Image]
     from skimage.draw import polygon
 
     if not images:
-        raise InputError(
-            f"{path}: an RTSTRUCT has contours but no voxels. Give the image that it was drawn on."
-        )
+        raise InputError(f"{path}: an RTSTRUCT has contours but no voxels. Give the image that it was drawn on.")
     misses_mm = []
     for image in images:
         to_index, size = np.linalg.inv(affine(image)), np.array(image.GetSize())
         # Rounding keeps the noise of headers from deciding on a centre that lies on a contour.
         indices = [transformed(to_index, contour).round(4) for contour in contours]
         planes = [int(np.clip(np.rint(points[:, 2].mean()), 0, size[2] - 1)) for points in indices]
-        off_slice = max(
-            np.abs(points[:, 2] - plane).max() for points, plane in zip(indices, planes, strict=True)
-        )
+        off_slice = max(np.abs(points[:, 2] - plane).max() for points, plane in zip(indices, planes, strict=True))
         beyond = np.abs(np.concatenate(indices) - (size - 1) / 2).max(axis=0)[:2] - size[:2] / 2
         if off_slice <= ON_SLICE and beyond.max() <= 0.5:
             inside = np.zeros(size[::-1], np.uint8)

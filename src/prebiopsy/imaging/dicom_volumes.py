@@ -53,11 +53,12 @@ class Stack:
         return ", ".join(filter(None, facts))
 
 
-def choose_series(path: Path, wanted: str | None, *, masks: bool = False) -> tuple[Series, list[str]]:
-    """The one series of images (or of masks) that a folder, or any one of its files, stands for.
+def choose_series(path: Path, wanted: str | None, column: str) -> tuple[Series, list[str]]:
+    """The one series of images (or, for the column "mask", of masks) that a folder, or any one of its files, stands for.
 
     Among several series a damaged file may belong to any, so it is returned as a warning instead of raised.
     """
+    masks = column == "mask"
     found, problems = remembered_series(files_under(path)) if path.is_dir() else find_series(path)
     beside: list[Series] = []
     if not masks and found and not path.is_dir() and len(found[0].frames) == 1:
@@ -79,12 +80,8 @@ def choose_series(path: Path, wanted: str | None, *, masks: bool = False) -> tup
     if not chosen:
         raise InputError(f'{path}: no series "{wanted}". It holds {listed(fitting)}.')
     if len(chosen) > 1:
-        how = (
-            "Name the file of the one that you mean"
-            if masks
-            else "Choose a series by its number, or name its folder"
-        )
-        raise InputError(f"{path}: {len(chosen)} series fit: {listed(chosen)}. {how}.")
+        how = "Name its file" if masks else f"Name its folder, or in a manifest give its number as {column}_series"
+        raise InputError(f"{path}: {len(chosen)} series fit: {listed(chosen)}. Choose one. {how}.")
     return chosen[0], problems
 
 

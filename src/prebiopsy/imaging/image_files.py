@@ -33,11 +33,7 @@ def read_file(path: Path) -> sitk.Image:
             _refuse_cut_short(path, start + values * int(reader.GetMetaData("bitpix")) // 8)
         return reader.Execute()
     except RuntimeError as error:
-        cause = (
-            "its axes are not at right angles"
-            if "orthonormal" in str(error)
-            else "it is damaged or cut short"
-        )
+        cause = "its axes are not at right angles" if "orthonormal" in str(error) else "it is damaged or cut short"
         raise InputError(f"{path}: cannot be read; {cause}. Copy or export it again.") from None
 
 

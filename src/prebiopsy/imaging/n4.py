@@ -134,11 +134,7 @@ def _residual_by_row(
             for i in range(np.uintp(runs[row * spans + span]), np.uintp(runs[row * spans + span + 1])):
                 position = (values[i] - low) * per_width
                 below = max(0, min(int(position), BINS - 2))
-                residual = (
-                    values[i]
-                    - sharpened[below]
-                    - (sharpened[below + 1] - sharpened[below]) * (position - below)
-                )
+                residual = values[i] - sharpened[below] - (sharpened[below + 1] - sharpened[below]) * (position - below)
                 at = np.uintp(x[i])
                 a += residual * fit[at, 0]
                 b += residual * fit[at, 1]

@@ -51,9 +51,7 @@ def _drawn(image: sitk.Image, outlines: Mapping[str, sitk.Image], view: sitk.Ima
     levels = (np.clip((grey - black) / ((white - black) or 1), 0, 1) * 255).astype(np.uint8)
     colour = np.stack([levels] * 3, axis=-1)
     for role in (role for role in COLOURS if role in outlines):
-        inside = sitk.GetArrayFromImage(
-            sitk.Resample(outlines[role], view, interpolator=sitk.sitkNearestNeighbor)
-        )[0]
+        inside = sitk.GetArrayFromImage(sitk.Resample(outlines[role], view, interpolator=sitk.sitkNearestNeighbor))[0]
         edge = np.zeros(inside.shape, bool)
         for axis in (0, 1):
             changes = inside != np.roll(inside, 1, axis)

@@ -48,9 +48,7 @@ def files_beside(file: Path) -> list[Path]:
 
 def _candidates(folder: Path, names: Iterable[str]) -> list[Path]:
     # macOS leaves a "._" companion beside each file that it copies to another kind of disk.
-    kept = (
-        name for name in sorted(names) if not name.startswith("._") and not name.lower().endswith(_NOT_DICOM)
-    )
+    kept = (name for name in sorted(names) if not name.startswith("._") and not name.lower().endswith(_NOT_DICOM))
     return [path for name in kept if (path := folder / name).is_file()]
 
 

@@ -67,7 +67,7 @@ def read_volume(
     if holds_dicom(path):
         from prebiopsy.imaging import dicom_volumes
 
-        found, damaged = dicom_volumes.choose_series(path, None if series is None else str(series))
+        found, damaged = dicom_volumes.choose_series(path, None if series is None else str(series), contrast or "image")
         stacks = dicom_volumes.stacks(found)
         options = [_Option(str(stack), stack.b_value, stack.kind) for stack in stacks]
         index, notes = _choose(path, options, b_value, volume, contrast)
@@ -111,23 +111,16 @@ def _choose(
             raise InputError(f"{path}: its header says that it is DWI, but it is given as ADC.")
         fitting = maps or fitting
     elif contrast and maps and maps == fitting:
-        raise InputError(
-            f"{path}: its header says that it is an ADC map, but it is given as {contrast.upper()}."
-        )
+        raise InputError(f"{path}: its header says that it is an ADC map, but it is given as {contrast.upper()}.")
     elif contrast == "dwi":
         fitting = [index for index in fitting if index not in maps]
         highest = max((options[index].b_value or 0 for index in fitting), default=0)
         fitting = [index for index in fitting if (options[index].b_value or 0) == highest]
-        fitting = [
-            index for index in fitting if {"ISOTROPIC", "TRACEW"} & set(options[index].kind)
-        ] or fitting
+        fitting = [index for index in fitting if {"ISOTROPIC", "TRACEW"} & set(options[index].kind)] or fitting
     if len(fitting) != 1:
-        there = listed(
-            (f"volume {number} ({option.text})" for number, option in enumerate(options, 1)), most=20
-        )
+        there = listed((f"volume {number} ({option.text})" for number, option in enumerate(options, 1)), most=20)
         problem = "more than one volume fits" if fitting else "no volume fits the choice"
-        raise InputError(f"{path}: {problem}. It holds {there}. Choose one by its b-value or its number.")
+        columns = " or ".join(f"{contrast or 'image'}_{option}" for option in ("b_value", "volume_number"))
+        raise InputError(f"{path}: {problem}. It holds {there}. Choose one; in a manifest, with a column {columns}.")
     (index,) = fitting
-    return index, (f"volume {index + 1} of {len(options)} ({options[index].text})",) if len(
-        options
-    ) > 1 else ()
+    return index, (f"volume {index + 1} of {len(options)} ({options[index].text})",) if len(options) > 1 else ()

@@ -1,6 +1,7 @@
-"""Writing what `scan` and `extract` found."""
+"""Wording and writing what `scan` and `extract` found."""
 
 import os
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,14 +11,56 @@ from prebiopsy.cohort import write_table
 from prebiopsy.cohort.writing import check_writable
 from prebiopsy.errors import InputError
 from prebiopsy.files import PathLike, refuse_overwriting, write_text
+from prebiopsy.report.document import Block, Bullets, Paragraph, Table
 from prebiopsy.report.html import data_uri, render
 
 if TYPE_CHECKING:
     from prebiopsy.studies.extraction.extracting import Extraction
-    from prebiopsy.studies.extraction.scanning import Scan
+    from prebiopsy.studies.extraction.scanning import ListedSeries, Scan
 
 ICC_GRADES = {"Below 0.50": -np.inf, "0.50 to 0.75": 0.5, "0.75 to 0.90": 0.75, "0.90 or more": 0.9}
 WORST_SHOWN = 15
+FAULTS_SHOWN = 10
+
+
+def summary(result: "Extraction | Scan") -> list[Block]:
+    from prebiopsy.studies.extraction.scanning import Scan
+
+    return _scan_summary(result) if isinstance(result, Scan) else _extraction_summary(result)
+
+
+def _extraction_summary(result: "Extraction") -> list[Block]:
+    total, doubtful = len(result.outcomes), sum(bool(outcome.warnings) for outcome in result.outcomes)
+    reused = f" ({result.reused:,} kept from an earlier run)" if result.reused else ""
+    rows = zip(result.manifest.row_numbers, result.outcomes, strict=True)
+    failures = [f"Row {number} failed. {outcome.status}" for number, outcome in rows if not outcome.ok]
+    headline = (
+        f"{total - result.failed:,} of {total:,} lesions measured{reused}, with "
+        f"{len(result.recipe.feature_names):,} values each.{f' With warnings: {doubtful:,}.' if doubtful else ''}"
+    )
+    return [Paragraph(headline), Bullets([*_first_few(failures), *result.notes])]
+
+
+def _scan_summary(result: "Scan") -> list[Block]:
+    def row(series: "ListedSeries") -> list[str]:
+        b_values = f"b = {', '.join(f'{b:g}' for b in series.b_values)}" if series.b_values else ""
+        segments = ", ".join(str(segment) for _, segment in series.segments)
+        details = " ".join(filter(None, [b_values, segments, series.problem]))
+        holds = " + ".join("Segments" if content == "mask" else content.upper() for content in series.contents)
+        path = str(series.path.relative_to(result.folder))
+        return [series.number, series.description, holds, series.plane, series.size, details, path]
+
+    header = ("Series", "Description", "Holds", "Plane", "Size", "Details", "Path")
+    tables = [
+        Table(f"Patient scanned-{patient}, study {study}", header, [*map(row, members)], numbers=False)
+        for (patient, study), members in groupby(result.series, lambda series: (series.patient, series.study))
+    ]
+    return [*tables, Bullets(_first_few([*result.unreadable]))]
+
+
+def _first_few(faults: list[str]) -> list[str]:
+    more = len(faults) - FAULTS_SHOWN
+    return faults[:FAULTS_SHOWN] + ([f"And {more:,} more."] if more > 0 else [])
 
 
 def extraction_files(out: PathLike) -> tuple[Path, Path, Path]:
@@ -98,9 +141,7 @@ def manifest_cells(result: "Scan", folder: Path) -> list[dict[str, str]]:
 def check_new_manifest(out: PathLike) -> None:
     check_writable(out)
     if Path(out).exists():
-        raise InputError(
-            f"{out} exists and may hold your edits, so it is not replaced. Choose another --out."
-        )
+        raise InputError(f"{out} exists and may hold your edits, so it is not replaced. Choose another --out.")
 
 
 def save_scan(result: "Scan", out: PathLike) -> list[Path]:
@@ -109,8 +150,6 @@ def save_scan(result: "Scan", out: PathLike) -> list[Path]:
 
     check_new_manifest(out)
     if not result.manifest:
-        raise InputError(
-            f"{result.folder} holds no T2, ADC, DWI or segmentation, so there is no manifest to write."
-        )
+        raise InputError(f"{result.folder} holds no T2, ADC, DWI or segmentation, so there is no manifest to write.")
     write_table(pd.DataFrame(manifest_cells(result, Path(out).parent)), out)
     return [Path(out)]

@@ -32,11 +32,11 @@ def about_identity(volumes: Mapping[str, Volume]) -> Iterator[str]:
 def about_swapping(t2: sitk.Image, adc: sitk.Image) -> Iterator[str]:
     if min(adc.GetSpacing()) < 0.8 * min(t2.GetSpacing()):
         yield "The ADC map has finer pixels than the T2 image. Check that they are not swapped."
+    elif np.array_equal(sitk.GetArrayViewFromImage(t2), sitk.GetArrayViewFromImage(adc)):
+        yield "The same image is given as T2 and as ADC."
 
 
-def about_region(
-    name: ImageName, image: sitk.Image, drawn: sitk.Image, measurement: Measurement
-) -> Iterator[str]:
+def about_region(name: ImageName, image: sitk.Image, drawn: sitk.Image, measurement: Measurement) -> Iterator[str]:
     if drawn.GetSize() == image.GetSize() and np.allclose(drawn.GetSpacing(), image.GetSpacing(), rtol=1e-3):
         middle = (np.array(image.GetSize()) - 1) / 2
         if (shift := np.linalg.norm(transformed(affine(drawn) - affine(image), middle))) > SHIFTED_MM:

@@ -117,9 +117,7 @@ class Recipe(_Part):
             raise ValueError("mean_in_circle belongs under adc.")
         for feature in self.features or ():
             if feature not in self._image_of:
-                raise ValueError(
-                    f'the recipe has no feature "{feature}". {suggestion(feature, self._image_of)}'
-                )
+                raise ValueError(f'the recipe has no feature "{feature}". {suggestion(feature, self._image_of)}')
         return self
 
 
@@ -160,14 +158,10 @@ def load_recipe(recipe: RecipeLike) -> Recipe:
     else:
         where, published = str(recipe), published_recipes()
         if where not in published and not Path(recipe).exists():
-            raise InputError(
-                f'"{where}" is neither a published recipe nor a file. {suggestion(where, published)}'
-            )
+            raise InputError(f'"{where}" is neither a published recipe nor a file. {suggestion(where, published)}')
         content = read_settings(published.get(where, recipe))
     if isinstance(content.get("version"), int) and content["version"] > 1:
-        raise InputError(
-            f"{where}: version {content['version']} is newer than this release reads. Update prebiopsy."
-        )
+        raise InputError(f"{where}: version {content['version']} is newer than this release reads. Update prebiopsy.")
     if "images" not in content and content.keys() & {"setting", "imageType", "featureClass"}:
         raise InputError(f"{where}: this is a PyRadiomics parameter file, not a recipe. Give it as --params.")
     try:

@@ -108,9 +108,7 @@ def _image(name: ImageName, cells: Mapping[str, str], folder: Path) -> ImageSour
     volume = _number(cells, f"{name}_volume_number")
     unit = _number(cells, "adc_unit") if name == "adc" else None
     if unit == 0 or (volume and not volume.is_integer()):
-        raise InputError(
-            f"{'adc_unit is 0' if unit == 0 else f'{name}_volume_number is not whole'}. Correct it."
-        )
+        raise InputError(f"{'adc_unit is 0' if unit == 0 else f'{name}_volume_number is not whole'}. Correct it.")
     series = cells.get(f"{name}_series")
     return ImageSource(
         name,
@@ -130,9 +128,7 @@ def _number(cells: Mapping[str, str], column: str) -> float | None:
     except ValueError:
         number = math.nan
     if not 0 <= number < math.inf:
-        raise InputError(
-            f'{column}: "{cells[column][:40]}" is not a number from 0. Correct it, or leave it empty.'
-        )
+        raise InputError(f'{column}: "{cells[column][:40]}" is not a number from 0. Correct it, or leave it empty.')
     return number
 
 

@@ -81,18 +81,14 @@ class Examination:
             with _about(source.column):
                 region = read_region(source.path, source.label, images=images, layer=source.layer)
             as_stored = "image" in self.recipe.images
-            self._masks[source] = (
-                region if as_stored else replace(region, image=in_scanner_order(region.image))
-            )
+            self._masks[source] = region if as_stored else replace(region, image=in_scanner_order(region.image))
         return self._masks[source]
 
     def measure(self, lesion: Lesion) -> MeasuredLesion:
         features: dict[str, float] = {}
         measurements, notes, warnings = {}, [], []
         volumes = {part.image.name: self.image(part.image) for part in lesion}
-        masks = {
-            mask.column: self.mask(mask) for part in lesion for mask in (part.mask, part.reference) if mask
-        }
+        masks = {mask.column: self.mask(mask) for part in lesion for mask in (part.mask, part.reference) if mask}
         for column, volume in (*volumes.items(), *masks.items()):
             notes += [f"{column}: {note}." for note in volume.notes]
             warnings += [f"{column}: {warning}" for warning in volume.warnings]

@@ -113,9 +113,7 @@ def _run_case(examination: Examination, case: Case) -> Outcome:
     return Outcome(
         status=OK,
         values=np.array(list(first.features.values())),
-        second_values=np.array(list(second.features.values()))
-        if isinstance(second, MeasuredLesion)
-        else None,
+        second_values=np.array(list(second.features.values())) if isinstance(second, MeasuredLesion) else None,
         second_failed=bool(failure),
         regions=tuple(_regions(examination, case.lesion, first)),
         notes=first.notes,

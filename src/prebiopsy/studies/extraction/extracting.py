@@ -49,15 +49,11 @@ class Extraction:
         import pandas as pd
 
         names = self.recipe.feature_names
-        values = np.array(
-            [np.full(len(names), np.nan) if o.values is None else o.values for o in self.outcomes]
-        )
+        values = np.array([np.full(len(names), np.nan) if o.values is None else o.values for o in self.outcomes])
         parts = [
             pd.DataFrame({STATUS: [outcome.status for outcome in self.outcomes]}),
             pd.DataFrame(values, columns=list(names)),
-            pd.DataFrame([self._diagnostics(outcome) for outcome in self.outcomes]).assign(
-                **recipe_cells(self.recipe)
-            ),
+            pd.DataFrame([self._diagnostics(outcome) for outcome in self.outcomes]).assign(**recipe_cells(self.recipe)),
         ]
         given = self.manifest.to_frame()
         added = pd.concat(parts, axis=1).set_axis(given.index)
@@ -129,9 +125,7 @@ def extract(
         running = workers.on_cluster(task, groups, scheduler)
     else:
         # One man is not worth starting a worker for. One left over from an earlier run may be what ended it.
-        running = workers.locally(
-            task, groups, 1 if len(groups) == 1 and not reused else effective_n_jobs(jobs)
-        )
+        running = workers.locally(task, groups, 1 if len(groups) == 1 and not reused else effective_n_jobs(jobs))
     progress("Lesions", len(outcomes), len(table))
     with closing(running):
         for group, results in running:

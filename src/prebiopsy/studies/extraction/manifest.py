@@ -28,12 +28,8 @@ def input_cells(table: Table, recipe: Recipe) -> list[dict[str, str]]:
             f"{table.name} has no column {listed(missing, last='or')}. It needs {needs}, and it has "
             f"{listed(table.columns)}. Rename or add the columns."
         )
-    if taken := [
-        name for name in (*recipe.feature_names, DEFINITION) if name in table.columns and name != "mean_adc"
-    ]:
-        raise InputError(
-            f'{table.name} already holds features ("{taken[0]}"). Give the manifest without them.'
-        )
+    if taken := [name for name in (*recipe.feature_names, DEFINITION) if name in table.columns and name != "mean_adc"]:
+        raise InputError(f'{table.name} already holds features ("{taken[0]}"). Give the manifest without them.')
     return [
         {column: cells[row] for column, cells in texts.items() if cells[row].lower() not in _EMPTY}
         for row in range(len(table))
@@ -44,6 +40,4 @@ def case_from(table: Table, position: int, cells: dict[str, str], recipe: Recipe
     if position in table.ragged:
         raise InputError(f"The row {table.ragged[position]}.")
     folder, second = folder_of(table), second_reading(cells)
-    return Case(
-        position, lesion_from(recipe, cells, folder), lesion_from(recipe, second, folder) if second else None
-    )
+    return Case(position, lesion_from(recipe, cells, folder), lesion_from(recipe, second, folder) if second else None)

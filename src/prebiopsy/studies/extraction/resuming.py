@@ -45,8 +45,7 @@ class Cache:
                 notes=tuple(stored["notes"]),
                 warnings=tuple(stored["warnings"]),
                 pictures=tuple(
-                    Picture(**picture | {"jpeg": base64.b64decode(picture["jpeg"])})
-                    for picture in stored["pictures"]
+                    Picture(**picture | {"jpeg": base64.b64decode(picture["jpeg"])}) for picture in stored["pictures"]
                 ),
             )
         return None

@@ -73,9 +73,7 @@ def scan(folder: PathLike, *, jobs: int = -1, progress: Progress = silent) -> Sc
         patients[series.patient_key or series.study_key][series.study_key].append(series)
     numbers_under: dict[Path, Counter[str]] = defaultdict(Counter)
     for series in found:
-        for parent in {
-            parent for own in {file.parent for file in series.files} for parent in (own, *own.parents)
-        }:
+        for parent in {parent for own in {file.parent for file in series.files} for parent in (own, *own.parents)}:
             numbers_under[parent][series.number] += bool(series.frames)
     listing: list[ListedSeries] = []
     rows: list[Row] = []
@@ -152,9 +150,7 @@ def _draft(study: Sequence[ListedSeries], folder: Path) -> list[Row]:
             row |= {contrast: one.path, f"{contrast}_series": one.number if one.needs_number else ""}
             to_do += [f"{contrast}: {one.problem}"] if one.problem else []
         elif fitting:
-            options = (
-                f'series {s.number} "{s.description}" in {s.path.relative_to(folder)}' for s in fitting
-            )
+            options = (f'series {s.number} "{s.description}" in {s.path.relative_to(folder)}' for s in fitting)
             to_do.append(f"{contrast}: choose {listed(options, last='or')}.")
         else:
             to_do.append(f"{contrast}: no axial series was found.")
@@ -175,9 +171,7 @@ def _draft(study: Sequence[ListedSeries], folder: Path) -> list[Row]:
 def _label(entry: tuple[Path, Segment], segments: Sequence[tuple[Path, Segment]]) -> str:
     """The name, which a reader can check, unless it would not single the segment out."""
     file, segment = entry
-    namesakes = sum(
-        path == file and other.name.casefold() == segment.name.casefold() for path, other in segments
-    )
+    namesakes = sum(path == file and other.name.casefold() == segment.name.casefold() for path, other in segments)
     return segment.name if namesakes == 1 and segment.name[:1].isalpha() else f"number {segment.number}"
 
 

@@ -41,9 +41,7 @@ def simulate_mri_cohort(folder: PathLike, *, men: int = 40, seed: int = 0) -> Pa
             "prostate_volume": round(volume_ml),
         }
         files = {file: f"{name}/{file}.nii.gz" for file in images}
-        rows.append(
-            {"patient": name, **clinical, "pirads": 3, "cspca": int(cancer), **files, "reference_label": 1}
-        )
+        rows.append({"patient": name, **clinical, "pirads": 3, "cspca": int(cancer), **files, "reference_label": 1})
     manifest = Path(folder, "simulated_manifest.csv")
     write_table(pd.DataFrame(rows), manifest)
     return manifest
@@ -59,16 +57,12 @@ def _examination(rng: np.random.Generator, cancer: bool) -> tuple[dict[str, sitk
     darkness = rng.normal(0.45 if cancer else 0.33, 0.07)
     mottling = rng.lognormal(np.log(0.16 if cancer else 0.1), 0.3)
 
-    def tissue(
-        spacing_mm: Floats, around: float, transition: float, peripheral: float, lesion: float
-    ) -> Floats:
+    def tissue(spacing_mm: Floats, around: float, transition: float, peripheral: float, lesion: float) -> Floats:
         at = _points_mm(spacing_mm)
         values = np.choose(_zones(at, gland_mm), [around, peripheral, transition])
         texture = gaussian_filter(rng.normal(size=values.shape), 1.2 / spacing_mm[::-1])
         inside = _within(at, centre_mm, lesion_mm)
-        values = np.where(inside, lesion, values) * (
-            1 + np.where(inside, mottling, 0.08) * texture / texture.std()
-        )
+        values = np.where(inside, lesion, values) * (1 + np.where(inside, mottling, 0.08) * texture / texture.std())
         noise = rng.normal(0, 0.02 * peripheral, values.shape)
         return np.asarray(gaussian_filter(values, (0, 0.7, 0.7)) + noise)
 

@@ -19,12 +19,8 @@ Finished = Generator[tuple[Group, list[Outcome]], None, None]
 
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 120
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1"
-)
-_DIED = Outcome(
-    "Its worker died every time that it tried this row. Look for a damaged file or too little memory."
-)
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1")
+_DIED = Outcome("Its worker died every time that it tried this row. Look for a damaged file or too little memory.")
 
 
 def locally(task: Task, groups: Sequence[Group], jobs: int) -> Finished:
@@ -66,18 +62,14 @@ def _worker() -> Any:
     """Unlike the standard pool, this one does not run the caller's script again in each worker."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    return ProcessPoolExecutor(
-        1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD, timeout=60
-    )
+    return ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD, timeout=60)
 
 
 def _follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed."""
 
     def watch() -> None:
-        while (
-            os.getppid() == parent or os.name == "nt"
-        ):  # Windows keeps the number; there the timeout ends us
+        while os.getppid() == parent or os.name == "nt":  # Windows keeps the number; there the timeout ends us
             time.sleep(0.5)
         os._exit(1)
 
@@ -133,6 +125,4 @@ def _check_workers(client: Any, address: str) -> None:
     for worker, found in client.run(version, "prebiopsy", on_error="return").items():
         if found != __version__:
             has = f"prebiopsy {found}" if isinstance(found, str) else "no prebiopsy"
-            raise InputError(
-                f"The worker at {worker} has {has}. Install prebiopsy {__version__} on every worker."
-            )
+            raise InputError(f"The worker at {worker} has {has}. Install prebiopsy {__version__} on every worker.")
