@@ -54,7 +54,7 @@ class Stack:
 
 
 def choose_series(path: Path, wanted: str | None, column: str) -> tuple[Series, list[str]]:
-    """The one series of images (or, for the column "mask", of masks) that a folder, or any one of its files, stands for.
+    """The one series of images (or, for the column "mask", of masks) that a folder or one of its files stands for.
 
     Among several series a damaged file may belong to any, so it is returned as a warning instead of raised.
     """
