@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -40,3 +41,40 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("PREBIOPSY_NO_SKIPS"):
         report.outcome, report.longrepr = "failed", f"Skips are not allowed here: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def r():
+    """What R gives on `simulated`; see reference/record.R."""
+    return json.loads((Path(__file__).parent / "reference/r.json").read_text())
+
+
+@pytest.fixture
+def simulated():
+    import pandas as pd
+
+    return pd.read_csv(Path(__file__).parent / "reference/simulated.csv")
+
+
+@pytest.fixture
+def typed_model(tmp_path):
+    """A model as a user would type it in, with the equation that reference/record.R calls `score`."""
+    path = tmp_path / "typed.yaml"
+    path.write_text(
+        """
+        format_version: 1
+        id: typed
+        title: Typed in
+        outcome: gg2_plus
+        threshold: 0.1
+        inputs: [age, psa, prostate_volume, pirads]
+        equation:
+          intercept: -6
+          terms:
+            - {input: age, coefficient: 0.06}
+            - {input: psa, coefficient: 0.2}
+            - {input: prostate_volume, coefficient: -0.02}
+            - {input: pirads, op: ">", value: 3, coefficient: 1.5}
+        """
+    )
+    return path

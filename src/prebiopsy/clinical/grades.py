@@ -103,6 +103,7 @@ def outcome_named_by(header: str) -> Outcome | None:
         return None
     if re.search(r"cspc|significant|sig(?:cancer|pca)|clinsig|highgrade", name):
         return "gg2_plus"
+    name = re.sub(r"[(\[][^()\[\]]*(?:yes|y/n|0/1|1/0|=)[^()\[\]]*[)\]]", "", name).removesuffix("?")
     return (
         "any_cancer"
         if re.fullmatch(r"(?:is|has|any)?(?:prostate)?(?:cancer|pca?)(?:found|detected|any)?", name)

@@ -61,7 +61,7 @@ def _records(name: str, text: str, separator: str) -> Iterator[list[str]]:
         ) from None
 
 
-def _fit(sample: str, separator: str) -> tuple[float, int]:
+def _fit(sample: str, separator: str) -> tuple[bool, float, int]:
     """How good a header a separator yields, and how many lines then agree in length."""
     rows: list[list[str]] = []
     with suppress(csv.Error):  # the reading proper reports it
@@ -70,4 +70,4 @@ def _fit(sample: str, separator: str) -> tuple[float, int]:
     headers = [row for row in rows[:HEADER_SEARCH_ROWS] if len(row) > 1]
     shared = [row for row in headers if sum(lengths[len(row) + step] for step in (-1, 0, 1)) > min(2, len(rows) - 1)]
     best = max(shared or headers, key=header_likeness, default=[])
-    return (header_likeness(best) if shared else 0, lengths[len(best)])
+    return bool(shared), header_likeness(best), lengths[len(best)]

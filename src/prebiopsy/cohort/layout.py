@@ -37,12 +37,16 @@ def table_from_grid(name: str, grid: Cells, field_counts: Ints | None = None) ->
     if not filled.size:
         raise InputError(f"{name} is empty. Export it again.")
     likeness = [header_likeness(grid[row].tolist()) for row in filled[:HEADER_SEARCH_ROWS]]
-    # Of group names above column names, or a table's title, the lower row is the header if it is as good.
     above = int(np.argmax(likeness))
     if likeness[above] <= 0:
         raise InputError(f"{name} has no header row. Add a first row that names the columns.")
     header_row, rows = filled[above], filled[above + 1 :]
     headers = [as_text(cell) for cell in grid[header_row]]
+    if above and filled[above - 1] == header_row - 1 and (~_blank(grid[header_row - 1])).sum() > 1:
+        # A header merged over two rows is stored in the upper one.
+        headers = [
+            own if own.strip() else as_text(upper) for own, upper in zip(headers, grid[header_row - 1], strict=True)
+        ]
     notes = [f"The header is in row {header_row + 1}; the rows above it were skipped."] if above else []
 
     units = [unit_key(as_text(cell)).strip("()[]") for cell in grid[rows[0]]] if rows.size else []

@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks, and SPSS and Stata files."""
 
 import io
-import re
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -27,10 +26,14 @@ def read_workbook(name: str, content: bytes, sheet: str | None) -> Table:
             titles = [title for title in titles if title.strip().casefold() == sheet.strip().casefold()]
             if not titles:
                 raise InputError(f'{name} has no sheet "{sheet}". {suggestion(sheet, workbook.sheet_names)}')
-        grids = {title: workbook.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
+        grids = {
+            title: workbook.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+            for title in titles
+        }
     except (CalamineError, zipfile.BadZipFile, OSError) as error:
         raise InputError(
-            f"{name} cannot be opened as a workbook ({error}). Remove any password and save it again as xlsx."
+            f"{name} cannot be opened as a workbook ({error}). Remove any password and any stray cell far from the"
+            " data, and save it again as xlsx."
         ) from None
 
     tables, refusals = {}, []
@@ -52,19 +55,11 @@ def read_workbook(name: str, content: bytes, sheet: str | None) -> Table:
 
 
 def _refuse_vast(name: str, content: bytes) -> None:
-    """The parser allocates a sheet's whole rectangle, so its size is checked beforehand."""
     if not content.startswith(b"PK"):
         return
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError(f"{name} unpacks to more than {MAX_UNPACKED_BYTES / 1e6:,.0f} MB. Save it as CSV.")
-        for member in archive.namelist():
-            if member.startswith("xl/worksheets/") and member.endswith(".xml"):
-                with archive.open(member) as part:
-                    corner = re.search(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"', part.read(5000))
-                if corner:
-                    columns = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
-                    refuse_oversized(name, int(corner[2]), columns)
 
 
 def read_statistics_file(path: Path) -> Table:

@@ -70,7 +70,10 @@ def _matched_donors(design: Design, own: Ints, weights: Floats, gaps: Bools, ran
     count, rows = weights.shape
     gram, others = design.gram(weights), np.setdiff1d(np.arange(design.terms), own)
     total = np.maximum(weights.sum(axis=1), 1)[:, None, None]
-    inner, cross = (gram[:, others][:, :, others] + _RIDGE * total * np.eye(len(others)), gram[:, others][:, :, own])
+    inner, cross = gram[:, others][:, :, others], gram[:, others][:, :, own]
+    # The ridge follows the sample's own spread, so the scaling of columns has no say.
+    squares = np.diagonal(inner, axis1=1, axis2=2) - inner[:, 0] ** 2 / total[:, 0]
+    inner = inner + (_RIDGE * squares.clip(min=0) + 1e-10 * total[:, 0])[:, None] * np.eye(len(others))
     inverse = np.linalg.inv(inner)
     # Several indicators are reduced to the blend of them that the other variables predict best.
     explained = cross.transpose(0, 2, 1) @ inverse @ cross

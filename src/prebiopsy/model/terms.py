@@ -17,7 +17,7 @@ Operator = Literal["<", "<=", ">", ">=", "=", "!="]
 Values = Mapping[str, Floats]
 Variables = Mapping[str, Variable]
 
-# 4.35 / 29 is 0.15, but not in binary. Values this close to a limit count as on it.
+# 4.02 / 26.8 is 0.15, but not in binary. Values this close to a limit count as on it.
 BOUNDARY_SLACK = 1e-12
 _SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠"}
 

@@ -20,7 +20,13 @@ from prebiopsy.studies.score import Scores
 
 DEMO_DEVELOPMENT = "developed"
 # By the result's class. Imported when needed, since they bring matplotlib.
-_PRESENTERS = {"Validation": "validation", "Development": "development", "Update": "updating"}
+_PRESENTERS = {
+    "Validation": "validation",
+    "Development": "development",
+    "Update": "updating",
+    "Extraction": "extraction",
+    "Scan": "extraction",
+}
 _SIMULATED = Callout("Simulated data", [SIMULATED], "warning")
 
 

@@ -1,0 +1,148 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from prebiopsy.clinical.cells import Style, Unreadable, read_cells
+from prebiopsy.clinical.grades import grade_bounds, outcome_named_by
+from prebiopsy.clinical.headers import known_variable, parse_header
+from prebiopsy.clinical.text import tidy
+from prebiopsy.clinical.variables import VARIABLES
+
+HEADERS = {
+    "age": "Age|patient_age|Age (years)|AGE AT BIOPSY|Age, yr|PatientAge|Wiek",
+    "psa": "PSA (ng/mL)|tPSA|psa_result|Total PSA|PSA [µg/L]|psa_ng_ml|Pre-biopsy PSA|PSA（ng/mL）|Serum PSA level",
+    "free_psa": "fPSA|Free PSA (ng/mL)|PSA (free)|free_psa",
+    "percent_free_psa": (
+        "Free PSA (%)|%fPSA|f/t PSA|% free PSA|fPSA/tPSA|percent_free_psa|Free/total PSA ratio|free_psa_pct"
+    ),
+    "prostate_volume": "PV|Prostate volume (mL)|volume|prostate_volume_mri|TRUS volume (cc)|Prostate Volume cm3",
+    "psa_density": "PSAD|PSA density (ng/mL²)|psa_density_us",
+    "pirads": "PI-RADS|PIRADS|lesion_PIRADS|PI-RADS v2.1|Max PI-RADS score|PI-RADS (1-5)",
+    "dre_abnormal": "DRE|dre_result|Abnormal DRE|DRE (0=normal, 1=abnormal)|Normal DRE|DRE (yes/no)",
+    "five_ari": "5ARI|5-ARI use|five_ari|Finasteride",
+    "peripheral_zone": "Peripheral zone|PZ|Lesion involving PZ",
+    "prior_negative_biopsy": "Prior negative biopsy|Biopsy-naïve",
+    None: (
+        "lesion_volume|Height|Height (cm)|PSA date|PSA velocity|pirads_over_3|PI-RADS>3|TZ volume|ratio|%|Age group"
+        "|Post-op PSA|Percent PSA|Lesion volume (mL)|Stage"
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("header", "name"), [(each, name) for name, text in HEADERS.items() for each in text.split("|")]
+)
+def test_header(header, name):
+    assert getattr(known_variable(header), "name", None) == name
+
+
+@pytest.mark.parametrize("variable", VARIABLES.values(), ids=VARIABLES)
+def test_every_name_leads_to_its_own_variable(variable):
+    for name in (variable.name, variable.label, variable.heading, *variable.synonyms, *variable.opposites):
+        assert known_variable(name) is variable, name
+
+
+REFUSED = "refused"
+
+
+@pytest.mark.parametrize(
+    ("name", "texts", "expected"),
+    [
+        ("psa", ["5,7", " 5.7 ", "5.7 ng/mL", "５．７", "5.7e0", "5700 ng/L"], [5.7] * 6),
+        ("psa", ["", "N/A", "nan", "?", "not done"], [None] * 5),
+        (
+            "psa",
+            ["<0.1", "> 100", "high", "about 5", "5-6", "inf", "1_0", "0", "-3", "#DIV/0!", "5 mL"],
+            [REFUSED] * 11,
+        ),
+        ("psa", ["5.7", "6.1", "1,234"], [5.7, 6.1, REFUSED]),
+        ("psa", ["5,7", "6,1", "1,234"], [5.7, 6.1, 1.234]),
+        ("psa", ["5,7", "6,1", "1.234"], [5.7, 6.1, REFUSED]),
+        ("psa", ["1.234,5", "1,234.5", "1 234", "0,123"], [1234.5, 1234.5, 1234, 0.123]),
+        ("psa", ["2024-07-05"], [REFUSED]),
+        ("prostate_volume", ["0", "42cc", "5 x 4 x 4", "50×40×40 mm"], [REFUSED, 42, 41.6, 41.6]),
+        ("percent_free_psa", ["0.18", "0.2", "25%"], [18, 20, 25]),
+        ("percent_free_psa", ["18", "20", "0.25"], [18, 20, REFUSED]),
+        ("prostate_width", ["45", "52"], [4.5, 5.2]),
+        (
+            "pirads",
+            ["2,4", "5,N/A", "4.0", "4,0", "3; 5", "IV", "PI-RADS 3", "3/4", "N/A"],
+            [4, 5, 4, 4, 5, 4, 3, 4, None],
+        ),
+        ("pirads", ["7", "0", "2.4", "4,7", "high", "3-4"], [REFUSED] * 6),
+        ("dre_abnormal", ["Normal", "ABNORMAL.", "1.0", "neg", "unknown", "soft?"], [0, 1, 1, 0, None, REFUSED]),
+        ("prior_negative_biopsy", ["negative", "no", "positive"], [1, 0, REFUSED]),
+        ("race", ["Caucasian", "African American", "unknown", "Martian"], [0, 1, None, REFUSED]),
+    ],
+)
+def test_cells(name, texts, expected):
+    reading = read_cells(texts, VARIABLES[name], Style())
+    found = [REFUSED if i in reading.refusals else None if math.isnan(x) else x for i, x in enumerate(reading.values)]
+    assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "bounds"),
+    [
+        *[
+            (text, (2, 2))
+            for text in ("3+4", "3 + 4 = 7", "7 (3+4)", "Gleason 3+4", "7a", "GG2", "3+3,3+4,N/A", "7=3+4")
+        ],
+        ("4+3", (3, 3)),
+        ("7", (2, 3)),
+        ("5+3", (4, 4)),
+        ("10", (5, 5)),
+        ("0+0,0+0", (0, 0)),
+        ("Benign", (0, 0)),
+    ],
+)
+def test_gleason(text, bounds):
+    assert grade_bounds(tidy(text), "gleason") == bounds
+
+
+@pytest.mark.parametrize("text", ["3+4=8", "3", "6+1", "cancer"])
+def test_not_gleason(text):
+    with pytest.raises(Unreadable):
+        grade_bounds(text, "gleason")
+
+
+@pytest.mark.parametrize(
+    ("header", "outcome"),
+    [
+        *[
+            (text, "gg2_plus")
+            for text in ("csPCa", "sig_cancer", "ISUP>=2", "GG2+", "ISUP > 1", "csPCa (yes/no)", "GS≥7")
+        ],
+        *[
+            (text, "any_cancer")
+            for text in ("cancer", "is_cancer", "PCa", "Any cancer", "Cancer (yes/no)", "PCa (0/1)")
+        ],
+        *[(text, None) for text in ("outcome", "ISUP grade", "non-csPCa", "insignificant cancer", "GG1")],
+    ],
+)
+def test_outcome_header(header, outcome):
+    assert outcome_named_by(header) == outcome
+
+
+MESSY = st.text("0123456789.,+-e<>=%/ x()[]:;'nNaApPsSmMlL²５٣\x00−", max_size=14) | st.text(max_size=20)
+
+
+@settings(max_examples=500)
+@given(st.lists(MESSY, min_size=1, max_size=5), st.sampled_from(list(VARIABLES.values())))
+def test_any_cell_is_possible_unknown_or_refused(texts, variable):
+    reading = read_cells(texts, variable, Style())
+    known = reading.values[~np.isnan(reading.values)]
+    assert ((variable.possible[0] <= known) & (known <= variable.possible[1]) & np.isfinite(known)).all()
+    assert np.isnan(reading.values[list(reading.refusals)]).all()
+    for text in texts:
+        assert parse_header(text).unit == parse_header(f" {text} ").unit
+        known_variable(text)
+
+
+@given(st.lists(st.integers(1, 99_999), min_size=1, max_size=8), st.sampled_from(".,"))
+def test_the_decimal_mark_changes_nothing(hundredths, mark):
+    texts = [f"{value / 100:.2f}".replace(".", mark) for value in hundredths]
+    assert read_cells(texts, VARIABLES["psa"], Style()).values.tolist() == [value / 100 for value in hundredths]
