@@ -12,6 +12,7 @@ from prebiopsy.errors import InputError
 
 # Imported on first use, so that no command pays for another's libraries.
 _HOMES = {
+    "calculator": "report.calculator",
     "demo": "studies.demo",
     "develop": "studies.develop",
     "extract": "studies.extraction.extracting",
@@ -27,6 +28,7 @@ _HOMES = {
 __all__ = [
     "InputError",
     "__version__",
+    "calculator",
     "demo",
     "develop",
     "extract",
@@ -42,6 +44,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from prebiopsy.model.loading import models
+    from prebiopsy.report.calculator import calculator
     from prebiopsy.report.saving import save, summary
     from prebiopsy.studies.demo import demo
     from prebiopsy.studies.develop import develop

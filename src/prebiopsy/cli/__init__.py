@@ -19,6 +19,7 @@ COMMANDS = {
     "validate": "Judge models on your own patients and write a report.",
     "update": "Recalibrate or refit a model for your own patients.",
     "develop": "Fit a new model and validate it internally.",
+    "calculator": "Write a risk calculator as one offline web page.",
     "scan": "List the series in a DICOM export and draft a manifest.",
     "extract": "Compute radiomic features for every lesion in a manifest.",
 }

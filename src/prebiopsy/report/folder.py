@@ -27,7 +27,10 @@ def study_files(result: Result, document: Document, progress: Progress) -> dict[
         "report.docx": word_document(document, drawn),
     }
     if model := getattr(result, "model", None):
+        from prebiopsy.report.calculator import Calculator
+
         files["model.json"] = model.to_json().encode()
+        files["calculator.html"] = Calculator([model]).html.encode()
     for name, picture in drawn.items():
         files |= {f"figures/{name}.svg": picture.svg, f"figures/{name}.png": picture.png}
     content = result.to_dict() | {"files": list(files)}

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from prebiopsy.cohort import write_table
 from prebiopsy.errors import InputError
@@ -18,6 +18,9 @@ from prebiopsy.studies.demo import COHORT_FILE, SIMULATED, Demo
 from prebiopsy.studies.predict import Prediction
 from prebiopsy.studies.score import Scores
 
+if TYPE_CHECKING:
+    from prebiopsy.report.calculator import Calculator
+
 DEMO_DEVELOPMENT = "developed"
 # By the result's class. Imported when needed, since they bring matplotlib.
 _PRESENTERS = {
@@ -27,7 +30,7 @@ _PRESENTERS = {
     "Extraction": "extraction",
     "Scan": "extraction",
 }
-_SIMULATED = Callout("Simulated data", [SIMULATED], "warning")
+SIMULATED_WARNING = Callout("Simulated data", [SIMULATED], "warning")
 
 
 class Presenter(Protocol):
@@ -52,7 +55,9 @@ def summary_blocks(result: object) -> list[Block]:
         case Scores():
             return brief.scores(result)
         case Demo():
-            return [_SIMULATED, summary_blocks(result.validation)[0], summary_blocks(result.development)[0]]
+            return [SIMULATED_WARNING, summary_blocks(result.validation)[0], summary_blocks(result.development)[0]]
+        case _ if type(result).__name__ == "Calculator":
+            return cast("Calculator", result).summary()
     return _presenter(result).summary(result)
 
 
@@ -78,20 +83,24 @@ def save(result: Any, out: PathLike, *, progress: Progress = silent) -> Path:
             write_table(result.table, out)
         case Demo():
             write_table(result.cohort, Path(out, COHORT_FILE))
-            _save_study(result.development, Path(out, DEMO_DEVELOPMENT), progress, simulated=True)
-            return _save_study(result.validation, out, progress, simulated=True)
+            save_study(result.development, Path(out, DEMO_DEVELOPMENT), progress, simulated=True)
+            return save_study(result.validation, out, progress, simulated=True)
         case _ if type(result).__name__ in ("Extraction", "Scan"):
             from prebiopsy.report.extraction import save_extraction, save_scan
 
             return (save_scan if type(result).__name__ == "Scan" else save_extraction)(result, out)[0]
+        case _ if type(result).__name__ == "Calculator":
+            result.write(out)
         case _:
-            return _save_study(result, out, progress)
+            return save_study(result, out, progress)
     return Path(out)
 
 
-def _save_study(result: Any, out: PathLike, progress: Progress, *, simulated: bool = False) -> Path:
+def save_study(result: Any, out: PathLike, progress: Progress, *, simulated: bool = False) -> Path:
     document = _presenter(result).document(result)
     if simulated:
-        document = replace(document, title=f"{document.title} (simulated data)", blocks=[_SIMULATED, *document.blocks])
+        document = replace(
+            document, title=f"{document.title} (simulated data)", blocks=[SIMULATED_WARNING, *document.blocks]
+        )
     write_folder(study_files(result, document, progress), out, result.run.input_paths)
     return Path(out, "report.html")

@@ -1,0 +1,166 @@
+// The one evaluator of model files outside Python. Tests hold it equal to `prebiopsy.predict`.
+// As there, yes is 1, a category is its level's index, and unknown is NaN.
+
+const known = (value) => !Number.isNaN(value);
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+const riskFrom = (logOdds) => 1 / (1 + Math.exp(-logOdds));
+const fieldOf = (model, name) => DATA.fields[model.fields.find(([own]) => own === name)[1]];
+
+/** A typed number as {value}, or as {problem}, which completes a sentence that starts with the text. */
+function readNumber(typed, field) {
+  const tidy = (text) => text.normalize("NFKC").trim().toLowerCase().replace("−", "-");
+  let text = tidy(typed);
+  if (text === "" || text === "unknown") return { value: NaN };
+  if (field.unit && text.endsWith(tidy(field.unit))) text = text.slice(0, -tidy(field.unit).length).trim();
+  if (/^[<>≤≥]/.test(text)) return { problem: "is a limit, not a measured value" };
+  if (!/^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?$/.test(text) || text.length > 40) {
+    return { problem: `is not a number${field.unit && ` in ${field.unit}`}` };
+  }
+  const [low, high] = [field.possible[0] ?? -Infinity, field.possible[1] ?? Infinity];
+  if (/^[+-]?[1-9]\d{0,2},\d{3}$/.test(text) && Math.abs(text.replace(",", "")) <= high) {
+    return { problem: "could have a decimal mark or a thousands separator; write it with neither, or 2 decimals" };
+  }
+  const value = Number(text.replace(",", "."));
+  if (value >= low && value <= high) return { value };
+  return { problem: `is not a possible ${field.phrase} (${plainNumber(low)} to ${shown(high, field)})` };
+}
+
+/** One text per field in; each field's value, what was derived and what is refused out. */
+function readMan(texts) {
+  const readings = DATA.fields.map((field, index) =>
+    field.choices ? { value: texts[index] === "" ? NaN : Number(texts[index]) } : readNumber(texts[index], field),
+  );
+  const named = new Map(DATA.fields.map((field, index) => [field.name, readings[index].value ?? NaN]));
+  const get = (name) => named.get(name) ?? NaN;
+  const refuse = (name, problem) => (readings[DATA.fields.findIndex((field) => field.name === name)] = { problem });
+
+  const [psa, free, percent] = ["psa", "free_psa", "percent_free_psa"].map(get);
+  if (free > psa) refuse("free_psa", "exceeds total PSA. Is it the percentage?");
+  else if (Math.abs((100 * free) / psa - percent) > 1 + (100 * 0.05) / psa + 0.05 * percent) {
+    refuse("percent_free_psa", "contradicts free PSA ÷ PSA; correct one of the three");
+  }
+
+  const derived = new Map();
+  for (const rule of DATA.rules) {
+    const implied = rule.times
+      ? (rule.constant * rule.times.map(get).reduce((a, b) => a * b)) / (rule.over ? get(rule.over) : 1)
+      : (rule.outcomes[Math.min(Math.ceil(get(rule.source)), rule.outcomes.length - 1)] ?? NaN);
+    if (known(implied) && implied !== get(rule.target) && (rule.overrides || !known(get(rule.target)))) {
+      named.set(rule.target, implied);
+      derived.set(rule.target, rule.how);
+    }
+  }
+  return DATA.fields.map(({ name }, index) =>
+    derived.has(name) && !readings[index].problem ? { value: get(name), how: derived.get(name) } : readings[index],
+  );
+}
+
+const inputsOf = (term) => (typeof term.per === "string" ? [term.input, term.per] : [term.input]);
+const measure = (term, values) =>
+  values.get(term.input) / (typeof term.per === "string" ? values.get(term.per) : (term.per ?? 1));
+
+function holds(condition, values, model) {
+  const { input, op, value } = condition;
+  const limit =
+    typeof value === "string" ? fieldOf(model, input).choices.find(([, level]) => level === value)[0] : Number(value);
+  const [excess, slack] = [measure(condition, values) - limit, DATA.slack * Math.abs(limit)];
+  return {
+    "=": Math.abs(excess) <= slack,
+    "!=": Math.abs(excess) > slack,
+    "<": excess < -slack,
+    "<=": excess <= slack,
+    ">": excess > slack,
+    ">=": excess >= -slack,
+  }[op];
+}
+
+function splinePiece(x, knots, piece) {
+  const cube = (knot) => Math.max(x - knot, 0) ** 3;
+  const [own, beforeLast, last] = [knots[piece - 1], knots.at(-2), knots.at(-1)];
+  const tails = (cube(last) * (beforeLast - own) - cube(beforeLast) * (last - own)) / (last - beforeLast);
+  return (cube(own) + tails) / (last - knots[0]) ** 2;
+}
+
+function column(term, values, model) {
+  let quantity = measure(term, values);
+  if (term.op === "unknown") return Number(!known(quantity));
+  if (term.log) quantity = { ln: Math.log, log2: Math.log2, log10: Math.log10 }[term.log](quantity);
+  if (!Number.isFinite(quantity)) return NaN;
+  if (term.op) return Number(holds(term, values, model));
+  return term.piece ? splinePiece(quantity, term.knots, term.piece) : quantity;
+}
+
+function score({ intercept, terms }, values, model) {
+  const absent = terms.filter((term) => term.op === "unknown" && !known(values.get(term.input)));
+  const counts = (term) => term.op === "unknown" || !absent.some(({ input }) => inputsOf(term).includes(input));
+  return intercept + sum(terms.filter(counts).map((term) => term.coefficient * column(term, values, model)));
+}
+
+/** The sums that apply to this man: the outcome's and, in a multinomial model, low grade's. */
+function sumsFor({ equation }, values) {
+  if (equation.kind === "logistic") return [equation];
+  const unknown = equation.terms.map((term) => !inputsOf(term).every((name) => known(values.get(name))));
+  const row = equation.outcome.findIndex((row) => unknown.every((absent, at) => absent === (row[at + 1] === null)));
+  return [equation.outcome, equation.low_grade].filter(Boolean).map((rows) => {
+    const [intercept, ...coefficients] = rows[row] ?? [NaN];
+    const terms = equation.terms.map((term, at) => ({ ...term, coefficient: coefficients[at] }));
+    return { intercept, terms: terms.filter((_, at) => !unknown[at]) };
+  });
+}
+
+function classScores(model, values) {
+  const scores = sumsFor(model, values).map((each) => score(each, values, model));
+  const { update } = model.equation;
+  if (!update) return scores;
+  const [marker, given] = [update.marker, update.given].map((term) => column(term, values, model));
+  const density = ({ intercept, slope, sd }) => -0.5 * ((marker - intercept - slope * given) / sd) ** 2 - Math.log(sd);
+  return [update.outcome, update.low_grade].map((own, at) => scores[at] + density(own) - density(update.no_cancer));
+}
+
+function logOdds(model, values) {
+  const [outcome, low = -Infinity] = classScores(model, values);
+  const { intercept, slope } = model.recalibration ?? { intercept: 0, slope: 1 };
+  const result = intercept + slope * (outcome - Math.max(low, 0) - Math.log1p(Math.exp(-Math.abs(low))));
+  return Number.isFinite(result) ? result : NaN;
+}
+
+/** What `predict` gives for one model: a status, the notes and, if the status is ok, the risk. */
+function applyModel(model, man) {
+  const values = new Map(model.fields.map(([name, index]) => [name, man[index].value]));
+  const measured = (rule) => known(measure(rule, values));
+  const absent = model.predictors.filter(({ name }) => !known(values.get(name)));
+  const phrases = (entries) => entries.map((entry) => entry.phrase ?? fieldOf(model, entry.name).phrase);
+  const note = (topic, words) => (words.length ? [`${DATA.openings[topic]} ${listed(words)}.`] : []);
+
+  const own = logOdds(model, values);
+  const missing = phrases(absent.filter((entry) => !entry.optional));
+  const unmet = phrases(model.eligibility.filter((rule) => measured(rule) && !holds(rule, values, model)));
+  if (!known(own) && !missing.length) unmet.push(DATA.undefined);
+  if (unmet.length || missing.length) {
+    const notes = [...note("ineligible", unmet), ...note("missing", missing)];
+    return { model, status: unmet.length ? "ineligible" : "missing", notes };
+  }
+
+  const remarks = model.remarks.filter((rule) => holds(rule, values, model)).map((rule) => `${rule.note}.`);
+  const assumed = phrases(model.eligibility.filter((rule) => !measured(rule)));
+  const contributions = model.predictors.flatMap(({ name, reference }) => {
+    const change = own - logOdds(model, new Map(values).set(name, reference ?? NaN));
+    const [field, value] = [fieldOf(model, name), values.get(name)];
+    return known(change + value) ? [{ field, value, reference, oddsRatio: Math.exp(Math.min(change, 700)) }] : [];
+  });
+  const [outcome, low] = classScores(model, values);
+  return {
+    model,
+    values,
+    status: "ok",
+    risk: riskFrom(own),
+    lowGrade: low === undefined || model.recalibration ? null : 1 / (Math.exp(-low) + 1 + Math.exp(outcome - low)),
+    notes: [...remarks, ...note("assumed", assumed), ...note("unknown", phrases(absent))],
+    remarks,
+    contributions,
+  };
+}
+
+/** No model answers while any entry is refused. */
+const applyModels = (man) =>
+  man.some((reading) => reading.problem) ? null : DATA.models.map((model) => applyModel(model, man));

@@ -1,0 +1,112 @@
+// A man's position on a model's nomogram. Python chooses the ticks; their points come from the evaluator.
+
+/** The longest axis spans 100 points. Axes stretch to hold his values. */
+function nomogramPoints({ model, values }) {
+  const [{ intercept, terms }] = sumsFor(model, values);
+  const recalibration = model.recalibration ?? { intercept: 0, slope: 1 };
+  const axes = model.axes.flatMap((axis) => {
+    const own = terms.filter((term) => JSON.stringify(inputsOf(term)) === JSON.stringify(axis.inputs));
+    if (!own.length) return [];
+    const [input, per] = axis.inputs;
+    const effect = (value) =>
+      recalibration.slope * score({ intercept: 0, terms: own }, new Map([[per, 1], [input, value ?? NaN]]), model);
+    const value = measure({ input, per }, values);
+    const runs = axis.runs.map((run) => run.map(([value, label]) => ({ label, at: effect(value) })));
+    const effects = [effect(value), ...runs.flat().map((tick) => tick.at)];
+    const text = per && known(value) ? plainNumber(value, 3) : shown(value, { ...fieldOf(model, input), unit: "" }, 4);
+    return [{ ...axis, runs, text, at: effects[0], low: Math.min(...effects), high: Math.max(...effects) }];
+  });
+  // The axes come from the fullest sub-model, which need not hold every term of his.
+  const drawn = axes.map((axis) => JSON.stringify(axis.inputs));
+  if (!terms.every((term) => drawn.includes(JSON.stringify(inputsOf(term))))) return null;
+  const perPoint = Math.max(...axes.map((axis) => axis.high - axis.low)) / 100;
+  if (!(perPoint > 0)) return null;
+  const base = recalibration.intercept + recalibration.slope * intercept + sum(axes.map((axis) => axis.low));
+  const scaled = axes.map((axis) => {
+    const points = (at) => (at - axis.low) / perPoint;
+    const runs = axis.runs.map((run) => run.map((tick) => ({ ...tick, at: points(tick.at) })));
+    return { ...axis, runs, at: points(axis.at), high: points(axis.high) };
+  });
+  return {
+    axes: scaled,
+    total: sum(scaled.map((axis) => axis.at)),
+    most: sum(scaled.map((axis) => axis.high)),
+    pointsAt: (risk) => (Math.log(risk / (1 - risk)) - base) / perPoint,
+  };
+}
+
+/** Places labels in order of preference. The first `required` go to a lower lane rather than being dropped. */
+function placeLabels(ticks, required, width) {
+  const placed = [];
+  ticks.forEach((tick, index) => {
+    const label = tick.label.length > 30 ? `${tick.label.slice(0, 29)}…` : tick.label;
+    const half = label.length * 3.2 + 4;
+    const centre = Math.min(Math.max(tick.x, half - 4), width - half + 4);
+    const clashes = (lane) => placed.some((it) => it.lane === lane && Math.abs(it.centre - centre) < it.half + half);
+    let lane = 0;
+    while (clashes(lane)) lane += 1;
+    if (lane === 0 || index < required) placed.push({ ...tick, label, half, centre, lane });
+  });
+  return placed;
+}
+
+function nomogramFigure(result, chart, width) {
+  const { model } = result;
+  const margin = 8;
+  const scale = (most) => (points) => margin + ((width - 2 * margin) * points) / most;
+  const line = (x1, x2, y1, y2, kind) => svg("line", { x1, x2, y1, y2, class: kind });
+
+  function ruler({ title, note, runs, at, x, continuous = true, band }) {
+    const parts = [];
+    const ends = runs.map((run) => [Math.min, Math.max].map((end) => end(...run.map((tick) => x(tick.at)))));
+    const gaps = ends.map(([from, to]) => Math.max(from - x(at), x(at) - to, 0));
+    const nearest = at === undefined ? -1 : gaps.indexOf(Math.min(...gaps));
+    let y = 7;
+    runs.forEach((run, index) => {
+      const [from, to] = ends[index];
+      const ticks = run.filter((tick) => tick.label).map((tick) => ({ ...tick, x: x(tick.at) }));
+      const labels = placeLabels(ticks, continuous === true ? 2 : continuous ? 0 : ticks.length, width);
+      if (band !== undefined) parts.push(line(x(band), to, y, y, "band"));
+      parts.push(line(from, to, y, y));
+      for (const { x, centre, lane, label } of labels) {
+        parts.push(line(x, x, y, y + 5), svg("text", { x: centre, y: y + 16 + 12 * lane }, label));
+      }
+      if (index === nearest) {
+        parts.push(line(Math.min(from, x(at)), Math.max(to, x(at)), y, y, "stretch"));
+        parts.push(svg("circle", { cx: x(at), cy: y, r: 5 }));
+      }
+      y += 27 + 12 * Math.max(0, ...labels.map((label) => label.lane));
+    });
+    return html("div", { class: "ruler" },
+      html("p", {}, html("span", {}, title), note && html("strong", {}, note)),
+      svg("svg", { viewBox: `0 0 ${width} ${y - 6}`, "aria-hidden": "true" }, parts));
+  }
+
+  function evenTicks(most, step) {
+    const steps = Array.from({ length: Math.floor(most / step) + 1 }, (_, index) => index * step);
+    return [...steps.map((at) => ({ at, label: String(at) })), { at: most }];
+  }
+
+  const step = [10, 20, 50, 100, 200, 500, 1000].find((step) => chart.most / step <= width / 42) ?? 5000;
+  const most = step * Math.ceil(chart.most / step - 1e-9);
+  const risks = [model.threshold, ...DATA.riskTicks]
+    .filter(Boolean)
+    .map((risk) => ({ at: chart.pointsAt(risk), label: plainNumber(100 * risk, 3) }))
+    .filter(({ at }) => at >= 0 && at <= most);
+  const band = model.threshold && chart.pointsAt(model.threshold) <= most;
+  const points = (count) => `${count.toFixed(0)} point${count.toFixed(0) === "1" ? "" : "s"}`;
+  const sums = { at: chart.total, x: scale(most), continuous: "scale" };
+  return html("div", { class: "nomogram" },
+    ruler({ title: "Points", runs: [evenTicks(100, width > 400 ? 10 : 20)], x: scale(100) }),
+    chart.axes.map((axis) =>
+      ruler({ ...axis, title: `${axis.label}: ${axis.text}`, note: points(axis.at), x: scale(100) })),
+    html("div", { class: "sums" },
+      ruler({ ...sums, title: "Total points", note: points(chart.total), runs: [evenTicks(most, step)] }),
+      ruler({
+        ...sums,
+        title: `Risk (%)${band ? ", shaded from the threshold" : ""}`,
+        note: riskPercent(result),
+        runs: [[...risks, { at: 0 }, { at: most }]],
+        band: band ? Math.max(0, chart.pointsAt(model.threshold)) : undefined,
+      })));
+}
