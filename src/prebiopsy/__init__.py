@@ -12,6 +12,7 @@ from prebiopsy.errors import InputError
 
 # Imported on first use, so that no command pays for another's libraries.
 _HOMES = {
+    "app": "web.server",
     "calculator": "report.calculator",
     "demo": "studies.demo",
     "develop": "studies.develop",
@@ -28,6 +29,7 @@ _HOMES = {
 __all__ = [
     "InputError",
     "__version__",
+    "app",
     "calculator",
     "demo",
     "develop",
@@ -54,6 +56,7 @@ if TYPE_CHECKING:
     from prebiopsy.studies.score import score
     from prebiopsy.studies.update import update
     from prebiopsy.studies.validate import validate
+    from prebiopsy.web.server import app
 else:
 
     def __getattr__(name: str) -> object:

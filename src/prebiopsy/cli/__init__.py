@@ -20,6 +20,7 @@ COMMANDS = {
     "update": "Recalibrate or refit a model for your own patients.",
     "develop": "Fit a new model and validate it internally.",
     "calculator": "Write a risk calculator as one offline web page.",
+    "app": "Score, validate, update and develop in your browser.",
     "scan": "List the series in a DICOM export and draft a manifest.",
     "extract": "Compute radiomic features for every lesion in a manifest.",
 }

@@ -1,0 +1,122 @@
+"""The studies' options as a form, and a filled form as options and as a command."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from prebiopsy.cohort.options import Options
+from prebiopsy.studies.develop_options import DevelopOptions
+from prebiopsy.studies.score import ScoreOptions
+from prebiopsy.studies.update import UpdateOptions
+from prebiopsy.studies.validate import ValidateOptions
+
+Task = Literal["score", "validate", "update", "develop"]
+OPTIONS: dict[Task, type[Options]] = {
+    "score": ScoreOptions,
+    "validate": ValidateOptions,
+    "update": UpdateOptions,
+    "develop": DevelopOptions,
+}
+_OWN_CONTROLS = ("sheet", "column", "assume", "recode", "outcome", "outcome_is", "blank_outcome")
+# The rest are folded away, under their own names.
+_PROMINENT = {
+    "method": "Method",
+    "predictors": "Predictors",
+    "include": "Only men with",
+    "target": "Predict",
+    "missing": "Missing values",
+    "threshold": "Biopsy threshold",
+    "by": "Subgroups",
+    "title": "Title",
+}
+
+
+class Form(BaseModel):
+    """What the page sends. Options are as they would be typed after their flags; blank ones are absent."""
+
+    table: str
+    task: Task
+    models: list[str] = []
+    options: dict[str, bool | str | list[str] | dict[str, str]] = {}
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The task's own options, with a decimal comma read as a point."""
+        fields = OPTIONS[self.task].model_fields
+        return {
+            name: value.replace(",", ".") if isinstance(value, str) and float in _kinds(fields[name]) else value
+            for name, value in self.options.items()
+            if name in fields
+        }
+
+
+def _kinds(field: FieldInfo) -> list[Any]:
+    return [field.annotation, *get_args(field.annotation)]
+
+
+def form_fields(task: Task) -> list[dict[str, Any]]:
+    fields = OPTIONS[task].model_fields
+    names = dict.fromkeys([*(name for name in _PROMINENT if name in fields), *reversed(fields)])
+    return [_form_field(name, fields[name]) for name in names if name not in _OWN_CONTROLS]
+
+
+def _form_field(name: str, field: FieldInfo) -> dict[str, Any]:
+    choices = next((get_args(kind) for kind in _kinds(field) if get_origin(kind) is Literal), None)
+    controls = {
+        "tick": field.annotation is bool,
+        "choice": choices,
+        "column": field.title == "COLUMN",
+        "lines": get_origin(field.annotation) in (dict, tuple),
+        "text": True,
+    }
+    return {
+        "name": name,
+        "label": _PROMINENT.get(name, name.replace("_", " ").capitalize()),
+        "prominent": name in _PROMINENT,
+        "control": next(control for control, fits in controls.items() if fits),
+        "choices": choices,
+        "default": str(field.default) if isinstance(field.default, int | float | str) else "",
+        "pattern": field.title,
+        "help": field.description,
+    }
+
+
+def field_at_fault(message: str, form: Form) -> str | None:
+    """The option beside which a refusal belongs: the one that it is about, else the first that it advises."""
+    if invalid := re.match(r"Options, (\w+)", message):
+        return invalid[1]
+    if variable := re.search(r'--(?:column|assume) "?(\w+)[=:]', message):
+        return f"variable:{variable[1]}"
+    flags = [flag.replace("-", "_") for flag in re.findall(r"--([a-z][a-z-]*)", message)]
+    typed = form.given
+    if not message.startswith("--"):
+        for name in ("predictors", "include", "rival"):
+            if any(text in "\n".join(typed.get(name, ())) for text in re.findall(r'"([^"]+)"', message)[:1]):
+                return name
+    options = [flag for flag in flags if flag in OPTIONS[form.task].model_fields or flag == "model"]
+    return next(iter([*(name for name in options if name in typed), *options]), None)
+
+
+def command(task: Task, table: str, models: Sequence[str], given: Mapping[str, Any], out: str) -> str:
+    """The command that repeats a run, quoted for this computer's shell."""
+    flags: list[tuple[str, Any]] = [("model", name) for name in models]
+    for name, value in given.items():
+        entries = [f"{key}={each}" for key, each in value.items()] if isinstance(value, dict) else value
+        flags += [(name, entry) for entry in (entries if isinstance(entries, list) else [entries])]
+    words = ["prebiopsy", task, f"./{table}" if table.startswith("-") else table]
+    for name, value in (*flags, ("out", out)):
+        flag = f"--{name.replace('_', '-')}"
+        if isinstance(value, bool):
+            words += [flag] * value
+        else:
+            words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+    return " ".join(map(_windows_quoted if os.name == "nt" else shlex.quote, words))
+
+
+def _windows_quoted(word: str) -> str:
+    return word if re.fullmatch(r"[\w./=-]+", word) else '"' + word.replace('"', '""') + '"'

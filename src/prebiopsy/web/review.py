@@ -1,0 +1,115 @@
+"""How a table will be read, for the user to correct before a study runs."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from prebiopsy.clinical import grades
+from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
+from prebiopsy.cohort import Table
+from prebiopsy.cohort.cohort import Cohort, men
+from prebiopsy.cohort.ledger import Ledger
+from prebiopsy.cohort.options import TableOptions
+from prebiopsy.cohort.outcome import OutcomeOptions, read_results
+from prebiopsy.errors import InputError, listed
+from prebiopsy.model.format import Model
+from prebiopsy.studies.applying import apply_model, model_variables
+from prebiopsy.web.forms import Form
+
+MOST_CELLS, _MOST_CODES = 50, 12
+
+
+def likely_outcomes(table: Table) -> list[str]:
+    return [
+        key for key, header in table.headers.items() if grades.scale_named_by(header) or grades.outcome_named_by(header)
+    ]
+
+
+def review(table: Table, form: Form, chosen: Sequence[Model], offered: dict[str, Model]) -> dict[str, Any]:
+    """`chosen` are the models that would run, and `offered` all that the page lists."""
+    given = form.given
+    options = TableOptions.parse({name: given.get(name) for name in TableOptions.model_fields})
+    every_variable = model_variables([*offered.values(), *chosen])
+    cohort = Cohort(table, options, every_variable)
+    wanted = dict.fromkeys([*VARIABLES.values(), *model_variables(chosen), PATIENT_ID])
+    required = {entry.name for model in chosen for entry in model.predictors if not entry.optional}
+    rows = [_variable(cohort, variable, variable.name in required) for variable in wanted]
+    outcome = _outcome(cohort, form, chosen) if given.get("outcome") else {}
+    ledger = cohort.ledger()
+    remarks = {match.variable: match.remark for match in ledger.matches}
+    codes = [cell for part in (*rows, outcome) for cell in part.pop("codes", ())]
+    # A cohort of their own keeps the models that were not chosen out of the ledger.
+    spare, anyone = Cohort(table, options, every_variable), bool(given.get("allow_ineligible"))
+    return {
+        "variables": [row | {"remark": remarks.get(row["name"], "")} for row in rows],
+        "outcome": outcome,
+        "cells": [*codes, *_refused_cells(ledger)],
+        "moreCells": sum(len(refusal.rows) for refusal in ledger.refusals[MOST_CELLS:]),
+        "notes": [*ledger.assumptions, *ledger.notes],
+        "models": {key: _reach(model, spare, anyone) for key, model in offered.items()},
+    }
+
+
+def _variable(cohort: Cohort, variable: Variable, required: bool) -> dict[str, Any]:
+    answers = {"yes_no": variable.answers, "category": variable.levels}.get(variable.kind)
+    row: dict[str, Any] = {"name": variable.name, "label": variable.heading, "answers": answers, "required": required}
+    try:
+        row["column"] = cohort.key_of(variable)
+        if variable is PATIENT_ID:
+            return row | {"known": cohort.size if row["column"] else 0}
+        column = cohort.read(variable)
+    except InputError as unclear:
+        return row | {"error": str(unclear), "codes": _codes(cohort.table, row.get("column"), unclear)}
+    refused, assumed = int(column.refused.sum()), 0 if column.assumed is None else int(column.assumed.sum())
+    known = cohort.size - int(column.unknown.sum()) - refused - assumed
+    return row | {"known": known, "refused": refused, "assumed": assumed}
+
+
+def _outcome(cohort: Cohort, form: Form, chosen: Sequence[Model]) -> dict[str, Any]:
+    given, outcomes = form.given, {model.outcome for model in chosen}
+    presumed = outcomes.pop() if form.models and len(outcomes) == 1 else None
+    try:
+        options = OutcomeOptions.parse({name: given.get(name) for name in OutcomeOptions.model_fields})
+        if form.task == "develop":
+            presumed = given.get("target", "gg2_plus")
+        results = read_results(cohort, options, presumed=presumed)
+    except InputError as unclear:
+        return {"error": str(unclear), "codes": _codes(cohort.table, given["outcome"], unclear)}
+    counts = [
+        f"{name} in {int((events == 1).sum()):,} of {men(int((events >= 0).sum()))}"
+        for outcome, name in grades.OUTCOME_NAMES.items()
+        if results.decides(outcome)
+        for events in [results.events(outcome).values]
+    ]
+    return {"reading": f"Read as {results.meaning}: {'; '.join(counts)}."}
+
+
+def _codes(table: Table, key: str | None, unclear: InputError) -> list[dict[str, str]]:
+    """The few codes of a column whose meaning only the user knows."""
+    if key is None or key not in table.columns or "--recode" not in str(unclear):
+        return []
+    texts = sorted({text.strip() for text in table.distinct(key)[1]} - {""})
+    return [{"column": key, "text": text, "why": "Say what this stands for."} for text in texts] * (
+        len(texts) <= _MOST_CODES
+    )
+
+
+def _refused_cells(ledger: Ledger) -> list[dict[str, str]]:
+    return [
+        {
+            "column": refusal.problem.header,
+            "text": refusal.problem.text,
+            "why": f"{'It' if refusal.problem.header else 'The row'} {refusal.problem.reason} ({refusal.where}).",
+        }
+        for refusal in ledger.refusals[:MOST_CELLS]
+    ]
+
+
+def _reach(model: Model, cohort: Cohort, allow_ineligible: bool) -> dict[str, object]:
+    with suppress(InputError):  # told beside the column
+        application = apply_model(model, cohort, allow_ineligible=allow_ineligible)
+        if application.absent:
+            return {"ready": False, "text": f"Needs {listed(variable.phrase for variable in application.absent)}"}
+        count = int((application.status == 0).sum())
+        return {"ready": count > 0, "text": f"Applies to {count:,} of {men(cohort.size)}"}
+    return {"ready": False, "text": "Needs a column that is unclear"}

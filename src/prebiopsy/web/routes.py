@@ -1,0 +1,140 @@
+"""What the workbench's page can ask of the server."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import ChoiceLoader, PackageLoader
+from pydantic import ValidationError
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+
+from prebiopsy.clinical.grades import OUTCOME_NAMES
+from prebiopsy.errors import InputError, invalid_fields
+from prebiopsy.model.loading import load_models
+from prebiopsy.report.calculator import calculator
+from prebiopsy.report.html import environment
+from prebiopsy.report.scripts import scripted_page
+from prebiopsy.web import uploads
+from prebiopsy.web.forms import OPTIONS, Form, field_at_fault, form_fields
+from prebiopsy.web.review import likely_outcomes, review
+from prebiopsy.web.runs import UNEXPECTED, Run, offer
+from prebiopsy.web.uploads import ModelFile, Shelf, Spreadsheet
+
+_MAX_FORM_BYTES = 1_000_000
+_SCRIPTS = ("server.js", "columns.js", "options.js", "running.js", "workbench.js")
+
+
+class Workbench:
+    """Everything that one launch holds. It lives in memory; `scratch` is used only while a file is read or made."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.scratch = scratch
+        self.catalogue = {model.id: ModelFile(model, model.id) for model in load_models(None)}
+        self.spreadsheets, self.models, self.runs = Shelf[Spreadsheet](5), Shelf[ModelFile](200), Shelf[Run](20)
+
+    def application(self) -> Starlette:
+        routes = [
+            Route("/", self.page),
+            Route("/calculator.html", lambda _: HTMLResponse(calculator().html)),
+            Route("/tables", self.add_table, methods=["POST"]),
+            Route("/demo", self.add_demo, methods=["POST"]),
+            Route("/tables/{key}", self.describe_table),
+            Route("/models", self.add_model, methods=["POST"]),
+            Route("/review", self.review, methods=["POST"]),
+            Route("/runs", self.start, methods=["POST"]),
+            Route("/runs/{key}", self.follow, methods=["GET", "DELETE"]),
+            Route("/runs/{key}/{name}", self.download),
+        ]
+        handlers: dict[Any, Any] = {
+            InputError: lambda _, error: JSONResponse({"error": str(error)}, 400),
+            Exception: lambda *_: JSONResponse({"error": UNEXPECTED}, 500),
+        }
+        return Starlette(routes=[Mount("/{token}", routes=routes)], exception_handlers=handlers)
+
+    def page(self, _: Request) -> Response:
+        data = {
+            "catalogue": [offer(key, entry) for key, entry in self.catalogue.items()],
+            "options": {task: form_fields(task) for task in OPTIONS},
+            "outcomes": OUTCOME_NAMES,
+            "maxUploadBytes": uploads.MAX_UPLOAD_BYTES,
+        }
+        loader = ChoiceLoader([PackageLoader("prebiopsy.web"), PackageLoader("prebiopsy.report")])
+        jinja = environment().overlay(loader=loader)
+        return HTMLResponse(scripted_page("workbench.html", _SCRIPTS, data, title="prebiopsy workbench", jinja=jinja))
+
+    async def add_table(self, request: Request) -> Response:
+        content, name = await _body(request, uploads.MAX_UPLOAD_BYTES), request.query_params.get("name", "")
+        return await run_in_threadpool(lambda: self._shelved(uploads.spreadsheet(name, content, self.scratch)))
+
+    def add_demo(self, _: Request) -> Response:
+        return self._shelved(uploads.demo_spreadsheet(self.scratch))
+
+    def _shelved(self, source: Spreadsheet) -> Response:
+        """A file that is refused leaves the one before it in place."""
+        sheets = source.sheets
+        if len(sheets) < 2:
+            source.table(None)
+        about = {"name": source.name, "sheets": sheets, "simulated": source.simulated}
+        return JSONResponse(about | {"key": self.spreadsheets.put(source)})
+
+    def describe_table(self, request: Request) -> Response:
+        table = self.spreadsheets[request.path_params["key"]].table(request.query_params.get("sheet") or None)
+        return JSONResponse({"rows": len(table), "columns": list(table.columns), "outcomes": likely_outcomes(table)})
+
+    async def add_model(self, request: Request) -> Response:
+        content, name = await _body(request, uploads.MAX_UPLOAD_BYTES), request.query_params.get("name", "")
+        entry = await run_in_threadpool(uploads.model_file, name, content, self.scratch)
+        return JSONResponse(offer(self.models.put(entry), entry))
+
+    def _chosen(self, form: Form) -> list[ModelFile]:
+        return [] if form.task == "develop" else [self.catalogue.get(key) or self.models[key] for key in form.models]
+
+    async def review(self, request: Request) -> Response:
+        form = await _form(request)
+        offered = {key: entry.model for key, entry in (self.catalogue | self.models.items).items()}
+        # With no choice the whole catalogue runs, as on the command line.
+        chosen = [entry.model for entry in self._chosen(form)] or load_models(None) * (form.task != "develop")
+        source, sheet = self.spreadsheets[form.table], form.given.get("sheet")
+        try:
+            return JSONResponse(await run_in_threadpool(lambda: review(source.table(sheet), form, chosen, offered)))
+        except InputError as error:
+            return JSONResponse({"error": str(error), "field": field_at_fault(str(error), form)}, 400)
+
+    async def start(self, request: Request) -> Response:
+        form = await _form(request)
+        run = Run(form, self.spreadsheets[form.table], self._chosen(form), self.models)
+        return JSONResponse({"key": self.runs.put(run)})
+
+    async def follow(self, request: Request) -> Response:
+        run = self.runs[request.path_params["key"]]
+        if request.method == "DELETE":
+            run.cancel()
+        return JSONResponse({"run": run.state})
+
+    async def download(self, request: Request) -> Response:
+        files, name = self.runs[request.path_params["key"]].files, request.path_params["name"]
+        if name not in files:
+            raise InputError("This run made no such file.")
+        return Response(files[name], media_type="text/html" if name.endswith(".html") else "application/octet-stream")
+
+
+async def _body(request: Request, most_bytes: int) -> bytes:
+    content, stated = bytearray(), int(request.headers.get("content-length", 0))
+    if stated <= most_bytes:
+        async for chunk in request.stream():
+            content += chunk
+            if len(content) > most_bytes:
+                break
+    if max(stated, len(content)) > most_bytes:
+        raise InputError(f"This is larger than the workbench's limit of {most_bytes / 1e6:,.0f} MB.")
+    return bytes(content)
+
+
+async def _form(request: Request) -> Form:
+    try:
+        return Form.model_validate_json(await _body(request, _MAX_FORM_BYTES))
+    except ValidationError as error:
+        raise invalid_fields("The form", error) from None

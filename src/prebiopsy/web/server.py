@@ -1,0 +1,63 @@
+"""Starting and stopping the workbench."""
+
+import secrets
+import socket
+import threading
+import time
+import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import uvicorn
+
+from prebiopsy.errors import InputError
+from prebiopsy.web.guard import Guard
+from prebiopsy.web.routes import Workbench
+
+_PATIENCE_SECONDS = 3
+
+
+@contextmanager
+def serving(port: int = 0) -> Iterator[str]:
+    """Serve on this computer alone, and yield the address with its token. Port 0 is any free one."""
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Port {port} cannot be used ({error}). Leave out --port to take a free one.") from None
+    with listener, TemporaryDirectory(prefix="prebiopsy-", ignore_cleanup_errors=True) as scratch:
+        token, port, workbench = secrets.token_urlsafe(24), listener.getsockname()[1], Workbench(Path(scratch))
+        config = uvicorn.Config(
+            Guard(workbench.application(), token=token, port=port),
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            access_log=False,  # addresses hold the token and the names of files
+            log_config=None,
+            timeout_graceful_shutdown=_PATIENCE_SECONDS,
+        )
+        server = uvicorn.Server(config)
+        # In a thread, since a notebook's own event loop already runs in this one.
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{port}/{token}/"
+        finally:
+            server.should_exit = True
+            thread.join()
+            for run in workbench.runs.items.values():
+                run.cancel()
+            for run in workbench.runs.items.values():
+                run.thread.join(_PATIENCE_SECONDS)
+
+
+def app(*, port: int = 0, browser: bool = True) -> None:
+    """Open the workbench in a browser, and serve it until interrupted."""
+    with serving(port) as address, suppress(KeyboardInterrupt):
+        print(f"The workbench is at {address}")
+        print("Keep this window open while you work. Ctrl-C stops it and forgets every upload.", flush=True)
+        if browser:
+            webbrowser.open(address)
+        while True:
+            time.sleep(3600)

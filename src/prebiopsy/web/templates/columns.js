@@ -1,0 +1,118 @@
+// The matching of columns, the assumptions and the problem cells.
+// Rows are changed in place, so that an answer from the server never takes away what is being typed.
+
+const variableRows = new Map();
+const cellRows = new Map();
+const count = (number) => number.toLocaleString("en");
+const choice = (value, text = value) => html("option", { value }, text);
+let columns = [];
+
+/** Options are known by position, as a header can be any text. */
+const columnChoices = () => columns.map((header, index) => choice(index, header));
+
+function variableRow({ name, label, answers }) {
+  const described = { "aria-describedby": `variable-${name}-error` };
+  const select = html("select", { "aria-label": `Column of ${label}`, ...described });
+  const assumed = { "aria-label": `Assume ${label}`, ...described, hidden: name === "patient_id" };
+  const assume = answers
+    ? html("select", assumed, choice("", "No assumption"), answers.map((answer) => choice(answer, capitalised(answer))))
+    : html("input", { type: "text", placeholder: "No assumption", ...assumed });
+  const [found, error] = [html("span", { class: "found" }), html("p", { class: "error", id: `variable-${name}-error` })];
+  const node = html("div", { class: "variable" }, html("span", {}, label), select, found, assume, error);
+  const row = { node, select, assume, found, error, chosen: undefined, wanted: false, current: true };
+  select.addEventListener("input", () => (row.chosen = columns[select.value] ?? ""));
+  row.reveal = () => {
+    [row.wanted, node.hidden] = [true, false];
+    return [assume.value ? assume : select, error];
+  };
+  byId("variables").append(node);
+  return row;
+}
+
+function foundText({ column, known, refused, assumed, required, remark, error }) {
+  const parts = [
+    known > 0 && `${count(known)} ${column ? "known" : "derived"}`,
+    assumed > 0 && `${count(assumed)} assumed`,
+    refused > 0 && `${count(refused)} refused`,
+    remark,
+  ];
+  return present(parts).join(", ") || (error ? "Unclear" : required ? "Needed by a model" : "Not found");
+}
+
+function showVariables(variables) {
+  for (const row of variableRows.values()) row.current = false;
+  for (const variable of variables) {
+    if (!variableRows.has(variable.name)) variableRows.set(variable.name, variableRow(variable));
+    const row = variableRows.get(variable.name);
+    if (row.columns !== columns) {
+      fill(row.select, html("option", { value: "unclear", hidden: true }, "Choose…"), choice("none", "No column"), columnChoices());
+      row.columns = columns;
+    }
+    row.select.value = variable.column ? columns.indexOf(variable.column) : variable.error ? "unclear" : "none";
+    const lacking = variable.required && !variable.known && !variable.assumed;
+    row.node.classList.toggle("wanting", Boolean(lacking || variable.error || variable.refused));
+    row.wanted = Boolean(variable.column || variable.required || variable.error || variable.assumed) || row.chosen !== undefined;
+    row.current = true;
+    setText(row.found, foundText(variable));
+    setText(row.error, reworded(variable.error ?? ""));
+  }
+  foldVariables();
+}
+
+function foldVariables() {
+  const button = byId("all-variables");
+  const all = button.getAttribute("aria-expanded") === "true";
+  const rows = [...variableRows.values()];
+  for (const row of rows) row.node.hidden = !row.current || !(all || row.wanted);
+  const others = rows.filter((row) => row.current && !row.wanted).length;
+  setText(button, all ? "Hide the other variables" : `Show ${others} other variables`);
+}
+
+function showCells(cells, more) {
+  const keyOf = ({ column, text, why }) => (column ? `${column}:${text}` : why);
+  const current = new Set(cells.map(keyOf));
+  for (const [key, row] of cellRows) {
+    if (current.has(key)) continue;
+    if (row.input?.value.trim()) setText(row.why, "Settled.");
+    else if (cellRows.delete(key)) row.node.remove();
+  }
+  for (const cell of cells) {
+    const { column, text } = cell;
+    // A recoding that is itself refused comes back under its new text, and belongs to the row that made it.
+    const maker = [...cellRows.values()].find((row) => row.column === column && row.input?.value.trim() === text);
+    if (!maker && !cellRows.has(keyOf(cell))) {
+      const label = `Read “${text}” in ${column} as`;
+      const input = column ? html("input", { type: "text", placeholder: "Read as", "aria-label": label }) : null;
+      const why = html("span", { class: "found" });
+      const name = html("span", {}, column && [`${column}: `, html("strong", {}, text)]);
+      cellRows.set(keyOf(cell), { node: html("div", { class: "cell" }, name, why, input), input, why, column });
+      byId("cells").append(cellRows.get(keyOf(cell)).node);
+    }
+    setText((maker ?? cellRows.get(keyOf(cell))).why, reworded(cell.why));
+  }
+  byId("problems").hidden = !cellRows.size;
+  setText(byId("more-cells"), more ? `And ${count(more)} more cells.` : "");
+}
+
+/** A corrected copy of the same table keeps the choices of columns and cells that still fit it. */
+function setColumns(headers) {
+  columns = headers;
+  for (const row of variableRows.values()) if (row.chosen && !columns.includes(row.chosen)) row.chosen = undefined;
+  for (const [key, row] of cellRows) if (!columns.includes(row.column) && cellRows.delete(key)) row.node.remove();
+}
+
+/** What was assumed of one cohort need not hold for another. */
+function forgetColumns() {
+  for (const rows of [variableRows, cellRows]) rows.clear();
+  for (const id of ["variables", "cells"]) fill(byId(id));
+}
+
+function columnOptions() {
+  const entries = (rows, value) =>
+    Object.fromEntries([...rows].map(([key, row]) => [key, value(row)]).filter(([, given]) => given !== undefined));
+  return {
+    column: entries(variableRows, (row) => row.chosen),
+    assume: entries(variableRows, (row) => row.assume.value.trim() || undefined),
+    recode: entries(cellRows, (row) => row.input?.value.trim() || undefined),
+  };
+}

@@ -1,0 +1,92 @@
+// The choice of models, and each study's options as its Python class defines them.
+
+const task = () => byId("study").elements.task.value;
+const reachOf = new Map();
+
+function addModel({ key, title, outcome }) {
+  const input = html("input", { type: "checkbox", name: "model", value: key });
+  reachOf.set(key, html("span"));
+  byId("models").append(
+    html("label", {}, input, html("strong", {}, title), html("span", {}, capitalised(outcome)), reachOf.get(key)));
+  showTask();
+  return input;
+}
+
+const modelInputs = () => [...byId("models").querySelectorAll("input")];
+const chosenModels = () => modelInputs().filter((input) => input.checked).map((input) => input.value);
+
+function showReach(models) {
+  for (const [key, node] of reachOf) {
+    setText(node, models[key]?.text ?? "");
+    node.className = models[key]?.ready ? "ready" : "lacking";
+  }
+}
+
+function choiceName(value) {
+  const model = DATA.catalogue.find(({ key }) => key === value);
+  return model ? `As for the ${model.title}` : capitalised(DATA.outcomes[value] ?? value.replaceAll("_", " "));
+}
+
+/** A blank control is left out of the run, so that the study's own defaults and presets apply. */
+function optionRow(owner, { name, label, control, choices, default: usual, pattern, help }) {
+  const id = `${owner}-${name}`;
+  const shared = { id, "aria-describedby": `${id}-error ${id}-help` };
+  const blank = choice("", usual && !["select", "missing"].includes(name) ? `Default (${choiceName(usual).toLowerCase()})` : "Default");
+  const input = {
+    tick: () => html("input", { type: "checkbox", ...shared }),
+    choice: () => html("select", shared, blank, choices.map((value) => choice(value, choiceName(value)))),
+    column: () => html("select", { class: "of-columns", "data-blank": "None", ...shared }),
+    lines: () => html("textarea", { rows: 2, spellcheck: "false", ...shared }),
+    text: () => html("input", { type: "text", placeholder: usual, ...shared }),
+  }[control]();
+  const addColumn = ({ target }) => {
+    const header = /,/.test(target.value) && !/\(/.test(target.value) ? `"${target.value}"` : target.value;
+    input.value = present([input.value.trim(), header]).join(", ");
+    target.value = "";
+  };
+  const picker = { class: "of-columns", "data-blank": "Add a column…", "aria-label": "Add a predictor" };
+  const lines = control === "lines" && name !== "predictors" && ` One per line${/=/.test(pattern) ? `, as ${pattern}` : ""}.`;
+  return html("div", { class: "option" },
+    html("label", { for: id }, label, html("code", { "aria-hidden": "true" }, `--${name.replaceAll("_", "-")}`)),
+    html("div", {},
+      input,
+      name === "predictors" && html("select", { ...picker, onchange: addColumn }),
+      html("p", { class: "error", id: `${id}-error` }),
+      html("p", { class: "muted", id: `${id}-help` }, help, lines)));
+}
+
+function buildOptions() {
+  for (const [owner, fields] of Object.entries(DATA.options)) {
+    const rows = (prominent) => fields.filter((field) => field.prominent === prominent).map((field) => optionRow(owner, field));
+    byId("options").append(
+      html("div", { id: `options-${owner}` }, rows(true), html("details", {}, html("summary", {}, "More options"), rows(false))));
+  }
+}
+
+function offerColumns(select, blank, first = []) {
+  const earlier = select.value;
+  const headers = [...first, ...columns.filter((header) => !first.includes(header))];
+  fill(select, choice("", blank), headers.map((header) => choice(header)));
+  select.value = columns.includes(earlier) ? earlier : first.length === 1 ? first[0] : "";
+}
+
+function showTask() {
+  for (const owner of Object.keys(DATA.options)) byId(`options-${owner}`).hidden = owner !== task();
+  byId("outcome-step").hidden = task() === "score";
+  byId("models-step").hidden = task() === "develop";
+  const single = task() === "update";
+  if (single && chosenModels().length > 1) for (const input of modelInputs()) input.checked = false;
+  for (const input of modelInputs()) input.type = single ? "radio" : "checkbox";
+  const every = "With none ticked, every published model that your columns allow is used.";
+  setText(byId("models-hint"), single ? "Choose the model to update." : every);
+  setText(byId("run"), `${capitalised(task())} now`);
+}
+
+function taskOptions() {
+  const value = ({ name, control }) => {
+    const input = byId(`${task()}-${name}`);
+    if (control === "lines") return present(input.value.split("\n").map((line) => line.trim()));
+    return control === "tick" ? input.checked : input.value.trim();
+  };
+  return Object.fromEntries(DATA.options[task()].map((field) => [field.name, value(field)]));
+}

@@ -1,0 +1,64 @@
+// Talking to the server, and putting its refusals beside the field that they are about.
+
+/** Resolves to the answer, or to {error, field}. Addresses are relative, so they carry the token. */
+async function ask(address, method = "GET", body = undefined) {
+  try {
+    return await (await fetch(address, { method, body })).json();
+  } catch {
+    return { error: "The workbench does not answer. If it was stopped, start it again and use its new address." };
+  }
+}
+
+function upload(address, file) {
+  if (file.size > DATA.maxUploadBytes) {
+    const limit = `the workbench's limit of ${DATA.maxUploadBytes / 1e6} MB`;
+    return { error: `${file.name} is larger than ${limit}. Remove unused columns, or use the command line.` };
+  }
+  return ask(`${address}?name=${encodeURIComponent(file.name)}`, "POST", file);
+}
+
+// Messages advise flags of the command line. Where the page has a control instead, name that.
+const ADVICE = [
+  [/^Options(, [\w.]+)?: /gm, ""],
+  [/Choose one, as in --column .*$/gm, "Choose its column."],
+  [/If it is, add --column .*$/gm, "Choose that column, or none."],
+  [/Choose one with --sheet\./g, "Choose one."],
+  [/Say which, as in --recode .*$/gm, "Say which under “Problem cells”."],
+  [/Say what they are with --outcome-is, .*$/gm, "Choose what it records, or say what each means under “Problem cells”."],
+  [/Add --outcome-is gg2_plus .*$/gm, "Choose what it records."],
+  [/If an empty cell means benign, add .*$/gm, "Choose what an empty cell means."],
+  [/Name a column with --column .*$/gm, "Choose its column, or assume a value."],
+  [/^--outcome COLUMN is needed\./g, "Choose a column."],
+  [/^update takes exactly one --model\./g, "Choose the model to update."],
+  [/^--assume \w+: /g, ""],
+  [/ \(--[a-z-]+\)/g, ""],
+  [/\(--[a-z-]+; /g, "("],
+];
+const reworded = (message) => ADVICE.reduce((text, [flags, words]) => text.replace(flags, words), message);
+
+function clearErrors() {
+  for (const node of byId("rest").querySelectorAll(".error")) setText(node, "");
+  for (const node of document.querySelectorAll("[aria-invalid]")) node.removeAttribute("aria-invalid");
+}
+
+/** The control of an option, and the place for its message. */
+function placeOf(field) {
+  if (field?.startsWith("variable:")) return variableRows.get(field.slice("variable:".length))?.reveal() ?? [];
+  if (["outcome", "outcome_is", "blank_outcome"].includes(field)) return [byId(field), byId("outcome-error")];
+  if (field === "model") return [byId("models").querySelector("input"), byId("model-error")];
+  if (field === "recode") return [byId("cells").querySelector("input"), byId("recode-error")];
+  return [byId(`${task()}-${field}`), byId(`${task()}-${field}-error`)];
+}
+
+function showError({ error, field }, { focus }) {
+  const [control, place] = placeOf(field);
+  const beside = place && !place.closest("[hidden]");
+  setText(beside ? place : byId("run-error"), reworded(error));
+  if (!beside) return;
+  control?.setAttribute("aria-invalid", "true");
+  place.closest("details")?.setAttribute("open", "");
+  if (focus) {
+    control?.focus({ preventScroll: true });
+    place.scrollIntoView({ block: "center" });
+  }
+}

@@ -1,0 +1,127 @@
+"""Files from the browser. Each is on disk only while it is being read."""
+
+import io
+import re
+import secrets
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Generic, TypeVar
+
+from prebiopsy.cohort import Table, read_table, write_table
+from prebiopsy.cohort.reading import WORKBOOK_SUFFIXES
+from prebiopsy.errors import InputError
+from prebiopsy.files import replacing
+from prebiopsy.model.format import Model
+from prebiopsy.model.loading import load_model
+from prebiopsy.studies.demo import COHORT_FILE, SIMULATED
+from prebiopsy.studies.simulated import simulated_cohort
+
+MAX_UPLOAD_BYTES = 100_000_000
+MAX_UNPACKED_BYTES = 500_000_000
+Item = TypeVar("Item")
+
+
+class Shelf(Generic[Item]):
+    """The newest few items, under keys that only the page that made them knows."""
+
+    def __init__(self, most: int) -> None:
+        self.items: dict[str, Item] = {}
+        self._most = most
+
+    def put(self, item: Item) -> str:
+        key = secrets.token_urlsafe(12)
+        self.items[key] = item
+        for oldest in list(self.items)[: -self._most]:
+            self.items.pop(oldest, None)
+        return key
+
+    def __getitem__(self, key: str) -> Item:
+        if key not in self.items:
+            raise InputError("The workbench no longer holds this. Choose the file, or run the study, again.")
+        return self.items[key]
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    model: Model
+    name: str  # as the command line would name it
+
+
+@dataclass
+class Spreadsheet:
+    name: str
+    content: bytes
+    scratch: Path
+    simulated: bool = False
+    _last: dict[str | None, Table] = field(default_factory=dict)
+
+    @property
+    def sheets(self) -> list[str]:
+        from python_calamine import CalamineError, CalamineWorkbook
+
+        if Path(self.name).suffix.lower() in WORKBOOK_SUFFIXES:
+            with suppress(CalamineError):  # reading the table words the refusal
+                return CalamineWorkbook.from_filelike(io.BytesIO(self.content)).sheet_names
+        return []
+
+    def table(self, sheet: str | None) -> Table:
+        if (table := self._last.get(sheet)) is None:
+            with _on_disk(self.name, self.content, self.scratch) as path:
+                table = read_table(path, sheet)
+            table = replace(table, notes=(SIMULATED,)) if self.simulated else table
+            self._last = {sheet: table}
+        return table
+
+
+def spreadsheet(name: str, content: bytes, scratch: Path) -> Spreadsheet:
+    name = _plain_name(name)
+    if zipfile.is_zipfile(io.BytesIO(content)):
+        _check_archive(name, content)
+    return Spreadsheet(name, content, scratch)
+
+
+def demo_spreadsheet(scratch: Path) -> Spreadsheet:
+    with TemporaryDirectory(dir=scratch) as folder:
+        write_table(simulated_cohort(), Path(folder, COHORT_FILE))
+        return Spreadsheet(COHORT_FILE, Path(folder, COHORT_FILE).read_bytes(), scratch, simulated=True)
+
+
+def model_file(name: str, content: bytes, scratch: Path) -> ModelFile:
+    with _on_disk(_plain_name(name), content, scratch) as path:
+        return ModelFile(load_model(path), path.name)
+
+
+def _plain_name(name: str) -> str:
+    """A name that stays inside its folder on every system, and keeps its suffix."""
+    name = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", name).strip(". ")
+    return name.encode()[-200:].decode(errors="ignore") or "upload"
+
+
+def _check_archive(name: str, content: bytes) -> None:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            too_large = sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES
+            damaged = not too_large and archive.testzip() is not None  # this also proves the stated sizes
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+        too_large, damaged = False, True
+    if too_large:
+        raise InputError(f"{name} unpacks to more than {MAX_UNPACKED_BYTES / 1e6:,.0f} MB. Save it as CSV.")
+    if damaged:
+        raise InputError(f"{name} is damaged or has a password. Open it in its own program and save it again.")
+
+
+@contextmanager
+def _on_disk(name: str, content: bytes, scratch: Path) -> Iterator[Path]:
+    with TemporaryDirectory(dir=scratch) as folder:
+        path = Path(folder, name)
+        with replacing(path) as partial:
+            partial.write_bytes(content)
+        try:
+            yield path
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), name)) from None
