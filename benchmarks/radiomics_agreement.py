@@ -46,28 +46,18 @@ def main() -> int:
     tally, recorded = Counter(), {}
     for seed, (ours, theirs) in enumerate(zip(*results, strict=True)):
         if "error" in ours or "error" in theirs:
-            who = " and ".join(
-                name for name, one in (("prebiopsy", ours), ("PyRadiomics", theirs)) if "error" in one
-            )
+            who = " and ".join(name for name, one in (("prebiopsy", ours), ("PyRadiomics", theirs)) if "error" in one)
             tally[f"cases refused by {who}"] += 1
-            print(
-                f"Case {seed}: {ours.get('error', 'computed')} | PyRadiomics: "
-                f"{theirs.get('error', 'computed')}"
-            )
+            print(f"Case {seed}: {ours.get('error', 'computed')} | PyRadiomics: {theirs.get('error', 'computed')}")
             continue
         defined = {name: value for name, value in theirs["features"].items() if not math.isnan(value)}
         wrong = disagreements(ours["features"], defined)
         tally.update({"cases compared": 1, "values compared": len(defined), "values that differ": len(wrong)})
         tally["values that are NaN in PyRadiomics"] += len(theirs["features"]) - len(defined)
         if wrong:
-            print(
-                f"Case {seed}: {len(wrong)} differ, such as {list(wrong.items())[:3]}, under "
-                f"{cases[seed]['params']}"
-            )
+            print(f"Case {seed}: {len(wrong)} differ, such as {list(wrong.items())[:3]}, under {cases[seed]['params']}")
         if seed < RECORDED_CASES:
-            recorded[str(seed)] = np.array(
-                [theirs["features"][name] for name in ours["features"]], np.float32
-            )
+            recorded[str(seed)] = np.array([theirs["features"][name] for name in ours["features"]], np.float32)
     print(json.dumps(tally, indent=1))
     if options.record:
         np.savez_compressed(TESTS / "pyradiomics_on_simulated_cases.npz", **recorded)

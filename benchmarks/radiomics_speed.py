@@ -83,9 +83,7 @@ def compare(peers: Path, data: Path, region: tuple[str, str], quick: bool) -> in
             theirs = sum(seconds.get((tool, name), float("nan")) for name in files)
             short = tool in targets and not theirs / ours >= targets[tool]
             missed += short
-            cells.append(
-                (f"{theirs * 1e3:,.0f} ({theirs / ours:.1f}×)" if theirs > 0 else "") + " MISSED" * short
-            )
+            cells.append((f"{theirs * 1e3:,.0f} ({theirs / ours:.1f}×)" if theirs > 0 else "") + " MISSED" * short)
         print(f"| {' '.join(region)} | {row} | {ours * 1e3:,.1f} | {' | '.join(cells)} |", flush=True)
     return missed
 
@@ -119,10 +117,7 @@ def main() -> int:
     if not os.environ.get("PREBIOPSY_TEST_DATA"):
         parser.error("set PREBIOPSY_TEST_DATA to the folder of public test data")
     data = Path(os.environ["PREBIOPSY_TEST_DATA"]).resolve()
-    print(
-        "| Region | Parameters | prebiopsy, ms | PyRadiomics | Pictologics | Flash "
-        "|\n|---|---|--:|--:|--:|--:|"
-    )
+    print("| Region | Parameters | prebiopsy, ms | PyRadiomics | Pictologics | Flash |\n|---|---|--:|--:|--:|--:|")
     regions = REGIONS[:2] if options.quick else REGIONS
     missed = sum(compare(options.peers, data, region, options.quick) for region in regions)
     print()

@@ -47,9 +47,7 @@ def pictologics(image, mask, params):
 
     def converted(volume):
         voxels = np.ascontiguousarray(sitk.GetArrayFromImage(volume).T)
-        return Image(
-            voxels, volume.GetSpacing(), volume.GetOrigin(), np.reshape(volume.GetDirection(), (3, 3))
-        )
+        return Image(voxels, volume.GetSpacing(), volume.GetOrigin(), np.reshape(volume.GetDirection(), (3, 3)))
 
     def step(name, **settings):
         return {"step": name, "params": settings}

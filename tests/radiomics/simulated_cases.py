@@ -5,9 +5,7 @@ import SimpleITK as sitk
 from scipy.ndimage import gaussian_filter
 from scipy.spatial.transform import Rotation
 
-MESH_FEATURES = {
-    f"original_shape_{name}" for name in ("MeshVolume", "SurfaceArea", "Sphericity", "SurfaceVolumeRatio")
-}
+MESH_FEATURES = {f"original_shape_{name}" for name in ("MeshVolume", "SurfaceArea", "Sphericity", "SurfaceVolumeRatio")}
 FILTERS = ["Wavelet", "Wavelet", "LoG", "Square", "SquareRoot", "Logarithm", "Exponential", "Gradient"]
 
 
@@ -75,9 +73,7 @@ def random_case(seed):
     }
     if random.random() < 0.15:  # drawn on another grid
         finer = [size * 3 // 2 - 2 for size in mask.GetSize()], sitk.Transform(), sitk.sitkNearestNeighbor
-        mask = sitk.Resample(
-            mask, *finer, mask.GetOrigin(), [step / 1.5 for step in spacing], mask.GetDirection()
-        )
+        mask = sitk.Resample(mask, *finer, mask.GetOrigin(), [step / 1.5 for step in spacing], mask.GetDirection())
         setting["correctMask"] = True
     image_type = pick(*FILTERS)
     overrides = {
@@ -106,8 +102,7 @@ def disagreements(ours, theirs):
         name: (ours.get(name), value)
         for name, value in theirs.items()
         if name not in MESH_FEATURES
-        and not abs(ours.get(name, np.nan) - value)
-        <= 1e-6 * abs(value) + (1e-6 if name.endswith(ROOTS) else 1e-9)
+        and not abs(ours.get(name, np.nan) - value) <= 1e-6 * abs(value) + (1e-6 if name.endswith(ROOTS) else 1e-9)
     }
 
 

@@ -144,9 +144,7 @@ def test_nan_beyond_every_filters_reach_is_harmless():
 def test_collapsed_grey_levels_are_counted_and_flagged():
     params = {"setting": {"normalize": True}, "imageType": {"Original": {}, "Square": {"binCount": 8}}}
     assert measure(IMAGE, BLOCK, params).grey_levels["original"] == 2
-    with pytest.warns(
-        RadiomicsWarning, match=r"binWidth 25 leaves 3 grey levels or fewer in original \(2\),"
-    ):
+    with pytest.warns(RadiomicsWarning, match=r"binWidth 25 leaves 3 grey levels or fewer in original \(2\),"):
         features(IMAGE, BLOCK, params)
     assert measure(IMAGE, BLOCK, params | {"featureClass": {"firstorder": ["Mean"]}}).warnings == ()
 
@@ -173,9 +171,7 @@ def test_switching_convention_switches_its_settings():
 
 
 def python(script, **environment):
-    return subprocess.run(
-        [sys.executable, "-c", script], env=os.environ | environment, capture_output=True, text=True
-    )
+    return subprocess.run([sys.executable, "-c", script], env=os.environ | environment, capture_output=True, text=True)
 
 
 def test_a_missing_extra_gives_the_install_command():

@@ -31,9 +31,7 @@ def simulated(seed=0):
     inside = np.zeros((9, 41, 47), bool)
     inside[2:6, 9:30, 12:33] = random.random((4, 21, 21)) < 0.7
     fine = volume(random.normal(300, 50, inside.shape), (0.5, 0.5, 3), ORIGIN, OBLIQUE)
-    coarse = volume(
-        random.normal(900, 90, (9, 13, 14)), (2, 2, 3), ORIGIN + OBLIQUE @ [-1.25, -0.25, 0], OBLIQUE
-    )
+    coarse = volume(random.normal(900, 90, (9, 13, 14)), (2, 2, 3), ORIGIN + OBLIQUE @ [-1.25, -0.25, 0], OBLIQUE)
     return fine, coarse, volume(inside, (0.5, 0.5, 3), ORIGIN, OBLIQUE)
 
 
@@ -84,9 +82,7 @@ def test_a_tie_goes_to_the_higher_index():
     inside = np.zeros((2, 2, 8), bool)
     inside[:, :, 2:6] = True
     mask = volume(inside, (0.5, 1, 1))
-    region = measure(
-        mask, mask, {"setting": {"resampledPixelSpacing": [0.4, 0, 0], "tieRule": "index"}}
-    ).region
+    region = measure(mask, mask, {"setting": {"resampledPixelSpacing": [0.4, 0, 0], "tieRule": "index"}}).region
     assert region.box[2] == slice(2, 7)
 
 
@@ -100,9 +96,7 @@ def test_real_scan_from_dicom_nifti_and_nrrd(shared, tmp_path, sequence, series,
     dicom = read_image(next(folder.glob(f"dicom/*_{series}")))
     assert_same(measure(dicom, mask, parameters), expected)
     for suffix in ("nrrd", "nii"):
-        assert_same(
-            measure(*(resaved(v, tmp_path / f"copy.{suffix}") for v in (dicom, mask)), parameters), expected
-        )
+        assert_same(measure(*(resaved(v, tmp_path / f"copy.{suffix}") for v in (dicom, mask)), parameters), expected)
 
 
 def test_a_cropped_mask_is_placed_and_recorded():
@@ -137,9 +131,7 @@ def test_labels():
     with pytest.warns(RadiomicsWarning, match="only label, 255, was used"):
         assert features(image, mask * 255, {}) == expected
     assert measure(image, sitk.Cast(mask, sitk.sitkFloat32) * 0.99999, {}).features == expected
-    assert (
-        measure(image, sitk.Compose(mask * 0, mask), {"setting": {"label_channel": 1}}).features == expected
-    )
+    assert measure(image, sitk.Compose(mask * 0, mask), {"setting": {"label_channel": 1}}).features == expected
     two = mask * 5
     two[0, 0, 0] = 2
     assert measure(image, two, {"setting": {"label": 2}}, label=5).features == expected

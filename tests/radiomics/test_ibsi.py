@@ -49,8 +49,7 @@ TAGS = {
         LargeDependenceHighGrayLevelEmphasis:hdhge GrayLevelNonUniformity:glnu
         DependenceNonUniformity:dcnu DependenceNonUniformityNormalized:dcnu_norm
         GrayLevelVariance:gl_var DependenceVariance:dc_var DependenceEntropy:dc_entr""",
-    "ngtdm": "Coarseness:coarseness Contrast:contrast Busyness:busyness Complexity:complexity "
-    "Strength:strength",
+    "ngtdm": "Coarseness:coarseness Contrast:contrast Busyness:busyness Complexity:complexity Strength:strength",
 }
 PAIRS = {family: dict(pair.split(":") for pair in text.split()) for family, text in TAGS.items()}
 PREFIXES = {
@@ -90,11 +89,7 @@ read = cache(sitk.ReadImage)
 
 @cache
 def computed(shared, configuration, dimensions, merged):
-    folder = (
-        shared
-        / "data/ibsi/ibsi1"
-        / ("digital_phantom" if "phantom" in configuration else "ct_radiomics_phantom")
-    )
+    folder = shared / "data/ibsi/ibsi1" / ("digital_phantom" if "phantom" in configuration else "ct_radiomics_phantom")
     setting = {
         "convention": "ibsi",
         "force2D": dimensions != "3D",
@@ -116,14 +111,10 @@ def within_tolerance(value, reference, tolerance):
     )
 
 
-@pytest.mark.parametrize(
-    ("family", "merged"), [(family, False) for family in TAGS] + [("glcm", True), ("glrlm", True)]
-)
+@pytest.mark.parametrize(("family", "merged"), [(family, False) for family in TAGS] + [("glcm", True), ("glrlm", True)])
 @pytest.mark.parametrize(("configuration", "dimensions"), CHECKS)
 def test_features(shared, configuration, dimensions, family, merged):
-    with (shared / f"data/ibsi/ibsi1/reference/{configuration}.csv").open(
-        encoding="utf-8", newline=""
-    ) as file:
+    with (shared / f"data/ibsi/ibsi1/reference/{configuration}.csv").open(encoding="utf-8", newline="") as file:
         rows = {row["tag"]: row for row in csv.DictReader(file)}
     suffix = "" if family in ("shape", "firstorder") else f"_{dimensions}"
     suffix += ("_comb" if merged else "_avg") if family in ("glcm", "glrlm") else ""

@@ -13,6 +13,7 @@ import pywt
 from radiomics.simulated_cases import volume
 from scipy import ndimage, stats
 from scipy.spatial.distance import pdist
+from skimage.measure import marching_cubes, mesh_surface_area
 
 from prebiopsy.radiomics import describe, feature_names, load_parameters, measure
 from prebiopsy.radiomics.catalogue import FAMILIES
@@ -71,9 +72,7 @@ def features_of(voxels, inside, spacing=(1, 1, 1), **setting):
 def test_pairs(seed):
     levels = random_levels(seed)
     at, grey = by_position(levels), np.unique(levels[levels > 0])
-    expected = [
-        Counter((at[p], at[step(p, o)]) for p in at if step(p, o) in at) for o in offsets(2) if o > (0, 0, 0)
-    ]
+    expected = [Counter((at[p], at[step(p, o)]) for p in at if step(p, o) in at) for o in offsets(2) if o > (0, 0, 0)]
     pairs = texture_of(levels, distances=(1, 2), symmetricalGLCM=False).pairs()
     assert [as_counter(table, grey, grey) for table in pairs] == [counts for counts in expected if counts]
 
@@ -184,11 +183,21 @@ def test_diameters(seed):
 
 
 @seeds
+def test_mesh(seed):
+    inside, spacing = random_levels(seed) > 0, np.array([3, 0.7, 0.5])
+    vertices, triangles = marching_cubes(np.pad(inside, 1), 0.5, method="lorensen")[:2]
+    vertices = vertices * spacing
+    ours = features_of(inside * 1.0, inside, spacing[::-1])
+    assert ours["shape_SurfaceArea"] == pytest.approx(mesh_surface_area(vertices, triangles))
+    assert ours["shape_MeshVolume"] == pytest.approx(abs(np.linalg.det(vertices[triangles]).sum()) / 6)
+
+
+@seeds
 def test_cubic_spline(seed):
     random = np.random.default_rng(seed)
     voxels = random.normal(size=random.integers([1, 2, 5], [6, 20, 90]))
     to_source = IndexMap(
-        np.diag(random.uniform(0.3, 1.2, 3)) + random.normal(0, 0.05, (3, 3)),
+        np.diag(random.uniform(0.3, 1.2, 3)) + random.normal(0, 0.05 * (seed % 2), (3, 3)),
         random.uniform(-0.7, 0.5, 3) * [1, 1, 9] + [0, 0, 3],
     )
     points = to_source(np.argwhere(np.ones((5, 6, 12))))
@@ -229,9 +238,7 @@ def test_band_letters_run_x_y_z(axis, band):
     stripes = volume(np.indices((6, 6, 6))[axis] % 2 * 2 - 1.0)
     params = {"imageType": {"Wavelet": {}}, "featureClass": {"firstorder": ["Energy"]}}
     energies = measure(stripes, stripes != 0, params).features
-    assert [name for name, energy in energies.items() if energy > 1e-9] == [
-        f"wavelet-{band}_firstorder_Energy"
-    ]
+    assert [name for name, energy in energies.items() if energy > 1e-9] == [f"wavelet-{band}_firstorder_Energy"]
 
 
 @seeds
@@ -250,12 +257,8 @@ def test_flips_axis_order_and_padding_change_nothing(seed):
     turned = features_of(
         *(np.flip(a, flip).transpose(order).copy() for a in (voxels, inside)), spacing[order][::-1], **setting
     )
-    orientation_free = [
-        n for n in plain if not any(word in n for word in ("2D", "Mesh", "Surface", "Sphericity"))
-    ]
-    assert [turned[n] for n in orientation_free] == pytest.approx(
-        [plain[n] for n in orientation_free], abs=1e-7
-    )
+    orientation_free = [n for n in plain if not any(word in n for word in ("2D", "Mesh", "Surface", "Sphericity"))]
+    assert [turned[n] for n in orientation_free] == pytest.approx([plain[n] for n in orientation_free], abs=1e-7)
 
 
 @pytest.mark.parametrize(

@@ -53,9 +53,7 @@ def test_pyradiomics_own_baselines_on_integer_images(shared, family, case):
             "setting": ast.literal_eval(column["diagnostics_Configuration_Settings"]),
             "featureClass": {family: []},
         }
-        ours = measure(
-            read(folder / f"{case}_image.nrrd"), read(folder / f"{case}_label.nrrd"), params
-        ).features
+        ours = measure(read(folder / f"{case}_image.nrrd"), read(folder / f"{case}_label.nrrd"), params).features
         theirs = {name: float(value) for name, value in column.items() if name.startswith("original")}
         assert ours.keys() == theirs.keys()
         assert disagreements(ours, theirs) == {}, column["featureName"]

@@ -229,9 +229,7 @@ class Ngtdm(Feature):
 
 _LABELS = {"Percentile10": "10Percentile", "Percentile90": "90Percentile"}
 FAMILIES: dict[str, dict[str, Feature]] = {
-    family.__name__.lower(): {
-        _LABELS.get(name, name): feature for name, feature in family.__members__.items()
-    }
+    family.__name__.lower(): {_LABELS.get(name, name): feature for name, feature in family.__members__.items()}
     for family in (Shape, FirstOrder, Glcm, Gldm, Glrlm, Glszm, Ngtdm)
 }
 # As in PyRadiomics, these follow from other features and are left out unless a file names them.

@@ -26,8 +26,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         if not self.announced and compilation.data["dispatcher"].__module__.startswith(__package__):
             self.announced = True
             logging.getLogger(__package__).warning(
-                "Compiling the radiomics kernels for this computer. This takes up to half a minute, on "
-                "first use."
+                "Compiling the radiomics kernels for this computer. This takes up to half a minute, on first use."
             )
 
     def on_end(self, compilation: Any) -> None:

@@ -40,18 +40,14 @@ def compute(region: Region, parameters: Parameters, threads: int) -> tuple[dict[
         values |= image_values
     if not all(map(math.isfinite, values.values())):
         overflowed = listed((name for name, value in values.items() if not math.isfinite(value)), most=3)
-        raise InputError(
-            f"The intensities are too large or too small to compute {overflowed}. Rescale the image."
-        )
+        raise InputError(f"The intensities are too large or too small to compute {overflowed}. Rescale the image.")
     return values, {image.name: count for image, (_, count) in zip(images, results, strict=True) if count}
 
 
 def _of_shape(region: Region, parameters: Parameters) -> dict[str, float]:
     wanted, unbiased = parameters.shape_features, parameters.setting.shape_rule == "ibsi"
     spacing_mm = region.scan.grid.spacing_mm
-    return _named(
-        wanted, shape_features(region.shape_mask, spacing_mm, set(wanted.values()), unbiased=unbiased)
-    )
+    return _named(wanted, shape_features(region.shape_mask, spacing_mm, set(wanted.values()), unbiased=unbiased))
 
 
 def _of_image(

@@ -37,9 +37,7 @@ def cooccurrence_features(
         else:
             by_direction = np.linalg.svd(scaled, compute_uv=False)[:, 1].tolist()
         if noise_decides and min(by_direction) < 1e-7:
-            by_direction = [
-                mcc for mcc, p in zip(by_direction, matrices, strict=True) if mcc >= 1e-7 or _has_root(p)
-            ]
+            by_direction = [mcc for mcc, p in zip(by_direction, matrices, strict=True) if mcc >= 1e-7 or _has_root(p)]
         result[Glcm.MCC] = sum(by_direction) / max(len(by_direction), 1)
     return result
 

@@ -34,9 +34,7 @@ def discretise(values: Voxels, settings: FilterSettings, name: str, floor: float
     """
     low, high = float(values.min()), float(values.max())
     if not math.isfinite(high - low):
-        raise InputError(
-            f"The {name} image's intensities overflow ({low:.5g} to {high:.5g}). Rescale the image."
-        )
+        raise InputError(f"The {name} image's intensities overflow ({low:.5g} to {high:.5g}). Rescale the image.")
     bins = settings.bin_count or (high - (low if floor is None else floor)) / settings.bin_width + 2
     if not bins <= MAX_LEVELS:
         raise InputError(

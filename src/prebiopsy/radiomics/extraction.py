@@ -97,24 +97,19 @@ def measure(
     settings = parameters.setting
     if settings.needs_reference != (reference is not None):
         raise InputError(
-            f"normalizeMethod {settings.normalize_method} needs a reference region. Give its mask as "
-            "reference."
+            f"normalizeMethod {settings.normalize_method} needs a reference region. Give its mask as reference."
             if reference is None
             else "A reference region was given, but the parameters do not use it. Set normalize: true and "
             "normalizeMethod: referenceMean or referenceZScore, or leave it out."
         )
     scan = _volume(image, "image")
     if scan.GetPixelIDTypeAsString().startswith(("vector", "complex", "label")):
-        raise InputError(
-            f"The image's voxels are of type {scan.GetPixelIDTypeAsString()}. Give one intensity each."
-        )
+        raise InputError(f"The image's voxels are of type {scan.GetPixelIDTypeAsString()}. Give one intensity each.")
     label = settings.label if label is None else label
     outline = select_outline(_volume(mask, "mask"), label, settings.label_channel, "mask")
     reference_outline = None
     if reference is not None:
-        reference_outline = select_outline(
-            _volume(reference, "reference mask"), reference_label, 0, "reference mask"
-        )
+        reference_outline = select_outline(_volume(reference, "reference mask"), reference_label, 0, "reference mask")
     # BLAS's threads gain nothing on these small products, and spin on the cores that other work needs.
     with _thread_pools().limit(limits=1, user_api="blas"):
         region = prepare_region(scan, outline, reference_outline, settings)
@@ -123,10 +118,7 @@ def measure(
 
     notes = [region.regridding] if region.regridding else []
     if region.regridding and settings.resamples and settings.tie_rule == "pyradiomics":
-        notes[0] += (
-            " As in PyRadiomics, the resampled grid follows the mask's extent; with tieRule: index it does "
-            "not."
-        )
+        notes[0] += " As in PyRadiomics, the resampled grid follows the mask's extent; with tieRule: index it does not."
     if label is None and outline.label != 1:
         notes.append(f"No label was given, so the mask's only label, {outline.label}, was used.")
     return Measurement(
@@ -148,9 +140,7 @@ def measure(
 
 def _volume(given: ImageLike, name: str) -> sitk.Image:
     if isinstance(given, np.ndarray):
-        raise InputError(
-            f"The {name} is a bare array, which has no voxel size. Give a path or a SimpleITK image."
-        )
+        raise InputError(f"The {name} is a bare array, which has no voxel size. Give a path or a SimpleITK image.")
     image = given if isinstance(given, sitk.Image) else read_image(given)
     if image.GetDimension() != 3:
         raise InputError(

@@ -42,9 +42,7 @@ def derived_values(region: Region, images: Sequence[DerivedImage]) -> Iterator[V
 def _rescaled(values: Voxels, image_type: str, largest: float) -> Voxels:
     """The four pointwise filters, each of which takes the scan's largest magnitude to itself."""
     if largest == 0:
-        raise InputError(
-            f"The image is 0 throughout, so its {image_type} image has no scale. Check the image."
-        )
+        raise InputError(f"The image is 0 throughout, so its {image_type} image has no scale. Check the image.")
     if image_type == "Square":
         return np.asarray((values * (1 / math.sqrt(largest))) ** 2)
     if image_type == "SquareRoot":
@@ -86,9 +84,7 @@ class _Wavelets:
     """
 
     def __init__(self, region: Region, settings: FilterSettings, deepest_level: int) -> None:
-        self._axes = [
-            axis for axis in (2, 1, 0) if not settings.force_2d or axis != settings.force_2d_dimension
-        ]
+        self._axes = [axis for axis in (2, 1, 0) if not settings.force_2d or axis != settings.force_2d_dimension]
         self._start_level = settings.start_level
         self._half = len(_decomposition_filters(settings.wavelet, np.float64)["L"]) // 2
         self._passes = settings.start_level + deepest_level

@@ -18,9 +18,7 @@ def first_order(values: Voxels, counts: Integers, voxel_mm3: float, settings: Fi
     ordered = values.astype(float)
     ordered.sort()
     result = np.zeros(len(FirstOrder))
-    _statistics(
-        ordered, counts, float(settings.voxel_array_shift), voxel_mm3, 3.0 * settings.excess_kurtosis, result
-    )
+    _statistics(ordered, counts, float(settings.voxel_array_shift), voxel_mm3, 3.0 * settings.excess_kurtosis, result)
     return result
 
 

@@ -57,9 +57,7 @@ class Grid:
     @classmethod
     def of(cls, image: sitk.Image) -> Self:
         axes = np.array(image.GetDirection()).reshape(3, 3)[:, ::-1]
-        return cls(
-            image.GetSize()[::-1], np.array(image.GetSpacing()[::-1]), np.array(image.GetOrigin()), axes
-        )
+        return cls(image.GetSize()[::-1], np.array(image.GetSpacing()[::-1]), np.array(image.GetOrigin()), axes)
 
     def point_mm(self, index: Voxels) -> Floats:
         return self.origin_mm + self.axes @ (self.spacing_mm * index)
@@ -70,9 +68,7 @@ class Grid:
 
     def map_to(self, other: "Grid") -> IndexMap:
         to_index = np.linalg.inv(other.axes * other.spacing_mm)
-        return IndexMap(
-            to_index @ (self.axes * self.spacing_mm), to_index @ (self.origin_mm - other.origin_mm)
-        )
+        return IndexMap(to_index @ (self.axes * self.spacing_mm), to_index @ (self.origin_mm - other.origin_mm))
 
     def image_of(self, voxels: Voxels) -> sitk.Image:
         image = sitk.GetImageFromArray(voxels)
@@ -141,17 +137,14 @@ def bounding_box(voxels: Voxels) -> Box | None:
 def flat_positions(inside: Voxels, shape: tuple[int, ...], corner: tuple[int, ...]) -> NDArray[np.intp]:
     """Where a region's voxels are in a larger, flattened array that holds its box at `corner`."""
     placed = np.zeros(shape, bool)
-    placed[tuple(slice(start, start + size) for start, size in zip(corner, inside.shape, strict=True))] = (
-        inside
-    )
+    placed[tuple(slice(start, start + size) for start, size in zip(corner, inside.shape, strict=True))] = inside
     return placed.ravel().nonzero()[0]
 
 
 def check_voxel_count(shape: tuple[float, ...], remedy: str) -> None:
     if math.prod(shape) > MAX_VOXELS:
         raise InputError(
-            f"These settings need a block of {dimensions(shape)} voxels, over the limit of {MAX_VOXELS:,}. "
-            f"{remedy}"
+            f"These settings need a block of {dimensions(shape)} voxels, over the limit of {MAX_VOXELS:,}. {remedy}"
         )
 
 

@@ -43,11 +43,7 @@ class Scan:
 
     def whole(self, pixel_type: np.dtype[Any]) -> Voxels:
         """Every voxel, unchecked: whoever reads what is made from them finds any NaN that reached it."""
-        return (
-            self.normalisation(self.stored)
-            if self.normalisation
-            else self.stored.astype(pixel_type, copy=False)
-        )
+        return self.normalisation(self.stored) if self.normalisation else self.stored.astype(pixel_type, copy=False)
 
     def cropped(self, box: Box) -> "Scan":
         return Scan(self.stored[box], self.grid.cropped(box), self.normalisation)
@@ -102,7 +98,5 @@ def _mean_and_sd(planes: Voxels, which: str) -> tuple[float, float]:
         check_finite(planes, which)
     variance = (squares - total * total / planes.size) / max(planes.size - 1, 1)
     if not variance > 1e-14 * squares / planes.size:
-        raise InputError(
-            f"The {planes.size:,} voxels {which} do not vary, so they give no z-score. Check the image."
-        )
+        raise InputError(f"The {planes.size:,} voxels {which} do not vary, so they give no z-score. Check the image.")
     return total / planes.size, math.sqrt(variance)

@@ -11,6 +11,7 @@ from prebiopsy.radiomics.grids import Box, Floats, Grid, IndexMap, Voxels
 # The cubic spline's coefficients are the image filtered by √3 (√3 − 2)^|k|, which is 3e-14 at this reach.
 _REACH = np.arange(-24, 25)
 _PREFILTER = np.sqrt(3) * (np.sqrt(3) - 2) ** np.abs(_REACH)
+_PARALLEL_VOXELS = 1e-12  # how far two grids may drift apart and count as parallel
 
 
 def resample_physically(image: sitk.Image, target: Grid, interpolator: str) -> Voxels:
@@ -22,9 +23,7 @@ def resample_physically(image: sitk.Image, target: Grid, interpolator: str) -> V
     return np.asarray(sitk.GetArrayFromImage(resampler.Execute(image)))
 
 
-def resample_indices(
-    voxels: Voxels, to_source: IndexMap, shape: tuple[int, ...], interpolator: str
-) -> Voxels:
+def resample_indices(voxels: Voxels, to_source: IndexMap, shape: tuple[int, ...], interpolator: str) -> Voxels:
     """ITK's resampling with no patient coordinates involved."""
     resampler = _resampler(shape, interpolator)
     matrix, shift = to_source.matrix[::-1, ::-1].ravel().tolist(), to_source.shift[::-1].tolist()
@@ -57,16 +56,32 @@ def cubic_spline(
     # One more than the spline's support on each side, so that rounding cannot step outside.
     first = np.floor(np.clip(low, -1, size)).astype(int) - 2
     last = np.floor(np.clip(high, -1, size)).astype(int) + 3
-    parts, (along_z, along_y, along_x) = zip(*map(_prefilter, first, last, source_shape), strict=True)
+    parts, matrices = zip(*map(_prefilter, first, last, source_shape), strict=True)
+    faces = -0.5 - overhang - first, size - 0.5 + overhang - first
+    shift, steps = to_source.shift - first, to_source.matrix.diagonal()
     block = read(parts)
     # Working from one voxel's value keeps a flat image exactly flat: noise would be binned as texture.
     level = float(block[tuple(extent // 2 for extent in block.shape)])
-    coefficients = along_y @ (np.subtract(block, level, dtype=float) @ along_x.T)
-    coefficients = (along_z @ coefficients.reshape(len(block), -1)).reshape(-1, *coefficients.shape[1:])
+    block = np.subtract(block, level, dtype=float)
     samples = np.zeros(shape)
-    faces = -0.5 - overhang - first, size - 0.5 + overhang - first
-    _evaluate(coefficients, level, to_source.matrix, to_source.shift - first, *faces, samples)
+    if (np.abs(to_source.matrix - np.diag(steps)) @ shape).max() > _PARALLEL_VOXELS or steps.min() < 0:
+        _evaluate(_along_each_axis(block, *matrices), level, to_source.matrix, shift, *faces, samples)
+        return samples
+    # Parallel grids need no loop over voxels, as evaluation is then one more matrix for each axis.
+    within, samplers = [], []
+    for axis, prefilter in enumerate(matrices):
+        positions = shift[axis] + steps[axis] * np.arange(shape[axis])
+        within.append(slice(*positions.searchsorted([faces[0][axis], faces[1][axis]])))
+        sampler = np.zeros((len(positions[within[-1]]), len(prefilter)))
+        _fill_basis(positions[within[-1]], sampler)
+        samplers.append(sampler @ prefilter)
+    np.add(_along_each_axis(block, *samplers), level, out=samples[tuple(within)])
     return samples
+
+
+def _along_each_axis(block: Floats, along_z: Floats, along_y: Floats, along_x: Floats) -> Floats:
+    planes = along_y @ (block @ along_x.T)
+    return (along_z @ planes.reshape(len(block), -1)).reshape(len(along_z), len(along_y), len(along_x))
 
 
 def _prefilter(first: int, last: int, size: int) -> tuple[slice, Floats]:
@@ -86,6 +101,14 @@ def _basis(t: float) -> tuple[float, float, float, float]:
     """The weights of four successive coefficients, at a fraction t past the second."""
     u = 1 - t
     return u * u * u * (1 / 6), 2 / 3 - t * t * (1 - t / 2), 2 / 3 - u * u * (1 - u / 2), t * t * t * (1 / 6)
+
+
+@kernel
+def _fill_basis(positions: Floats, sampler: Floats) -> None:
+    for n in range(len(positions)):
+        weights = _basis(positions[n] - int(positions[n]))
+        for k in range(4):
+            sampler[n, int(positions[n]) - 1 + k] = weights[k]
 
 
 @kernel

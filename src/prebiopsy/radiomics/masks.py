@@ -39,9 +39,7 @@ class Outline:
         labels = resample_physically(self.mask, target, "sitkNearestNeighbor")
         return np.asarray((np.rint(labels) if labels.dtype.kind == "f" else labels) == self.label)
 
-    def with_index_ties(
-        self, scan: Grid, to_scan: IndexMap, shape: tuple[int, ...], *, linear: bool
-    ) -> Voxels:
+    def with_index_ties(self, scan: Grid, to_scan: IndexMap, shape: tuple[int, ...], *, linear: bool) -> Voxels:
         """The region on a grid that is given in the scan's indices. A tie goes to the left, back or head."""
         surroundings = grown(self.box, [1, 1, 1], self.grid.shape)
         grid = self.grid.cropped(surroundings)
@@ -88,9 +86,7 @@ def select_outline(mask: sitk.Image, label: int | None, channel: int, name: str)
         mask = sitk.LabelMapToLabel(mask)
     voxels = sitk.GetArrayViewFromImage(mask)
     if (box := bounding_box(voxels)) is None:
-        raise InputError(
-            f"The {name} is empty: all its {voxels.size:,} voxels are 0. Check that it was saved."
-        )
+        raise InputError(f"The {name} is empty: all its {voxels.size:,} voxels are 0. Check that it was saved.")
     labels = _whole_numbers(voxels[box], name)
     chosen = int(labels.max()) if label is None else label
     inside = labels == chosen
@@ -103,9 +99,7 @@ def select_outline(mask: sitk.Image, label: int | None, channel: int, name: str)
     elif not found:
         raise InputError(f"The {name} is empty: none of its voxels rounds to a label of 1 or more.")
     tight = bounding_box(inside) or box
-    return Outline(
-        name, mask, Grid.of(mask), chosen, moved(tight, [part.start for part in box]), inside[tight]
-    )
+    return Outline(name, mask, Grid.of(mask), chosen, moved(tight, [part.start for part in box]), inside[tight])
 
 
 def _whole_numbers(labels: Voxels, name: str) -> Voxels:

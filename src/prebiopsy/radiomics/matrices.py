@@ -16,10 +16,10 @@ _BLOCK = 1024
 @kernel
 def count_pairs(layout: Unsigned, voxels: Unsigned, rows: Unsigned, steps: Integers, pairs: Unsigned) -> None:
     """pairs[direction, row, neighbour's value in the layout]. Column 0 takes the neighbours outside."""
-    for direction in range(len(steps)):
-        ahead, counts = layout[steps[direction] :], pairs[direction]
-        for n in range(len(voxels)):
-            counts[rows[n], ahead[voxels[n]]] += 1
+    for n in range(len(voxels)):
+        voxel, row = np.int64(voxels[n]), rows[n]
+        for direction in range(len(steps)):  # innermost, so that successive counts never wait for one cell
+            pairs[direction, row, layout[np.uint64(voxel + steps[direction])]] += 1
 
 
 @kernel
@@ -29,22 +29,24 @@ def count_runs(layout: Unsigned, voxels: Unsigned, rows: Unsigned, steps: Intege
     Each voxel is counted under the length of the run that is left from it. That gives the runs of at least
     each length without a branch, and their differences are the runs of exactly each length.
     """
-    remaining = np.zeros(len(layout), np.uint32)
-    for direction in range(len(steps)):
-        ahead, remaining_ahead, counts = (
-            layout[steps[direction] :],
-            remaining[steps[direction] :],
-            runs[direction],
-        )
-        for back in range(len(voxels)):
-            n = np.uint64(len(voxels) - 1 - back)
-            voxel = voxels[n]
-            beyond = np.uint32(remaining_ahead[voxel] * (ahead[voxel] == layout[voxel]))
-            remaining[voxel] = beyond + 1
-            counts[rows[n], beyond] += 1
-        for row in range(counts.shape[0]):
-            for length in range(counts.shape[1] - 1):
-                counts[row, length] -= counts[row, length + 1]
+    # Only the voxels within one step ahead are ever read, so their lengths are kept in a ring.
+    wrap = 1
+    for step in steps:
+        while wrap < step:
+            wrap = 2 * wrap + 1
+    remaining = np.empty((wrap + 1, len(steps)), np.uint32)
+    for n in range(len(voxels) - 1, -1, -1):
+        voxel, row = np.int64(voxels[n]), rows[n]
+        level, here = layout[voxel], np.uint64(voxel & wrap)
+        for direction in range(len(steps)):
+            ahead = voxel + steps[direction]
+            beyond = np.uint32(remaining[np.uint64(ahead & wrap), direction] * (layout[np.uint64(ahead)] == level))
+            remaining[here, direction] = beyond + 1
+            runs[direction, row, beyond] += 1
+    for direction in range(runs.shape[0]):
+        for row in range(runs.shape[1]):
+            for length in range(runs.shape[2] - 1):
+                runs[direction, row, length] -= runs[direction, row, length + 1]
 
 
 @kernel

@@ -18,9 +18,7 @@ class Neighbours:
     leaves the array or wraps to another row. The kernels rely on that and check no bounds.
     """
 
-    def __init__(
-        self, inside: Voxels, spacing_mm: Floats, distances: tuple[int, ...], flat_axis: int | None
-    ) -> None:
+    def __init__(self, inside: Voxels, spacing_mm: Floats, distances: tuple[int, ...], flat_axis: int | None) -> None:
         self._inside, self._spacing_mm = inside, spacing_mm
         self._distances, self._flat_axis = distances, flat_axis
         margins = tuple(min(max(distances), size - 1) for size in inside.shape)
@@ -65,9 +63,7 @@ class Neighbours:
     def _run_offsets(self) -> Integers:
         offsets = self._fitting((1,))
         steps = (offsets @ self._strides).tolist()
-        return offsets[
-            [self._has_pair(s) or self._shares_a_line(o) for s, o in zip(steps, offsets, strict=True)]
-        ]
+        return offsets[[self._has_pair(s) or self._shares_a_line(o) for s, o in zip(steps, offsets, strict=True)]]
 
     def _fitting(self, distances: tuple[int, ...]) -> Integers:
         offsets = _half_offsets(distances, self._flat_axis)
@@ -75,9 +71,7 @@ class Neighbours:
 
     def _has_pair(self, step: int) -> bool:
         middle = int(self.voxels[len(self.voxels) // 2])  # nearly always settles it
-        return bool(
-            self._padded[middle + step] or np.count_nonzero(self._padded[step:] & self._padded[:-step])
-        )
+        return bool(self._padded[middle + step] or np.count_nonzero(self._padded[step:] & self._padded[:-step]))
 
     def _shares_a_line(self, offset: Integers) -> bool:
         points = np.argwhere(self._inside)

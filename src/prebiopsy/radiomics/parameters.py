@@ -61,9 +61,7 @@ class Parameters(BaseModel):
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
         """The names that these parameters yield, in the order in which they come."""
-        of_images = (
-            name for image in self.derived_images for names in image.wanted.values() for name in names
-        )
+        of_images = (name for image in self.derived_images for names in image.wanted.values() for name in names)
         return (*self.shape_features, *of_images)
 
     @cached_property
@@ -126,9 +124,7 @@ class Parameters(BaseModel):
         if not isinstance(given, dict):
             return given
         if isinstance(given.get("version"), int) and given["version"] > 1:
-            raise ValueError(
-                f"version {given['version']} is newer than this release reads. Update prebiopsy."
-            )
+            raise ValueError(f"version {given['version']} is newer than this release reads. Update prebiopsy.")
         if given.get("voxelSetting"):
             raise ValueError("voxelSetting: voxel-based feature maps are not supported. Remove the block.")
         for key in given["setting"] if isinstance(given.get("setting"), dict) else ():
@@ -139,13 +135,9 @@ class Parameters(BaseModel):
     def _check_names(self) -> Self:
         for image_type, overrides in self.image_type.items():
             if image_type.startswith("LBP"):
-                raise ValueError(
-                    f"imageType {image_type}: local binary patterns are not supported. Remove it."
-                )
+                raise ValueError(f"imageType {image_type}: local binary patterns are not supported. Remove it.")
             if image_type not in IMAGE_TYPES:
-                raise ValueError(
-                    f'imageType "{image_type}" is unknown. {suggestion(image_type, IMAGE_TYPES)}'
-                )
+                raise ValueError(f'imageType "{image_type}" is unknown. {suggestion(image_type, IMAGE_TYPES)}')
             for key in overrides or ():
                 _check_key(key, f"imageType.{image_type}")
                 if key not in _FILTER_KEYS:

@@ -52,9 +52,7 @@ class Region:
         return self.scan.grid.cropped(self.box).image_of(self.scan.read(self.box))
 
 
-def prepare_region(
-    image: sitk.Image, outline: Outline, reference: Outline | None, settings: Settings
-) -> Region:
+def prepare_region(image: sitk.Image, outline: Outline, reference: Outline | None, settings: Settings) -> Region:
     stored, grid = sitk.GetArrayViewFromImage(image), Grid.of(image)
     regridding = _regridding(outline, grid)
     if settings.tie_rule == "index":
@@ -80,17 +78,13 @@ def prepare_region(
     return Region(scan, box, inside, shape_mask, voxels, normalisation, regridding, image)
 
 
-def _on_final_grid(
-    scan: Scan, outline: Outline, to_scan: IndexMap, settings: Settings
-) -> tuple[Scan, Box, Voxels]:
+def _on_final_grid(scan: Scan, outline: Outline, to_scan: IndexMap, settings: Settings) -> tuple[Scan, Box, Voxels]:
     if (target_mm := target_spacing(outline, scan.grid, to_scan, settings)) is not None:
         scan, inside = resampled(scan, outline, to_scan, target_mm, settings)
         whole = tuple(slice(0, size) for size in inside.shape)
         return scan, *_tightened(whole, inside, settings, f" after resampling to {dimensions(target_mm)} mm")
     box, inside = on_scan_grid(outline, scan.grid, settings)
-    box, inside = _tightened(
-        box, inside, settings, "" if inside is outline.inside else " on the image's grid"
-    )
+    box, inside = _tightened(box, inside, settings, "" if inside is outline.inside else " on the image's grid")
     if settings.resamples or settings.pre_crop:
         window = grown(box, [settings.pad_distance] * 3, scan.grid.shape)
         scan, box = scan.cropped(window), within(box, window)
@@ -123,9 +117,7 @@ def _regridding(outline: Outline, scan: Grid) -> str | None:
     )
 
 
-def _reference_values(
-    stored: Voxels, grid: Grid, reference: Outline, lesion: Outline, settings: Settings
-) -> Voxels:
+def _reference_values(stored: Voxels, grid: Grid, reference: Outline, lesion: Outline, settings: Settings) -> Voxels:
     """The intensities of the reference region on the scan's own voxels, leaving out the lesion."""
     reference.check_within(grid, reference.map_to(grid))
     chosen = np.zeros(grid.shape, bool)
@@ -164,9 +156,7 @@ def _in_range(values: Voxels, settings: Settings) -> Voxels:
 
 def _tightened(box: Box, inside: Voxels, settings: Settings, when: str) -> tuple[Box, Voxels]:
     if (tight := bounding_box(inside)) is None:
-        raise InputError(
-            f"The region is too small: no voxel is left{when}. Outline more, or use a finer grid."
-        )
+        raise InputError(f"The region is too small: no voxel is left{when}. Outline more, or use a finer grid.")
     _check_size(inside[tight], settings, when)
     return moved(tight, [part.start for part in box]), inside[tight]
 

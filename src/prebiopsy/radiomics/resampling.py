@@ -39,9 +39,7 @@ def on_scan_grid(outline: Outline, scan: Grid, settings: Settings) -> tuple[Box,
     linear = settings.mask_interpolator == "linear"
     if settings.tie_rule == "pyradiomics" and not linear:
         return box, outline.with_itk_ties(scan)[box]  # the rounding depends on where the whole grid starts
-    return box, outline.with_index_ties(
-        scan, IndexMap(np.eye(3), starts.astype(float)), shape_of(box), linear=linear
-    )
+    return box, outline.with_index_ties(scan, IndexMap(np.eye(3), starts.astype(float)), shape_of(box), linear=linear)
 
 
 def spacing_of(grid: Grid, settings: Settings) -> Floats:
@@ -118,9 +116,7 @@ def _intensities(scan: Scan, target: Grid, to_scan: IndexMap, settings: Settings
     elif interpolator == "sitkBSpline":
         samples = cubic_spline(scan.read, scan.grid.shape, to_scan, target.shape, overhang=TIE_VOXELS)
     else:
-        nudged = IndexMap(
-            to_scan.matrix, to_scan.shift + TIE_VOXELS * (interpolator == "sitkNearestNeighbor")
-        )
+        nudged = IndexMap(to_scan.matrix, to_scan.shift + TIE_VOXELS * (interpolator == "sitkNearestNeighbor"))
         samples = resample_indices(scan.whole(np.dtype(float)), nudged, target.shape, interpolator)
 
     if settings.integer_rounding == "nearest" and scan.normalisation is None and _is_whole(scan.stored):
@@ -131,9 +127,7 @@ def _intensities(scan: Scan, target: Grid, to_scan: IndexMap, settings: Settings
     return samples.astype(pixel_type, copy=False)
 
 
-def _sampled_as_by_itk(
-    scan: Scan, target: Grid, to_scan: IndexMap, interpolator: str, pixel_type: Any
-) -> Voxels:
+def _sampled_as_by_itk(scan: Scan, target: Grid, to_scan: IndexMap, interpolator: str, pixel_type: Any) -> Voxels:
     """Our spline, unless ITK's last digit would decide something: only ITK can reproduce that."""
     if interpolator == "sitkBSpline":
         on_a_face, on_voxel_centres = _coincidences(to_scan, target.shape, scan.grid.shape)
@@ -148,9 +142,7 @@ def _sampled_as_by_itk(
     return resample_physically(scan.grid.image_of(scan.whole(pixel_type)), target, interpolator)
 
 
-def _coincidences(
-    to_scan: IndexMap, shape: tuple[int, ...], scan_shape: tuple[int, ...]
-) -> tuple[bool, bool]:
+def _coincidences(to_scan: IndexMap, shape: tuple[int, ...], scan_shape: tuple[int, ...]) -> tuple[bool, bool]:
     """Whether any new voxel lies on a face of the scan, and whether any lies on one of its voxel centres."""
     on_a_face, on_voxel_centres = False, True
     for steps, size in zip(to_scan.matrix.T, shape, strict=True):

@@ -151,7 +151,5 @@ class Settings(FilterSettings):
         if self.normalize_method == "constants" and None in constants:
             raise ValueError("normalizeMethod: constants needs both normalizeMean and normalizeSd")
         if self.normalize_method != "constants" and constants != (None, None):
-            raise ValueError(
-                "normalizeMean and normalizeSd have no effect without normalizeMethod: constants"
-            )
+            raise ValueError("normalizeMean and normalizeSd have no effect without normalizeMethod: constants")
         return self

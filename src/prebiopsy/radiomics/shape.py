@@ -4,12 +4,12 @@ import math
 from collections.abc import Collection
 
 import numpy as np
-from skimage.measure import marching_cubes
 
 from prebiopsy.radiomics.catalogue import Feature, Shape
 from prebiopsy.radiomics.compiling import kernel
 from prebiopsy.radiomics.discretise import Integers
 from prebiopsy.radiomics.grids import Floats, Voxels
+from prebiopsy.radiomics.mesh import surface_cubes, vertices_in_half_steps, volume_and_area
 
 _AXES = {
     Shape.MajorAxisLength,
@@ -21,9 +21,7 @@ _AXES = {
 _PLANES = {Shape.Maximum2DDiameterSlice: 0, Shape.Maximum2DDiameterColumn: 1, Shape.Maximum2DDiameterRow: 2}
 
 
-def shape_features(
-    inside: Voxels, spacing_mm: Floats, wanted: Collection[Feature], *, unbiased: bool
-) -> Floats:
+def shape_features(inside: Voxels, spacing_mm: Floats, wanted: Collection[Feature], *, unbiased: bool) -> Floats:
     """The wanted values of `Shape`. `unbiased` divides the covariance by N − 1, as the IBSI does.
 
     >>> block = shape_features(np.ones((2, 3, 4), bool), np.array([3.0, 2, 1]), set(Shape), unbiased=False)
@@ -50,11 +48,10 @@ def _add_axes(inside: Voxels, spacing_mm: Floats, unbiased: bool, out: Floats) -
 
 
 def _add_mesh(inside: Voxels, spacing_mm: Floats, wanted: Collection[Feature], out: Floats) -> None:
-    padded = np.zeros([size + 2 for size in inside.shape], np.float32)
+    padded = np.zeros([size + 2 for size in inside.shape], np.uint8)
     padded[1:-1, 1:-1, 1:-1] = inside
-    vertices, triangles = marching_cubes(padded, 0.5, method="lorensen")[:2]
-    vertices_mm = np.ascontiguousarray(vertices * spacing_mm)
-    volume, area = _volume_and_area(vertices_mm, np.ascontiguousarray(triangles))
+    cubes, patterns = surface_cubes(padded)
+    volume, area = volume_and_area(cubes, patterns, spacing_mm)
     sphericity = (36 * math.pi * volume**2) ** (1 / 3) / area
     out[Shape.MeshVolume], out[Shape.SurfaceArea], out[Shape.SurfaceVolumeRatio] = volume, area, area / volume
     out[Shape.Sphericity], out[Shape.SphericalDisproportion] = sphericity, 1 / sphericity
@@ -62,13 +59,12 @@ def _add_mesh(inside: Voxels, spacing_mm: Floats, wanted: Collection[Feature], o
     if Shape.Maximum3DDiameter not in wanted and _PLANES.keys().isdisjoint(wanted):
         return
     # A diameter's ends are corners of the convex hull, so neither lies between two other vertices.
-    half_steps = (2 * vertices).astype(np.int64, order="C")
-    between = np.zeros((3, len(vertices)), bool)
+    half_steps = vertices_in_half_steps(cubes, patterns)
+    vertices_mm = half_steps * (spacing_mm / 2)
+    between = np.zeros((3, len(half_steps)), bool)
     for axis in range(3):
         ends = np.zeros((2 * padded.shape[axis - 1], 2 * padded.shape[axis - 2], 2), np.int64)
-        _flag_between(
-            half_steps[:, axis - 1], half_steps[:, axis - 2], half_steps[:, axis], ends, between[axis]
-        )
+        _flag_between(half_steps[:, axis - 1], half_steps[:, axis - 2], half_steps[:, axis], ends, between[axis])
     corners = vertices_mm[~(between[0] | between[1] | between[2])]
     out[Shape.Maximum3DDiameter] = _diameter(corners, np.array([len(corners)]))
     for feature, axis in _PLANES.items():
@@ -87,22 +83,6 @@ def _flag_between(u: Integers, v: Integers, along: Integers, ends: Integers, bet
             ends[u[n], v[n], 1] = along[n]
     for n in range(len(along)):
         between[n] = ends[u[n], v[n], 0] < along[n] < ends[u[n], v[n], 1]
-
-
-@kernel
-def _volume_and_area(vertices: Floats, triangles: Voxels) -> tuple[float, float]:
-    volume = area = 0.0
-    for n in range(len(triangles)):
-        a, b, c = triangles[n, 0], triangles[n, 1], triangles[n, 2]
-        square = 0.0
-        for axis in range(3):
-            u, v = (axis + 1) % 3, (axis + 2) % 3
-            normal = (vertices[b, u] - vertices[a, u]) * (vertices[c, v] - vertices[a, v])
-            normal -= (vertices[b, v] - vertices[a, v]) * (vertices[c, u] - vertices[a, u])
-            volume += vertices[a, axis] * normal
-            square += normal * normal
-        area += math.sqrt(square)
-    return abs(volume) / 6, area / 2
 
 
 @kernel

@@ -91,9 +91,7 @@ class Texture:
         self._check_cells("gldm or ngtdm", len(grey) * max(2 * len(steps), len(grey)))
         layout = self._layout if grey[-1] == len(grey) else neighbours.laid_out(grey[rows])
         dependences, differences = np.zeros((len(grey), 2 * len(steps) + 1)), np.zeros(len(grey))
-        survey_neighbourhoods(
-            layout, neighbours.voxels, rows, steps, self._settings.gldm_a, dependences, differences
-        )
+        survey_neighbourhoods(layout, neighbours.voxels, rows, steps, self._settings.gldm_a, dependences, differences)
         self._surveyed = dependences, differences
         return self._surveyed
 
