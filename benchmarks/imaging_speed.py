@@ -13,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import timeit
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,23 +21,13 @@ import pandas as pd
 import psutil
 import SimpleITK as sitk
 from imaging_agreement import run_peer
+from measuring import best_seconds, judged
 
 from prebiopsy.imaging import log_bias_field
 from prebiopsy.radiomics.recipes import measure_lesion
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1")
 FILES = {"t2": "t2", "adc": "adc", "mask": "sphere_1", "reference": "zones_ai"}
-
-
-def best_seconds(work) -> float:
-    return min(timeit.repeat(work, number=1, repeat=5))
-
-
-def judged(what: str, value: float, *, at_least: float = -np.inf, at_most: float = np.inf) -> bool:
-    met = at_least <= value <= at_most
-    target = f"at least {at_least:g}" if np.isfinite(at_least) else f"at most {at_most:g}"
-    print(f"{what}: {value:.3g} ({target}){'' if met else '  MISSED'}", flush=True)
-    return met
 
 
 def n4(path: Path, shrink: list[int]) -> list[bool]:

@@ -49,6 +49,7 @@ TEXTS = {
     "titles": "Biopsies, 2024, PSA below 10\nExported;3\n\n" + "\n".join(lines(";", ",")),
     "group names": "Who,,Blood,MRI,MRI,,,\n" + "\n".join(lines()),
     "merged header cells": "Patient,Age,Blood and MRI,,,,,\n" + "\n".join(lines(header=["", "", *HEADER[2:]])),
+    "full-width digits": "\n".join(lines()).replace("5.9", "５．９"),
     "units": "\n".join([lines()[0], ",years,ng/mL,mL,,,,", *lines()[1:]]),
     "empty rows": "\n\n  \n,,,,,,,\n".join(lines()) + "\n,,,,,,,\n",
     "closing separators": ",\n".join(lines()) + ",\n",

@@ -20,12 +20,14 @@ _BLOCK_ROWS = 500  # small enough for the lists to die young, which spares the g
 
 
 def read_delimited(name: str, content: bytes) -> Table:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    decoded = from_bytes(content).best()
-    if decoded is None:
+    encoding = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1)[
+        "encoding"
+    ]
+    if encoding is None:
         raise InputError(f"{name} is not text. If it is a spreadsheet, give it its own suffix, such as .xlsx.")
-    text = str(decoded).removeprefix("\ufeff")
+    text = content.decode(encoding, errors="replace").removeprefix("\ufeff")
     declared = re.match(r"sep=(.)\r?\n", text, flags=re.IGNORECASE)
     text = text[declared.end() :] if declared else text  # Excel neither shows nor counts that line
     separator = declared[1] if declared else max(_SEPARATORS, key=lambda choice: _fit(text[:300_000], choice))
@@ -44,7 +46,9 @@ def read_delimited(name: str, content: bytes) -> Table:
     grid = np.full((len(field_counts), width), "", dtype=object)
     grid[np.arange(width) < field_counts[:, None]] = np.concatenate(cells)
     table = table_from_grid(name, grid, field_counts)
-    return replace(table, from_text=True)
+    guess = f"The text was read as {encoding}. If accents look wrong, save the file as CSV UTF-8 or xlsx."
+    certain = encoding.lower().startswith(("utf", "ascii")) or content.isascii()
+    return replace(table, from_text=True, notes=table.notes if certain else (guess, *table.notes))
 
 
 def _records(name: str, text: str, separator: str) -> Iterator[list[str]]:
