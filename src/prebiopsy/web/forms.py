@@ -9,8 +9,10 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from prebiopsy.clinical.text import readings
 from prebiopsy.cohort.options import Options
 from prebiopsy.studies.develop_options import DevelopOptions
+from prebiopsy.studies.internal_validation import ResamplingOptions
 from prebiopsy.studies.score import ScoreOptions
 from prebiopsy.studies.update import UpdateOptions
 from prebiopsy.studies.validate import ValidateOptions
@@ -49,10 +51,15 @@ class Form(BaseModel):
         """The task's own options, with a decimal comma read as a point."""
         fields = OPTIONS[self.task].model_fields
         return {
-            name: value.replace(",", ".") if isinstance(value, str) and float in _kinds(fields[name]) else value
+            name: _with_point(value) if isinstance(value, str) and float in _kinds(fields[name]) else value
             for name, value in self.options.items()
             if name in fields
         }
+
+
+def _with_point(number: str) -> str:
+    """1,000 stays as it is, and is refused, since it could be a thousand."""
+    return number.replace(",", ".") if readings(number)[1] is None else number
 
 
 def _kinds(field: FieldInfo) -> list[Any]:
@@ -61,7 +68,8 @@ def _kinds(field: FieldInfo) -> list[Any]:
 
 def form_fields(task: Task) -> list[dict[str, Any]]:
     fields = OPTIONS[task].model_fields
-    names = dict.fromkeys([*(name for name in _PROMINENT if name in fields), *reversed(fields)])
+    own = [name for name in fields if name not in ResamplingOptions.model_fields]
+    names = dict.fromkeys([*(name for name in _PROMINENT if name in fields), *own, *fields])
     return [_form_field(name, fields[name]) for name in names if name not in _OWN_CONTROLS]
 
 

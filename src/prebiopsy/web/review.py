@@ -14,6 +14,8 @@ from prebiopsy.cohort.outcome import OutcomeOptions, read_results
 from prebiopsy.errors import InputError, listed
 from prebiopsy.model.format import Model
 from prebiopsy.studies.applying import apply_model, model_variables
+from prebiopsy.studies.develop_options import develop_options
+from prebiopsy.studies.develop_sample import read_material
 from prebiopsy.web.forms import Form
 
 MOST_CELLS, _MOST_CODES = 50, 12
@@ -32,9 +34,11 @@ def review(table: Table, form: Form, chosen: Sequence[Model], offered: dict[str,
     every_variable = model_variables([*offered.values(), *chosen])
     cohort = Cohort(table, options, every_variable)
     wanted = dict.fromkeys([*VARIABLES.values(), *model_variables(chosen), PATIENT_ID])
-    required = {entry.name for model in chosen for entry in model.predictors if not entry.optional}
-    rows = [_variable(cohort, variable, variable.name in required) for variable in wanted]
+    rows = [_variable(cohort, variable, chosen) for variable in wanted]
     outcome = _outcome(cohort, form, chosen) if given.get("outcome") else {}
+    if form.task == "develop":
+        with suppress(InputError):  # finds the problem cells of the user's own predictors; a run tells the rest
+            read_material(cohort, develop_options(given))
     ledger = cohort.ledger()
     remarks = {match.variable: match.remark for match in ledger.matches}
     codes = [cell for part in (*rows, outcome) for cell in part.pop("codes", ())]
@@ -50,7 +54,13 @@ def review(table: Table, form: Form, chosen: Sequence[Model], offered: dict[str,
     }
 
 
-def _variable(cohort: Cohort, variable: Variable, required: bool) -> dict[str, Any]:
+def _variable(cohort: Cohort, variable: Variable, chosen: Sequence[Model]) -> dict[str, Any]:
+    needing = (
+        model.title
+        for model in chosen
+        if any(entry.name == variable.name and not entry.optional for entry in model.predictors)
+    )
+    required = listed(needing, most=2)
     answers = {"yes_no": variable.answers, "category": variable.levels}.get(variable.kind)
     row: dict[str, Any] = {"name": variable.name, "label": variable.heading, "answers": answers, "required": required}
     try:
@@ -84,14 +94,14 @@ def _outcome(cohort: Cohort, form: Form, chosen: Sequence[Model]) -> dict[str, A
     return {"reading": f"Read as {results.meaning}: {'; '.join(counts)}."}
 
 
-def _codes(table: Table, key: str | None, unclear: InputError) -> list[dict[str, str]]:
+def _codes(table: Table, key: str | None, unclear: InputError) -> list[dict[str, object]]:
     """The few codes of a column whose meaning only the user knows."""
     if key is None or key not in table.columns or "--recode" not in str(unclear):
         return []
     texts = sorted({text.strip() for text in table.distinct(key)[1]} - {""})
-    return [{"column": key, "text": text, "why": "Say what this stands for."} for text in texts] * (
-        len(texts) <= _MOST_CODES
-    )
+    if len(texts) > _MOST_CODES:
+        return []
+    return [{"column": key, "text": text, "why": "Say what each code stands for.", "isCode": True} for text in texts]
 
 
 def _refused_cells(ledger: Ledger) -> list[dict[str, str]]:
@@ -109,7 +119,8 @@ def _reach(model: Model, cohort: Cohort, allow_ineligible: bool) -> dict[str, ob
     with suppress(InputError):  # told beside the column
         application = apply_model(model, cohort, allow_ineligible=allow_ineligible)
         if application.absent:
-            return {"ready": False, "text": f"Needs {listed(variable.phrase for variable in application.absent)}"}
+            absent = listed(variable.phrase for variable in application.absent)
+            return {"ready": False, "text": f"No data on {absent}"}
         count = int((application.status == 0).sum())
         return {"ready": count > 0, "text": f"Applies to {count:,} of {men(cohort.size)}"}
     return {"ready": False, "text": "Needs a column that is unclear"}

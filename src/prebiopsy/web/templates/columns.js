@@ -36,7 +36,7 @@ function foundText({ column, known, refused, assumed, required, remark, error })
     refused > 0 && `${count(refused)} refused`,
     remark,
   ];
-  return present(parts).join(", ") || (error ? "Unclear" : required ? "Needed by a model" : "Not found");
+  return present(parts).join(", ") || (error ? "Unclear" : required ? `Needed by ${required}` : "Not found");
 }
 
 function showVariables(variables) {
@@ -49,7 +49,7 @@ function showVariables(variables) {
       row.columns = columns;
     }
     row.select.value = variable.column ? columns.indexOf(variable.column) : variable.error ? "unclear" : "none";
-    const lacking = variable.required && !variable.known && !variable.assumed;
+    const lacking = chosenModels().length && variable.required && !variable.known && !variable.assumed;
     row.node.classList.toggle("wanting", Boolean(lacking || variable.error || variable.refused));
     row.wanted = Boolean(variable.column || variable.required || variable.error || variable.assumed) || row.chosen !== undefined;
     row.current = true;
@@ -68,27 +68,44 @@ function foldVariables() {
   setText(button, all ? "Hide the other variables" : `Show ${others} other variables`);
 }
 
+const cellKey = ({ column, text, why }) => (column ? `${column}:${text}` : why);
+
+/** A whole row that was refused has no column, and nothing can be recoded in it. */
+function cellRow(cell) {
+  const { column, text, isCode } = cell;
+  if (!cellRows.has(cellKey(cell))) {
+    const label = `Read “${text}” in ${column} as`;
+    const input = column ? html("input", { type: "text", placeholder: "Read as", "aria-label": label }) : null;
+    const why = html("span", { class: "found" });
+    const name = html("span", {}, column && [`${column}: `, html("strong", {}, text)]);
+    cellRows.set(cellKey(cell), { node: html("div", { class: "cell" }, name, why, input), input, why, column, isCode });
+    byId("cells").append(cellRows.get(cellKey(cell)).node);
+  }
+  return cellRows.get(cellKey(cell));
+}
+
+function addRecoding() {
+  const [column, text, meaning] = ["column", "text", "meaning"].map((part) => byId(`recode-${part}`));
+  const blank = [column, meaning].find((control) => !control.value.trim());
+  setText(byId("recode-error"), blank ? "Choose a column, and say what to read its text as." : "");
+  if (blank) return blank.focus();
+  cellRow({ column: column.value, text: text.value.trim() }).input.value = meaning.value;
+  text.value = meaning.value = "";
+  review();
+}
+
 function showCells(cells, more) {
-  const keyOf = ({ column, text, why }) => (column ? `${column}:${text}` : why);
-  const current = new Set(cells.map(keyOf));
+  const current = new Set(cells.map(cellKey));
   for (const [key, row] of cellRows) {
     if (current.has(key)) continue;
-    if (row.input?.value.trim()) setText(row.why, "Settled.");
+    if (row.input?.value.trim()) setText(row.why, "Read as you say.");
     else if (cellRows.delete(key)) row.node.remove();
   }
   for (const cell of cells) {
     const { column, text } = cell;
     // A recoding that is itself refused comes back under its new text, and belongs to the row that made it.
     const maker = [...cellRows.values()].find((row) => row.column === column && row.input?.value.trim() === text);
-    if (!maker && !cellRows.has(keyOf(cell))) {
-      const label = `Read “${text}” in ${column} as`;
-      const input = column ? html("input", { type: "text", placeholder: "Read as", "aria-label": label }) : null;
-      const why = html("span", { class: "found" });
-      const name = html("span", {}, column && [`${column}: `, html("strong", {}, text)]);
-      cellRows.set(keyOf(cell), { node: html("div", { class: "cell" }, name, why, input), input, why, column });
-      byId("cells").append(cellRows.get(keyOf(cell)).node);
-    }
-    setText((maker ?? cellRows.get(keyOf(cell))).why, reworded(cell.why));
+    setText((maker ?? cellRow(cell)).why, reworded(cell.why));
   }
   byId("problems").hidden = !cellRows.size;
   setText(byId("more-cells"), more ? `And ${count(more)} more cells.` : "");
@@ -110,9 +127,11 @@ function forgetColumns() {
 function columnOptions() {
   const entries = (rows, value) =>
     Object.fromEntries([...rows].map(([key, row]) => [key, value(row)]).filter(([, given]) => given !== undefined));
+  // Half a coding is held back: with only 2 read as yes, a 1 that means no would pass for yes too.
+  const open = [...cellRows.values()].filter((row) => row.isCode && !row.input.value.trim()).map((row) => row.column);
   return {
-    column: entries(variableRows, (row) => row.chosen),
-    assume: entries(variableRows, (row) => row.assume.value.trim() || undefined),
-    recode: entries(cellRows, (row) => row.input?.value.trim() || undefined),
+    column: entries(variableRows, (row) => (row.current ? row.chosen : undefined)),
+    assume: entries(variableRows, (row) => (row.current && row.assume.value.trim()) || undefined),
+    recode: entries(cellRows, (row) => (!open.includes(row.column) && row.input?.value.trim()) || undefined),
   };
 }

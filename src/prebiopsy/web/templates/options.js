@@ -2,6 +2,14 @@
 
 const task = () => byId("study").elements.task.value;
 const reachOf = new Map();
+const CHOICE_NAMES = {
+  aic: "Stepwise by AIC",
+  p: "Stepwise by p-value",
+  screen: "Screen, then eliminate",
+  exclude: "Complete cases",
+  impute: "Multiple imputation",
+  slope: "Intercept and slope",
+};
 
 function addModel({ key, title, outcome }) {
   const input = html("input", { type: "checkbox", name: "model", value: key });
@@ -24,14 +32,19 @@ function showReach(models) {
 
 function choiceName(value) {
   const model = DATA.catalogue.find(({ key }) => key === value);
-  return model ? `As for the ${model.title}` : capitalised(DATA.outcomes[value] ?? value.replaceAll("_", " "));
+  const name = CHOICE_NAMES[value] ?? DATA.outcomes[value] ?? value.replaceAll("_", " ");
+  return model ? `As for the ${model.title}` : capitalised(name);
 }
+
+/** Help is written for a shell, where terms need quotes and outcomes go by their codes. */
+const plainHelp = (help) => help.replaceAll('"', "").replace(/\w+_\w+/g, (code) => DATA.outcomes[code] ?? code);
 
 /** A blank control is left out of the run, so that the study's own defaults and presets apply. */
 function optionRow(owner, { name, label, control, choices, default: usual, pattern, help }) {
   const id = `${owner}-${name}`;
   const shared = { id, "aria-describedby": `${id}-error ${id}-help` };
-  const blank = choice("", usual && !["select", "missing"].includes(name) ? `Default (${choiceName(usual).toLowerCase()})` : "Default");
+  // A paper's method brings a selection of its own, so that default goes unnamed.
+  const blank = choice("", usual && name !== "select" ? `Default (${choiceName(usual).toLowerCase()})` : "Default");
   const input = {
     tick: () => html("input", { type: "checkbox", ...shared }),
     choice: () => html("select", shared, blank, choices.map((value) => choice(value, choiceName(value)))),
@@ -52,7 +65,7 @@ function optionRow(owner, { name, label, control, choices, default: usual, patte
       input,
       name === "predictors" && html("select", { ...picker, onchange: addColumn }),
       html("p", { class: "error", id: `${id}-error` }),
-      html("p", { class: "muted", id: `${id}-help` }, help, lines)));
+      html("p", { class: "muted", id: `${id}-help` }, plainHelp(help), lines)));
 }
 
 function buildOptions() {

@@ -28,6 +28,7 @@ async function review() {
   setText(byId("outcome-reading"), found.outcome.reading ?? "");
   setText(byId("outcome-error"), reworded(found.outcome.error ?? ""));
   fill(byId("notes"), found.notes.map((note) => html("li", {}, reworded(note))));
+  if (filledForm() !== form) await review(); // a model's own variables came or went, and with them their choices
 }
 
 async function takeTable(answer) {
@@ -89,6 +90,7 @@ DATA.catalogue.forEach(addModel);
 onFile("file", (file) => takeTable(upload("tables", file)));
 onFile("model-file", takeModel);
 byId("demo").addEventListener("click", () => takeTable(ask("demo", "POST")));
+byId("add-recoding").addEventListener("click", addRecoding);
 byId("cancel").addEventListener("click", cancelRun);
 byId("all-variables").addEventListener("click", ({ target }) => {
   target.setAttribute("aria-expanded", target.getAttribute("aria-expanded") !== "true");

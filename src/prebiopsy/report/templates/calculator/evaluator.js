@@ -138,7 +138,7 @@ function applyModel(model, man) {
   if (!known(own) && !missing.length) unmet.push(DATA.undefined);
   if (unmet.length || missing.length) {
     const notes = [...note("ineligible", unmet), ...note("missing", missing)];
-    return { model, status: unmet.length ? "ineligible" : "missing", notes };
+    return { model, status: unmet.length ? "ineligible" : "missing", notes, missing };
   }
 
   const remarks = model.remarks.filter((rule) => holds(rule, values, model)).map((rule) => `${rule.note}.`);

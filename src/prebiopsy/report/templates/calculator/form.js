@@ -1,7 +1,8 @@
 // The form, and keeping the results in step with it. Nothing is stored.
 
 const PAUSE_MS = 900; // "6" is an impossible age, but he may be on his way to "65"
-const PRINTED_NOMOGRAM_WIDTH = 400;
+const PRINTED_NOMOGRAM_WIDTH = 330;
+const PAPER = { width: 710, height: 940 }; // CSS pixels that fit both A4 and Letter
 const form = byId("man");
 let chosenModel = null;
 let pause = 0;
@@ -97,6 +98,17 @@ function showResults(nomogramWidth) {
   fill(byId("detail"), selected && modelInFull(selected, nomogramWidth ?? Math.max(260, byId("results").clientWidth - 42)));
 }
 
+/** Lays the page out for paper for a moment, to measure by how much it must shrink. */
+function fitOnePage() {
+  const main = document.querySelector("main");
+  const scrolled = [scrollY, form.scrollTop];
+  showResults(PRINTED_NOMOGRAM_WIDTH);
+  [byId("paper").media, main.style.cssText] = ["all", `width:${PAPER.width}px`];
+  const shrink = Math.min(1, PAPER.height / main.offsetHeight);
+  [byId("paper").media, main.style.cssText] = ["print", `--shrink:${shrink}`];
+  [document.documentElement.scrollTop, form.scrollTop] = scrolled;
+}
+
 function startAfresh() {
   form.reset();
   chosenModel = null;
@@ -132,5 +144,5 @@ addEventListener("resize", () => {
   drawnWidth = innerWidth;
 });
 addEventListener("pagehide", startAfresh); // or the Back button would bring a patient's values back
-addEventListener("beforeprint", () => showResults(PRINTED_NOMOGRAM_WIDTH));
+addEventListener("beforeprint", fitOnePage);
 addEventListener("afterprint", () => showResults());

@@ -38,10 +38,13 @@ function nomogramPoints({ model, values }) {
 /** Places labels in order of preference. The first `required` go to a lower lane rather than being dropped. */
 function placeLabels(ticks, required, width) {
   const placed = [];
+  if (ticks.length === 2) ticks.sort((a, b) => a.x - b.x);
   ticks.forEach((tick, index) => {
     const label = tick.label.length > 30 ? `${tick.label.slice(0, 29)}…` : tick.label;
     const half = label.length * 3.2 + 4;
-    const centre = Math.min(Math.max(tick.x, half - 4), width - half + 4);
+    let centre = Math.min(Math.max(tick.x, half - 4), width - half + 4);
+    // The two ends of a short axis share a line: the right one's label steps aside.
+    if (ticks.length === 2 && index === 1) centre = Math.max(centre, placed[0].centre + placed[0].half + half + 0.1);
     const clashes = (lane) => placed.some((it) => it.lane === lane && Math.abs(it.centre - centre) < it.half + half);
     let lane = 0;
     while (clashes(lane)) lane += 1;
@@ -56,7 +59,7 @@ function nomogramFigure(result, chart, width) {
   const scale = (most) => (points) => margin + ((width - 2 * margin) * points) / most;
   const line = (x1, x2, y1, y2, kind) => svg("line", { x1, x2, y1, y2, class: kind });
 
-  function ruler({ title, note, runs, at, x, continuous = true, band }) {
+  function ruler({ title, note, runs, at, x, required = 0, band }) {
     const parts = [];
     const ends = runs.map((run) => [Math.min, Math.max].map((end) => end(...run.map((tick) => x(tick.at)))));
     const gaps = ends.map(([from, to]) => Math.max(from - x(at), x(at) - to, 0));
@@ -65,14 +68,14 @@ function nomogramFigure(result, chart, width) {
     runs.forEach((run, index) => {
       const [from, to] = ends[index];
       const ticks = run.filter((tick) => tick.label).map((tick) => ({ ...tick, x: x(tick.at) }));
-      const labels = placeLabels(ticks, continuous === true ? 2 : continuous ? 0 : ticks.length, width);
+      const labels = placeLabels(ticks, required, width);
       if (band !== undefined) parts.push(line(x(band), to, y, y, "band"));
       parts.push(line(from, to, y, y));
       for (const { x, centre, lane, label } of labels) {
         parts.push(line(x, x, y, y + 5), svg("text", { x: centre, y: y + 16 + 12 * lane }, label));
       }
       if (index === nearest) {
-        parts.push(line(Math.min(from, x(at)), Math.max(to, x(at)), y, y, "stretch"));
+        if (gaps[index]) parts.push(line(x(at), x(at) < from ? from : to, y, y, "stretch"));
         parts.push(svg("circle", { cx: x(at), cy: y, r: 5 }));
       }
       y += 27 + 12 * Math.max(0, ...labels.map((label) => label.lane));
@@ -95,11 +98,17 @@ function nomogramFigure(result, chart, width) {
     .filter(({ at }) => at >= 0 && at <= most);
   const band = model.threshold && chart.pointsAt(model.threshold) <= most;
   const points = (count) => `${count.toFixed(0)} point${count.toFixed(0) === "1" ? "" : "s"}`;
-  const sums = { at: chart.total, x: scale(most), continuous: "scale" };
+  const sums = { at: chart.total, x: scale(most) };
   return html("div", { class: "nomogram" },
     ruler({ title: "Points", runs: [evenTicks(100, width > 400 ? 10 : 20)], x: scale(100) }),
     chart.axes.map((axis) =>
-      ruler({ ...axis, title: `${axis.label}: ${axis.text}`, note: points(axis.at), x: scale(100) })),
+      ruler({
+        ...axis,
+        title: `${axis.label}: ${axis.text}`,
+        note: points(axis.at),
+        x: scale(100),
+        required: axis.continuous ? 2 : Infinity, // both ends of a scale, and every category
+      })),
     html("div", { class: "sums" },
       ruler({ ...sums, title: "Total points", note: points(chart.total), runs: [evenTicks(most, step)] }),
       ruler({

@@ -50,10 +50,7 @@ function comparison(results, selected, select) {
     }),
     conflict && warning("The models conflict.", conflict),
     others.length + DATA.leftOut.length > 0 && html("h3", {}, groups.length ? "No risk given" : "What each model needs"),
-    others.map((result) => {
-      const why = result.status === "ineligible" ? `Not for him. ${result.notes[0]}` : result.notes[0];
-      return row(result, name(result), html("span", { class: "why" }, why));
-    }),
+    others.map((result) => row(result, name(result), html("span", { class: "why" }, whyNoRisk(result)))),
     DATA.leftOut.map(({ title, reason }) => html("p", { class: "muted" }, `${title} is left out. ${reason}`)),
   ];
 }
@@ -100,7 +97,9 @@ function drivers({ contributions }) {
 function nomogramSection(result, width) {
   const { model } = result;
   const chart = model.axes && nomogramPoints(result);
-  const remark = chart ? model.nomogramRemark : (model.noNomogram ?? "There is none for this set of known inputs.");
+  const remark = chart
+    ? `Points are rounded. ${model.nomogramRemark}`
+    : (model.noNomogram ?? "There is none for this set of known inputs.");
   return html("div", { class: "position" },
     html("h3", {}, "His position on the nomogram"),
     chart && nomogramFigure(result, chart, width),
@@ -116,7 +115,7 @@ function modelInFull(result, width) {
     html("dl", {}, model.facts.map(([name, text]) =>
       html("div", { class: !onPaper.includes(name) && "screen-only" }, html("dt", {}, name), html("dd", {}, text)))),
     html("p", { class: "muted" }, "A research tool, not a medical device. It does not replace clinical judgement."));
-  if (result.status !== "ok") return [title, html("p", {}, `No risk given. ${result.notes.join(" ")}`), about];
+  if (result.status !== "ok") return [title, html("p", { class: "summary" }, whyNoRisk(result)), about];
 
   const caveats = result.notes.slice(result.remarks.length);
   return [
@@ -129,7 +128,6 @@ function modelInFull(result, width) {
       html("div", {}, hundredMen(result))),
     result.remarks.length > 0 && html("p", { class: "warning" }, result.remarks.join(" ")),
     caveats.length > 0 && html("p", { class: "summary" }, caveats.join(" ")),
-    html("div", { class: "workings" }, drivers(result), nomogramSection(result, width)),
-    about,
+    html("div", { class: "workings" }, drivers(result), nomogramSection(result, width), about),
   ];
 }

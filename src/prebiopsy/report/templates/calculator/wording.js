@@ -27,6 +27,10 @@ function thresholdPlace(result) {
   return `${place} its threshold of ${thresholdPercent(result.model.threshold)}`;
 }
 
+/** Not `predict`'s own sentence for a missing input: "Needs active surveillance" would read as advice. */
+const whyNoRisk = ({ status, notes, missing }) =>
+  status === "ineligible" ? `Not for him. ${notes[0]}` : `Still to enter: ${listed(missing)}.`;
+
 /** How many of 100 men have the outcome, a low-grade cancer, and neither. */
 function ofHundred({ risk, lowGrade }) {
   const outcome = Math.round(100 * risk);

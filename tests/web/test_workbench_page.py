@@ -1,0 +1,185 @@
+"""The workbench as a new user meets it, in Chromium."""
+
+import json
+import re
+import shlex
+import zipfile
+from pathlib import Path
+
+import docx
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import prebiopsy
+from prebiopsy.report.wording import risk_percent
+from prebiopsy.studies.simulated import simulated_cohort
+
+expect.set_options(timeout=60_000)
+MARKUP = "<img src=x onerror=alert(1)><b>bold"
+
+
+def choose_file(page, path, button="Choose a file"):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_text(button).click()
+    chooser.value.set_files(path)
+
+
+def download(page, text, folder):
+    with page.expect_download() as started:
+        page.get_by_role("link", name=text, exact=True).click()
+    started.value.save_as(folder / started.value.suggested_filename)
+    return folder / started.value.suggested_filename
+
+
+def run_and_wait(page, title):
+    page.locator("#run").click()
+    expect(page.get_by_role("heading", name=title, exact=True)).to_be_focused()
+    return page.frame_locator("iframe").locator("main")
+
+
+def test_from_a_workbook_to_the_report_and_on_to_an_updated_calculator(
+    page, address, shared, tmp_path, run, monkeypatch, axe_findings
+):
+    monkeypatch.chdir(tmp_path)
+    pd.read_csv(shared / "data/cohorts/ai4ar/biopsies.csv").to_excel("biopsies.xlsx", index=False)
+    page.goto(address)
+    assert not axe_findings()
+
+    choose_file(page, "biopsies.xlsx")  # the first click
+    page.get_by_role("checkbox", name="Warsaw nomogram").check()  # the second
+    expect(page.get_by_text("No data on 5-ARI use")).to_be_visible()
+    page.get_by_label("Assume 5-ARI use").select_option("no")
+    report = run_and_wait(page, "Validation")  # the third
+    expect(report).to_contain_text("5 of 28 cancers")
+    assert not axe_findings()
+
+    results = json.loads(download(page, "Results (JSON)", tmp_path).read_text())
+    reference = json.loads((shared / "reference/expected/ai4ar-warsaw_2025.json").read_text())
+    warsaw = results["models"]["warsaw_2025"]
+    assert (warsaw["n"], warsaw["events"]) == (reference["n"], reference["events"])
+    assert warsaw["auc"]["value"] == pytest.approx(reference["auc"], abs=1e-6)
+    assert run(*shlex.split(page.locator("#command").inner_text())[1:]).status == 0
+    assert results == json.loads(Path("validation/results.json").read_text())
+    assert docx.Document(download(page, "Report (Word)", tmp_path)).tables
+    figures = zipfile.ZipFile(download(page, "Figures", tmp_path)).namelist()
+    assert sorted(figures) == sorted(path.name for path in Path("validation/figures").iterdir())
+
+    page.get_by_role("radio", name="Update").check()
+    expect(page.locator("#stale")).to_be_visible()
+    page.locator("#update-method").select_option("slope")
+    run_and_wait(page, "Updated model")
+    model, calculator = (download(page, text, tmp_path) for text in ("Model file", "Calculator"))
+    assert all(url.startswith((address, "data:")) for url in page.requests)
+
+    page.on("dialog", lambda leaving: leaving.accept())
+    page.goto(calculator.as_uri())
+    for name, text in {"Age": "66", "PSA": "6,8", "Prostate volume": "48"}.items():
+        page.get_by_role("textbox", name=name).fill(text)
+    for question, choice in {"PI-RADS": "4", "Peripheral": "Yes", "5-ARI": "No"}.items():
+        page.get_by_role("radiogroup", name=question).get_by_label(choice, exact=True).check()
+    man = {"age": 66, "psa": 6.8, "prostate_volume": 48, "pirads": 4, "peripheral_zone": "yes", "five_ari": "no"}
+    [updated] = prebiopsy.predict(model, man).models.values()
+    age = updated.model.equation.terms[0]
+    assert age.coefficient == pytest.approx(0.06 * reference["calibration_slope"], abs=1e-6)
+    expect(page.locator(".risk strong")).to_have_text(risk_percent(updated.risk, updated.model.threshold))
+
+
+def test_mistakes_are_told_beside_their_field_and_a_run_can_be_cancelled(page, address, tmp_path, axe_findings):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(address)
+    page.get_by_role("button", name="Try a simulated cohort").click()
+    page.get_by_role("radio", name="Develop").check()
+    predictors, threshold = page.locator("#develop-predictors"), page.locator("#develop-threshold")
+    predictors.fill("agee")
+    page.get_by_label("Add a predictor").select_option("PSA (ng/mL)")
+    threshold.fill("15")
+    page.locator("#run").click()
+    expect(threshold).to_have_accessible_description(re.compile("less than 1"))
+    expect(threshold).to_be_focused()
+    threshold.fill("0,15")
+    page.locator("#run").click()
+    expect(predictors).to_have_accessible_description(re.compile('no column "agee". Did you mean "Age"'))
+    expect(predictors).to_have_value("agee, PSA (ng/mL)")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+    predictors.fill("age, PSA (ng/mL)")
+    page.locator("#options-develop summary").click()
+    assert not axe_findings()
+    page.locator("#develop-repeats").fill("100000")  # minutes of work, and the next run would wait for it
+    page.locator("#run").click()
+    expect(page.locator("#step")).to_contain_text("Cross-validation")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#step")).to_have_text("Cancelled.")
+
+    page.locator("#develop-repeats").fill("2")
+    expect(run_and_wait(page, "New model")).to_contain_text("Simulated data")
+    model = prebiopsy.models(download(page, "Model file", tmp_path))
+    assert model.threshold == 0.15 and "simulated" in model.title
+    assert [entry.name for entry in model.predictors] == ["age", "psa"]
+
+
+def test_a_messy_table_is_corrected_on_the_page_and_its_markup_stays_text(page, address, tmp_path, run, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("men.csv").write_text(
+        f"Age;PSA;tPSA;DRE;{MARKUP}\n65;5,5;9;1;40\n70;<0.1;9;2;50\n61;7,5;9;2;{MARKUP}\n", encoding="utf-8"
+    )
+    model = prebiopsy.models("pbcg_extended_2022").model_copy(update={"id": "own", "title": MARKUP})
+    prebiopsy.save(model, "own.json")
+    page.goto(address)
+    transfer = page.evaluate_handle(
+        "(text) => { const data = new DataTransfer(); data.items.add(new File([text], 'men.csv')); return data; }",
+        Path("men.csv").read_text(),
+    )
+    page.dispatch_event("#drop", "drop", {"dataTransfer": transfer})
+    page.get_by_role("radio", name="Score").check()
+    choose_file(page, "own.json", "Add a model file")
+    expect(page.get_by_role("checkbox", name=MARKUP)).to_be_checked()
+
+    psa = page.get_by_label("Column of PSA (ng/mL)")
+    expect(psa).to_have_accessible_description(re.compile('could be "PSA" or "tPSA". Choose its column.'))
+    psa.select_option(label="PSA")
+    page.get_by_label("Read “2” in DRE as").fill("abnormal")
+    assert "recode" not in page.evaluate("filledForm()")  # or 1 would be read as yes
+    page.get_by_label("Read “1” in DRE as").fill("normal")
+    page.get_by_label("Read “<0.1” in PSA as").fill("2")
+    page.get_by_role("button", name="other variables").click()
+    page.get_by_label("Column of Prostate volume").select_option(label=MARKUP)
+    expect(page.locator("#cells")).to_contain_text(f"{MARKUP}: {MARKUP}It is a limit, not a measured value (row 4).")
+    page.get_by_label("Assume Age").fill("old")
+    expect(page.get_by_label("Assume Age")).to_have_accessible_description(re.compile("is not a number"))
+    page.get_by_label("Assume Age").fill("")
+
+    report = run_and_wait(page, "Scored table")
+    expect(report).to_contain_text(MARKUP)
+    assert not page.locator("img, b").count() and not report.locator("img, b").count()
+    scored = pd.read_excel(download(page, "Scored table (Excel)", tmp_path))
+    assert scored["own.status"].tolist() == ["ok", "ok", "invalid"]
+    second = prebiopsy.predict(model, age=70, psa=2, dre="abnormal", prostate_volume=50)["own"]
+    assert scored["own.risk_gg2_plus"][1] == pytest.approx(second.risk, abs=1e-12)
+    run(*shlex.split(page.locator("#command").inner_text())[1:])
+    from_page = download(page, "Scored table (CSV)", tmp_path / "page")
+    assert from_page.read_bytes() == Path("scored.csv").read_bytes()
+
+
+def test_a_refused_file_loses_nothing_and_a_sheet_can_be_chosen(page, address, tmp_path):
+    with pd.ExcelWriter(tmp_path / "years.xlsx") as workbook:
+        for year, size in (("2023", 30), ("2024", 40)):
+            simulated_cohort(size).to_excel(workbook, sheet_name=year, index=False)
+    (tmp_path / "broken.xlsx").write_bytes((tmp_path / "years.xlsx").read_bytes()[:3000])
+    with (tmp_path / "vast.csv").open("wb") as vast:
+        vast.truncate(100_000_001)
+    page.goto(address)
+    choose_file(page, tmp_path / "years.xlsx")
+    expect(page.locator("#sheet-error")).to_contain_text('tables on the sheets "2023" and "2024"')
+    page.get_by_label("Sheet", exact=True).select_option("2024")
+    page.get_by_label("Assume 5-ARI use").select_option("no")
+    for name, message in (("broken.xlsx", "cannot be opened as a workbook"), ("vast.csv", "limit of 100 MB")):
+        choose_file(page, tmp_path / name)
+        expect(page.locator("#table-error")).to_contain_text(message)
+        expect(page.locator("#table-name")).to_contain_text("years.xlsx: 40 rows")
+        expect(page.get_by_label("Assume 5-ARI use")).to_have_value("no")
+
+    page.get_by_role("button", name="Try a simulated cohort").click()
+    expect(page.locator("#table-name")).to_contain_text("No row is a real man.")
+    expect(page.get_by_label("Assume 5-ARI use")).to_have_value("")  # it was said of other men

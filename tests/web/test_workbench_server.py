@@ -1,0 +1,118 @@
+"""The workbench's guards and limits, on servers that these tests start."""
+
+import http.client
+import io
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from contextlib import closing
+from urllib.parse import quote, urlsplit
+
+import pytest
+
+from prebiopsy.web import uploads
+from prebiopsy.web.forms import OPTIONS, Form, command, form_fields
+
+TABLE = b"Age,PSA\n65,5.7\n70,8.1\n"
+
+
+def ask(address, path="", body=None, headers=None, *, token=None):
+    parts = urlsplit(address)
+    with closing(http.client.HTTPConnection(parts.netloc, timeout=60)) as connection:
+        connection.request("GET" if body is None else "POST", (token or parts.path) + path, body, headers or {})
+        response = connection.getresponse()
+        response.text = response.read().decode()
+    return response
+
+
+def zipped(content):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", content)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(("path", "body"), [("", None), ("calculator.html", None), ("tables?name=a.csv", TABLE)])
+def test_only_its_own_page_is_answered(address, path, body):
+    parts = urlsplit(address)
+    own = ask(address, path, body, {"Origin": f"http://{parts.netloc}"})
+    assert own.status == 200 and own.headers["Cache-Control"] == "no-store"
+    assert parts.hostname == "127.0.0.1"
+    for token in ("/", "/wrong/", "/%C3%A9/", parts.path[:-2] + "/"):
+        assert ask(address, path, body, token=token).status == 403
+    for origin in ("https://example.org", "null", "http://127.0.0.1", f"https://{parts.netloc}"):
+        assert ask(address, path, body, {"Origin": origin}).status == 403
+    for host in (f"example.org:{parts.port}", "127.0.0.1"):
+        assert ask(address, path, body, {"Host": host, "Origin": f"http://{host}"}).status == 403
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "message"),
+    [
+        ("tables?name=a.xlsx", b"not a workbook", "a.xlsx cannot be opened"),
+        ("tables?name=a.xls", bytes.fromhex("d0cf11e0a1b11ae1") + bytes(600), "a.xls cannot be opened"),
+        ("tables?name=a.xlsx", zipped("<cells>" * 50).replace(b"sheet1.xml", b"sheet2.xml", 1), "a.xlsx is damaged"),
+        ("tables?name=a.xlsx", zipped(" " * 200_000), "a.xlsx unpacks to more than"),
+        ("tables?name=a.sav", b"$FL2 and no more", "a.sav cannot be opened"),
+        ("tables?name=a.csv", b"", "a.csv"),
+        ("tables?name=a.csv", TABLE * 100, "larger than the workbench's limit"),
+        ("models?name=m.json", b"{", "m.json: not valid JSON"),
+        ("models?name=m.json", b'{"format_version": 99}', "m.json: model format 99 is newer"),
+        ("review", b"{}", "The form, table"),
+        ("runs", b'{"table": "gone", "task": "score"}', "no longer holds"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_gets_a_message_and_the_server_carries_on(address, monkeypatch, path, content, message):
+    monkeypatch.setattr(uploads, "MAX_UPLOAD_BYTES", 1000)
+    monkeypatch.setattr(uploads, "MAX_UNPACKED_BYTES", 100_000)
+    refusal = ask(address, path, content)
+    assert refusal.status == 400 and message in json.loads(refusal.text)["error"]
+    assert "prebiopsy-" not in refusal.text  # the scratch folder
+    assert ask(address, "tables?name=a.csv", TABLE).status == 200
+
+
+def test_a_file_name_is_never_a_path(address):
+    assert json.loads(ask(address, f"tables?name={quote('../é/a.csv')}", TABLE).text)["name"] == "_é_a.csv"
+    key = json.loads(ask(address, "tables?name=a.csv", TABLE).text)["key"]
+    form = {"table": key, "task": "score", "models": ["model.json"]}
+    assert "no longer holds" in ask(address, "runs", json.dumps(form)).text
+
+
+def test_the_command_keeps_no_upload_and_tidies_up_when_stopped(tmp_path):
+    words = [sys.executable, "-m", "prebiopsy", "app", "--no-browser"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=os.environ | {"TMPDIR": str(tmp_path)}) as app:
+        try:
+            address = app.stdout.readline().split()[-1]
+            assert ask(address, "tables?name=a.csv", TABLE).status == 200
+            [scratch] = tmp_path.iterdir()
+            assert not list(scratch.iterdir())
+        finally:
+            app.terminate()
+        assert app.wait(60) == 0
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_port_in_use_is_refused_plainly(address):
+    from prebiopsy import InputError, app
+
+    with pytest.raises(InputError, match="Leave out --port"):
+        app(port=urlsplit(address).port, browser=False)
+
+
+@pytest.mark.parametrize("task", OPTIONS)
+def test_every_option_is_on_the_page(address, task):
+    page, generated = ask(address).text, {field["name"] for field in form_fields(task)}
+    for name in set(OPTIONS[task].model_fields) - generated:
+        assert f'id="{name}"' in page or f"    {name}: entries(" in page
+
+
+def test_the_command_carries_every_kind_of_option():
+    options = {"threshold": "0,15", "youden": True, "include": ["psa<10"], "assume": {"dre": "no"}, "title": "-a b"}
+    given = Form(table="", task="develop", options=options | {"strength": "1,000", "study": "any.yaml"}).given
+    assert command("develop", "-men 1.csv", [], given, "out").replace('"', "'") == (
+        "prebiopsy develop './-men 1.csv' --threshold 0.15 --youden --include 'psa<10' --assume dre=no"
+        " '--title=-a b' --strength 1,000 --out out"
+    )
