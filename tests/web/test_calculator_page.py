@@ -120,6 +120,32 @@ def test_every_model_prints_on_one_page_and_fits_a_phone(open_calculator, axe_fi
     assert not axe_findings()
 
 
+def test_a_long_model_shrinks_to_one_page(open_calculator):
+    names = [f"marker_{index}" for index in range(40)]
+    page = open_calculator(
+        own_model(
+            inputs=[{"name": name, "kind": "number", "range": [0, 10]} for name in names],
+            equation={"intercept": -2, "terms": [{"input": name, "coefficient": 0.05} for name in names]},
+        )
+    )
+    page.evaluate("() => { for (const input of form.querySelectorAll('input')) input.value = 1; showResults(); }")
+    expect(page.locator(".risk")).to_contain_text("50.0%")
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 1
+
+
+def test_on_a_spline_that_turns_he_is_marked_on_the_line_that_holds_his_value(open_calculator):
+    falls = {"input": "marker", "coefficient": -1}
+    rises = {"input": "marker", "knots": [1, 5, 9], "piece": 1, "coefficient": 2}
+    page = open_calculator(own_model(equation={"intercept": 0, "terms": [falls, rises]}))
+    for value, line in (("3", 0), ("8", 1)):
+        box(page, "marker").fill(value)
+        ruler = page.locator(".ruler", has_text="marker:")
+        lines = ruler.locator("line").evaluate_all(
+            "(all) => all.filter((it) => !it.getBBox().height).map((it) => it.getAttribute('y1'))"
+        )
+        assert len(lines) == 2 and ruler.locator("circle").get_attribute("cy") == lines[line]
+
+
 def test_text_from_a_model_file_stays_text(open_calculator):
     model = own_model(
         title=MARKUP,

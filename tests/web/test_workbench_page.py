@@ -138,6 +138,7 @@ def test_a_messy_table_is_corrected_on_the_page_and_its_markup_stays_text(page, 
 
     psa = page.get_by_label("Column of PSA (ng/mL)")
     expect(psa).to_have_accessible_description(re.compile('could be "PSA" or "tPSA". Choose its column.'))
+    expect(page.locator(".error", has_text="could be")).to_have_count(1)  # not again for PSA density
     psa.select_option(label="PSA")
     page.get_by_label("Read “2” in DRE as").fill("abnormal")
     assert "recode" not in page.evaluate("filledForm()")  # or 1 would be read as yes
@@ -149,13 +150,18 @@ def test_a_messy_table_is_corrected_on_the_page_and_its_markup_stays_text(page, 
     page.get_by_label("Assume Age").fill("old")
     expect(page.get_by_label("Assume Age")).to_have_accessible_description(re.compile("is not a number"))
     page.get_by_label("Assume Age").fill("")
+    page.get_by_text("Read another text differently").click()
+    page.get_by_label("In the column").select_option("Age")
+    page.get_by_role("textbox", name="the text").fill("70")
+    page.get_by_role("textbox", name="is read as").fill("71")
+    page.get_by_role("button", name="Add", exact=True).click()
 
     report = run_and_wait(page, "Scored table")
     expect(report).to_contain_text(MARKUP)
     assert not page.locator("img, b").count() and not report.locator("img, b").count()
-    scored = pd.read_excel(download(page, "Scored table (Excel)", tmp_path))
+    scored = pd.read_excel(download(page, "Scored table (Excel)", tmp_path), engine="openpyxl")
     assert scored["own.status"].tolist() == ["ok", "ok", "invalid"]
-    second = prebiopsy.predict(model, age=70, psa=2, dre="abnormal", prostate_volume=50)["own"]
+    second = prebiopsy.predict(model, age=71, psa=2, dre="abnormal", prostate_volume=50)["own"]
     assert scored["own.risk_gg2_plus"][1] == pytest.approx(second.risk, abs=1e-12)
     run(*shlex.split(page.locator("#command").inner_text())[1:])
     from_page = download(page, "Scored table (CSV)", tmp_path / "page")

@@ -12,6 +12,7 @@ from urllib.parse import quote, urlsplit
 
 import pytest
 
+from prebiopsy import InputError, app
 from prebiopsy.web import uploads
 from prebiopsy.web.forms import OPTIONS, Form, command, form_fields
 
@@ -58,6 +59,7 @@ def test_only_its_own_page_is_answered(address, path, body):
         ("tables?name=a.sav", b"$FL2 and no more", "a.sav cannot be opened"),
         ("tables?name=a.csv", b"", "a.csv"),
         ("tables?name=a.csv", TABLE * 100, "larger than the workbench's limit"),
+        ("tables?name=a.csv", [TABLE * 100], "larger than the workbench's limit"),  # sent without a length
         ("models?name=m.json", b"{", "m.json: not valid JSON"),
         ("models?name=m.json", b'{"format_version": 99}', "m.json: model format 99 is newer"),
         ("review", b"{}", "The form, table"),
@@ -83,21 +85,19 @@ def test_a_file_name_is_never_a_path(address):
 
 def test_the_command_keeps_no_upload_and_tidies_up_when_stopped(tmp_path):
     words = [sys.executable, "-m", "prebiopsy", "app", "--no-browser"]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=os.environ | {"TMPDIR": str(tmp_path)}) as app:
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=os.environ | {"TMPDIR": str(tmp_path)}) as job:
         try:
-            address = app.stdout.readline().split()[-1]
+            address = job.stdout.readline().split()[-1]
             assert ask(address, "tables?name=a.csv", TABLE).status == 200
             [scratch] = tmp_path.iterdir()
             assert not list(scratch.iterdir())
         finally:
-            app.terminate()
-        assert app.wait(60) == 0
+            job.terminate()
+        assert job.wait(60) == 0
     assert not list(tmp_path.iterdir())
 
 
 def test_a_port_in_use_is_refused_plainly(address):
-    from prebiopsy import InputError, app
-
     with pytest.raises(InputError, match="Leave out --port"):
         app(port=urlsplit(address).port, browser=False)
 

@@ -11,6 +11,7 @@ from prebiopsy.cohort.cohort import Cohort, men
 from prebiopsy.cohort.ledger import Ledger
 from prebiopsy.cohort.options import TableOptions
 from prebiopsy.cohort.outcome import OutcomeOptions, read_results
+from prebiopsy.cohort.table import quoted
 from prebiopsy.errors import InputError, listed
 from prebiopsy.model.format import Model
 from prebiopsy.studies.applying import apply_model, model_variables
@@ -69,6 +70,8 @@ def _variable(cohort: Cohort, variable: Variable, chosen: Sequence[Model]) -> di
             return row | {"known": cohort.size if row["column"] else 0}
         column = cohort.read(variable)
     except InputError as unclear:
+        if "column" in row and not (row["column"] and quoted(row["column"]) in str(unclear)):
+            return row | {"waits": True}  # for a variable that it follows from, whose own row tells why
         return row | {"error": str(unclear), "codes": _codes(cohort.table, row.get("column"), unclear)}
     refused, assumed = int(column.refused.sum()), 0 if column.assumed is None else int(column.assumed.sum())
     known = cohort.size - int(column.unknown.sum()) - refused - assumed
@@ -91,7 +94,8 @@ def _outcome(cohort: Cohort, form: Form, chosen: Sequence[Model]) -> dict[str, A
         if results.decides(outcome)
         for events in [results.events(outcome).values]
     ]
-    return {"reading": f"Read as {results.meaning}: {'; '.join(counts)}."}
+    scale = "yes or no" if results.recorded in grades.OUTCOME_NAMES else results.meaning
+    return {"reading": f"Read as {scale}: {'; '.join(counts)}."}
 
 
 def _codes(table: Table, key: str | None, unclear: InputError) -> list[dict[str, object]]:

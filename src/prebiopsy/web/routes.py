@@ -7,7 +7,7 @@ from jinja2 import ChoiceLoader, PackageLoader
 from pydantic import ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 
@@ -50,6 +50,7 @@ class Workbench:
         ]
         handlers: dict[Any, Any] = {
             InputError: lambda _, error: JSONResponse({"error": str(error)}, 400),
+            ClientDisconnect: lambda *_: Response(status_code=400),
             Exception: lambda *_: JSONResponse({"error": UNEXPECTED}, 500),
         }
         return Starlette(routes=[Mount("/{token}", routes=routes)], exception_handlers=handlers)

@@ -29,14 +29,15 @@ function variableRow({ name, label, answers }) {
   return row;
 }
 
-function foundText({ column, known, refused, assumed, required, remark, error }) {
+function foundText({ column, known, refused, assumed, required, remark, error, waits }) {
+  if (error || waits) return error ? "Unclear" : "Waits for an unclear column";
   const parts = [
     known > 0 && `${count(known)} ${column ? "known" : "derived"}`,
     assumed > 0 && `${count(assumed)} assumed`,
     refused > 0 && `${count(refused)} refused`,
     remark,
   ];
-  return present(parts).join(", ") || (error ? "Unclear" : required ? `Needed by ${required}` : "Not found");
+  return present(parts).join(", ") || (required ? `Needed by ${required}` : "Not found");
 }
 
 function showVariables(variables) {

@@ -12,9 +12,16 @@ function nomogramPoints({ model, values }) {
       recalibration.slope * score({ intercept: 0, terms: own }, new Map([[per, 1], [input, value ?? NaN]]), model);
     const value = measure({ input, per }, values);
     const runs = axis.runs.map((run) => run.map(([value, label]) => ({ label, at: effect(value) })));
+    // A spline that turns has several runs with the same points. His is the one that holds his value.
+    const distances = axis.runs.map((run) => {
+      const own = run.map(([tick]) => tick);
+      if (!known(value) || own.includes(null)) return !known(value) === own.includes(null) ? 0 : Number.MAX_VALUE;
+      return Math.max(Math.min(...own) - value, value - Math.max(...own), 0);
+    });
+    const hisRun = distances.indexOf(Math.min(...distances));
     const effects = [effect(value), ...runs.flat().map((tick) => tick.at)];
     const text = per && known(value) ? plainNumber(value, 3) : shown(value, { ...fieldOf(model, input), unit: "" }, 4);
-    return [{ ...axis, runs, text, at: effects[0], low: Math.min(...effects), high: Math.max(...effects) }];
+    return [{ ...axis, runs, hisRun, text, at: effects[0], low: Math.min(...effects), high: Math.max(...effects) }];
   });
   // The axes come from the fullest sub-model, which need not hold every term of his.
   const drawn = axes.map((axis) => JSON.stringify(axis.inputs));
@@ -59,11 +66,9 @@ function nomogramFigure(result, chart, width) {
   const scale = (most) => (points) => margin + ((width - 2 * margin) * points) / most;
   const line = (x1, x2, y1, y2, kind) => svg("line", { x1, x2, y1, y2, class: kind });
 
-  function ruler({ title, note, runs, at, x, required = 0, band }) {
+  function ruler({ title, note, runs, at, hisRun = 0, x, required = 0, band }) {
     const parts = [];
     const ends = runs.map((run) => [Math.min, Math.max].map((end) => end(...run.map((tick) => x(tick.at)))));
-    const gaps = ends.map(([from, to]) => Math.max(from - x(at), x(at) - to, 0));
-    const nearest = at === undefined ? -1 : gaps.indexOf(Math.min(...gaps));
     let y = 7;
     runs.forEach((run, index) => {
       const [from, to] = ends[index];
@@ -74,8 +79,8 @@ function nomogramFigure(result, chart, width) {
       for (const { x, centre, lane, label } of labels) {
         parts.push(line(x, x, y, y + 5), svg("text", { x: centre, y: y + 16 + 12 * lane }, label));
       }
-      if (index === nearest) {
-        if (gaps[index]) parts.push(line(x(at), x(at) < from ? from : to, y, y, "stretch"));
+      if (index === hisRun && at !== undefined) {
+        if (x(at) < from || x(at) > to) parts.push(line(x(at), x(at) < from ? from : to, y, y, "stretch"));
         parts.push(svg("circle", { cx: x(at), cy: y, r: 5 }));
       }
       y += 27 + 12 * Math.max(0, ...labels.map((label) => label.lane));

@@ -62,12 +62,12 @@ function agreement(results) {
   const sorted = byRisk(results);
   const [low, high] = [sorted[0], sorted.at(-1)];
   const crossed = results.find(({ model }) => low.risk < model.threshold && model.threshold <= high.risk);
-  const ends = [low, high].map((result) => `${riskPercent(result)} (${displayName(result.model)})`).join(" to ");
+  const ends = [low, high].map((result) => `${riskPercent(result)} by ${displayName(result.model)}`).join(" to ");
   if (!crossed && high.risk - low.risk < 0.1 && high.risk < 2 * low.risk) {
     return { disagree: false, text: `These ${results.length} models are close: ${riskRange(results)}.` };
   }
   const sides = crossed ? `, on both sides of the ${thresholdPercent(crossed.model.threshold)} threshold` : "";
-  return { disagree: true, text: `They give from ${ends}${sides}. Prefer one that was validated in men like him.` };
+  return { disagree: true, text: `Estimates run from ${ends}${sides}. Prefer one that was validated in men like him.` };
 }
 
 /** A kind of cancer cannot be likelier than a kind that includes it, but two models can say so. */
