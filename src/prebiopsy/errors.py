@@ -59,5 +59,7 @@ def invalid_fields(where: object, error: "ValidationError") -> InputError:
         field = ".".join(str(part) for part in problem["loc"])
         unknown = problem["type"] in ("extra_forbidden", "unexpected_keyword_argument")
         message = "not a known key; check its spelling" if unknown else problem["msg"]
+        if problem["type"].startswith("less_than") and problem.get("ctx", {}).get("lt", 0) == 1:
+            message += "; write 10% as 0.1"
         lines.append(f"{where}{f', {field}' if field else ''}: {message.removeprefix('Value error, ')}")
     return InputError("\n".join(lines))

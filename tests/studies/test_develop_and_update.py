@@ -273,3 +273,29 @@ def test_updates_compose():
         twice.recalibration.model_dump() == pytest.approx(once.recalibration.model_dump())
         and twice.parent.id == "pcptrc_2_updated"
     )
+
+
+@pytest.mark.parametrize(
+    ("parent", "kept"), [("pbcg_extended_2022", "log2(prostate_volume)"), ("ucla_pcrc_mri", "age")]
+)
+def test_a_refit_copes_with_real_gaps(shared, parent, kept):
+    path = shared / "data/cohorts/ai4ar/biopsies.csv"
+    result = prebiopsy.update(path, parent, outcome=GRADE, method="refit", repeats=20, bootstrap=0)
+    after = prebiopsy.validate(path, result.model, outcome=GRADE).models[result.model.id].assessment.performance
+    assert kept in result.coefficients and after.n == result.before.performance.n
+    assert after.measures.brier.value == pytest.approx(result.apparent.measures.brier.value)
+    assert after.measures.brier.value < result.before.performance.measures.brier.value
+    sensitivity = result.validation.cross_validation.summary.rates["sensitivity"].value
+    assert result.validation.held_out.at_threshold.rate("sensitivity").value == pytest.approx(
+        sensitivity, abs=0.6 / after.events
+    )
+
+
+@pytest.mark.parametrize("knots", [5, 6])
+def test_a_spline_of_a_very_skewed_input_is_no_separation(shared, knots):
+    path = shared / "data/cohorts/multicentre/cohorts.csv"
+    result = develop(path, f"rcs(PSA,{knots})", outcome="sig_cancer", bootstrap=20)
+    assert result.assessment.performance.measures.calibration_slope.value == pytest.approx(1, abs=1e-6)
+    assert result.validation.bootstrap.corrected.failed == 0
+    with pytest.raises(prebiopsy.InputError, match='"cohort=Finland"'):
+        develop(path, "cohort", outcome="sig_cancer")

@@ -204,6 +204,11 @@ def test_an_unclear_column_needs_the_user(columns, message):
         extended(columns)
 
 
+def test_half_a_recoding_is_refused():
+    with pytest.raises(prebiopsy.InputError, match="coded 1 and 2"):
+        extended({"DRE": [2, 1, 2, 2]}, recode="DRE:2=abnormal")
+
+
 def test_a_column_of_percentages_is_not_read_as_free_psa():
     frame = pd.DataFrame({"age": 65, "psa": [6, 7, 8, 19], "fPSA": [15, 20, 12, 11], "pv": 40})
     with pytest.raises(prebiopsy.InputError, match="percent_free_psa=fPSA"):

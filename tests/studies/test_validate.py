@@ -106,6 +106,10 @@ def test_head_to_head_is_on_the_men_eligible_for_both(men):
         ("Gleason score", [0, 6, 7, 7, 8, 9], {}),
         ("Histology", ["0+0", "0+0,3+3", "3+4,3+3", "4+3,N/A", "4+4", "4+5"], {}),
         ("GG", ["", 1, 2, 3, 4, 5], {"blank_outcome": "benign"}),
+        ("ISUP", ["N/A", 1, 2, 3, 4, 5], {"blank_outcome": "benign"}),
+        ("ISUP (>=2)", [0, 0, 1, 1, 1, 1], {}),
+        ("csPCa (0=yes)", [1, 1, 0, 0, 0, 0], {}),
+        ("Histology", ["normal", "Gl 3+3", "3+4=7 (GG2)", "Adenocarcinoma 4+3", "4+4 (tertiary 5)", "5+5"], {}),
         ("csPCa", ["No", "no", "YES", "yes", "Yes", "y"], {}),
         ("result", [False, False, True, True, True, True], {}),
         ("Cancer", [0, 0, 1, 1, 1, 1], {"outcome_is": "gg2_plus"}),
@@ -132,6 +136,11 @@ def test_codings_of_the_outcome(men, header, codes, options):
         ("result", [0, 1, 2, 2, 2, 2], "warsaw_2025", "beyond doubt"),
         ("Benign", [1, 0, 0, 0, 0, 0], "warsaw_2025", "yes means no cancer"),
         ("ISUP", ["", 1, 2, 3, 4, 5], "warsaw_2025", "--blank-outcome benign"),
+        ("Any cancer on biopsy", [0, 1, 1, 1, 1, 1], "warsaw_2025", "records any prostate cancer"),
+        ("Positive biopsy", [0, 1, 1, 1, 1, 1], "warsaw_2025", "records any prostate cancer"),
+        ("Histology", ["benign", *["cancer"] * 5], "warsaw_2025", "records any prostate cancer"),
+        ("csPCa (Gleason>=4+3)", [0, 0, 0, 1, 1, 1], "warsaw_2025", "records cancer of grade group ≥3"),
+        ("csPCa (GG≥4)", [0, 0, 0, 0, 1, 1], "warsaw_2025", "no model here predicts that grade"),
         ("csPCa", [0] * 6, "warsaw_2025", "0 of the 200"),
     ],
 )
@@ -185,3 +194,10 @@ def test_the_simulated_cohort_resembles_table_1_of_the_warsaw_paper():
     quartiles = men[["Age", "PSA (ng/mL)", "Prostate volume (mL)"]].quantile([0.25, 0.5, 0.75]).to_numpy().T
     assert quartiles == pytest.approx(np.array([[58, 65, 70], [4.6, 5.7, 7.7], [33, 42, 54]]), rel=0.03)
     assert [(men[GRADE] >= 1).mean(), (men[GRADE] >= 2).mean()] == pytest.approx([0.579, 0.321], abs=0.03)
+
+
+def test_one_benign_cell_does_not_hide_the_ungraded_men(men):
+    men[GRADE] = men[GRADE].astype(object).mask(men[GRADE] == 0, "")
+    men.loc[0, GRADE] = "benign"
+    with pytest.raises(prebiopsy.InputError, match="--blank-outcome benign"):
+        prebiopsy.validate(men, "warsaw_2025", outcome=GRADE)

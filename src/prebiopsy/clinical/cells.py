@@ -13,6 +13,8 @@ from prebiopsy.clinical.derivation import ellipsoid_volume_ml
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.errors import listed
 
+MISSING_CODES = (999, 9999, 888, 99, -9, -99, -999)  # the first three are never taken for a clinical measurement
+LOOKS_CODED = "looks like a code for a missing value. Say so with --recode HEADER:CODE=unknown"
 _ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5"}
 _DIAMETERS = re.compile(r"([\d.,]{1,8}) ?[x×*] ?([\d.,]{1,8}) ?[x×*] ?([\d.,]{1,8}) ?(cm|mm)?")
 
@@ -44,9 +46,11 @@ def read_cells(texts: Sequence[str], variable: Variable, style: Style) -> Readin
         return _read_numbers(texts, variable, style)
     values, refusals = np.full(len(texts), np.nan), {}
     levels = {typed.as_code(level): float(index) for index, level in enumerate(variable.levels)}
-    for index, text in enumerate(texts):
-        code = typed.as_code(text)
-        word = typed.as_code(style.legend.get(code, code))
+    codes = list(map(typed.as_code, texts))
+    legend = {"-": "no"} if variable.kind == "yes_no" and "+" in codes else {}
+    legend |= completed_legend(style.legend, codes, variable.words) if variable.kind == "yes_no" else style.legend
+    for index, code in enumerate(codes):
+        word = typed.as_code(legend.get(code, code))
         if word in typed.UNKNOWN_WORDS and word not in levels:
             continue
         try:
@@ -57,10 +61,28 @@ def read_cells(texts: Sequence[str], variable: Variable, style: Style) -> Readin
             elif word in levels or word in variable.words:
                 values[index] = levels[word] if word in levels else variable.words[word]
             else:
-                raise Unreadable(f"is not one of the {len(levels)} known categories")
+                raise Unreadable(f"is not {listed(variable.levels, last='or')}")
         except Unreadable as reason:
             refusals[index] = str(reason)
     return Reading(values, refusals)
+
+
+def completed_legend(legend: Mapping[str, str], codes: Sequence[str], words: Mapping[str, float]) -> dict[str, str]:
+    """A yes/no coding in full: after "1 = normal", 0 is abnormal; after "1 = no, 2 = yes", 0 is nothing."""
+    meanings = {**dict.fromkeys(typed.NO_WORDS, 0.0), **dict.fromkeys(typed.YES_WORDS, 1.0), **words}
+    stated = {code: word for code, label in legend.items() if (word := typed.as_code(label)) not in typed.UNKNOWN_WORDS}
+    silent = dict.fromkeys((code for code in codes if code.isdigit() and stated), "not in the coding")
+    if len(stated) == 1:
+        ((code, word),) = stated.items()
+        plain = word in typed.YES_WORDS | typed.NO_WORDS
+        opposites = [
+            other
+            for other, value in meanings.items()
+            if value == 1 - meanings.get(word, -1) and (other in ("yes", "no") if plain else other in words)
+        ]
+        if code in ("0", "1") and opposites:
+            silent[str(1 - int(code))] = opposites[0]
+    return silent | dict(legend)
 
 
 def _yes_or_no(word: str, variable: Variable, style: Style) -> float:
@@ -68,6 +90,10 @@ def _yes_or_no(word: str, variable: Variable, style: Style) -> float:
         return float((word in typed.YES_WORDS) != style.opposite)
     if word in variable.words and not (style.opposite and word in ("positive", "pos", "negative", "neg")):
         return variable.words[word]
+    if variable.name == "peripheral_zone":  # sectors, or a zone per lesion
+        zones = set(re.split(r"[ ,;/+&]+", word)) - {"left", "right", "and", "apex", "mid", "base", "zone"}
+        if zones and zones <= variable.words.keys():
+            return max(variable.words[zone] for zone in zones)
     raise Unreadable(f"is not {variable.answers[1]}, {variable.answers[0]} or unknown")
 
 
@@ -121,6 +147,14 @@ def _read_numbers(texts: Sequence[str], variable: Variable, style: Style) -> Rea
             values[index], with_own_unit[index] = _typed_number(text, variable, mark)
         except Unreadable as reason:
             values[index], refusals[index] = math.nan, str(reason)
+
+    for code, label in style.legend.items():
+        if typed.as_code(label) in typed.UNKNOWN_WORDS:
+            values[values == _plain_float(code)] = math.nan
+    if math.isfinite(variable.possible[1]) and style.whole_column:
+        coded = np.flatnonzero(np.isin(values, MISSING_CODES[:3]) & ~with_own_unit & (values <= variable.possible[1]))
+        refusals.update(dict.fromkeys(coded.tolist(), f"{LOOKS_CODED}; if it was measured, write its unit after it"))
+        values[coded] = math.nan
 
     bare = values[~with_own_unit & ~np.isnan(values)]
     inferred = _evident_unit(bare, variable, style)

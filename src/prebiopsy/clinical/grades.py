@@ -28,6 +28,10 @@ BENIGN_WORDS = frozenset(
         "no malignancy",
         "bph",
         "prostatitis",
+        "inflammation",
+        "normal",
+        "none",
+        "no evidence of malignancy",
         "asap",
         "hgpin",
         "pin",
@@ -37,8 +41,22 @@ BENIGN_WORDS = frozenset(
 )
 _PATTERNS = re.compile(r"(?:(\d{1,2}) ?[(=]? ?)??([1-5]) ?\+ ?([1-5])\)?(?: ?[=(] ?(\d{1,2})\)?)?")
 _PREFIX = re.compile(
-    r"(?:(?P<gleason>gleason(?: score| sum)?|gs)|isup(?: gg| grade(?: group)?)?|grade(?: group)?|ggg?):? ?"
+    r"(?:(?P<gleason>gleason(?: score| sum)?|gs|gl)|isup(?: gg| grade(?: group)?)?|grade(?: group)?|ggg?):? ?"
 )
+_LIMIT = re.compile(
+    r"(?:(?P<gleason>gleason(?:score)?|gs)|isup|gg|grade|group)(?P<sign>[>≥]|ge)?(?P<value>[1-9](?:\+[3-5])?)"
+    r"(?(sign)|(?:\+(?!\d)|plus|orhigher|ormore|(?<=[23])-5))"
+)
+# (scale, strictly above, value) -> outcome
+_LIMITS: dict[tuple[str, bool, str], Outcome] = {
+    **{("grade", False, str(grade)): outcome for outcome, grade in LOWEST_GRADE.items()},
+    **{("grade", True, str(grade - 1)): outcome for outcome, grade in LOWEST_GRADE.items()},
+    **{("gleason", False, score): "any_cancer" for score in ("6", "3+3")},
+    **{("gleason", False, score): "gg2_plus" for score in ("7", "3+4")},
+    **{("gleason", True, score): "gg2_plus" for score in ("6", "3+3")},
+    ("gleason", False, "4+3"): "gg3_plus",
+    ("gleason", True, "3+4"): "gg3_plus",
+}
 _SUMS = {"6": (1, 1), "7": (2, 3), "7a": (2, 2), "7b": (3, 3), "8": (4, 4), "9": (5, 5), "10": (5, 5)}
 
 
@@ -62,6 +80,10 @@ def grade_bounds(text: str, scale: Scale) -> tuple[int, int] | None:
 
 
 def _one_lesion(entry: str, scale: Scale) -> tuple[int, int]:
+    # A tertiary pattern does not enter a biopsy's grade group, and a grade group after a score repeats it.
+    entry = re.sub(
+        r"^(?:acinar )?(?:adeno)?carcinoma:? (?=.)|(?<=[\d)]) ?\((?:tertiary|gg|isup|grade group) ?\d\)$", "", entry
+    )
     if prefix := _PREFIX.match(entry):
         scale = "gleason" if prefix["gleason"] else "grade_group"
         entry = "".join(lesion_entries(entry[prefix.end() :]))
@@ -92,23 +114,25 @@ def outcome_named_by(header: str) -> Outcome | None:
     >>> [outcome_named_by(header) for header in ("case_csPCa", "ISUP ≥ 3", "is_cancer", "result")]
     ['gg2_plus', 'gg3_plus', 'any_cancer', None]
     """
-    name = re.sub(r"[ _]", "", tidy(header)).replace(">=", "≥")
-    grade = re.search(r"(?:isup|gg|grade|group)(>|≥|ge)?([1-3])(?:\+|plus|orhigher|ormore|-5)?(?!\d)", name)
-    if grade and (grade[1] or grade[0][-1] != grade[2]):
-        lowest = int(grade[2]) + (grade[1] == ">")
-        return next((outcome for outcome, level in LOWEST_GRADE.items() if level == lowest), None)
-    if re.search(r"(?:gleason|gs)(?:≥7|≥3\+4|>6|7\+|7plus)", name):
-        return "gg2_plus"
+    name = _compact(header)
+    if limit := _LIMIT.search(name):
+        return _LIMITS.get(("gleason" if limit["gleason"] else "grade", limit["sign"] == ">", limit["value"]))
     if names_absence(header):
         return None
-    if re.search(r"cspc|significant|sig(?:cancer|pca)|clinsig|highgrade", name):
+    if re.search(r"cspc|significant|sig(?:cancer|pca)|clinsig|highgrade(?:$|cancer|pca?|prostate|disease)", name):
         return "gg2_plus"
-    name = re.sub(r"[(\[][^()\[\]]*(?:yes|y/n|0/1|1/0|=)[^()\[\]]*[)\]]", "", name).removesuffix("?")
-    return (
-        "any_cancer"
-        if re.fullmatch(r"(?:is|has|any)?(?:prostate)?(?:cancer|pca?)(?:found|detected|any)?", name)
-        else None
-    )
+    words = " ".join(words_of(header))
+    says_cancer = re.search(r"cancer|\bpca?\b|malignan|carcinoma|positive (?:biopsy|bx)|(?:biopsy|bx) positive", words)
+    return "any_cancer" if says_cancer and not re.search(r"grade|risk|aggress|relevant", words) else None
+
+
+def states_limit(header: str) -> bool:
+    """Whether a header draws a line through the grades, as "ISUP ≥ 4" does, so that its column is yes/no."""
+    return bool(_LIMIT.search(_compact(header)))
+
+
+def _compact(header: str) -> str:
+    return re.sub(r"[ _()\[\]]", "", tidy(header)).replace(">=", "≥")
 
 
 def names_absence(header: str) -> bool:

@@ -11,10 +11,11 @@ from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
 MAX_HEADER_CHARACTERS = 300
 UNITS = frozenset(unit for variable in VARIABLES.values() for unit in variable.factors)
 _FILLER = frozenset(["patient", "pt", "result", "value", "level", "serum", "score", "status", "baseline", "at", "in"])
-_TIMING = re.compile(r"\b(?:pre ?biopsy|(?:at|before) (?:the )?(?:time of )?biopsy)\b")
+_TIMING = re.compile(r"\b(?:pre ?(?:biopsy|bx)|(?:at|before) (?:the )?(?:time of )?biopsy)\b")
 _BRACKET = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
+_BARE_CODING = re.compile(r"(?<=[ ,:])(?:\d+ ?= ?[^\W\d]|(?:yes|no|normal|abnormal) ?= ?\d).*")
 _CODE_FIRST = re.compile(r"(\d+)\s*[=:-]\s*([^\W\d][^,;/=\d]*)")
-_CODE_LAST = re.compile(r"([^\W\d][^,;/=\d]*)[=:]\s*(\d+)")
+_CODE_LAST = re.compile(r"([^\W\d][^,;/=\d]*)(?<![<>])[=:]\s*(\d+)")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ def parse_header(header: str) -> Header:
     """
     text = tidy(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", header[:MAX_HEADER_CHARACTERS]))
     unit, remark, legend = "", list[str](), {}
+    text = _BARE_CODING.sub(r"(\g<0>)", text) if "(" not in text else text
     for inside in _BRACKET.findall(text):
         pairs = _CODE_FIRST.findall(inside) if inside.strip()[:1].isdigit() else []
         if pairs := pairs or [(code, word) for word, code in _CODE_LAST.findall(inside)]:
@@ -67,7 +69,7 @@ def parse_header(header: str) -> Header:
 
 def _lists_answers(text: str) -> bool:
     answers = YES_WORDS | NO_WORDS | {"normal", "abnormal", "5", "or"}
-    return set(words_of(text)) <= answers
+    return len(words_of(text)) != 1 and set(words_of(text)) <= answers
 
 
 def _core(words: tuple[str, ...], variable: Variable) -> str:
@@ -98,7 +100,7 @@ def names_variable(header: str, variable: Variable) -> bool:
     words = parsed.words + parsed.remark
     if parsed.unit in ("%", "percent", "ratio", "fraction"):
         words += ("percent",)  # "Free PSA (%)" is not free PSA
-    return _is_named(words, variable) or means_opposite(header, variable)
+    return _is_named(words, variable) or "".join(words) in map(squashed, variable.opposites)
 
 
 def may_name_variable(header: str, variable: Variable) -> bool:
@@ -108,7 +110,23 @@ def may_name_variable(header: str, variable: Variable) -> bool:
 
 
 def means_opposite(header: str, variable: Variable) -> bool:
-    return bool(variable.opposites) and "".join(parse_header(header).words) in map(squashed, variable.opposites)
+    """Whether yes under this header means no, as under "Normal DRE" or "No 5-ARI"."""
+    parsed = parse_header(header)
+    words = parsed.words + parsed.remark
+    if variable.kind != "yes_no" or variable.name not in VARIABLES:
+        return False
+    if variable.name == "dre_abnormal" and {"normal", "negative"} & set(words):
+        return not {"abnormal", "positive"} & set(words)
+    negated = words[:1] in (("no",), ("not",), ("without",)) and words[1:2] != ("of",)
+    return negated or any(squashed(name) in "".join(words) for name in variable.opposites)
+
+
+def numbers_a_lesion(header: str) -> bool:
+    """Whether a header is the PI-RADS of one lesion among several, such as "PI-RADS 2nd lesion"."""
+    ordinal = r"(?:lesion ?|l)?(?:[1-9](?:st|nd|rd|th)?|first|second|third|fourth|additional|other)"
+    name = " ".join(words_of(header)).replace("pi rads", "pirads")
+    rest = re.sub(r"pirads|\b(?:lesion|score|of)\b", "", name).strip()
+    return "pirads" in name and bool(re.fullmatch(ordinal, rest))
 
 
 @lru_cache(maxsize=20_000)

@@ -36,6 +36,10 @@ UNKNOWN_WORDS = frozenset(
         "not assessed",
         "not applicable",
         "pending",
+        "not measured",
+        "not tested",
+        "not obtained",
+        "no data",
         "unsure",
         "don't know",
     ]

@@ -96,7 +96,7 @@ _ALL = (
         unit="ng/mL",
         possible=(0.001, 50_000),
         usual=(0.5, 100),
-        synonyms=_each("tpsa|total psa|psa total|psat|ipsa|prostate specific antigen"),
+        synonyms=_each("tpsa|total psa|psa total|psat|ipsa|initial psa|prostate specific antigen"),
         factors=_CONCENTRATION,
     ),
     Variable(
@@ -170,8 +170,8 @@ _ALL = (
         "peripheral_zone",
         "Peripheral-zone lesion",
         "pz|involving pz|pz involvement|zone",
-        no="tz|transition|transitional|transition zone|cz|afs",
-        yes="pz|peripheral|peripheral zone|pz+tz|tz+pz|pz,tz|tz,pz|pz/tz|tz/pz|both",
+        no="tz|transition|transitional|transition zone|cz|afs|tza|tzp",
+        yes="pz|peripheral|peripheral zone|pza|pzpl|pzpm|both",
         also="lesion|the",
     ),
     Variable(
@@ -181,17 +181,20 @@ _ALL = (
         answers=("normal", "abnormal"),
         synonyms=_each("digital rectal exam|digital rectal examination|rectal exam|rectal examination"),
         opposites=_each("dre normal|normal dre|dre negative|negative dre"),
-        qualifiers=_each("abnormal|suspicious|positive|finding|findings"),
+        qualifiers=_each("abnormal|abn|suspicious|positive|finding|findings"),
         words=_meaning(
-            "normal|negative|neg|benign|unremarkable|not suspicious|non-suspicious|unsuspicious|t1c|ct1c",
-            "abnormal|positive|pos|suspicious|suspect|nodule|nodular|palpable|t2|t2a|t2b|t2c|t3|ct2|ct3",
+            "normal|negative|neg|benign|unremarkable|not suspicious|non-suspicious|unsuspicious|t1c|ct1c|nad|nl",
+            "abnormal|abn|hard|induration|positive|pos|suspicious|suspect|nodule|nodular|palpable|t2|t2a|t2b|t2c|t3|ct2|ct3",
         ),
     ),
     Variable(
         "prior_negative_biopsy",
         "Prior negative biopsy",
         "yes_no",
-        synonyms=_each("previous negative biopsy|prior neg biopsy|negative prior biopsy|pnb|repeat biopsy"),
+        synonyms=_each(
+            "previous negative biopsy|prior neg biopsy|negative prior biopsy|pnb|repeat biopsy|previous negative"
+            " biopsies|prior negative biopsies"
+        ),
         opposites=_each("biopsy naive|first biopsy|initial biopsy"),
         words=_meaning("naive|biopsy naive|biopsy-naive", "negative|neg"),
     ),
@@ -200,7 +203,9 @@ _ALL = (
         "Biopsy history",
         "category",
         levels=("never biopsied", "negative biopsy", "active surveillance", "positive biopsy"),
-        synonyms=_each("prior biopsy|previous biopsy|earlier biopsy|prior bx|previous bx|clinical group"),
+        synonyms=_each(
+            "prior biopsy|previous biopsy|earlier biopsy|prior bx|previous bx|prev bx|prev biopsy|clinical group"
+        ),
         words=_meaning(
             "bn|naive|biopsy naive|biopsy-naive|never|none|no|n|0|false|first",
             "tn|pnb|negative|neg|prior negative|previous negative|prior negative biopsy|yes|y|1|true|repeat",
@@ -216,7 +221,11 @@ _ALL = (
         words=_meaning("no|none", "yes"),
     ),
     _yes_no("active_surveillance", "Active surveillance", "surveillance", also="on"),
-    _yes_no("prior_cancer", "Prior prostate cancer", "previous prostate cancer|prior pca|history of prostate cancer"),
+    _yes_no(
+        "prior_cancer",
+        "Prior prostate cancer",
+        "previous prostate cancer|previous cancer|previous pca|prior pca|history of prostate cancer",
+    ),
     _yes_no(
         "family_history_first_degree",
         "First-degree family history",
@@ -233,18 +242,21 @@ _ALL = (
         "Race",
         "category",
         levels=("white", "black", "asian", "hispanic", "other"),
-        synonyms=_each("race ethnicity"),
+        synonyms=_each("race ethnicity|ethnic group"),
         words=_meaning(
-            "caucasian|european",
-            "african|african american|african-american|black or african american|afro-caribbean",
+            "caucasian|european|white british|white irish|white other",
+            "african|african american|african-american|black or african american|afro-caribbean|black african|black"
+            " caribbean|black british",
             "chinese|korean|japanese|east asian|south asian",
             "latino|hispanic or latino",
+            "mixed",
         ),
     ),
     _yes_no(
         "five_ari",
         "5-ARI use",
-        "5ari|5 alpha reductase inhibitor|5 alpha reductase inhibitors|finasteride|dutasteride|finasteride dutasteride",
+        "5ari|5aris|5 alpha reductase inhibitor|5 alpha reductase inhibitors|finasteride|dutasteride|finasteride"
+        " dutasteride",
         yes="finasteride|dutasteride",
         also="use|on|therapy|treatment",
     ),
@@ -258,9 +270,10 @@ _ALL = (
 )
 VARIABLES: Mapping[str, Variable] = {variable.name: variable for variable in _ALL}
 
-PATIENT_ID = Variable(
-    "patient_id",
-    "Patient identifier",
-    "category",
-    synonyms=_each("patient|id|pid|mrn|pesel|subject|subject id|patient no|patient number|participant id|nhs number"),
+# In order of preference: a table of examinations numbers both its men and its rows.
+_IDENTIFIERS = (
+    "patient|patient no|patient number|patient code|pat id|pt id|pid|mrn|medical record number|hospital number"
+    "|hospital no|hospital id|nhs number|nhs no|pesel|subject|subject id|participant|participant id"
+    "|id|study id|study no|study number|record id|case|case id|case no|case number|patient name|name|full name"
 )
+PATIENT_ID = Variable("patient_id", "Patient identifier", "category", synonyms=_each(_IDENTIFIERS))

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical import derivation
-from prebiopsy.clinical.cells import Reading, Style, accepted_values, read_cells
-from prebiopsy.clinical.headers import UNITS, means_opposite, parse_header
+from prebiopsy.clinical.cells import LOOKS_CODED, Reading, Style, accepted_values, read_cells
+from prebiopsy.clinical.headers import means_opposite, parse_header
 from prebiopsy.clinical.text import UNKNOWN_WORDS, as_code, unit_key
 from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
+from prebiopsy.cohort import checks
 from prebiopsy.cohort.ledger import Ledger, Match, Problem, Refusal
-from prebiopsy.cohort.matching import UnclearColumn, column_of, variable_named
+from prebiopsy.cohort.matching import UnclearColumn, column_of, further_lesions, variable_named
 from prebiopsy.cohort.options import TableOptions
 from prebiopsy.cohort.table import Table, quoted
-from prebiopsy.errors import InputError, listed
+from prebiopsy.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,8 @@ class Cohort:
         codes, texts = self.table.distinct(key)
         for old, new in self._recoded.get(key, {}).items():
             count = int(np.isin(codes, [index for index, text in enumerate(texts) if as_code(text) == old]).sum())
-            self.assumptions[f'In {quoted(key)}, "{old}" is read as "{new}" (--recode; {men(count)}).'] = None
+            shown = f'"{old}"' if len(old) <= 10 or count > 2 else "one text"  # a remark could name a man
+            self.assumptions[f'In {quoted(key)}, {shown} is read as "{new}" (--recode; {men(count)}).'] = None
         if recoded := self._recoded.get(key):
             texts = [recoded.get(as_code(text), text) for text in texts]
         return codes, texts
@@ -206,83 +209,73 @@ class Cohort:
         key = self.key_of(variable)
         if key is None:
             return Column(np.full(self.size, np.nan), np.zeros(self.size, np.int32))
-        style = self._style(variable, key)
+        column = self._from_column(variable, key)
+        if variable.name == "pirads" and variable.name not in self.chosen:
+            for other in (other for other in further_lesions(self.table) if other != key):
+                lesion = self._from_column(variable, other, ledger_name=f"pirads in {other}")
+                problem = np.maximum(column.problem, lesion.problem)
+                column = Column(np.where(problem, np.nan, np.fmax(column.values, lesion.values)), problem)
+                self.notes["PI-RADS has a column per lesion; the highest counts."] = None
+        return column
+
+    def _from_column(self, variable: Variable, key: str, ledger_name: str = "") -> Column:
+        where = f"{self.table.name}, {quoted(key)}"
+        unit = checks.unit_of(variable, self.table, key, self._units.get(variable.name, ""))
+        style = Style(
+            unit, self.legend(key), means_opposite(self.table.headers[key], variable), not self.table.typed_in
+        )
         codes, texts = self.distinct(key)
-        if variable.kind == "yes_no" and not style.legend and self.size > 1:
-            self._refuse_numbered_answers(variable, key, codes, texts)
         reading = read_cells(texts, variable, style)
+        if variable.kind == "yes_no" and not style.legend and "1" not in self._recoded.get(key, {}):
+            written = self.table.distinct(key)[1] if key in self._recoded else texts
+            checks.refuse_numbered_answers(variable, where, key, written, reading.values)
         column = self.column_from(key, codes, texts, reading)
         if reading.inferred_unit:
             unit = "fractions of 1" if reading.inferred_unit == "fraction" else reading.inferred_unit
             self.assumptions[f"{quoted(key)} is read in {unit}, as its values are impossible otherwise."] = None
-        if variable.name in ("free_psa", "percent_free_psa"):
-            column = self._checked_against_total(variable, key, column, codes, texts)
+
+        faults = [(checks.missing_codes(column.values), LOOKS_CODED)] if variable.kind == "number" else []
+        if variable.name == "free_psa":
+            psa = self.read(VARIABLES["psa"]).values
+            faults.append(checks.above_total(column.values, psa, where, "" if self.table.typed_in else key))
+        elif variable.name == "percent_free_psa" and self.key_of(VARIABLES["free_psa"]):
+            psa, free = self.read(VARIABLES["psa"]).values, self._derived(VARIABLES["free_psa"], 0).values
+            wrong = derivation.contradictory_free_psa(psa, free, column.values) > 0
+            faults.append((wrong, "contradicts free PSA ÷ PSA; correct one of the three"))
+        for wrong, reason in faults:
+            column = self.refusing(column, wrong, key, reason)
+
         remarks = [f"converted from {style.unit}"] if variable.factors.get(style.unit, 1) != 1 else []
         if variable.kind == "pirads" and any(set(text) & set(",;/") for text in texts):
             remarks.append("highest of each list")
         remarks += ["yes and no reversed"] * style.opposite
-        self.record(variable.name, variable.heading, key, column, "; ".join(remarks))
+        self.record(ledger_name or variable.name, variable.heading, key, column, "; ".join(remarks))
         return column
 
-    def _style(self, variable: Variable, key: str) -> Style:
-        header, in_row = self.table.headers[key], self.table.units.get(key, "")
-        # A row of units may hold anything; only what looks like a unit counts.
-        in_row = in_row if in_row in UNITS or "mol" in in_row else ""
-        unit = self._units.get(variable.name) or parse_header(header).unit or in_row
-        if unit and variable.factors and unit not in variable.factors:
-            remedy = f"Convert it, or give its true unit, as in --unit {variable.name}={variable.unit}."
-            if variable.name == "free_psa" and unit in VARIABLES["percent_free_psa"].factors:
-                remedy = f'Use --column "percent_free_psa={key}" instead.'
-            raise UnclearColumn(
-                f"{self.table.name}, {quoted(key)}: {variable.phrase} is read in "
-                f"{listed(variable.factors, most=5, last='or')}, not in {unit}. {remedy}"
-            )
-        return Style(unit, self.legend(key), means_opposite(header, variable), whole_column=self.size > 1)
-
-    def _refuse_numbered_answers(self, variable: Variable, key: str, codes: Ints, texts: list[str]) -> None:
-        """Where 2 is an answer, 1 could be either."""
-        counts = np.bincount(codes, minlength=len(texts))
-        zeros, twos = (
-            sum(count for text, count in zip(texts, counts, strict=True) if as_code(text) == code) for code in "02"
-        )
-        if twos and not zeros and "1" in map(as_code, texts):
-            no, yes = variable.answers
-            raise UnclearColumn(
-                f"{self.table.name}, {quoted(key)}: coded 1 and 2, and either could mean {yes}. "
-                f'Say which, as in --recode "{key}:1={no}" --recode "{key}:2={yes}".'
-            )
-
-    def _checked_against_total(
-        self, variable: Variable, key: str, column: Column, codes: Ints, texts: list[str]
-    ) -> Column:
-        psa, percent = self.read(VARIABLES["psa"]).values, VARIABLES["percent_free_psa"]
-        if variable is percent:
-            free = self._derived(VARIABLES["free_psa"], 0) if self.key_of(VARIABLES["free_psa"]) else None
-            wrong = (
-                np.zeros(self.size, bool)
-                if free is None
-                else derivation.contradictory_free_psa(psa, free.values, column.values) > 0
-            )
-            reason = "contradicts free PSA ÷ PSA; correct one of the three"
-        else:
-            wrong = column.values > psa
-            hint = f'If this column is a percentage, use --column "percent_free_psa={key}"'
-            reason = (
-                "exceeds total PSA."
-                f" {hint if self.table.path or self.size > 1 else 'For a percentage use --percent-free-psa'}"
-            )
-            if wrong.sum() > max(2, 0.3 * np.isfinite(column.values + psa).sum()):
-                # The other rows would be misread just as badly, only without a sign of it.
-                raise UnclearColumn(
-                    f"{self.table.name}, {quoted(key)}: free PSA exceeds total PSA in {wrong.sum():,} rows. {hint}."
-                )
+    def refusing(self, column: Column, wrong: Bools, key: str, reason: str) -> Column:
+        """The column without cells that are readable but cannot be right."""
+        if not wrong.any():
+            return column
+        codes, texts = self.distinct(key)
+        index = {code: self._register(Problem(key, texts[code].strip(), reason)) for code in set(codes[wrong].tolist())}
         problem = np.zeros(self.size, np.int32)
-        by_text = {
-            code: self._register(Problem(key, texts[code].strip(), reason)) for code in set(codes[wrong].tolist())
-        }
-        problem[wrong] = [by_text[code] for code in codes[wrong].tolist()]
+        problem[wrong] = [index[code] for code in codes[wrong].tolist()]
         self._refused_at.append(problem)
-        return Column(np.where(wrong, np.nan, column.values), np.where(wrong, problem, column.problem))
+        return replace(
+            column, values=np.where(wrong, np.nan, column.values), problem=np.where(wrong, problem, column.problem)
+        )
+
+    @cached_property
+    def pirads_of_men(self) -> Column:
+        """PI-RADS for a model of men. With a row per lesion, a man's lesser lesions would understate his risk."""
+        pirads, key = self.read(VARIABLES["pirads"]), self.key_of(VARIABLES["pirads"])
+        if key is None or (identifier := self.key_of(PATIENT_ID)) is None:
+            return pirads
+        age, psa = (self.read_if_clear(VARIABLES[name]) for name in ("age", "psa"))
+        codes, texts = self.table.distinct(identifier)
+        man = np.where(np.array([not text.strip() for text in texts])[codes], -1, codes)
+        reason = "is not the highest among this man's rows. Give him one row, with his lesions as a list such as 3,5"
+        return self.refusing(pirads, checks.lesser_lesions(pirads.values, man, age, psa), key, reason)
 
 
 def men(count: int) -> str:
@@ -303,5 +296,5 @@ def one_man(values: Mapping[str, object], variables: Iterable[Variable]) -> Coho
         if columns.setdefault(variable.name, name) != name:
             raise InputError(f'{variable.label} is given twice, as "{columns[variable.name]}" and as "{name}".')
     cells = {name: np.array([text], dtype=object) for name, text in texts.items()}
-    table = Table("Input", cells, {name: name for name in texts}, np.ones(1, int), from_text=True)
+    table = Table("Input", cells, {name: name for name in texts}, np.ones(1, int), from_text=True, typed_in=True)
     return Cohort(table, TableOptions(column=columns), others.values())

@@ -1,13 +1,15 @@
 """Finding the table in a grid of cells: its header, a row of units, and the rows that hold patients."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Ints
-from prebiopsy.clinical.headers import UNITS, known_variable
+from prebiopsy.clinical.headers import UNITS, known_variable, parse_header
 from prebiopsy.clinical.text import UNKNOWN_WORDS, is_number, tidy, unit_key
-from prebiopsy.cohort.table import Cells, Table, as_text, unique_keys
+from prebiopsy.cohort.table import Cells, Table, as_text, factorised, unique_keys
 from prebiopsy.errors import InputError
 
 MAX_ROWS = 20_000_000
@@ -15,6 +17,8 @@ MAX_COLUMNS = 50_000
 MAX_CELLS = 200_000_000
 HEADER_SEARCH_ROWS = 40
 _HEADER_SEARCH_COLUMNS = 150
+_SUMMARIES = ("mean", "median", "average", "sd", "stdev", "std", "iqr", "min", "max", "sum", "total", "totals", "count")
+_OTHER_THINGS = re.compile(r"lesion|tumou?r|transition|\btz\b|\bpost|prostatectomy|follow")
 
 
 def refuse_oversized(name: str, rows: int, columns: int) -> None:
@@ -41,20 +45,19 @@ def table_from_grid(name: str, grid: Cells, field_counts: Ints | None = None) ->
     if likeness[above] <= 0:
         raise InputError(f"{name} has no header row. Add a first row that names the columns.")
     header_row, rows = filled[above], filled[above + 1 :]
-    headers = [as_text(cell) for cell in grid[header_row]]
-    if above and filled[above - 1] == header_row - 1 and (~_blank(grid[header_row - 1])).sum() > 1:
-        # A header merged over two rows is stored in the upper one.
-        headers = [
-            own if own.strip() else as_text(upper) for own, upper in zip(headers, grid[header_row - 1], strict=True)
-        ]
-    notes = [f"The header is in row {header_row + 1}; the rows above it were skipped."] if above else []
+    headers, notes = [as_text(cell) for cell in grid[header_row]], []
+    if above:
+        _refuse_table_above(name, grid, filled[:above], header_row)
+        notes.append(f"The header is in row {header_row + 1}; the rows above it were skipped.")
+        if filled[above - 1] == header_row - 1 and (~_blank(grid[header_row - 1])).sum() > 1:
+            headers = _with_group_names(headers, [as_text(cell) for cell in grid[header_row - 1]])
 
-    units = [unit_key(as_text(cell)).strip("()[]") for cell in grid[rows[0]]] if rows.size else []
-    if UNITS.intersection(units) - {"y"} and not any(map(is_number, units)):
+    below = [as_text(cell) for cell in grid[rows[0]]] if rows.size else []
+    if _holds_units(below, headers):
         notes.append(f"Row {rows[0] + 1} holds units.")
         rows = rows[1:]
     else:
-        units = [""] * len(headers)
+        below = [""] * len(headers)
     if not rows.size:
         raise InputError(f"{name} has a header and no rows. Export it again with the data.")
     if empty := int(rows[-1] - rows[0] + 1 - len(rows)):
@@ -63,18 +66,99 @@ def table_from_grid(name: str, grid: Cells, field_counts: Ints | None = None) ->
     body = grid[rows] if empty else grid[rows[0] : rows[-1] + 1]
     kept = [index for index, header in enumerate(headers) if header.strip() or not _blank(body[:, index]).all()]
     keys = list(unique_keys(headers))
-    ragged = {}
+    ragged = _summary_rows(body) | _repeated_headers(name, body, headers, rows)
     if field_counts is not None:
-        ragged = _ragged(name, field_counts[rows], int(field_counts[header_row]), kept[-1] + 1, rows)
+        ragged |= _ragged(name, field_counts[rows], int(field_counts[header_row]), kept[-1] + 1, rows)
     return Table(
         name,
         {keys[index]: body[:, index] for index in kept},
         {keys[index]: headers[index] for index in kept},
         rows + 1,
         tuple(notes),
-        units={keys[index]: units[index] for index in kept if units[index]},
+        units={keys[index]: _unit(below[index]) for index in kept if below[index]},
+        legends={keys[index]: _coding(below[index]) for index in kept if below[index]},
         ragged=ragged,
     )
+
+
+def _unit(cell: str) -> str:
+    return unit_key(cell).strip("()[]")
+
+
+def _coding(cell: str) -> Mapping[str, str]:
+    return parse_header(f"({cell.strip('()[] ')})").legend
+
+
+def _holds_units(cells: list[str], headers: list[str]) -> bool:
+    own = [
+        _unit(cell) in getattr(known_variable(header), "factors", ())
+        for cell, header in zip(cells[:_HEADER_SEARCH_COLUMNS], headers, strict=False)
+    ]
+    others = [
+        cell
+        for cell in cells[:_HEADER_SEARCH_COLUMNS]
+        if _coding(cell) or (_unit(cell) in UNITS and _unit(cell) not in ("y", "g"))
+    ]
+    return (any(own) or bool(others)) and not any(map(is_number, cells))
+
+
+def _with_group_names(headers: list[str], upper: list[str]) -> list[str]:
+    """The row above completes a header: "Volume" under "Index lesion" is not the prostate's."""
+    completed, group = [], ""
+    for own, above in zip(headers, upper, strict=True):
+        group, both = above.strip() or group, f"{above.strip() or group} {own}"
+        changes = (
+            known_variable(both)
+            if not known_variable(own)
+            else _OTHER_THINGS.search(tidy(group)) and not known_variable(both)
+        )
+        completed.append(above if not own.strip() else both if changes else own)
+    return completed
+
+
+def _refuse_table_above(name: str, grid: Cells, skipped: Ints, header_row: int) -> None:
+    for upper, lower in pairwise(skipped):
+        names, values = ([as_text(cell) for cell in grid[row, :_HEADER_SEARCH_COLUMNS]] for row in (upper, lower))
+        if sum(map(bool, map(known_variable, names))) > 1 and sum(map(is_number, values)) > 1:
+            raise _two_tables(name, upper, header_row)
+
+
+def _two_tables(name: str, first: int, second: int) -> InputError:
+    return InputError(
+        f"{name} has different headers in rows {first + 1} and {second + 1}. Put all men under one header."
+    )
+
+
+def _repeated_headers(name: str, body: Cells, headers: list[str], rows: Ints) -> dict[int, str]:
+    """A second header within the table is harmless only if it is the same as the first."""
+    numeric = (
+        index
+        for index, header in enumerate(headers[:_HEADER_SEARCH_COLUMNS])
+        if getattr(known_variable(header), "unit", "")
+    )
+    if (column := next(numeric, None)) is None:
+        return {}
+    codes, cells = factorised(body[:, column])
+    words = [index for index, cell in enumerate(cells) if isinstance(cell, str) and cell.lstrip()[:1].isalpha()]
+    repeated = {}
+    for position in np.flatnonzero(np.isin(codes, words))[:5000].tolist():
+        texts = [as_text(cell) for cell in body[position]]
+        if list(map(tidy, texts)) == list(map(tidy, headers)):
+            repeated[position] = "repeats the header"
+        elif not any(map(is_number, texts)) and sum(map(bool, map(known_variable, texts[:_HEADER_SEARCH_COLUMNS]))) > 1:
+            raise _two_tables(name, rows[0] - 1, rows[position])
+    return repeated
+
+
+def _summary_rows(body: Cells) -> dict[int, str]:
+    """Means and totals under a table would pass for men."""
+    firsts = {
+        position: next(text for cell in body[position] if (text := as_text(cell)).strip())
+        for position in range(max(1, len(body) - 20), len(body))
+    }
+    return {
+        position: "is a summary, not a man" for position, text in firsts.items() if tidy(text).rstrip(":") in _SUMMARIES
+    }
 
 
 def _blank(cells: Cells) -> Bools:

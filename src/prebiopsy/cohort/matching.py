@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from prebiopsy.clinical.headers import known_variable, may_name_variable, names_variable, squashed
+from prebiopsy.clinical.headers import known_variable, may_name_variable, names_variable, numbers_a_lesion, squashed
 from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
 from prebiopsy.cohort.table import Table, quoted
 from prebiopsy.errors import InputError, listed, suggestion
@@ -21,10 +21,19 @@ def variable_named(name: str, others: Mapping[str, Variable], *, where: str) -> 
     raise InputError(f'{where}: "{name}" is not a variable. {suggestion(name, variables)}')
 
 
+def further_lesions(table: Table) -> list[str]:
+    """Columns that each hold one lesion's PI-RADS. The highest of them counts."""
+    return [key for key, header in table.headers.items() if numbers_a_lesion(header)]
+
+
 def column_of(variable: Variable, table: Table, chosen: Mapping[str, str | None]) -> str | None:
     """The key of a variable's column, if there is one. `chosen` holds the user's own choices."""
     if variable.name in chosen:
         return chosen[variable.name]
+    if variable is PATIENT_ID:
+        by_name = {squashed(header): key for key, header in reversed(list(table.headers.items()))}
+        names = (variable.name, variable.label, *variable.synonyms)
+        return next((by_name[squashed(name)] for name in names if squashed(name) in by_name), None)
     is_clinical = variable.name in VARIABLES
     if not is_clinical and variable.name in table.columns:
         return variable.name
@@ -35,6 +44,8 @@ def column_of(variable: Variable, table: Table, chosen: Mapping[str, str | None]
         if key not in taken
     }
     keys = [key for key, header in headers.items() if names_variable(header, variable)]
+    if variable.name == "pirads" and (lesions := further_lesions(table)):
+        keys = [key for key in keys if key not in lesions] or lesions[:1]
     if len(keys) > 1:
         keys = [key for key in keys if any(text.strip() for text in table.distinct(key)[1])] or keys[:1]
     if len(keys) > 1:

@@ -35,6 +35,8 @@ class Options(BaseModel):
     @classmethod
     def _pairs_as_typed(cls, value: Any, info: ValidationInfo) -> Any:
         """A mapping may be given as the command line takes it: "KEY=VALUE", or a list of those."""
+        if info.field_name in ("threshold", "sensitivity", "split") and isinstance(value, str) and value.endswith("%"):
+            return float(value[:-1].replace(",", ".")) / 100
         return cls.as_mapping(str(info.field_name), value)
 
     @classmethod

@@ -8,7 +8,7 @@ import numpy as np
 
 from prebiopsy.arrays import Floats, Ints
 from prebiopsy.clinical import grades
-from prebiopsy.clinical.cells import Reading, Unreadable
+from prebiopsy.clinical.cells import Reading, Unreadable, completed_legend
 from prebiopsy.clinical.grades import LOWEST_GRADE, OUTCOME_NAMES, Outcome, Scale
 from prebiopsy.clinical.text import NO_WORDS, UNKNOWN_WORDS, YES_WORDS, as_code
 from prebiopsy.cohort.cohort import Cohort, Column, men
@@ -20,6 +20,7 @@ Recorded = Outcome | Scale
 _YES = YES_WORDS | {"positive", "pos", "cancer", "pca", "malignant"}
 _NO = NO_WORDS | grades.BENIGN_WORDS
 _SIGNIFICANT = {"cspca": 1.0, "cspc": 1.0, "significant": 1.0, "insignificant": 0.0, "not significant": 0.0}
+_NOT_GRADED = ("", "-", "--", "na", "n/a", "n.a", "not applicable")
 _SCALE_NAMES = {"grade_group": "ISUP grade groups", "gleason": "Gleason scores"}
 
 
@@ -61,9 +62,10 @@ def read_results(cohort: Cohort, options: OutcomeOptions, *, presumed: Outcome |
     """`presumed` is what a yes/no column records if neither the user nor its header says."""
     key = cohort.table.key(options.outcome)
     codes, texts = cohort.distinct(key)
-    legend = cohort.legend(key)
-    words = [as_code(text) for text in texts]
-    recorded = options.outcome_is or _recorded(cohort, key, words, np.bincount(codes), presumed)
+    legend, words = cohort.legend(key), [as_code(text) for text in texts]
+    if len(legend) == 1 and set(words) - UNKNOWN_WORDS <= {"0", "1"}:
+        legend = completed_legend(legend, words, {"cancer": 1, "benign": 0, **dict.fromkeys(_YES, 1), **_SIGNIFICANT})
+    recorded = options.outcome_is or _recorded(cohort, key, words, legend, np.bincount(codes), presumed)
 
     bounds, refusals = np.full((len(words), 2), np.nan), {}
     for index, word in enumerate(words):
@@ -74,11 +76,15 @@ def read_results(cohort: Cohort, options: OutcomeOptions, *, presumed: Outcome |
     column = cohort.column_from(key, codes, texts, Reading(bounds[:, 0], refusals))
     lowest, highest = column.values, np.where(column.refused, np.nan, bounds[codes, 1])
 
-    blank = np.array([not word for word in words])[codes] & column.unknown
+    blank = np.array([word in _NOT_GRADED for word in words])[codes] & column.unknown
     if options.blank_outcome == "benign":
         lowest[blank] = highest[blank] = 0
         cohort.assumptions[f"An empty {quoted(key)} is taken as benign (--blank-outcome; {men(blank.sum())})."] = None
-    elif not options.blank_outcome and column.unknown.any() and not (lowest == 0).any():
+    elif (
+        not options.blank_outcome
+        and blank.sum() > 4 * (lowest == 0).sum()
+        and (lowest == 0).sum() < 0.1 * (lowest > 0).sum()
+    ):
         _complete_from_cancer_column(cohort, key, column, lowest, highest)
     results = BiopsyResults(key, recorded, lowest, highest, column.problem)
     cohort.record("outcome", "Biopsy result", key, Column(lowest, column.problem), results.meaning)
@@ -103,8 +109,10 @@ def _bounds(word: str, label: str, recorded: Recorded) -> tuple[int, int] | None
     return (LOWEST_GRADE[recorded], 5) if answer else (0, LOWEST_GRADE[recorded] - 1)
 
 
-def _recorded(cohort: Cohort, key: str, words: list[str], counts: Ints, presumed: Outcome | None) -> Recorded:
-    where, header, legend = (f"{cohort.table.name}, {quoted(key)}", cohort.table.headers[key], cohort.legend(key))
+def _recorded(
+    cohort: Cohort, key: str, words: list[str], legend: dict[str, str], counts: Ints, presumed: Outcome | None
+) -> Recorded:
+    where, header = f"{cohort.table.name}, {quoted(key)}", cohort.table.headers[key]
     known = {word: 0 for word in words if word not in UNKNOWN_WORDS}
     for word, count in zip(words, counts, strict=True):
         if word in known:
@@ -121,6 +129,8 @@ def _recorded(cohort: Cohort, key: str, words: list[str], counts: Ints, presumed
         return readable / sum(known.values())
 
     named, scale = grades.outcome_named_by(header), grades.scale_named_by(header)
+    if grades.states_limit(header) and not named:
+        raise InputError(f"{where}: no model here predicts that grade. Use a column of grades, or give --outcome-is.")
     as_answers, as_groups, as_scores = share("gg2_plus"), share("grade_group"), share("gleason")
     says_grades = scale and not named and not set(known) & (YES_WORDS - {"1"})
     if says_grades or (not named and as_answers < 0.9) or (named == "any_cancer" and as_answers < 0.5):
@@ -142,10 +152,13 @@ def _recorded(cohort: Cohort, key: str, words: list[str], counts: Ints, presumed
             f"{where}: the header suggests that yes means no cancer. Reverse the column with --recode if so, "
             "and name its outcome with --outcome-is."
         )
-    if set(known) & set(_SIGNIFICANT):
+    said = {as_code(legend.get(word, word)) for word in known}
+    if said & set(_SIGNIFICANT):
         named = "gg2_plus"
+    elif said & {"cancer", "pca", "malignant", "benign"}:
+        named = named or "any_cancer"
     if outcome := named or presumed:
-        basis = "going by its header" if named else "although its header does not say so"
+        basis = "going by its wording" if named else "although its header does not say so"
         cohort.assumptions[
             f"Yes in {quoted(key)} is taken to mean {OUTCOME_NAMES[outcome]}, {basis} (--outcome-is)."
         ] = None
@@ -172,6 +185,7 @@ def _complete_from_cancer_column(cohort: Cohort, key: str, column: Column, lowes
                 ] = None
                 return
     raise InputError(
-        f"{cohort.table.name}, {quoted(key)}: no man is recorded as free of cancer, and {men(column.unknown.sum())} "
-        "have no result. If an empty cell means benign, add --blank-outcome benign; if not, --blank-outcome unknown."
+        f"{cohort.table.name}, {quoted(key)}: only {men(int((lowest == 0).sum()))} are recorded as free of cancer, and"
+        f" {column.unknown.sum():,} have no result. If an empty cell or N/A means benign, add --blank-outcome benign;"
+        " if not, --blank-outcome unknown."
     )

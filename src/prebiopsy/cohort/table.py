@@ -28,10 +28,11 @@ class Table:
     notes: tuple[str, ...] = ()
     units: Mapping[str, str] = field(default_factory=dict)  # from a row of units
     legends: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # SPSS and Stata value labels
-    ragged: Mapping[int, str] = field(default_factory=dict)  # position -> why its cells may have slipped
+    ragged: Mapping[int, str] = field(default_factory=dict)  # position -> why the whole row is refused
     path: Path | None = None
     sha256: str = ""
     source_frame: "pd.DataFrame | None" = None
+    typed_in: bool = False  # one man's values, which are no evidence of their own units
     from_text: bool = False  # numbers and words were stored alike
 
     def __len__(self) -> int:

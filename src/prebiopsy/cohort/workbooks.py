@@ -4,13 +4,17 @@ import io
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from prebiopsy.clinical.headers import known_variable
 from prebiopsy.cohort.layout import refuse_oversized, table_from_grid
-from prebiopsy.cohort.table import Table, as_text, quoted, unique_keys
+from prebiopsy.cohort.table import Cells, Table, as_text, quoted, unique_keys
 from prebiopsy.errors import InputError, listed, suggestion
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 
@@ -21,15 +25,12 @@ def read_workbook(name: str, content: bytes, sheet: str | None) -> Table:
     try:
         _refuse_vast(name, content)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        titles = workbook.sheet_names
+        titles, merges = workbook.sheet_names, not name.lower().endswith(".ods")  # the parser has none for ods
         if sheet is not None:
             titles = [title for title in titles if title.strip().casefold() == sheet.strip().casefold()]
             if not titles:
                 raise InputError(f'{name} has no sheet "{sheet}". {suggestion(sheet, workbook.sheet_names)}')
-        grids = {
-            title: workbook.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
-            for title in titles
-        }
+        grids = {title: _grid(workbook.get_sheet_by_name(title, load_merged_cells=merges), merges) for title in titles}
     except (CalamineError, zipfile.BadZipFile, OSError) as error:
         raise InputError(
             f"{name} cannot be opened as a workbook ({error}). Remove any password and any stray cell far from the"
@@ -37,9 +38,9 @@ def read_workbook(name: str, content: bytes, sheet: str | None) -> Table:
         ) from None
 
     tables, refusals = {}, []
-    for title, rows in grids.items():
+    for title, grid in grids.items():
         try:
-            tables[title] = table_from_grid(name, np.array(rows or [[""]], dtype=object))
+            tables[title] = table_from_grid(name, grid)
         except InputError as refusal:
             refusals.append(refusal)
     if not tables:
@@ -52,6 +53,19 @@ def read_workbook(name: str, content: bytes, sheet: str | None) -> Table:
     if len(workbook.sheet_names) > 1:
         return replace(table, notes=(f"Only the sheet {quoted(candidates[0])} was read.", *table.notes))
     return table
+
+
+def _grid(sheet: "CalamineSheet", merges: bool) -> Cells:
+    from python_calamine import CellError
+
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    grid = np.array(rows or [[""]], dtype=object)
+    for index in (index for index, row in enumerate(rows) if CellError in map(type, row)):
+        grid[index] = [cell.value if isinstance(cell, CellError) else cell for cell in rows[index]]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+        if top < len(grid) and left < grid.shape[1]:  # a value merged down holds for each of its rows
+            grid[top : bottom + 1, left] = grid[top, left]
+    return grid
 
 
 def _refuse_vast(name: str, content: bytes) -> None:

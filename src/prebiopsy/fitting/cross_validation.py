@@ -1,11 +1,13 @@
 """Judging each man by a model that never saw him: repeated stratified folds, or one group at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.discrimination import Ranking
+from prebiopsy.evaluation.thresholds import Decisions
 from prebiopsy.fitting import scoring
 from prebiopsy.fitting.procedure import Resampler, stratified_folds
 from prebiopsy.fitting.scoring import Resampled, Scores
@@ -15,21 +17,23 @@ from prebiopsy.fitting.scoring import Resampled, Scores
 class CrossValidation:
     summary: Resampled
     log_odds: Floats  # each man's mean over the fits that left him out; NaN if all of those failed
+    decisions: tuple[Decisions, ...] = ()  # at the thresholds asked for: a repeat's mean counts, rounded
 
     def to_dict(self) -> dict[str, object]:
         return self.summary.to_dict()
 
 
-def cross_validate(resampler: Resampler, folds: int, repeats: int) -> CrossValidation:
+def cross_validate(resampler: Resampler, folds: int, repeats: int, thresholds: Sequence[float] = ()) -> CrossValidation:
     """AUC and rates are taken within each fold, as caret does: pooling would compare different models' scores.
 
     Calibration is pooled over a repeat's folds, because one fold holds too few men for it.
     """
     event, rows = resampler.event, len(resampler.event)
+    limits = np.log(np.divide(thresholds, np.subtract(1, thresholds)))  # rising
 
     def work(
         items: range, sampling: np.random.Generator, fitting: np.random.Generator
-    ) -> tuple[Scores, Floats, Floats]:
+    ) -> tuple[Scores, Floats, Floats, Floats]:
         fold = stratified_folds(event, resampler.patient, folds, len(items), sampling)
         weights = (fold[:, None] != np.arange(folds, dtype=fold.dtype)[:, None]).reshape(-1, rows).astype(float)
         fitted = resampler.fit(weights, fitting)
@@ -47,23 +51,34 @@ def cross_validate(resampler: Resampler, folds: int, repeats: int) -> CrossValid
             fitted.succeeded[own_fit].astype(float),
         )
         scores = scoring.only(fitted.succeeded, scores) | scoring.calibration_scores(event, pooled, judged)
+        band = np.searchsorted(limits, pooled, side="right") + (len(limits) + 1) * event
         return (
             scores,
             fitted.chosen[fitted.succeeded].astype(float),
             np.array([pooled.sum(axis=0), judged.sum(axis=0)]),
+            np.bincount(band.ravel(), judged.ravel(), 2 * len(limits) + 2).reshape(2, -1).astype(float),
         )
 
-    scores, chosen, totals = [], [], np.zeros((2, rows))
-    for batch_scores, batch_chosen, sums in resampler.batches("Cross-validation", repeats, work, fits_each=folds):
+    scores, chosen, totals, bands = [], [], np.zeros((2, rows)), np.zeros((2, len(limits) + 1))
+    for batch_scores, batch_chosen, sums, counts in resampler.batches(
+        "Cross-validation", repeats, work, fits_each=folds
+    ):
         scores.append(batch_scores)
         chosen.append(batch_chosen)
         totals += sums
+        bands += counts
     method = f"stratified {folds}-fold cross-validation, {repeats:,} repeat{'s' * (repeats > 1)}"
     summary = scoring.averaged(
         method, scoring.joined(scores), resampler.procedure.choices, np.concatenate(chosen), folds * repeats
     )
+    cancers, others = int(event.sum()), int((~event).sum())
+    below = np.cumsum(bands, axis=1)[:, :-1] / np.maximum(bands.sum(axis=1, keepdims=True), 1) * [[others], [cancers]]
+    decisions = tuple(
+        Decisions(threshold, cancers - missed, others - spared, spared, missed)
+        for threshold, spared, missed in zip(thresholds, *below.round().astype(int).tolist(), strict=True)
+    )
     with np.errstate(invalid="ignore"):
-        return CrossValidation(summary, totals[0] / totals[1])
+        return CrossValidation(summary, totals[0] / totals[1], decisions)
 
 
 def _members(fold: Ints, folds: int) -> tuple[Ints, Floats]:

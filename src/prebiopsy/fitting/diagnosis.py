@@ -63,7 +63,13 @@ def check_design(procedure: LogisticProcedure, prepared: Prepared) -> None:
 def failure(procedure: LogisticProcedure, prepared: Prepared, variance: Floats) -> InputError:
     """Why the fit on the whole cohort did not converge."""
     search, predictors = procedure.search(prepared.problem), procedure.candidates.predictors
-    alone = [each.name for index, each in enumerate(predictors) if not search.alone(index, RESAMPLE).converged[0]]
+    alone = []
+    for index, predictor in enumerate(predictors):
+        if not (fits := search.alone(index, RESAMPLE)).converged[0]:
+            vague = fits.variance[0, 1:] > MAX_VARIANCE / 100
+            # If every category is undetermined, the cause is their reference.
+            categories = [name for name, flag in zip(predictor.term_names, vague, strict=True) if flag]
+            alone += categories if predictor.reference and 0 < len(categories) < len(vague) else [predictor.name]
     if alone:
         return InputError(
             f"Separation: {listed(map(quoted, alone))} has a category or range in which all men or none have the"
@@ -75,6 +81,7 @@ def failure(procedure: LogisticProcedure, prepared: Prepared, variance: Floats) 
         quoted(name) for name, flagged in zip(procedure.candidates.term_names, vague, strict=True) if flagged
     )
     return InputError(
-        f"Separation or near collinearity: together {names} either split the men with and without the outcome"
-        f" perfectly, or almost duplicate one another. Use fewer predictors. Otherwise: {_FIRTH}"
+        f"Separation or near collinearity: together {names} either split the men with and without the outcome "
+        "perfectly, or almost duplicate one another. Use fewer predictors or knots, or the logarithm of a skewed "
+        f"one. Otherwise: {_FIRTH}"
     )

@@ -85,8 +85,11 @@ class Scaling:
 
     @classmethod
     def of(cls, columns: Floats) -> "Scaling":
-        spread = columns.std(axis=1)
-        return cls(columns.mean(axis=1), np.where(spread > 0, spread, 1))
+        # By the bulk of the men: one PSA of 2,000 must not shrink everyone else's spline to nothing.
+        low, high = np.quantile(columns, [0.05, 0.95], axis=1, keepdims=True) if columns.size else (0, 0)
+        bulk, whole = np.clip(columns, low, high), columns.std(axis=1)
+        spread = np.where(bulk.std(axis=1) > 1e-6 * whole, bulk.std(axis=1), whole)
+        return cls(bulk.mean(axis=1), np.where(spread > 1e-12 * np.abs(columns).max(axis=1), spread, 1))
 
     def design(self, columns: Floats) -> Design:
         design = with_intercept(columns)

@@ -15,7 +15,7 @@ from prebiopsy.fitting.diagnosis import independent_columns
 from prebiopsy.fitting.predictors import Scaling
 from prebiopsy.fitting.procedure import Fitted
 from prebiopsy.regression.design import Design
-from prebiopsy.regression.logistic import RESAMPLE, Fits, Problem, fit_logistic, row_deviance
+from prebiopsy.regression.logistic import MAX_VARIANCE, RESAMPLE, Fits, Problem, fit_logistic, row_deviance
 
 Change = Literal["none", "intercept", "slope", "refit"]
 CHANGES: tuple[Change, ...] = get_args(Change)
@@ -88,6 +88,9 @@ class UpdateProcedure:
         start = np.zeros(self._design.terms)
         start[self._independent] = flat
         refit = fit_logistic(problem, start, tolerance=tolerance)
+        if (stuck := np.flatnonzero(~refit.converged)).size:  # as when a reference category has no cancer
+            active[stuck, 1:] &= refit.variance[stuck, 1:] < MAX_VARIANCE / 100
+            refit.put(stuck, fit_logistic(problem.take(stuck), tolerance=tolerance))
         log_odds = np.array(
             [
                 np.broadcast_to(self.original, weights.shape),

@@ -187,6 +187,8 @@ def _axis(model: Model, terms: list[Term], slope: float, man: Mapping[str, float
     values = _round_values(
         low, high, logarithmic=any(term.log for term in terms), whole=variable.name == "lesion_count"
     )
+    if low > 0 and any(term.knots for term in terms):  # a spline of a skewed input does its work among the low values
+        values = list(dict.fromkeys([*values, *_round_values(low, high, logarithmic=True, whole=False)]))
     runs = []
     for start, stop in pairwise([low, *turns, high]):
         ends = [start, stop]

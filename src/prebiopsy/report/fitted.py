@@ -1,5 +1,6 @@
 """The parts that the reports of develop and update share."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -94,7 +95,7 @@ def validation_table(columns: Sequence[tuple[str, Performance | Resampled]], thr
         spread = scheme.standard_deviations.get(name)
         return (
             with_interval(estimate, show)
-            if spread is None
+            if spread is None or math.isnan(spread)
             else f"{show(estimate.value)} ± {percent(round(spread, 2)) if name in RATES else show(spread)}"
         )
 
@@ -171,6 +172,6 @@ def resampling_methods(validation: InternalValidation, options: ResamplingOption
         validation.cross_validation
     )
     return (
-        f"Internal validation was by {schemes}, with seed {options.seed}. Each resample repeated {steps}, and kept a"
-        f" man's rows together.{folds}"
+        f"Internal validation was by {schemes}, with seed {options.seed}. Each resample repeated {steps}, and kept rows"
+        f" with the same patient identifier together.{folds}"
     )

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from xml.sax.saxutils import escape
 
 import docx
+import numpy as np
 from docx.document import Document as WordFile
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
@@ -17,6 +18,7 @@ from prebiopsy._version import __version__
 from prebiopsy.report.document import Bullets, Callout, Document, Figure, Heading, Paragraph, Picture, Table
 
 _TEXT_INCHES, _TWIPS_PER_INCH = 6.69, 1440  # A4 less its margins
+_LETTER_TWIPS = 98  # a generous letter of the tables' font
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -78,11 +80,14 @@ def _blank_file(title: str) -> WordFile:
 
 def _table_xml(table: Table) -> str:
     """Written as XML, since python-docx takes quadratic time to fill cells one by one."""
-    lengths = [
-        max(6, *(min(len(row[index]), 45) for row in table.rows), *map(len, name.split())) + 3
-        for index, name in enumerate(table.header)
-    ]
-    widths = [round(length / sum(lengths) * _TEXT_INCHES * _TWIPS_PER_INCH) for length in lengths]
+    # Each column first gets room for its longest word; what is left goes to those whose cells are longer.
+    columns = list(zip(table.header, *table.rows, strict=True))
+    least = np.array([max(len(word) for cell in cells for word in [*cell.split(), "00"]) for cells in columns])
+    least = np.minimum(least, 24) * _LETTER_TWIPS + 130
+    wanted = np.array([min(max(map(len, cells[1:]), default=0), 70) for cells in columns]) * _LETTER_TWIPS + 130
+    extra, page = np.maximum(wanted - least, 1), _TEXT_INCHES * _TWIPS_PER_INCH
+    spread = least + extra / extra.sum() * max(page - least.sum(), 0)
+    widths = (spread * page / spread.sum()).round().astype(int).tolist()
 
     def rule(side: str, eighths: int) -> str:
         return f'<w:{side} w:val="single" w:sz="{eighths}" w:color="1C2733"/>'

@@ -20,9 +20,9 @@ Status = Literal["ok", "invalid", "ineligible", "missing"]
 STATUSES: tuple[Status, ...] = ("ok", "invalid", "ineligible", "missing")  # after ok, the first that applies
 
 Topic = Literal["ineligible", "missing", "outside", "assumed", "unknown", "imputed", "remark"]
-_OPENINGS: dict[Topic, str] = {
+OPENINGS: dict[Topic, str] = {
     "ineligible": "Only for men with",
-    "missing": "Needs",
+    "missing": "Still to be given:",
     "outside": "Outside the model's population, which is men with",
     "assumed": "Assumed:",
     "unknown": "Calculated without",
@@ -73,7 +73,7 @@ class Application:
         )
         for topic in topics:
             phrases = [finding.phrase for finding in self.about(topic) if finding.rows[row]]
-            notes += phrases if topic == "remark" or not phrases else [f"{_OPENINGS[topic]} {listed(phrases, most=40)}"]
+            notes += phrases if topic == "remark" or not phrases else [f"{OPENINGS[topic]} {listed(phrases, most=40)}"]
         return [f"{note}." for note in notes]
 
     def distinct_notes(self) -> tuple[Ints, list[str]]:
@@ -112,6 +112,8 @@ def check_criteria(
 
 def apply_model(model: Model, cohort: Cohort, *, allow_ineligible: bool = False) -> Application:
     columns = {name: cohort.read(variable) for name, variable in model.variables.items()}
+    if "pirads" in columns and (model.citation or (model.parent and model.parent.citation)):
+        columns["pirads"] = cohort.pirads_of_men  # a published model is of men; a local one may be of lesions
     values = {name: column.values for name, column in columns.items()}
     findings = check_criteria(model.eligibility, columns, model.variables, allow_ineligible=allow_ineligible)
     for entry in model.predictors:

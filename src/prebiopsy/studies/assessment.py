@@ -19,7 +19,7 @@ from prebiopsy.studies.sample import Sample, usual_markers
 
 REFERENCE_THRESHOLD = 0.10  # shown for a model whose source suggests none
 ENOUGH_EVENTS = 100  # and as many non-events: Vergouwe et al. 2005, doi:10.1016/j.jclinepi.2004.06.017
-MAX_GROUPS = 60
+MAX_GROUPS, LEAST_GROUP = 60, 5
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,10 @@ def read_grouping(cohort: Cohort, header: str) -> Grouping:
             "Choose a column such as the centre, or make one with a few categories."
         )
     cohort.record("group", "Groups", key, Column(np.where(codes < 0, np.nan, 0), codes * 0))
-    return Grouping(key, np.where(codes < 0, len(names), codes), [*names, "Not recorded"])
+    # A stray text, such as a name in the wrong cell, must not appear with one man's result.
+    small = np.bincount(codes[codes >= 0], minlength=len(names)) < LEAST_GROUP
+    pooled = np.append(np.where(small, len(names), np.arange(len(names))), len(names) + 1)
+    return Grouping(key, pooled[codes], [*names, f"Groups under {LEAST_GROUP} men", "Not recorded"])
 
 
 def subgroups(

@@ -73,6 +73,10 @@ class Formulas:
         ]
 
     def criterion(self, text: str) -> Criterion:
+        if len(_OPERATOR.findall(text)) > 1 and not any(_OPERATOR.search(key) for key in self._cohort.table.columns):
+            raise InputError(
+                f'--include {quoted(text)}: give one comparison each, as in --include "psa>4" --include "psa<10".'
+            )
         term = self._comparison(self._checked(text))
         if term is None:
             raise InputError(f'--include {quoted(text)}: write a comparison, such as "psa<10" or "dre=normal".')
@@ -211,6 +215,11 @@ class Formulas:
         cohort, key = self._cohort, self._column(text)
         variable = self._clinical(text) if key is None else self._variable_in(key)
         if key is None and variable is None:
+            if re.search(r"[*^:+]|^\w+\(", text):
+                raise InputError(
+                    f"{quoted(text)} is no column and no supported term. Terms are columns, a/b, a>3, log(), log2(), "
+                    "rcs() and factor(). For anything else, add a column to the table."
+                )
             raise InputError(
                 f"{cohort.table.name} has no column {quoted(text)}. {suggestion(text, cohort.table.columns)}"
             )
@@ -272,11 +281,17 @@ class Formulas:
         numbers = sum(count for code, count in known if split_number(code.lstrip("<>≤≥ ")))
         if numbers > total / 2 and not as_category and not labelled and any(is_number(code) for code, _ in known):
             return Input(kind="number", **fields)
-        levels = self._cohort.groups(key)[1]
+        groups, levels = self._cohort.groups(key)
         if len(levels) > min(MAX_LEVELS, max(2, self._cohort.size // 4)):
             raise InputError(
                 f"{self._cohort.table.name}, {quoted(key)} has {len(levels):,} categories, too many to estimate; they"
                 " may also identify men. If it holds measurements, remove their units and words; otherwise merge the"
                 " categories."
+            )
+        if (alone := (groups >= 0) & (np.bincount(groups + 1)[groups + 1] == 1)).any():
+            raise InputError(
+                f"{self._cohort.table.name}, row {self._cohort.table.row_numbers[alone][0]}, {quoted(key)}: only this"
+                f" man has {quoted(levels[groups[alone][0]])}. One man cannot be estimated, and the model file would"
+                " name his category. Correct the cell, or merge it into another category with --recode."
             )
         return Input(kind="category", levels=tuple(level[:300] for level in levels), **fields)

@@ -1,10 +1,11 @@
 """The resampling that every developed or updated model gets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.clinical.variables import PATIENT_ID
 from prebiopsy.cohort.cohort import Cohort, men
 from prebiopsy.cohort.options import option
 from prebiopsy.cohort.outcome import OutcomeOptions
@@ -38,7 +39,7 @@ class ResamplingOptions(OutcomeOptions):
 class InternalValidation:
     bootstrap: Bootstrap | None
     cross_validation: CrossValidation | None
-    held_out: Performance | None  # of each man's mean cross-validated risk
+    held_out: Performance | None  # curves of each man's mean cross-validated risk; counts of the mean repeat
 
     @property
     def schemes(self) -> dict[str, Resampled]:
@@ -89,10 +90,18 @@ def validate_internally(
         if options.bootstrap
         else None
     )
-    crossed = cross_validate(resampler, options.folds, options.repeats) if options.repeats else None
+    thresholds = sorted({row.threshold for row in (*apparent.thresholds, *apparent.decision_curve)})
+    crossed = cross_validate(resampler, options.folds, options.repeats, thresholds) if options.repeats else None
     held_out = None
     if crossed and not np.isnan(crossed.log_odds).any():
-        held_out = evaluate(resampler.event, crossed.log_odds, apparent.at_threshold.threshold)
+        # A man's mean risk is steadier than any one model's, so counts come from the repeats themselves.
+        counts = {row.threshold: row for row in crossed.decisions}
+        held_out = replace(
+            evaluate(resampler.event, crossed.log_odds, apparent.at_threshold.threshold),
+            at_threshold=counts[apparent.at_threshold.threshold],
+            thresholds=tuple(counts[row.threshold] for row in apparent.thresholds),
+            decision_curve=tuple(counts[row.threshold] for row in apparent.decision_curve),
+        )
     return InternalValidation(booted, crossed, held_out)
 
 
@@ -107,6 +116,10 @@ def numbered_patients(cohort: Cohort, included: Bools) -> Ints:
         cohort.assumptions[
             "Some men have several rows. Wald and DeLong intervals count each row as one man, so they are a little too"
             " narrow."
+        ] = None
+    elif cohort.key_of(PATIENT_ID) is None:
+        cohort.notes[
+            "No column identifies the men, so each row counts as another man (--column patient_id=HEADER)."
         ] = None
     numbers: Ints = np.argsort(np.argsort(first_rows))[patient]
     return numbers

@@ -8,7 +8,6 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.cohort import Cohort, Column, men
-from prebiopsy.cohort.matching import UnclearColumn
 from prebiopsy.errors import listed
 from prebiopsy.evaluation.markers import Marker
 from prebiopsy.studies.applying import Finding
@@ -135,10 +134,7 @@ def usual_markers(values: dict[Variable, Floats]) -> list[Marker]:
 
 
 def note_repeated_men(cohort: Cohort) -> None:
-    try:
-        distinct = len(np.unique(cohort.patients()))
-    except UnclearColumn:
-        return
+    distinct = len(np.unique(cohort.patients()))
     if distinct < cohort.size:
         cohort.assumptions[
             f"The {cohort.size:,} rows belong to {men(distinct)}. Each row counts as one man, so intervals are a little"

@@ -14,16 +14,14 @@ from prebiopsy.cohort.outcome import read_results
 from prebiopsy.errors import InputError, listed
 from prebiopsy.evaluation.performance import Performance, evaluate
 from prebiopsy.files import PathLike, sha256
-from prebiopsy.fitting.inference import Coefficient, pooled_coefficients
-from prebiopsy.fitting.predictors import Scaling
+from prebiopsy.fitting.inference import Coefficient
 from prebiopsy.fitting.procedure import Resampler, ThresholdRule
 from prebiopsy.fitting.updating import CHANGES, Change, UpdateProcedure, Updates
-from prebiopsy.model.equations import Logistic, Submodels
-from prebiopsy.model.format import Model, Parent, Recalibration
+from prebiopsy.model.equations import Logistic
+from prebiopsy.model.format import Model, Parent
 from prebiopsy.model.loading import ModelChoice, as_sources, load_model, model_names, model_paths, parse_model
-from prebiopsy.model.terms import Values
 from prebiopsy.progress import Progress, silent
-from prebiopsy.regression.logistic import EXACT, Fits
+from prebiopsy.regression.logistic import EXACT
 from prebiopsy.studies.applying import ALLOW_INELIGIBLE
 from prebiopsy.studies.assessment import REFERENCE_THRESHOLD, Assessment, assess
 from prebiopsy.studies.internal_validation import (
@@ -37,6 +35,7 @@ from prebiopsy.studies.predict import Risk, marked_man
 from prebiopsy.studies.result import Result, Run
 from prebiopsy.studies.sample import describing_values
 from prebiopsy.studies.study_file import with_study
+from prebiopsy.studies.updated_model import recalibrated, refit_start, refitted
 from prebiopsy.studies.validate import NotApplicable, judged_sample
 
 CHANGE_NAMES: dict[Change, str] = {
@@ -121,17 +120,15 @@ def update(
     patient = numbered_patients(cohort, sample.included)
     refuse_too_few(sample.flow, sample.event, patient, settings, results.header)
 
-    values, rows = ({name: column[sample.included] for name, column in application.values.items()}, sample.flow.n)
-    base = _refittable(parent, values)
-    columns = np.nan_to_num(
-        np.reshape([term.column(values, parent.variables) for term in base.terms], (len(base.terms), rows))
-    )
-    wanted = None if settings.method == "closed_test" else settings.method
+    rows = sample.flow.n
+    start = refit_start(parent, {name: column[sample.included] for name, column in application.values.items()})
+    base, wanted = start.equation, None if settings.method == "closed_test" else settings.method
+    columns = np.reshape([term.column(start.values, parent.variables) for term in base.terms], (len(base.terms), rows))
     procedure = UpdateProcedure(
         sample.event,
         application.log_odds[sample.included],
-        base.log_odds(values, parent.variables, rows),
-        columns,
+        base.log_odds(start.values, parent.variables, rows),
+        np.nan_to_num(columns),
         wanted,
         settings.alpha,
     )
@@ -145,7 +142,11 @@ def update(
         ] = None
 
     threshold, log_odds = (settings.threshold or parent.threshold or REFERENCE_THRESHOLD, updates.log_odds[chosen, 0])
-    coefficients, parts = _changed(parent, base, procedure, updates, change)
+    if change == "refit":
+        coefficients, parts = refitted(parent, start, procedure.scaling, updates)
+        cohort.assumptions |= dict.fromkeys(note for note in parts["notes"] if note not in parent.notes)
+    else:
+        coefficients, parts = recalibrated(parent, updates, change)
     new = _new_model(parent, parts, change, settings, sample.flow.n, sample.flow.events)
     marked = marked_man(new, settings.mark)
     before = assess(
@@ -179,28 +180,6 @@ def update(
     )
 
 
-def _scaled(equation: Logistic, by: Recalibration) -> Logistic:
-    terms = tuple(
-        term.model_copy(update={"coefficient": by.slope * (term.coefficient or 0)}) for term in equation.terms
-    )
-    return Logistic(intercept=by.intercept + by.slope * equation.intercept, terms=terms)
-
-
-def _refittable(model: Model, values: Values) -> Logistic:
-    """The plain equation that a refit starts from: of sub-models, the one for the inputs that every man has."""
-    equation, plain = model.equation, None
-    if isinstance(equation, Logistic):
-        plain = equation
-    elif isinstance(equation, Submodels):
-        plain = equation.row_as_logistic([name for name, column in values.items() if not np.isnan(column).any()])
-        if plain and equation.update:
-            plain = Logistic(
-                intercept=plain.intercept,
-                terms=(*plain.terms, equation.update.marker.model_copy(update={"coefficient": 0.0})),
-            )
-    return _scaled(plain or Logistic(intercept=0, terms=()), model.recalibration or Recalibration())
-
-
 def _refuse_unsound(updates: Updates, change: Change, base: Logistic, parent: Model) -> None:
     if change == "refit" and not base.terms:
         raise InputError(f"{parent.id} has no terms to refit. Use --method slope or --method intercept.")
@@ -221,70 +200,6 @@ def _refuse_unsound(updates: Updates, change: Change, base: Logistic, parent: Mo
             f" {updates.slope.coefficients[0, 1]:.2f}), and recalibrating would reverse it. Check how the outcome and"
             " the inputs are coded; if they are right, use --method refit."
         )
-
-
-def _changed(
-    parent: Model, base: Logistic, procedure: UpdateProcedure, updates: Updates, change: Change
-) -> tuple[dict[str, Coefficient], dict[str, Any]]:
-    """What was estimated, and the parts of the model file that differ from the parent's."""
-    if change == "none":
-        return {}, {}
-    if change == "refit":
-        scaling, published = (
-            procedure.scaling,
-            np.array([base.intercept, *(term.coefficient or 0 for term in base.terms)]),
-        )
-        # The refit estimates changes. Adding the published values, on its scale, gives the coefficients themselves.
-        scaled = np.append(published[0] + published[1:] @ scaling.centre, published[1:] * scaling.scale)
-        totals = Fits(updates.refit.coefficients + scaled, updates.refit.covariance, updates.refit.converged)
-        intercept, *estimates = pooled_coefficients(totals, scaling, 0)
-        refitted = [
-            (term, estimate if free else None)
-            for term, estimate, free in zip(base.terms, estimates, updates.refitted[0], strict=True)
-        ]
-        terms = tuple(
-            term.model_copy(update={"coefficient": estimate.estimate.value}) if estimate else term
-            for term, estimate in refitted
-        )
-        used, unknowable = (
-            {name for term in terms for name in term.inputs},
-            {term.input for term in terms if term.op == "unknown"},
-        )
-        needed = used | {name for rule in (*parent.eligibility, *parent.remarks) for name in rule.inputs}
-        inputs = tuple(
-            entry.model_copy(update={"optional": entry.name in unknowable})
-            for entry in parent.inputs
-            if entry.name in used or (entry.kind and entry.name in needed)
-        )
-        kept = [term.describe(parent.variables) for term, estimate in refitted if not estimate]
-        notes = (
-            [f"The local cohort could not estimate {listed(kept)}; the parent's coefficient stands."] if kept else []
-        )
-        if not isinstance(parent.equation, Logistic):
-            notes.append(
-                "Refitted as one logistic equation on the inputs that every local man had; all of them are required."
-            )
-        parts = {
-            "equation": Logistic(intercept=intercept.estimate.value, terms=terms),
-            "inputs": inputs,
-            "recalibration": None,
-        }
-        inherited = parent.notes if isinstance(parent.equation, Logistic) else ()
-        return {"intercept": intercept} | {term.name: estimate for term, estimate in refitted if estimate}, parts | {
-            "notes": (*inherited, *notes)
-        }
-    fits = updates.intercept if change == "intercept" else updates.slope
-    slopes = fits.coefficients.shape[1] - 1
-    estimates = pooled_coefficients(fits, Scaling(np.zeros(slopes), np.ones(slopes)), 0)
-    intercept_value, slope = [*fits.coefficients[0].tolist(), 1.0][:2]
-    earlier = parent.recalibration or Recalibration()
-    combined = Recalibration(intercept=intercept_value + slope * earlier.intercept, slope=slope * earlier.slope)
-    parts = (
-        {"equation": _scaled(parent.equation, combined), "recalibration": None}
-        if isinstance(parent.equation, Logistic)
-        else {"recalibration": combined}
-    )
-    return dict(zip(("intercept", "slope"), estimates, strict=False)), parts
 
 
 def _new_model(

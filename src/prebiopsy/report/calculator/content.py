@@ -11,7 +11,7 @@ from prebiopsy.model.format import Input, Model
 from prebiopsy.model.nomogram import RISK_TICKS, NotDrawable, nomogram
 from prebiopsy.model.terms import BOUNDARY_SLACK
 from prebiopsy.report.brief import model_facts
-from prebiopsy.studies.applying import _OPENINGS, UNDEFINED, usual_range
+from prebiopsy.studies.applying import OPENINGS, UNDEFINED, usual_range
 from prebiopsy.studies.result import plain
 
 EVALUATED_KINDS = ("logistic", "submodels")
@@ -58,7 +58,7 @@ def page_data(chosen: Sequence[Model]) -> dict[str, Any]:
             {"title": model.display_name, "reason": reason} for model in chosen if (reason := why_left_out(model))
         ],
         "rules": [asdict(rule) for rule in RULES],
-        "openings": _OPENINGS,
+        "openings": OPENINGS,
         "undefined": UNDEFINED,
         "slack": BOUNDARY_SLACK,
         "riskTicks": RISK_TICKS,

@@ -26,7 +26,7 @@ const ADVICE = [
   [/Say which, as in --recode .*$/gm, "Say which under “Problem cells”."],
   [/Say what they are with --outcome-is, .*$/gm, "Choose what it records, or say what each means under “Problem cells”."],
   [/Add --outcome-is gg2_plus .*$/gm, "Choose what it records."],
-  [/If an empty cell means benign, add .*$/gm, "Choose what an empty cell means."],
+  [/If an empty cell or N\/A means benign, add .*$/gm, "Choose what an empty cell means."],
   [/Name a column with --column .*$/gm, "Choose its column, or assume a value."],
   [/^--outcome COLUMN is needed\./g, "Choose a column."],
   [/^update takes exactly one --model\./g, "Choose the model to update."],

@@ -27,7 +27,6 @@ function thresholdPlace(result) {
   return `${place} its threshold of ${thresholdPercent(result.model.threshold)}`;
 }
 
-/** Not `predict`'s own sentence for a missing input: "Needs active surveillance" would read as advice. */
 const whyNoRisk = ({ status, notes, missing }) =>
   status === "ineligible" ? `Not for him. ${notes[0]}` : `Still to enter: ${listed(missing)}.`;
 
