@@ -1,6 +1,7 @@
 """Drawing a nomogram so that no two labels overlap, whatever the model."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -137,7 +138,7 @@ def nomogram_figure(nomogram: Nomogram, event_name: str, threshold: float | None
         axes.text(
             0.03,
             y - 0.02,
-            shortened(ruler.title, 30),
+            textwrap.fill(shortened(ruler.title, 58), 31, max_lines=2, placeholder="…"),
             va="center",
             weight="bold" if is_scale and len(ruler.title) < 20 else "normal",
             fontsize=7.5,

@@ -66,8 +66,8 @@ def _blank_file(title: str) -> WordFile:
     page.page_width, page.page_height = Mm(210), Mm(297)
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(20)
     normal = word.styles["Normal"]
-    normal.font.name, normal.font.size, normal.paragraph_format.space_after = "Calibri", Pt(10.5), Pt(6)
-    for name, font, size in (("Note", "Calibri", 9), ("Equation", "Consolas", 9), ("Cell", "Calibri", 8.5)):
+    normal.font.name, normal.font.size, normal.paragraph_format.space_after = "Arial", Pt(10), Pt(6)
+    for name, font, size in (("Note", "Arial", 8.5), ("Equation", "Courier New", 9), ("Cell", "Arial", 8)):
         style = word.styles.add_style(name, normal.type)
         style.base_style, style.font.name, style.font.size = normal, font, Pt(size)
     word.styles["Note"].font.color.rgb = RGBColor(0x56, 0x65, 0x73)

@@ -1,0 +1,87 @@
+"""Whatever stops a run, no half-written file takes a final name and an earlier result stays whole."""
+
+import errno
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import prebiopsy
+from prebiopsy.studies.simulated import simulated_cohort
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "wyniki żółć (2)"
+    folder.mkdir()
+    simulated_cohort(3000).to_csv(folder / "mężczyźni 2024.csv", index=False)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"), [(OSError(errno.ENOSPC, "No space left on device"), 2), (KeyboardInterrupt(), 130)]
+)
+def test_a_study_that_stops_while_writing_keeps_the_earlier_one(folder, run, monkeypatch, fault, status):
+    words = (
+        "validate",
+        folder / "mężczyźni 2024.csv",
+        "--model",
+        "warsaw_2025",
+        "--outcome",
+        "ISUP grade group",
+        "--out",
+        folder,
+    )
+    assert run(*words).status == 0
+    before, write, written = contents(folder), Path.write_bytes, []
+
+    def stop_at_the_fifth(path, content):
+        written.append(path)
+        write(path, content[: len(content) // 2 if len(written) == 5 else None])
+        if len(written) == 5:
+            raise fault
+
+    monkeypatch.setattr(Path, "write_bytes", stop_at_the_fifth)
+    assert run(*words, "--threshold", "15%").status == status
+    assert contents(folder) == before
+
+
+# A limit on file size fails a write halfway, as a full disk does. Left fatal, its signal is a kill in mid-write.
+LIMITED = """
+import resource, signal, sys
+from prebiopsy.cli import main
+signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv[1]))
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+sys.exit(main(sys.argv[2:]))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot limit the size of a file")
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_table_that_stops_while_writing_keeps_the_earlier_one(folder, suffix, killed):
+    out = folder / f"scored.{suffix}"
+    out.write_text("an earlier result")
+    words = ["SIG_DFL" if killed else "SIG_IGN", "score", folder / "mężczyźni 2024.csv", "--out", out]
+    done = subprocess.run([sys.executable, "-B", "-c", LIMITED, *words], capture_output=True, text=True, check=False)
+    assert out.read_text() == "an earlier result"
+    if killed:
+        assert done.returncode < 0 and list(folder.glob(".partial-*"))
+    else:
+        assert done.returncode == 2 and "cannot be written" in done.stderr and "Traceback" not in done.stderr
+        assert len(contents(folder)) == 2
+
+
+def test_a_study_never_replaces_the_model_that_it_updates(folder):
+    parent = prebiopsy.save(prebiopsy.models("warsaw_2025"), folder / "model.json")
+    result = prebiopsy.update(folder / "mężczyźni 2024.csv", parent, outcome="ISUP grade group", repeats=0, bootstrap=0)
+    before = contents(folder)
+    with pytest.raises(prebiopsy.InputError, match="never overwritten"):
+        prebiopsy.save(result, folder)
+    assert contents(folder) == before
