@@ -31,6 +31,7 @@ STEPS = {  # for each image, its settings and those of its wavelet bands
 
 
 def n4_corrected(image):
+    """Inside Otsu's mask, as is usual. That is fewer voxels than corsi_2022 works on."""
     shrink = [max(1, int(2.001 / spacing)) for spacing in image.GetSpacing()]
     reduced = sitk.Shrink(sitk.Cast(image, sitk.sitkFloat32), shrink)
     n4 = sitk.N4BiasFieldCorrectionImageFilter()

@@ -175,3 +175,31 @@ def test_the_first_reader_s_adc_mask_does_not_stand_in_for_the_second_s(manifest
     recipe = load_recipe("corsi_2022").restricted_to(["ADC-original_shape_VoxelVolume"])
     (outcome,) = extract(manifest(1, changes), recipe=recipe).outcomes
     assert outcome.second_values[0] > 2 * outcome.values[0]
+
+
+def test_an_outline_is_never_its_own_second_reading(manifest):
+    changes = {0: {"second_label": 1}, 1: {"second_adc_mask": "man 1/reference.mha", "second_adc_label": 2}}
+    recipe = load_recipe("corsi_2022").restricted_to(["T2-original_shape_VoxelVolume", "mean_adc"])
+    filled_down, adc_only = extract(manifest(2, changes), recipe=recipe, jobs=1).outcomes
+    assert (filled_down.ok, filled_down.second_values, filled_down.warnings) == (True, None, ())
+    assert adc_only.second_values is None and "no outline of its own on t2" in adc_only.warnings[-1]
+
+
+def test_a_batch_file_s_label_channel(tmp_path):
+    man = simulated_man(tmp_path)
+    lesion, zones = (sitk.ReadImage(man[name]) for name in ("mask", "reference"))
+    sitk.WriteImage(sitk.Compose(zones, lesion), tmp_path / "layers.nrrd")
+    (tmp_path / "b.csv").write_text("Image,Mask,Label,Label_channel\nt2.mha,layers.nrrd,1,1\nt2.mha,layers.nrrd,1,\n")
+    table = extract(tmp_path / "b.csv", params={"setting": {"label_channel": 0}}).to_frame()
+    expected = [np.count_nonzero(sitk.GetArrayFromImage(mask) == 1) for mask in (lesion, zones)]
+    assert table["diagnostics_image_voxels"].tolist() == expected
+
+
+def test_each_row_s_b_value_is_recorded_and_a_mix_is_said(manifest, tmp_path):
+    path = manifest(2, {man: {"dwi": f"{man}.nii"} for man in range(2)})
+    for man, b_values in enumerate(["0 1400 2000", "50 400 800"]):
+        sitk.WriteImage(sitk.JoinSeries([sitk.ReadImage(tmp_path / f"man {man}/dwi.mha")] * 3), tmp_path / f"{man}.nii")
+        (tmp_path / f"{man}.bval").write_text(b_values)
+    result = extract(path, recipe="jin_2022", jobs=1)
+    assert result.to_frame()["diagnostics_dwi_b_value"].tolist() == [1400, 800]
+    assert "b = 800 and 1400" in result.notes[0]

@@ -61,9 +61,20 @@ def test_a_gradient_laid_over_a_real_scan_is_taken_out_of_the_gland(shared):
     gradient = np.broadcast_to(np.linspace(0, 1, 384)[:, None], gland.shape)
     tilted = image_like(array(image) * np.exp(gradient), image)
     plain, mended = (
-        array(corrected(one, grid_mm=2, iterations=(50, 40, 30), tolerance=1e-4))[gland] for one in (image, tilted)
+        array(corrected(one, grid_mm=2, iterations=(50, 40, 30), tolerance=1e-4, mask="otsu"))[gland]
+        for one in (image, tilted)
     )
     assert np.log(mended[plain > 0] / plain[plain > 0]).std() < 0.3 * gradient[gland].std()
+
+
+def test_paths_and_a_cropped_mask(tmp_path):
+    image = sitk.GetImageFromArray(biased_phantom()[0])
+    mask = sitk.Image(image.GetSize(), sitk.sitkUInt8)
+    mask[4:40, 3:30, 1:7] = 1
+    sitk.WriteImage(image, tmp_path / "image.nrrd")
+    sitk.WriteImage(mask[2:44, 3:35, 1:], tmp_path / "mask.nrrd")
+    found = log_bias_field(tmp_path / "image.nrrd", tmp_path / "mask.nrrd", iterations=5)
+    np.testing.assert_array_equal(array(found), array(log_bias_field(image, mask, iterations=[5])))
 
 
 def test_zero_negative_and_missing_voxels_are_left_out():
@@ -73,7 +84,7 @@ def test_zero_negative_and_missing_voxels_are_left_out():
     everything = sitk.GetImageFromArray(np.ones(voxels.shape, np.uint8))
     expected = log_bias_field(sitk.GetImageFromArray(voxels), sitk.GetImageFromArray(usable.astype(np.uint8)))
     np.testing.assert_array_equal(array(log_bias_field(holed, everything)), array(expected))
-    result = array(corrected(holed, grid_mm=2, iterations=(5, 5), tolerance=0))
+    result = array(corrected(holed, grid_mm=2, iterations=(5, 5), tolerance=0, mask="otsu"))
     np.testing.assert_array_equal(np.sign(result), np.sign(array(holed)))
 
 
@@ -92,7 +103,7 @@ def test_flat_and_thin_images(shape):
         ({"shrink": (2, 2)}, "each of x, y and z"),
         ({"iterations": [1] * 7}, "1 to 6 levels"),
         ({"mask": sitk.Image([48, 40, 8], sitk.sitkUInt8)}, "no positive voxel"),
-        ({"mask": sitk.Image([4, 4, 4], sitk.sitkUInt8)}, "not on the image's grid"),
+        ({"mask": sitk.Image([4, 4], sitk.sitkUInt8)}, "must be a 3D image"),
     ],
 )
 def test_bad_settings(options, cause):

@@ -143,16 +143,49 @@ def test_b_values_of_each_maker(tmp_path, maker, element):
             dataset.add_new(*element(b))
         write(tmp_path, datasets, f"b{b}-")
     assert_same(read_image(tmp_path, b_value=0), oblique_image(0))
-    highest = read_volume(tmp_path, contrast="dwi")
-    assert_same(highest.image, oblique_image(1500))
-    assert "b = 1500" in highest.notes[0]
+    nearest = read_volume(tmp_path, contrast="dwi", near_b_value=1400)
+    assert_same(nearest.image, oblique_image(1500))
+    assert "b = 1500" in nearest.notes[0]
+
+
+def test_a_b_value_is_the_nearest_to_the_one_wanted_and_is_never_guessed(tmp_path):
+    for b in (0, 1000, 2000):
+        write(tmp_path, slices(oblique_image(b), DiffusionBValue=b), f"b{b}-")
+    assert read_volume(tmp_path, contrast="dwi", near_b_value=1400).b_value == 1000
+    assert read_volume(tmp_path, contrast="dwi", near_b_value=1400, b_value=2000).b_value == 2000
+    for wanted in (None, 1500):
+        with pytest.raises(InputError, match=r"more than one volume fits.*dwi_b_value"):
+            read_volume(tmp_path, contrast="dwi", near_b_value=wanted)
+
+
+@pytest.mark.parametrize(
+    ("kept", "tags", "sign"),
+    [(slice(1, None), {}, "numbered 2 to 6"), (slice(-1), {"ImagesInAcquisition": 6}, "5 of the 6 images")],
+)
+def test_a_missing_end_slice_is_refused_where_the_headers_tell(tmp_path, kept, tags, sign):
+    with pytest.raises(InputError, match=f"first or last slice is missing.*{sign}"):
+        read_image(write(tmp_path, slices(IMAGE, **tags)[kept]))
+
+
+def test_an_end_slice_missing_from_one_b_value(tmp_path):
+    write(tmp_path, slices(IMAGE, DiffusionBValue=0) + slices(IMAGE, DiffusionBValue=800)[:-1])
+    assert_same(read_image(tmp_path, b_value=0), IMAGE)
+    with pytest.raises(InputError, match="5 slices, and another of the series has 6"):
+        read_image(tmp_path, b_value=800)
+
+
+def test_a_series_split_from_a_longer_one_is_whole(tmp_path):
+    datasets = slices(IMAGE, ImagesInAcquisition=12)
+    for dataset in datasets:
+        dataset.InstanceNumber += 6
+    assert_same(read_image(write(tmp_path, datasets)), IMAGE)
 
 
 def test_an_adc_map_inside_a_diffusion_series(tmp_path):
     for seed, (kind, b) in enumerate([("M", 0), ("M", 800), ("ADC", 800)]):
         tags = {"ImageType": ["DERIVED", "PRIMARY", kind], "DiffusionBValue": b}
         write(tmp_path, slices(oblique_image(seed), **tags), f"{seed}-")
-    assert_same(read_volume(tmp_path, contrast="dwi").image, oblique_image(1))
+    assert_same(read_volume(tmp_path, contrast="dwi", near_b_value=800).image, oblique_image(1))
     assert_same(read_volume(tmp_path, contrast="adc").image, oblique_image(2))
 
 
@@ -185,8 +218,9 @@ def test_repeats_with_a_file_missing_are_refused(tmp_path):
 
 def test_no_identity_in_images_or_messages(tmp_path):
     write(tmp_path, slices(IMAGE, 1, SeriesDescription="T2 KOWALCZYK_Zbigniew 19510304"), "A")
-    write(tmp_path, slices(IMAGE, 2), "B")
+    write(tmp_path, slices(IMAGE, 2, SeriesDescription="ADC 20240517 4.3.1951 2024-05-17 b1500"), "B")
     with pytest.raises(InputError) as refusal:
         read_image(tmp_path)
     assert not [secret for secret in SECRETS if secret.lower() in str(refusal.value).lower()]
+    assert '"ADC … … … b1500"' in str(refusal.value)
     assert read_image(tmp_path, series=1).GetMetaDataKeys() == ()

@@ -57,7 +57,8 @@ def with_nan(*position):
         ({"imageType": {"wavelet": {}}}, 'Did you mean "Wavelet"'),
         ({"featureClass": {"glcm": ["ldmn"]}}, 'Did you mean "Idmn"'),
         ({"featureClass": {"glcm": ["Homogeneity1"]}}, "Use Id"),
-        ({"featureClass": {}}, "no feature is asked for"),
+        ({"features": []}, "no feature is asked for"),
+        ({"setting": {"resegmentRange": [False, 100]}}, "not true or false"),
         ({"features": ["wavelet-LLL_glcm_Id"]}, "do not yield wavelet-LLL_glcm_Id"),
         ({"version": 2}, "newer than this release"),
     ],
@@ -70,7 +71,7 @@ def test_parameters_are_refused_by_name(params, message):
 @pytest.mark.parametrize(
     ("image", "mask", "setting", "message"),
     [
-        (IMAGE, BLOCK * 0, {}, "mask is empty: all its 16,800 voxels are 0"),
+        (IMAGE, BLOCK * 0, {}, "mask is empty"),
         (IMAGE, region(3, 4, 5), {}, "too small: 1 voxel in a box of 1 × 1 × 1"),
         (IMAGE, region(3, 4, slice(5, 9)), {}, "4 voxels in a box of 4 × 1 × 1.*minimumROIDimensions"),
         (IMAGE, BLOCK, {"minimumROISize": 600}, "600 voxels.*more than 600"),
@@ -110,6 +111,7 @@ def test_parameters_are_refused_by_name(params, message):
         (IMAGE[:, :, 0], BLOCK, {}, "image has 2 dimensions"),
         (sitk.Compose(IMAGE, IMAGE), BLOCK, {}, "vector"),
         (VOXELS, BLOCK, {}, "bare array"),
+        (IMAGE, None, {}, "mask is NoneType. Give a path"),
         ("absent.nii.gz", BLOCK, {}, "absent.nii.gz"),
         (IMAGE, BLOCK, {"label_channel": 1}, "channels 0 to 0"),
         (IMAGE, BLOCK, {"normalize": True, "normalizeMethod": "referenceMean"}, "needs a reference region"),
@@ -119,6 +121,13 @@ def test_parameters_are_refused_by_name(params, message):
 def test_regions_and_images_are_refused_with_the_numbers(image, mask, setting, message):
     with pytest.raises(InputError, match=message):
         features(image, mask, {"setting": setting})
+
+
+@pytest.mark.parametrize(
+    "params", [None, {"imageType": {}}, {"featureClass": {}}, {"setting": None, "voxelSetting": {}}]
+)
+def test_an_empty_block_means_its_default_as_in_pyradiomics(params):
+    assert features(IMAGE, BLOCK, params) == features(IMAGE, BLOCK, {})
 
 
 def test_unusable_reference_regions():
@@ -189,4 +198,4 @@ def test_with_no_writable_cache_it_compiles_in_memory_and_says_so_once(tmp_path)
         NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator",
     )
     assert done.stdout.strip() == "{'original_firstorder_Energy': 8.0}", done.stderr
-    assert done.stderr.count("Compiling the radiomics kernels") == 1
+    assert done.stderr.count("Compiling the imaging kernels") == 1

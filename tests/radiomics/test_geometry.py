@@ -135,9 +135,9 @@ def test_labels():
     two = mask * 5
     two[0, 0, 0] = 2
     assert measure(image, two, {"setting": {"label": 2}}, label=5).features == expected
-    with pytest.raises(InputError, match="No label was chosen, and the mask holds 2 and 5"):
+    with pytest.raises(InputError, match="several labels: 2 and 5"):
         measure(image, two, {})
-    with pytest.raises(InputError, match="Label 1 is absent, and the mask holds 2 and 5"):
+    with pytest.raises(InputError, match=r'no label "1". It has 2 and 5'):
         measure(image, two, {"setting": {"label": 1}})
 
 

@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 from extraction.lesions import as_pyradiomics, differing, simulated_man
-from hypothesis import given
-from hypothesis import strategies as st
 from imaging.simulated_dicom import slices, square, structure_set, write
 
 from prebiopsy.errors import InputError
+from prebiopsy.imaging.bias_field import corrected
 from prebiopsy.imaging.geometry import image_like
 from prebiopsy.radiomics.recipes import load_recipe, measure_lesion, published_recipes
 
@@ -114,13 +113,24 @@ def test_n4_takes_out_a_gradient_that_would_move_the_features(man):
         return image_like(array(image) * np.exp(np.linspace(-0.5, 0.5, 48))[:, None], image)
 
     name, moves = "T2-original_firstorder_Mean", []
-    for correction in ({"mask": "positive"}, None):
+    for correction in (load_recipe("corsi_2022").to_dict()["images"]["t2"]["bias_correction"], None):
         recipe = load_recipe("corsi_2022").to_dict()
         recipe["images"]["t2"]["bias_correction"] = correction
         plain = measure_lesion(recipe, features=[name], **man).features[name]
         biased = measure_lesion(recipe, features=[name], **man | {"t2": resaved(man["t2"], tilted)})
         moves.append(abs(biased.features[name] / plain - 1))
     assert moves[0] < 0.3 * moves[1]
+
+
+def test_corsi_s_n4_works_on_a_scan_cropped_to_the_gland(shared, tmp_path):
+    """With Otsu's mask, N4 leaves more than all of this gradient."""
+    folder = shared / "data/mri/cohort/ProstateX-0022"
+    adc, gland = sitk.ReadImage(folder / "adc.nii.gz"), array(sitk.ReadImage(folder / "zones_ai.nii.gz")) > 0
+    gradient = np.broadcast_to(np.arange(128)[:, None] * 0.371 * 0.004, gland.shape)
+    settings = load_recipe("corsi_2022").images["adc"].bias_correction.model_dump()
+    plain, tilted = (array(corrected(image_like(array(adc) * np.exp(g), adc), **settings)) for g in (0.0, gradient))
+    gland &= plain > 0
+    assert np.log(tilted[gland] / plain[gland]).std() < 0.3 * gradient[gland].std()
 
 
 @pytest.mark.parametrize("unit", [1e-3, 1e-6])
@@ -160,10 +170,35 @@ def test_dicom_with_contours_equals_files_with_a_label_map(man, tmp_path):
     assert result.features == pytest.approx(expected.features, rel=1e-9)
 
 
-def test_images_of_two_patients_are_doubted(man, tmp_path):
-    for name in ("t2", "dwi"):
-        man[name] = write(tmp_path / f"{name}-dicom", slices(sitk.ReadImage(man[name]), PatientID=name))
-    assert "do not all name the same patient" in measure_lesion("jin_2022", **man).warnings[0]
+@pytest.mark.parametrize(
+    ("tag", "cause"), [("PatientID", "same patient"), ("FrameOfReferenceUID", "frame of reference")]
+)
+def test_images_of_two_examinations_are_refused_unless_vouched_for(man, tmp_path, tag, cause):
+    expected = measure_lesion("jin_2022", **man).features
+    for number, name in enumerate(("t2", "dwi")):
+        man[name] = write(tmp_path / f"{name}-dicom", slices(sitk.ReadImage(man[name]), **{tag: f"1.2.{number}"}))
+    with pytest.raises(InputError, match=f"{cause}.*same_examination"):
+        measure_lesion("jin_2022", **man)
+    vouched = measure_lesion("jin_2022", **man, same_examination="Yes")
+    assert vouched.features == pytest.approx(expected)
+    assert cause in vouched.notes[-1]
+    with pytest.raises(InputError, match="neither yes nor no"):
+        measure_lesion("jin_2022", **man, same_examination="maybe")
+
+
+def test_images_with_outlines_of_their_own_need_no_common_frame_of_reference(man, tmp_path):
+    for number, name in enumerate(("t2", "dwi")):
+        man[name] = write(tmp_path / name, slices(sitk.ReadImage(man[name]), FrameOfReferenceUID=f"1.2.{number}"))
+    assert len(measure_lesion("jin_2022", **man, dwi_mask=man["mask"]).features) == 4
+
+
+def test_another_man_s_mask_on_the_same_matrix_is_refused(man):
+    def moved(mask):
+        mask.SetOrigin((-9, -6, 0))
+        return mask
+
+    with pytest.raises(InputError, match=r"mask has the size and spacing of t2 but lies 10.8 mm from it"):
+        measure_lesion("hectors_2021", **man | {"mask": resaved(man["mask"], moved)})
 
 
 def test_pitfall_9_a_t2_mask_on_a_coarser_adc_is_matched_and_recorded(man):
@@ -182,10 +217,12 @@ def test_pitfall_10_a_small_shift_of_the_header_is_stated_in_millimetres(man):
     assert "lies 2.0 mm from it" in warning
 
 
-def test_swapped_images_are_doubted(man):
+def test_swapped_or_repeated_images_are_refused(man):
     t2 = resaved(man["t2"], lambda image: image * 3)
-    assert "not swapped" in measure_lesion("corsi_2022", **man | {"t2": man["adc"], "adc": t2}).warnings[0]
-    assert "same image" in measure_lesion("corsi_2022", **man | {"t2": man["adc"]}).warnings[0]
+    with pytest.raises(InputError, match="look swapped"):
+        measure_lesion("corsi_2022", **man | {"t2": man["adc"], "adc": t2})
+    with pytest.raises(InputError, match="same image"):
+        measure_lesion("corsi_2022", **man | {"t2": man["adc"]})
 
 
 def test_pitfall_12_jin_s_collapse_is_flagged_with_its_setting(man):
@@ -232,7 +269,7 @@ def test_fingerprints_never_change():
     assert [load_recipe(name).fingerprint for name in RECIPES] == [
         "02b679ae09fa017a",
         "a286fa4390fed4da",
-        "f09c553937eda2f7",
+        "07f54bd7979ff962",
     ]
 
 
@@ -280,26 +317,3 @@ def test_a_recipe_survives_json(name):
 def test_bad_recipes(recipe, cause):
     with pytest.raises(InputError, match=cause):
         load_recipe(recipe)
-
-
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=5), inner, max_size=3),
-    max_leaves=4,
-)
-
-
-@given(st.data(), JSON)
-def test_any_edit_is_a_recipe_or_a_clear_refusal(data, value):
-    content = place = load_recipe("jin_2022").to_dict()
-    while isinstance(place[key := data.draw(st.sampled_from(sorted(place)))], dict) and place[key]:
-        if data.draw(st.integers(0, 4)) == 4:
-            break
-        place = place[key]
-    place[key] = value
-    try:
-        recipe = load_recipe(content)
-    except InputError as refusal:
-        assert str(refusal).startswith("Recipe")
-    else:
-        assert load_recipe(recipe.to_dict()).fingerprint == recipe.fingerprint

@@ -6,18 +6,21 @@ from typing import Literal
 import numpy as np
 import SimpleITK as sitk
 
+from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.geometry import Floats, affine, image_like
+from prebiopsy.files import PathLike
+from prebiopsy.imaging.geometry import affine, image_like
+from prebiopsy.imaging.volumes import read_image
 
 MAX_LEVELS = 6
 MAX_ITERATIONS = 1000
 
 
 def log_bias_field(
-    image: sitk.Image,
-    mask: sitk.Image | None = None,
+    image: sitk.Image | PathLike,
+    mask: sitk.Image | PathLike | None = None,
     shrink: int | Sequence[int] = 1,
-    iterations: Sequence[int] = (50, 40, 30),
+    iterations: int | Sequence[int] = (50, 40, 30),
     tolerance: float = 1e-4,
 ) -> sitk.Image:
     """N4's log bias field, on the image's grid. The corrected image is `image / exp(field)`.
@@ -27,7 +30,9 @@ def log_bias_field(
     ends after its `iterations`, or when a step's coefficient of variation falls to `tolerance`. Voxels that
     are not positive and finite have no logarithm and are left out of the estimate.
     """
-    return image_like(_log_field(image, mask, shrink, iterations, tolerance), image)
+    scan = image if isinstance(image, sitk.Image) else read_image(image)
+    inside = mask if mask is None or isinstance(mask, sitk.Image) else read_image(mask)
+    return image_like(_log_field(scan, inside, shrink, np.ravel(iterations).tolist(), tolerance), scan)
 
 
 def corrected(
@@ -36,7 +41,7 @@ def corrected(
     grid_mm: float,
     iterations: Sequence[int],
     tolerance: float,
-    mask: Literal["otsu", "positive"] = "otsu",
+    mask: Literal["otsu", "positive"],
 ) -> sitk.Image:
     """The image divided by its bias field, which is estimated on voxels of at most `grid_mm`."""
     shrink = [max(1, int(grid_mm / spacing + 1e-3)) for spacing in image.GetSpacing()]
@@ -45,6 +50,16 @@ def corrected(
     plain.CopyInformation(sitk.Image(image.GetSize(), sitk.sitkUInt8))
     field = _log_field(plain, None if mask == "otsu" else plain > 0, shrink, iterations, tolerance)
     return image_like(np.divide(sitk.GetArrayViewFromImage(image), np.exp(field, out=field), out=field), image)
+
+
+def _on_grid(mask: sitk.Image, image: sitk.Image) -> sitk.Image:
+    if mask.GetDimension() != 3 or mask.GetNumberOfComponentsPerPixel() != 1:
+        raise InputError("The mask for bias correction must be a 3D image with one value per voxel.")
+    if mask.GetSize() != image.GetSize() or not np.allclose(affine(mask), affine(image), atol=1e-2):
+        return sitk.Resample(mask, image, interpolator=sitk.sitkNearestNeighbor)
+    same = sitk.Image(mask)
+    same.CopyInformation(image)
+    return same
 
 
 def _log_field(
@@ -68,12 +83,8 @@ def _log_field(
     if mask is None:
         plain = sitk.GetImageFromArray(np.where(usable, voxels, 0), isVector=False)
         inside = usable & (sitk.GetArrayFromImage(sitk.OtsuThreshold(plain, 0, 1, n4.BINS)) != 0)
-    elif mask.GetSize() == image.GetSize() and np.allclose(affine(mask), affine(image), atol=1e-2):
-        on_grid = sitk.Image(mask)
-        on_grid.CopyInformation(image)
-        inside = usable & (sitk.GetArrayFromImage(sitk.Shrink(on_grid, factors.tolist())) != 0)
     else:
-        raise InputError("The mask for bias correction is not on the image's grid. Resample it, or give none.")
+        inside = usable & (sitk.GetArrayFromImage(sitk.Shrink(_on_grid(mask, image), factors.tolist())) != 0)
     if not inside.any():
-        raise InputError("Bias correction found no positive voxel to work on. Check the image and its mask.")
+        raise InputError("Bias correction found no positive voxel to work on. Check the image, its mask and shrink.")
     return n4.evaluate(n4.fit_lattices(voxels, inside, iterations, tolerance), image.GetSize()[::-1])

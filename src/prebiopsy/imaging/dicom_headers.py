@@ -25,6 +25,8 @@ from prebiopsy.progress import Progress, silent
 
 SEGMENTATIONS = ("SEG", "RTSTRUCT")
 FILES_WORTH_WORKERS = 3000
+_YEAR = r"(?:19|20)\d\d"
+_DATE = rf"(?<!\d)(?:{_YEAR}[-./]?[01]\d[-./]?[0-3]\d|[0-3]?\d[-./][0-3]?\d[-./]{_YEAR})(?!\d)"
 _SIEMENS_B, _GE_B, _PHILIPS_B = 0x0019100C, 0x00431039, 0x20011003
 
 
@@ -44,7 +46,7 @@ class Frame:
     b_value: float | None
     kind: tuple[str, ...]  # the image type's terms, such as ADC
     echo_ms: float | None
-    order: tuple[float, ...]  # when it was acquired, for telling repeats apart
+    order: tuple[float, ...]  # time point, instance number and frame, for telling repeats apart
 
 
 @dataclass
@@ -57,6 +59,7 @@ class Series:
     patient_key: str = field(repr=False)
     study_key: str = field(repr=False)
     coordinates_key: str = field(repr=False)
+    declared_images: int  # 0 where the header does not say
     files: list[Path]
     frames: list[Frame]
 
@@ -145,13 +148,12 @@ def _read_header(file: Path) -> tuple[Series, str] | str | None:
 
 
 def without_identity(text: object, header: Dataset) -> str:
-    """Free text from a header, less any name, number or date of the patient that was typed into it."""
+    """Free text from a header, less any date, and any name or number of the patient, that was typed into it."""
     names = re.findall(r"[^\W\d_]{2,}", str(header.get("PatientName", "")))
     numbers = [str(header.get(name) or "") for name in ("PatientID", "PatientBirthDate", "AccessionNumber")]
-    patterns = [re.escape(number) for number in numbers if len(number) > 3]
+    patterns = [re.escape(number) for number in numbers if len(number) > 3] + [_DATE]
     patterns += [rf"(?<![^\W\d_]){re.escape(name)}(?![^\W\d_])" for name in names if not _is_anatomy(name)]
-    shown = str(text or "")
-    return re.sub("|".join(patterns), "…", shown, flags=re.IGNORECASE) if patterns else shown
+    return re.sub("|".join(patterns), "…", str(text or ""), flags=re.IGNORECASE)
 
 
 def _is_anatomy(word: str) -> bool:
@@ -159,7 +161,7 @@ def _is_anatomy(word: str) -> bool:
     return word.lower() in ("prostate", "lesion", "mr", "mri")
 
 
-def identity_keys(header: Dataset) -> tuple[str, str]:
+def _identity_keys(header: Dataset) -> tuple[str, str]:
     """Digests of the patient and of the frame of reference; empty where the header has none."""
     referenced = _first_item(header, "ReferencedFrameOfReferenceSequence")
     coordinates = header.get("FrameOfReferenceUID") or referenced.get("FrameOfReferenceUID")
@@ -171,7 +173,7 @@ def _digest(value: object) -> str:
 
 
 def _series(file: Path, header: Dataset) -> Series:
-    patient, coordinates = identity_keys(header)
+    patient, coordinates = _identity_keys(header)
     sequence = [*_terms(header.get("ScanningSequence")), *_terms(header.get("EchoPulseSequence"))]
     return Series(
         # Some anonymisers blank or reuse UIDs, so the number and the patient must agree too.
@@ -183,6 +185,7 @@ def _series(file: Path, header: Dataset) -> Series:
         patient_key=patient,
         study_key=_digest(header.get("StudyInstanceUID")),
         coordinates_key=coordinates,
+        declared_images=int(header.get("ImagesInAcquisition") or 0),
         files=[file],
         frames=_frames(file, header),
     )

@@ -7,18 +7,20 @@ import numpy as np
 import pydicom
 import SimpleITK as sitk
 
+from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError
 from prebiopsy.imaging.dicom_headers import reading, without_identity
 from prebiopsy.imaging.dicom_volumes import choose_series
-from prebiopsy.imaging.geometry import Floats, affine, image_from, image_like, placed_on, transformed
+from prebiopsy.imaging.geometry import affine, image_from, image_like, marked_box, placed_on, transformed
+from prebiopsy.imaging.identity import Identity
+from prebiopsy.imaging.label_maps import Selection
 from prebiopsy.imaging.segments import Label, Segment, choose_segment
 from prebiopsy.imaging.sources import refuse_oversize
-from prebiopsy.imaging.volumes import Volume
 
 ON_SLICE = 0.1  # how far a contour may lie from a slice, as a share of the step between slices
 
 
-def read_dicom_mask(path: Path, label: Label, images: Sequence[sitk.Image]) -> tuple[Volume, Segment]:
+def read_dicom_mask(path: Path, label: Label, images: Sequence[sitk.Image]) -> Selection:
     series, _ = choose_series(path, None, "mask")
     if len(series.files) > 1:
         raise InputError(f"{path}: holds {len(series.files)} segmentations. Name the file of the one that you mean.")
@@ -30,7 +32,11 @@ def read_dicom_mask(path: Path, label: Label, images: Sequence[sitk.Image]) -> t
             image = _decoded(file, dataset, segment, images)
         else:
             image = _filled(file, _contours(dataset, segment.number), images)
-    return Volume(image, (), (), series.patient_key, series.coordinates_key), segment
+    voxels = sitk.GetArrayViewFromImage(image)
+    box = marked_box(voxels)
+    if not voxels[box].size:
+        raise InputError(f"{path}: segment {segment} is empty. Check that the outline was saved.")
+    return Selection(segment, image, 1, box, voxels[box] != 0, Identity(series.patient_key, series.coordinates_key))
 
 
 def segments_in(file: Path) -> list[Segment]:

@@ -13,6 +13,7 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 from pydicom.pixels.decoders.base import get_decoder
 
+from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError, listed
 from prebiopsy.imaging.dicom_headers import (
     SEGMENTATIONS,
@@ -22,10 +23,11 @@ from prebiopsy.imaging.dicom_headers import (
     reading,
     remembered_series,
 )
-from prebiopsy.imaging.geometry import Floats, image_from
+from prebiopsy.imaging.geometry import image_from
 from prebiopsy.imaging.sources import files_beside, files_under, refuse_oversize
 
 SAME_POSITION_MM = 0.02
+FEW_SLICES = 2  # a larger shortfall in numbering is usually a series that was split or derived
 UNEVEN_SHARE = 0.05  # of the step between slices; positions are often rounded to 0.1 mm
 
 
@@ -175,6 +177,26 @@ def stack_affine(stack: Stack) -> Floats:
     matrix[:3, :2] = axes.T / np.linalg.norm(axes, axis=1) * first.spacing_mm
     matrix[:3, 2], matrix[:3, 3] = across * step, first.position_mm
     return matrix
+
+
+def refuse_missing_ends(series: Series, volumes: Sequence[Stack], chosen: Stack) -> None:
+    """A lost first or last slice leaves no gap, but the other volumes or the numbering may tell of it."""
+    slices, files = len(chosen.frames), len(series.files)
+    most = max(len(other.frames) for other in volumes if _same_grid(other.frames[0], chosen.frames[0]))
+    numbers = sorted(int(frame.order[1]) for frame in series.frames)
+    classic = len(volumes) == 1 and files == slices > 1
+    if 0 < most - slices <= FEW_SLICES:
+        sign = f"This volume has {slices} slices, and another of the series has {most}"
+    elif classic and 0 < numbers[0] - 1 <= FEW_SLICES and numbers == list(range(numbers[0], numbers[0] + files)):
+        sign = f"Its images are numbered {numbers[0]} to {numbers[-1]}"
+    elif classic and 0 < series.declared_images - files <= FEW_SLICES:
+        sign = f"It has {files} of the {series.declared_images} images that its header declares"
+    else:
+        return
+    raise InputError(
+        f"{chosen.frames[0].path.parent}: a first or last slice is missing. {sign}. Export the series again or, "
+        "if it was trimmed on purpose, convert it to NIfTI."
+    )
 
 
 def read_stack(stack: Stack) -> sitk.Image:

@@ -10,7 +10,9 @@ import numpy as np
 import SimpleITK as sitk
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+from prebiopsy.arrays import Floats
+
+Box = tuple[slice, ...]
 
 # Headers keep about six digits, which over a few hundred voxels adds up to a few hundredths of a voxel.
 SAME_CENTRE_VOXELS = 0.05
@@ -53,14 +55,17 @@ def in_scanner_order(image: sitk.Image) -> sitk.Image:
     return image if order == "LPS" else sitk.DICOMOrient(image, "LPS")
 
 
-def marked_box(array: NDArray[Any]) -> tuple[slice, ...]:
-    """The smallest box that holds every non-zero voxel of an array that has one."""
-    box: list[slice] = []
-    for axis in range(array.ndim):
-        others = tuple(other for other in range(array.ndim) if other != axis)
-        marked = np.flatnonzero(array[tuple(box)].any(axis=others))
-        box.append(slice(int(marked[0]), int(marked[-1]) + 1))
-    return tuple(box)
+def marked_box(voxels: NDArray[Any]) -> Box:
+    """The smallest box around a volume's non-zero voxels. With none, a box that holds nothing."""
+    # The maximum of unsigned bytes is several times faster than `any`, and this reads the whole scan.
+    flags = voxels.view(np.uint8) if voxels.itemsize == 1 else (voxels != 0).view(np.uint8)
+    slices = flags.max(axis=(1, 2)).nonzero()[0]
+    if not slices.size:
+        return (slice(0, 0),) * 3
+    footprint = flags[slices[0] : slices[-1] + 1].max(axis=0)
+    rows = footprint.max(axis=1).nonzero()[0]
+    columns = footprint[rows[0] : rows[-1] + 1].max(axis=0).nonzero()[0]
+    return tuple(slice(int(found[0]), int(found[-1]) + 1) for found in (slices, rows, columns))
 
 
 def placed_on(mask: sitk.Image, grid: sitk.Image) -> sitk.Image | None:

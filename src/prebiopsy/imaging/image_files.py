@@ -26,6 +26,8 @@ def read_file(path: Path) -> sitk.Image:
             )
         reader.SetImageIO(kind)
         reader.ReadImageInformation()
+        if "complex" in sitk.GetPixelIDValueAsString(reader.GetPixelID()):
+            raise InputError(f"{path}: its voxels are complex numbers. Export the magnitude image.")
         values = math.prod(reader.GetSize()) * reader.GetNumberOfComponents()
         refuse_oversize(path, values)
         if kind == "NiftiImageIO" and path.name.lower().endswith((".nii", ".nii.gz")):

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from prebiopsy.imaging.compiled import kernel
-from prebiopsy.imaging.geometry import Floats
+from prebiopsy.arrays import Floats
+from prebiopsy.imaging.compiling import kernel
 
 BINS = 200
 PADDED_BINS = 512
@@ -28,7 +28,7 @@ def fit_lattices(
     corrected = np.log(voxels[inside])
     rows, x = np.divmod(np.flatnonzero(inside), inside.shape[2])
     extremes = corrected.min(), corrected.max()
-    lattices = []
+    lattices: list[Floats] = []
     for level, most in enumerate(iterations):
         spans = 2**level
         bases = [_basis(length, spans) for length in inside.shape]

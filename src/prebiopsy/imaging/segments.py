@@ -45,7 +45,8 @@ def choose_segment(where: object, segments: Sequence[Segment], label: Label) -> 
     if not fitting:
         raise InputError(f'{where}: the mask has no label "{label}". It has {there}.')
     if len(fitting) > 1:
-        how = "Give its name" if len({segment.number for segment in fitting}) == 1 else 'Write "number N" or "name N"'
+        in_layers = len({segment.number for segment in fitting}) == 1
+        how = "Give its name or its label_channel" if in_layers else 'Write "number N" or "name N"'
         raise InputError(f'{where}: the label "{label}" fits {listed(fitting)}. {how} to choose one.')
     return fitting[0]
 

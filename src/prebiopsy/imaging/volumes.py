@@ -10,6 +10,7 @@ import SimpleITK as sitk
 from prebiopsy.errors import InputError, listed
 from prebiopsy.files import PathLike
 from prebiopsy.imaging.geometry import image_like
+from prebiopsy.imaging.identity import Identity
 from prebiopsy.imaging.image_files import listed_b_values, read_file, volumes_in
 from prebiopsy.imaging.sources import is_dicom
 
@@ -18,17 +19,13 @@ Contrast = Literal["t2", "adc", "dwi"]
 
 @dataclass(frozen=True)
 class Volume:
-    """An image, with what was chosen on the way to it.
-
-    The keys tell whether two DICOM objects share a patient and a frame of reference; other formats leave them
-    empty.
-    """
+    """An image, with what was chosen on the way to it."""
 
     image: sitk.Image
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    patient_key: str = field(default="", repr=False)
-    coordinates_key: str = field(default="", repr=False)
+    identity: Identity = field(default_factory=Identity)
+    b_value: float | None = None
 
 
 @dataclass(frozen=True)
@@ -61,8 +58,9 @@ def read_volume(
     b_value: float | None = None,
     volume: int | None = None,
     contrast: Contrast | None = None,
+    near_b_value: float | None = None,
 ) -> Volume:
-    """As `read_image`. The `contrast` settles two choices: the ADC map, and the highest b-value for DWI."""
+    """As `read_image`. The `contrast` tells ADC from DWI in one series, and `near_b_value` chooses among DWI."""
     path = Path(path)
     if holds_dicom(path):
         from prebiopsy.imaging import dicom_volumes
@@ -70,20 +68,17 @@ def read_volume(
         found, damaged = dicom_volumes.choose_series(path, None if series is None else str(series), contrast or "image")
         stacks = dicom_volumes.stacks(found)
         options = [_Option(str(stack), stack.b_value, stack.kind) for stack in stacks]
-        index, notes = _choose(path, options, b_value, volume, contrast)
-        return Volume(
-            dicom_volumes.read_stack(stacks[index]),
-            notes,
-            tuple(damaged[:3]),
-            found.patient_key,
-            found.coordinates_key,
-        )
+        index, notes = _choose(path, options, b_value, volume, contrast, near_b_value)
+        image = dicom_volumes.read_stack(stacks[index])
+        dicom_volumes.refuse_missing_ends(found, stacks, stacks[index])
+        identity = Identity(found.patient_key, found.coordinates_key)
+        return Volume(image, notes, tuple(damaged[:3]), identity, stacks[index].b_value)
     images = volumes_in(read_file(path))
     b_values = listed_b_values(path, len(images))
     options = [_Option("b-value not given" if b is None else f"b = {b:g}", b) for b in b_values]
-    index, notes = _choose(path, options, None if b_values == [None] else b_value, volume, contrast)
+    index, notes = _choose(path, options, None if b_values == [None] else b_value, volume, contrast, near_b_value)
     without_header = image_like(sitk.GetArrayViewFromImage(images[index]), images[index])
-    return Volume(without_header, notes)
+    return Volume(without_header, notes, b_value=b_values[index])
 
 
 def holds_dicom(path: Path) -> bool:
@@ -98,6 +93,7 @@ def _choose(
     b_value: float | None,
     volume: int | None,
     contrast: Contrast | None,
+    near_b_value: float | None,
 ) -> tuple[int, tuple[str, ...]]:
     fitting = [
         index
@@ -114,9 +110,11 @@ def _choose(
         raise InputError(f"{path}: its header says that it is an ADC map, but it is given as {contrast.upper()}.")
     elif contrast == "dwi":
         fitting = [index for index in fitting if index not in maps]
-        highest = max((options[index].b_value or 0 for index in fitting), default=0)
-        fitting = [index for index in fitting if (options[index].b_value or 0) == highest]
-        fitting = [index for index in fitting if {"ISOTROPIC", "TRACEW"} & set(options[index].kind)] or fitting
+        if near_b_value is not None:
+            off = {index: abs((options[index].b_value or 0) - near_b_value) for index in fitting}
+            fitting = [index for index in fitting if off[index] == min(off.values())]
+        if len({options[index].b_value for index in fitting}) == 1:
+            fitting = [index for index in fitting if {"ISOTROPIC", "TRACEW"} & set(options[index].kind)] or fitting
     if len(fitting) != 1:
         there = listed((f"volume {number} ({option.text})" for number, option in enumerate(options, 1)), most=20)
         problem = "more than one volume fits" if fitting else "no volume fits the choice"

@@ -6,12 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError, listed
 from prebiopsy.radiomics.catalogue import Feature
 from prebiopsy.radiomics.discretise import discretise
 from prebiopsy.radiomics.filters import derived_values
 from prebiopsy.radiomics.first_order import first_order
-from prebiopsy.radiomics.grids import Floats, Voxels
+from prebiopsy.radiomics.grids import Voxels
 from prebiopsy.radiomics.neighbours import Neighbours
 from prebiopsy.radiomics.parameters import DerivedImage, Parameters
 from prebiopsy.radiomics.region import Region

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from prebiopsy.arrays import Floats
+from prebiopsy.imaging.compiling import kernel
 from prebiopsy.radiomics.catalogue import Glcm
-from prebiopsy.radiomics.compiling import kernel
 from prebiopsy.radiomics.discretise import Integers
 from prebiopsy.radiomics.first_order import EPSILON, entropy_term
-from prebiopsy.radiomics.grids import Floats
 
 _COUNT = len(Glcm)
 

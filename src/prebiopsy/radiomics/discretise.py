@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError
-from prebiopsy.radiomics.compiling import kernel
-from prebiopsy.radiomics.grids import Floats, Voxels
-from prebiopsy.radiomics.settings import FilterSettings
-
-MAX_LEVELS = 100_000
+from prebiopsy.imaging.compiling import kernel
+from prebiopsy.radiomics.grids import Voxels
+from prebiopsy.radiomics.settings import MAX_LEVELS, FilterSettings
 
 Integers = NDArray[np.int64]
 Unsigned = NDArray[np.uint32]  # as indices, these spare Numba its check for negative values

@@ -1,10 +1,12 @@
 """The features of one region in one image, with a record of how they were made."""
 
 import math
+import os
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -13,11 +15,15 @@ from threadpoolctl import ThreadpoolController
 
 from prebiopsy.errors import InputError, listed
 from prebiopsy.files import PathLike
-from prebiopsy.imaging import read_image
+from prebiopsy.imaging.identity import mismatch
+from prebiopsy.imaging.label_maps import Selection, select
+from prebiopsy.imaging.masks import read_selection
+from prebiopsy.imaging.segments import Label
+from prebiopsy.imaging.volumes import Volume, read_volume
 from prebiopsy.radiomics.computing import compute
 from prebiopsy.radiomics.discretise import responsible_setting
 from prebiopsy.radiomics.intensities import Normalisation
-from prebiopsy.radiomics.masks import select_outline
+from prebiopsy.radiomics.masks import Outline
 from prebiopsy.radiomics.parameters import Parameters, ParametersLike, load_parameters
 from prebiopsy.radiomics.region import Region, prepare_region
 
@@ -59,18 +65,18 @@ class Measurement:
 def features(
     image: ImageLike,
     mask: ImageLike,
-    params: ParametersLike,
-    label: int | None = None,
+    params: ParametersLike | None = None,
+    label: Label = None,
     *,
     reference: ImageLike | None = None,
-    reference_label: int | None = None,
+    reference_label: Label = None,
 ) -> dict[str, float]:
     """Radiomic features by their PyRadiomics names. Notes and doubts are raised as `RadiomicsWarning`.
 
     `image` and `mask` are paths or SimpleITK images, matched in patient coordinates. `params` is a parameter
-    file, a dictionary in its layout, or `Parameters`. The region is `label`, else the label in the
-    parameters, else the mask's only label. `reference` outlines the tissue that `normalizeMethod` may refer
-    to.
+    file, a dictionary in its layout, or `Parameters`; with none, PyRadiomics's defaults apply. The region is
+    `label` (a number or a segment's name), else the label in the parameters, else the mask's only label.
+    `reference` outlines the tissue that `normalizeMethod` may refer to.
     """
     measurement = measure(image, mask, params, label, reference=reference, reference_label=reference_label)
     for message in (*measurement.notes, *measurement.warnings):
@@ -81,11 +87,11 @@ def features(
 def measure(
     image: ImageLike,
     mask: ImageLike,
-    params: ParametersLike,
-    label: int | None = None,
+    params: ParametersLike | None = None,
+    label: Label = None,
     *,
     reference: ImageLike | None = None,
-    reference_label: int | None = None,
+    reference_label: Label = None,
     threads: int | None = None,
 ) -> Measurement:
     """As `features`, but with the diagnostics and the region, and with notes and warnings returned.
@@ -93,7 +99,7 @@ def measure(
     A large region's derived images are shared among `threads`, which changes no value. The default is
     SimpleITK's number of threads, up to four.
     """
-    parameters = load_parameters(params)
+    parameters = load_parameters({} if params is None else params)
     settings = parameters.setting
     if settings.needs_reference != (reference is not None):
         raise InputError(
@@ -102,29 +108,34 @@ def measure(
             else "A reference region was given, but the parameters do not use it. Set normalize: true and "
             "normalizeMethod: referenceMean or referenceZScore, or leave it out."
         )
-    scan = _volume(image, "image")
+    volume = read_volume(image) if isinstance(image, str | os.PathLike) else Volume(_in_memory(image, "image"))
+    scan = volume.image
     if scan.GetPixelIDTypeAsString().startswith(("vector", "complex", "label")):
         raise InputError(f"The image's voxels are of type {scan.GetPixelIDTypeAsString()}. Give one intensity each.")
     label = settings.label if label is None else label
-    outline = select_outline(_volume(mask, "mask"), label, settings.label_channel, "mask")
-    reference_outline = None
+    chosen = {"mask": _selection(mask, "mask", label, settings.chosen_channel, scan)}
     if reference is not None:
-        reference_outline = select_outline(_volume(reference, "reference mask"), reference_label, 0, "reference mask")
+        chosen["reference mask"] = _selection(reference, "reference mask", reference_label, None, scan)
+    identities = {"image": volume.identity} | {name: selection.identity for name, selection in chosen.items()}
+    if cause := mismatch(identities, [identities]):
+        raise InputError(f"{cause} If they do belong together, read them with imaging.read_image and read_mask first.")
+    outlines = {name: Outline.of(name, selection) for name, selection in chosen.items()}
+    outline, segment = outlines["mask"], chosen["mask"].segment
     # BLAS's threads gain nothing on these small products, and spin on the cores that other work needs.
     with _thread_pools().limit(limits=1, user_api="blas"):
-        region = prepare_region(scan, outline, reference_outline, settings)
+        region = prepare_region(scan, outline, outlines.get("reference mask"), settings)
         threads = threads or min(sitk.ProcessObject.GetGlobalDefaultNumberOfThreads(), _MOST_THREADS)
         values, grey_levels = compute(region, parameters, threads)
 
     notes = [region.regridding] if region.regridding else []
     if region.regridding and settings.resamples and settings.tie_rule == "pyradiomics":
         notes[0] += " As in PyRadiomics, the resampled grid follows the mask's extent; with tieRule: index it does not."
-    if label is None and outline.label != 1:
-        notes.append(f"No label was given, so the mask's only label, {outline.label}, was used.")
+    if label is None and segment.number != 1:
+        notes.append(f"No label was given, so the mask's only label, {segment}, was used.")
     return Measurement(
         features=values,
         convention=settings.convention,
-        label=outline.label,
+        label=segment.number,
         mask_voxels=int(np.count_nonzero(outline.inside)),
         resampled_voxels=region.voxels_before_resegmentation,
         voxels=int(np.count_nonzero(region.inside)),
@@ -133,15 +144,21 @@ def measure(
         normalisation=region.normalisation,
         regridding=region.regridding,
         notes=tuple(notes),
-        warnings=tuple(_collapses(grey_levels, parameters)),
+        warnings=(*volume.warnings, *_collapses(grey_levels, parameters)),
         region=region,
     )
 
 
-def _volume(given: ImageLike, name: str) -> sitk.Image:
-    if isinstance(given, np.ndarray):
-        raise InputError(f"The {name} is a bare array, which has no voxel size. Give a path or a SimpleITK image.")
-    image = given if isinstance(given, sitk.Image) else read_image(given)
+def _selection(given: ImageLike, name: str, label: Label, layer: int | None, scan: sitk.Image) -> Selection:
+    if isinstance(given, str | os.PathLike):
+        return read_selection(Path(given), label, [scan], layer)
+    return select(name, _in_memory(given, name), label, layer)
+
+
+def _in_memory(image: object, name: str) -> sitk.Image:
+    if not isinstance(image, sitk.Image):
+        what = "a bare array, which has no voxel size" if isinstance(image, np.ndarray) else type(image).__name__
+        raise InputError(f"The {name} is {what}. Give a path or a SimpleITK image.")
     if image.GetDimension() != 3:
         raise InputError(
             f"The {name} has {image.GetDimension()} dimensions and must have 3. Save one volume; "

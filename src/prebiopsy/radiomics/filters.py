@@ -9,7 +9,7 @@ import pywt
 import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
-from prebiopsy.radiomics.compiling import kernel
+from prebiopsy.imaging.compiling import kernel
 from prebiopsy.radiomics.grids import Voxels, check_voxel_count, dimensions, flat_positions, grown, within
 from prebiopsy.radiomics.parameters import DerivedImage
 from prebiopsy.radiomics.region import Region

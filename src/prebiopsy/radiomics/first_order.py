@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from prebiopsy.arrays import Floats
+from prebiopsy.imaging.compiling import kernel
 from prebiopsy.radiomics.catalogue import FirstOrder
-from prebiopsy.radiomics.compiling import kernel
 from prebiopsy.radiomics.discretise import Integers
-from prebiopsy.radiomics.grids import Floats, Voxels
+from prebiopsy.radiomics.grids import Voxels
 from prebiopsy.radiomics.settings import FilterSettings
 
 EPSILON = float(np.finfo(float).eps)

@@ -8,11 +8,11 @@ import numpy as np
 import SimpleITK as sitk
 from numpy.typing import NDArray
 
+from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError
+from prebiopsy.imaging.geometry import Box
 
-Floats = NDArray[np.float64]
 Voxels = NDArray[Any]
-Box = tuple[slice, ...]
 
 MAX_VOXELS = 200_000_000
 # File formats round geometry by up to a few ten-thousandths of a voxel across a scan.
@@ -119,19 +119,6 @@ def moved(box: Box, shift: list[int]) -> Box:
 def within(inner: Box, outer: Box) -> Box:
     """A box in the indices of an array that was cropped to `outer`."""
     return moved(inner, [-part.start for part in outer])
-
-
-def bounding_box(voxels: Voxels) -> Box | None:
-    """The smallest box around the voxels that are not zero."""
-    # The maximum of unsigned bytes is several times faster than `any`, and this reads the whole scan.
-    flags = voxels.view(np.uint8) if voxels.itemsize == 1 else (voxels != 0).view(np.uint8)
-    slices = flags.max(axis=(1, 2)).nonzero()[0]
-    if not slices.size:
-        return None
-    footprint = flags[slices[0] : slices[-1] + 1].max(axis=0)
-    rows = footprint.max(axis=1).nonzero()[0]
-    columns = footprint[rows[0] : rows[-1] + 1].max(axis=0).nonzero()[0]
-    return tuple(slice(int(found[0]), int(found[-1]) + 1) for found in (slices, rows, columns))
 
 
 def flat_positions(inside: Voxels, shape: tuple[int, ...], corner: tuple[int, ...]) -> NDArray[np.intp]:

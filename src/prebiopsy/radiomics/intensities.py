@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from prebiopsy.errors import InputError
-from prebiopsy.radiomics.grids import Box, Grid, Voxels
+from prebiopsy.imaging.geometry import Box
+from prebiopsy.radiomics.grids import Grid, Voxels
 from prebiopsy.radiomics.settings import Settings
 
 

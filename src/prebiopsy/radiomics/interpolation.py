@@ -5,8 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import SimpleITK as sitk
 
-from prebiopsy.radiomics.compiling import kernel
-from prebiopsy.radiomics.grids import Box, Floats, Grid, IndexMap, Voxels
+from prebiopsy.arrays import Floats
+from prebiopsy.imaging.compiling import kernel
+from prebiopsy.imaging.geometry import Box
+from prebiopsy.radiomics.grids import Grid, IndexMap, Voxels
 
 # The cubic spline's coefficients are the image filtered by √3 (√3 − 2)^|k|, which is 3e-14 at this reach.
 _REACH = np.arange(-24, 25)

@@ -1,26 +1,16 @@
-"""Choosing a region in a mask, and laying it on another grid."""
+"""Laying a region on another grid."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import SimpleITK as sitk
 
-from prebiopsy.errors import InputError, listed
-from prebiopsy.radiomics.grids import (
-    TIE_VOXELS,
-    Box,
-    Grid,
-    IndexMap,
-    Voxels,
-    bounding_box,
-    facing_forward,
-    grown,
-    moved,
-    within,
-)
+from prebiopsy.errors import InputError
+from prebiopsy.imaging.geometry import Box
+from prebiopsy.imaging.label_maps import Selection
+from prebiopsy.radiomics.grids import TIE_VOXELS, Grid, IndexMap, Voxels, facing_forward, grown, within
 from prebiopsy.radiomics.interpolation import resample_indices, resample_physically
-
-_LABEL_ROUNDING = 1e-3  # NIfTI's scale factor can store label 1 as 0.99999
 
 
 @dataclass(frozen=True)
@@ -30,14 +20,18 @@ class Outline:
     name: str  # for messages: "mask" or "reference mask"
     mask: sitk.Image
     grid: Grid
-    label: int
+    value: int  # of its voxels in `mask`
     box: Box
     inside: Voxels  # booleans, cropped to the box
+
+    @classmethod
+    def of(cls, name: str, chosen: Selection) -> Self:
+        return cls(name, chosen.labels, Grid.of(chosen.labels), chosen.value, chosen.box, chosen.inside)
 
     def with_itk_ties(self, target: Grid) -> Voxels:
         """The nearest voxels, with ties left to rounding in ITK's patient coordinates, as in PyRadiomics."""
         labels = resample_physically(self.mask, target, "sitkNearestNeighbor")
-        return np.asarray((np.rint(labels) if labels.dtype.kind == "f" else labels) == self.label)
+        return np.asarray((np.rint(labels) if labels.dtype.kind == "f" else labels) == self.value)
 
     def with_index_ties(self, scan: Grid, to_scan: IndexMap, shape: tuple[int, ...], *, linear: bool) -> Voxels:
         """The region on a grid that is given in the scan's indices. A tie goes to the left, back or head."""
@@ -73,42 +67,3 @@ class Outline:
                 f"{beyond_mm.max():.1f} mm. Check that both come from the same examination, and overlay them "
                 "in a viewer."
             )
-
-
-def select_outline(mask: sitk.Image, label: int | None, channel: int, name: str) -> Outline:
-    """The voxels with this label, or with the mask's only label if none is given."""
-    channels = mask.GetNumberOfComponentsPerPixel()
-    if channel >= channels:
-        raise InputError(f"label_channel is {channel}, but the {name} has channels 0 to {channels - 1}.")
-    if mask.GetPixelIDTypeAsString().startswith("vector"):
-        mask = sitk.VectorIndexSelectionCast(mask, channel)
-    elif mask.GetPixelIDTypeAsString().startswith("label"):
-        mask = sitk.LabelMapToLabel(mask)
-    voxels = sitk.GetArrayViewFromImage(mask)
-    if (box := bounding_box(voxels)) is None:
-        raise InputError(f"The {name} is empty: all its {voxels.size:,} voxels are 0. Check that it was saved.")
-    labels = _whole_numbers(voxels[box], name)
-    chosen = int(labels.max()) if label is None else label
-    inside = labels == chosen
-    found = np.count_nonzero(inside) if chosen > 0 else 0
-    if found != np.count_nonzero(labels):
-        if label is None or not found:
-            problem = "No label was chosen" if label is None else f"Label {label} is absent"
-            present = listed(int(value) for value in np.unique(labels) if value)
-            raise InputError(f"{problem}, and the {name} holds {present}. Give the label of the region.")
-    elif not found:
-        raise InputError(f"The {name} is empty: none of its voxels rounds to a label of 1 or more.")
-    tight = bounding_box(inside) or box
-    return Outline(name, mask, Grid.of(mask), chosen, moved(tight, [part.start for part in box]), inside[tight])
-
-
-def _whole_numbers(labels: Voxels, name: str) -> Voxels:
-    if labels.dtype.kind != "f":
-        return labels
-    whole: Voxels = np.rint(labels)
-    if not np.isfinite(labels).all() or np.abs(labels - whole).max() > _LABEL_ROUNDING:
-        raise InputError(
-            f"The {name} holds fractions or NaN, so it is a probability map or an image and not a set of "
-            "labels. Threshold it, or check that image and mask are not swapped."
-        )
-    return whole

@@ -6,9 +6,9 @@ in it in rising order, and `rows` each voxel's row in the tables.
 
 import numpy as np
 
-from prebiopsy.radiomics.compiling import kernel
+from prebiopsy.arrays import Floats
+from prebiopsy.imaging.compiling import kernel
 from prebiopsy.radiomics.discretise import Integers, Unsigned
-from prebiopsy.radiomics.grids import Floats
 
 _BLOCK = 1024
 

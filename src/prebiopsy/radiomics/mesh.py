@@ -9,8 +9,9 @@ from functools import cache
 import numpy as np
 from skimage.measure import marching_cubes
 
+from prebiopsy.arrays import Floats
 from prebiopsy.radiomics.discretise import Integers
-from prebiopsy.radiomics.grids import Floats, Voxels
+from prebiopsy.radiomics.grids import Voxels
 
 _PATTERNS = 256
 

@@ -5,8 +5,9 @@ from itertools import product
 
 import numpy as np
 
+from prebiopsy.arrays import Floats
 from prebiopsy.radiomics.discretise import Integers, Unsigned
-from prebiopsy.radiomics.grids import Floats, Voxels, check_voxel_count, flat_positions
+from prebiopsy.radiomics.grids import Voxels, check_voxel_count, flat_positions
 
 _NORMS = {"manhattan": 1, "euclidean": 2, "infinity": np.inf}
 

@@ -129,7 +129,9 @@ class Parameters(BaseModel):
             raise ValueError("voxelSetting: voxel-based feature maps are not supported. Remove the block.")
         for key in given["setting"] if isinstance(given.get("setting"), dict) else ():
             _check_key(str(key), "setting")
-        return {key: value for key, value in given.items() if value is not None and key != "voxelSetting"}
+        # As in PyRadiomics, an empty block means its default.
+        blocks = ("setting", "imageType", "featureClass", "features", "voxelSetting")
+        return {key: value for key, value in given.items() if key not in blocks or value not in (None, {})}
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

@@ -7,18 +7,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
-from prebiopsy.radiomics.grids import (
-    Box,
-    Grid,
-    IndexMap,
-    Voxels,
-    bounding_box,
-    dimensions,
-    facing_forward,
-    grown,
-    moved,
-    within,
-)
+from prebiopsy.imaging.geometry import Box, marked_box
+from prebiopsy.radiomics.grids import Grid, IndexMap, Voxels, dimensions, facing_forward, grown, moved, within
 from prebiopsy.radiomics.intensities import Normalisation, Scan, check_finite, normalisation_for
 from prebiopsy.radiomics.masks import Outline
 from prebiopsy.radiomics.resampling import on_scan_grid, resampled, spacing_of, target_spacing
@@ -155,7 +145,8 @@ def _in_range(values: Voxels, settings: Settings) -> Voxels:
 
 
 def _tightened(box: Box, inside: Voxels, settings: Settings, when: str) -> tuple[Box, Voxels]:
-    if (tight := bounding_box(inside)) is None:
+    tight = marked_box(inside)
+    if not inside[tight].size:
         raise InputError(f"The region is too small: no voxel is left{when}. Outline more, or use a finer grid.")
     _check_size(inside[tight], settings, when)
     return moved(tight, [part.start for part in box]), inside[tight]

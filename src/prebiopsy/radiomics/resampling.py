@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from prebiopsy.arrays import Floats
+from prebiopsy.imaging.geometry import Box
 from prebiopsy.radiomics.grids import (
     TIE_VOXELS,
-    Box,
-    Floats,
     Grid,
     IndexMap,
     Voxels,

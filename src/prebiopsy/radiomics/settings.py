@@ -30,8 +30,19 @@ IBSI_DEFAULTS = {
     "tieRule": "index",
 }
 
+MAX_LEVELS = 100_000
+FINEST_MM = 1e-6
+
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
+
+
+def no_switch_for_a_number(cls: type[BaseModel], given: Any, info: ValidationInfo) -> Any:
+    """`removeOutliers: true` would otherwise be read as one standard deviation."""
+    values = given if isinstance(given, list | tuple) else [given]
+    if bool in map(type, values) and cls.model_fields[str(info.field_name)].annotation is not bool:
+        raise ValueError("takes a value, not true or false")
+    return given
 
 
 class FilterSettings(BaseModel):
@@ -40,7 +51,7 @@ class FilterSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", alias_generator=to_camel, allow_inf_nan=False)
 
     bin_width: Positive = 25
-    bin_count: Annotated[int, Field(ge=1)] | None = None
+    bin_count: Annotated[int, Field(ge=1, le=MAX_LEVELS)] | None = None
     bin_origin: Literal["zero", "minimum"] = "zero"
     voxel_array_shift: float = 0
     excess_kurtosis: bool = False
@@ -60,13 +71,7 @@ class FilterSettings(BaseModel):
     wavelet_bands: tuple[str, ...] | None = Field(None, min_length=1)
     gradient_use_spacing: bool = True
 
-    @field_validator("*", mode="before")
-    @classmethod
-    def _no_switch_for_a_number(cls, given: Any, info: ValidationInfo) -> Any:
-        """`removeOutliers: true` would otherwise be read as one standard deviation."""
-        if isinstance(given, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
-            raise ValueError("takes a value, not true or false")
-        return given
+    _numbers = field_validator("*", mode="before")(no_switch_for_a_number)
 
     @field_validator("wavelet")
     @classmethod
@@ -119,6 +124,11 @@ class Settings(FilterSettings):
         return self.resampled_pixel_spacing is not None and self.interpolator is not None
 
     @property
+    def chosen_channel(self) -> int | None:
+        """Unless one is chosen, the label is looked for in every channel."""
+        return self.label_channel if "label_channel" in self.model_fields_set else None
+
+    @property
     def needs_reference(self) -> bool:
         return self.normalize and self.normalize_method.startswith("reference")
 
@@ -135,7 +145,7 @@ class Settings(FilterSettings):
     @field_validator("interpolator", mode="before")
     @classmethod
     def _known_interpolator(cls, given: Any) -> Any:
-        if isinstance(given, int):
+        if isinstance(given, int) and not isinstance(given, bool):
             import SimpleITK as sitk
 
             given = {getattr(sitk, name): name for name in INTERPOLATORS}.get(given, given)
@@ -145,6 +155,8 @@ class Settings(FilterSettings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if any(0 < spacing_mm < FINEST_MM for spacing_mm in self.resampled_pixel_spacing or ()):
+            raise ValueError("resampledPixelSpacing is too fine. It is in millimetres, and 0 keeps an axis's spacing")
         constants = (self.normalize_mean, self.normalize_sd)
         if self.normalize_method != "image" and not self.normalize:
             raise ValueError("normalizeMethod has no effect without normalize: true")

@@ -5,10 +5,11 @@ from collections.abc import Collection
 
 import numpy as np
 
+from prebiopsy.arrays import Floats
+from prebiopsy.imaging.compiling import kernel
 from prebiopsy.radiomics.catalogue import Feature, Shape
-from prebiopsy.radiomics.compiling import kernel
 from prebiopsy.radiomics.discretise import Integers
-from prebiopsy.radiomics.grids import Floats, Voxels
+from prebiopsy.radiomics.grids import Voxels
 from prebiopsy.radiomics.mesh import surface_cubes, vertices_in_half_steps, volume_and_area
 
 _AXES = {

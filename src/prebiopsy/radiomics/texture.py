@@ -4,13 +4,13 @@ from collections.abc import Container
 
 import numpy as np
 
+from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError
+from prebiopsy.imaging.compiling import kernel
 from prebiopsy.radiomics.catalogue import Feature, Glcm, Ngtdm, Table
-from prebiopsy.radiomics.compiling import kernel
 from prebiopsy.radiomics.cooccurrence import cooccurrence_features
 from prebiopsy.radiomics.discretise import Integers, Levels, Unsigned, responsible_setting
 from prebiopsy.radiomics.first_order import entropy_term
-from prebiopsy.radiomics.grids import Floats
 from prebiopsy.radiomics.matrices import count_pairs, count_runs, find_zones, survey_neighbourhoods
 from prebiopsy.radiomics.neighbours import Neighbours
 from prebiopsy.radiomics.settings import FilterSettings

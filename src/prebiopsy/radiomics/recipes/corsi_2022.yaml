@@ -6,8 +6,8 @@ description: >-
 source: Corsi A, et al. J Clin Med 2022;11(21):6304, sections 2.4 and 2.6.
 images:
   t2:
-    # The paper names N4 and gives no settings. Remove this line to switch it off.
-    bias_correction: {mask: otsu, grid_mm: 2.0, iterations: [50, 40, 30], tolerance: 0.0001}
+    # The paper names N4 and gives no settings. 3D Slicer's default is mask: otsu. Remove the line for no N4.
+    bias_correction: {mask: positive, grid_mm: 2.0, iterations: [50, 40, 30], tolerance: 0.0001}
     parameters:  # in the layout of a PyRadiomics parameter file
       setting:
         normalize: true
@@ -20,7 +20,7 @@ images:
         Original: {}
         Wavelet: {wavelet: coif1, waveletBands: [LLL, LLH, HHL, HHH], binCount: 8}
   adc:
-    bias_correction: {mask: otsu, grid_mm: 2.0, iterations: [50, 40, 30], tolerance: 0.0001}
+    bias_correction: {mask: positive, grid_mm: 2.0, iterations: [50, 40, 30], tolerance: 0.0001}
     mean_in_circle: true  # the column mean_adc, from the map before correction and normalisation
     parameters:
       setting:

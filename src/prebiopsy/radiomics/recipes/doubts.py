@@ -1,4 +1,4 @@
-"""Reasons to look at a lesion's images before trusting its features."""
+"""Reasons to refuse a lesion's files, or to look at them before trusting its features."""
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
@@ -6,41 +6,57 @@ from itertools import combinations
 import numpy as np
 import SimpleITK as sitk
 
-from prebiopsy.errors import listed
+from prebiopsy.errors import InputError
 from prebiopsy.imaging.geometry import affine, marked_indices, transformed
+from prebiopsy.imaging.identity import mismatch
 from prebiopsy.imaging.volumes import Volume
 from prebiopsy.radiomics.extraction import Measurement
 from prebiopsy.radiomics.recipes.format import MEAN_ADC, ImageName
+from prebiopsy.radiomics.recipes.inputs import Lesion
 
 FEW_VOXELS = 10
 LARGE_LESION_ML = 20
 APART_MM = 10
 SHIFTED_MM = 0.25
+COARSEST_T2_MM = 1
 TISSUE_ADC = (250, 2500)
 
 
-def about_identity(volumes: Mapping[str, Volume]) -> Iterator[str]:
-    """Anonymisers can break these links, so a mismatch is a doubt and not a refusal."""
-    patients = {column: volume.patient_key for column, volume in volumes.items() if volume.patient_key}
-    frames = {column: volume.coordinates_key for column, volume in volumes.items() if volume.coordinates_key}
-    if len(set(patients.values())) > 1:
-        yield f"The DICOM headers of {listed(patients)} do not all name the same patient."
-    elif len(set(frames.values())) > 1:
-        yield f"{listed(frames)} do not share a DICOM frame of reference, so they may not be aligned."
+def refuse_swapped(t2: sitk.Image, adc: sitk.Image) -> None:
+    if np.array_equal(sitk.GetArrayViewFromImage(t2), sitk.GetArrayViewFromImage(adc)):
+        raise InputError("The same image is given as T2 and as ADC. Correct one of the two.")
+    t2_mm, adc_mm = min(t2.GetSpacing()), min(adc.GetSpacing())
+    if t2_mm > COARSEST_T2_MM and adc_mm < 0.8 * t2_mm:
+        raise InputError(
+            f"T2 and ADC look swapped: the T2 image has pixels of {t2_mm:.2g} mm and the ADC map of {adc_mm:.2g} mm. "
+            "Check the two columns."
+        )
 
 
-def about_swapping(t2: sitk.Image, adc: sitk.Image) -> Iterator[str]:
-    if min(adc.GetSpacing()) < 0.8 * min(t2.GetSpacing()):
-        yield "The ADC map has finer pixels than the T2 image. Check that they are not swapped."
-    elif np.array_equal(sitk.GetArrayViewFromImage(t2), sitk.GetArrayViewFromImage(adc)):
-        yield "The same image is given as T2 and as ADC."
+def _shift_mm(image: sitk.Image, drawn: sitk.Image) -> float:
+    """How far a mask with the image's size and spacing lies from it; 0 for a mask on any other grid."""
+    if drawn.GetSize() != image.GetSize() or not np.allclose(drawn.GetSpacing(), image.GetSpacing(), rtol=1e-3):
+        return 0
+    return float(np.linalg.norm(transformed(affine(drawn) - affine(image), (np.array(image.GetSize()) - 1) / 2)))
+
+
+def about_belonging(lesion: Lesion, volumes: Mapping[str, Volume]) -> Iterator[str]:
+    """Signs that files come from different examinations. `volumes` has the images and masks by their columns."""
+    overlaid: dict[str, list[str]] = {}
+    for part in lesion:
+        for mask in filter(None, (part.mask, part.reference)):
+            overlaid.setdefault(mask.column, [mask.column]).append(part.image.name)
+    if cause := mismatch({column: volume.identity for column, volume in volumes.items()}, overlaid.values()):
+        yield cause
+    for mask_column, (_, *names) in overlaid.items():
+        for name in names:
+            if (shift := _shift_mm(volumes[name].image, volumes[mask_column].image)) > APART_MM:
+                yield f"{mask_column} has the size and spacing of {name} but lies {shift:.1f} mm from it."
 
 
 def about_region(name: ImageName, image: sitk.Image, drawn: sitk.Image, measurement: Measurement) -> Iterator[str]:
-    if drawn.GetSize() == image.GetSize() and np.allclose(drawn.GetSpacing(), image.GetSpacing(), rtol=1e-3):
-        middle = (np.array(image.GetSize()) - 1) / 2
-        if (shift := np.linalg.norm(transformed(affine(drawn) - affine(image), middle))) > SHIFTED_MM:
-            yield f"The mask has the image's size and spacing but lies {shift:.1f} mm from it."
+    if SHIFTED_MM < (shift := _shift_mm(image, drawn)) <= APART_MM:
+        yield f"The mask has the image's size and spacing but lies {shift:.1f} mm from it."
     if (stored := measurement.volume_mm3 / np.prod(image.GetSpacing())) < FEW_VOXELS - 0.5:
         yield f"The region covers only about {stored:.0f} of the image's own voxels."
     if name == "image":  # it may be any organ

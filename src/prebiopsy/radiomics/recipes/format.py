@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, field_validator, model_validator
 
 from prebiopsy.errors import InputError, invalid_fields, suggestion
 from prebiopsy.files import PathLike, read_settings, sha256
 from prebiopsy.imaging.bias_field import MAX_ITERATIONS, MAX_LEVELS
 from prebiopsy.radiomics.parameters import Parameters, ParametersLike, load_parameters
-from prebiopsy.radiomics.settings import FilterSettings
+from prebiopsy.radiomics.settings import FilterSettings, no_switch_for_a_number
 
 # "image" is the one image of a PyRadiomics batch file. It is taken as it is stored and has no prefix.
 ImageName = Literal["t2", "adc", "dwi", "image"]
@@ -29,11 +29,13 @@ _NEUTRAL_SETTINGS = {
 class _Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    _numbers = field_validator("*", mode="before")(no_switch_for_a_number)
+
 
 class BiasCorrection(_Part):
-    """N4, estimated on voxels of at most `grid_mm`: those above Otsu's threshold, or all positive ones."""
+    """N4, estimated on voxels of at most `grid_mm`: all positive ones, or those above Otsu's threshold."""
 
-    mask: Literal["otsu", "positive"] = "otsu"
+    mask: Literal["otsu", "positive"] = "positive"
     grid_mm: float = Field(2.0, gt=0, le=100)
     iterations: tuple[Annotated[int, Field(ge=1, le=MAX_ITERATIONS)], ...] = Field(
         (50, 40, 30), min_length=1, max_length=MAX_LEVELS
@@ -44,6 +46,7 @@ class BiasCorrection(_Part):
 class ImageRecipe(_Part):
     bias_correction: BiasCorrection | None = None
     mean_in_circle: bool = False
+    b_value: Annotated[float, Field(ge=0)] | None = None
     parameters: Parameters
 
     @field_serializer("parameters")
@@ -115,6 +118,8 @@ class Recipe(_Part):
             raise ValueError('"image" stands alone. Name several images t2, adc and dwi.')
         if any(image.mean_in_circle and name != "adc" for name, image in self.images.items()):
             raise ValueError("mean_in_circle belongs under adc.")
+        if any(image.b_value is not None and name != "dwi" for name, image in self.images.items()):
+            raise ValueError("b_value belongs under dwi.")
         for feature in self.features or ():
             if feature not in self._image_of:
                 raise ValueError(f'the recipe has no feature "{feature}". {suggestion(feature, self._image_of)}')
@@ -128,6 +133,7 @@ def _what_affects_values(image: ImageRecipe) -> dict[str, Any]:
     setting, per_filter = image.parameters.setting, set(FilterSettings.model_fields)
     inherited = setting.model_dump(by_alias=True, include=per_filter)
     return {
+        **({} if image.b_value is None else {"bValue": image.b_value}),
         "biasCorrection": image.bias_correction and changed(image.bias_correction, set()),
         "region": changed(setting, _NEUTRAL_SETTINGS | per_filter),
         "imageTypes": {

@@ -9,6 +9,8 @@ from prebiopsy.errors import InputError
 from prebiopsy.radiomics.recipes.format import ImageName, Recipe
 
 SECOND = "second_"  # in front of the columns of a second reader's outlines
+SAME_EXAMINATION = "same_examination"
+_YES, _NO = ("yes", "y", "true", "1", "1.0"), ("no", "n", "false", "0", "0.0")
 _OUTLINES = {"mask": "label", "reference": "reference_label"}
 _IMAGE_OPTIONS = ("series", "b_value", "volume_number")
 
@@ -37,6 +39,7 @@ class ImageInputs:
     image: ImageSource
     mask: MaskSource
     reference: MaskSource | None
+    vouched_for: bool  # the user has checked that the files belong together, whatever their headers say
 
 
 Lesion = tuple[ImageInputs, ...]
@@ -53,7 +56,15 @@ def input_columns(recipe: Recipe) -> list[str]:
     ]
     options = [f"{name}_{option}" for name in recipe.images for option in _IMAGE_OPTIONS]
     units = ["adc_unit"] if "adc" in recipe.images else []
-    return [*recipe.images, *outlines, *options, *units, *(SECOND + column for column in outlines)]
+    return [
+        *recipe.images,
+        *outlines,
+        *options,
+        *units,
+        "label_channel",
+        SAME_EXAMINATION,
+        *(SECOND + column for column in outlines),
+    ]
 
 
 def required_columns(recipe: Recipe) -> Iterator[tuple[str, ...]]:
@@ -71,6 +82,9 @@ def lesion_from(recipe: Recipe, cells: Mapping[str, str], folder: Path) -> Lesio
         if not any(column in cells for column in columns):
             raise InputError(f"{columns[0]}: no file is given. Fill it in.")
     images = {name: _image(name, cells, folder) for name in recipe.images if name in cells}
+    channel = _whole_number(cells, "label_channel")
+    if (vouched := cells.get(SAME_EXAMINATION, "no").lower()) not in (*_YES, *_NO):
+        raise InputError(f'{SAME_EXAMINATION}: "{vouched[:40]}" is neither yes nor no. Correct it, or leave it empty.')
 
     def outline(name: ImageName, kind: str) -> MaskSource:
         own = f"{name}_{kind}" in cells
@@ -79,7 +93,7 @@ def lesion_from(recipe: Recipe, cells: Mapping[str, str], folder: Path) -> Lesio
         setting, layer = recipe.images[name].parameters.setting, None
         if kind == "mask":
             label = label or (str(setting.label) if setting.label else None)
-            layer = setting.label_channel if "label_channel" in setting.model_fields_set else None
+            layer = setting.chosen_channel if channel is None else channel
         drawn_on = sorted(images.values(), key=lambda image: (own and image.name != name, image.name != "t2"))
         return MaskSource(column, _path(cells[column], folder), label, layer, tuple(drawn_on))
 
@@ -88,6 +102,7 @@ def lesion_from(recipe: Recipe, cells: Mapping[str, str], folder: Path) -> Lesio
             images[name],
             outline(name, "mask"),
             outline(name, "reference") if parameters and parameters.setting.needs_reference else None,
+            vouched in _YES,
         )
         for name, parameters in recipe.needed.items()
     )
@@ -105,17 +120,16 @@ def second_reading(cells: Mapping[str, str]) -> dict[str, str] | None:
 
 
 def _image(name: ImageName, cells: Mapping[str, str], folder: Path) -> ImageSource:
-    volume = _number(cells, f"{name}_volume_number")
     unit = _number(cells, "adc_unit") if name == "adc" else None
-    if unit == 0 or (volume and not volume.is_integer()):
-        raise InputError(f"{'adc_unit is 0' if unit == 0 else f'{name}_volume_number is not whole'}. Correct it.")
+    if unit == 0:
+        raise InputError("adc_unit is 0. Correct it.")
     series = cells.get(f"{name}_series")
     return ImageSource(
         name,
         _path(cells[name], folder),
         series and series.removesuffix(".0"),
         _number(cells, f"{name}_b_value"),
-        None if volume is None else int(volume),
+        _whole_number(cells, f"{name}_volume_number"),
         unit,
     )
 
@@ -130,6 +144,12 @@ def _number(cells: Mapping[str, str], column: str) -> float | None:
     if not 0 <= number < math.inf:
         raise InputError(f'{column}: "{cells[column][:40]}" is not a number from 0. Correct it, or leave it empty.')
     return number
+
+
+def _whole_number(cells: Mapping[str, str], column: str) -> int | None:
+    if (number := _number(cells, column)) is not None and not number.is_integer():
+        raise InputError(f"{column}: {number:g} is not a whole number. Correct it.")
+    return None if number is None else int(number)
 
 
 def _path(text: str, folder: Path) -> Path:

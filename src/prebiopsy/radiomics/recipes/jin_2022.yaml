@@ -14,6 +14,7 @@ images:
       imageType:
         Wavelet: {wavelet: coif1}
   dwi:
+    b_value: 1500  # of several in a series, the nearest is taken
     parameters:
       setting:
         normalize: true

@@ -17,6 +17,7 @@ from prebiopsy.radiomics.extraction import Measurement, measure
 from prebiopsy.radiomics.recipes import doubts
 from prebiopsy.radiomics.recipes.format import MEAN_ADC, PREFIXES, ImageName, Recipe, RecipeLike, load_recipe
 from prebiopsy.radiomics.recipes.inputs import (
+    SAME_EXAMINATION,
     ImageInputs,
     ImageSource,
     Lesion,
@@ -70,7 +71,7 @@ class Examination:
         """The image before bias correction; for T2, ADC and DWI in a form that no file format affects."""
         if source not in self._images:
             with _about(source.name):
-                self._images[source] = _read(source)
+                self._images[source] = _read(source, self.recipe.images[source.name].b_value)
         return self._images[source]
 
     def mask(self, source: MaskSource) -> Volume:
@@ -92,9 +93,8 @@ class Examination:
         for column, volume in (*volumes.items(), *masks.items()):
             notes += [f"{column}: {note}." for note in volume.notes]
             warnings += [f"{column}: {warning}" for warning in volume.warnings]
-        warnings += doubts.about_identity({**masks, **{str(name): v for name, v in volumes.items()}})
         if "t2" in volumes and "adc" in volumes:
-            warnings += doubts.about_swapping(volumes["t2"].image, volumes["adc"].image)
+            doubts.refuse_swapped(volumes["t2"].image, volumes["adc"].image)
         for part in lesion:
             name, mask = part.image.name, masks[part.mask.column]
             with _about(name):
@@ -111,6 +111,14 @@ class Examination:
                     features[MEAN_ADC], diameter_mm = self._mean_adc(volumes[name].image, mask.image)
                     notes.append(f"{MEAN_ADC}: in {adc.UNIT}, from a circle of {diameter_mm:.1f} mm.")
                     warnings += doubts.about_mean_adc(features[MEAN_ADC])
+        # Only now, because an outline outside its image is the plainer thing to be told.
+        for cause in doubts.about_belonging(lesion, masks | {str(name): volume for name, volume in volumes.items()}):
+            if not lesion[0].vouched_for:
+                raise InputError(
+                    f"{cause} Check that the files are of one examination. If they are, and the outlines fit, "
+                    f"write yes in a column {SAME_EXAMINATION}."
+                )
+            notes.append(f"{cause} Accepted, as {SAME_EXAMINATION} is yes.")
         warnings += doubts.about_alignment(measurements)
         ordered = {name: features[name] for name in self.recipe.feature_names}
         return MeasuredLesion(ordered, measurements, tuple(notes), tuple(warnings))
@@ -140,10 +148,15 @@ class Examination:
         return adc.mean_in_largest_circle(region.image(), region.mask())
 
 
-def _read(source: ImageSource) -> Volume:
+def _read(source: ImageSource, near_b_value: float | None) -> Volume:
     contrast = None if source.name == "image" else source.name
     volume = read_volume(
-        source.path, series=source.series, b_value=source.b_value, volume=source.volume, contrast=contrast
+        source.path,
+        series=source.series,
+        b_value=source.b_value,
+        volume=source.volume,
+        contrast=contrast,
+        near_b_value=near_b_value,
     )
     if contrast is None:
         return volume

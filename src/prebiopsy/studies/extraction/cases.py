@@ -12,11 +12,11 @@ import SimpleITK as sitk
 from threadpoolctl import ThreadpoolController
 
 from prebiopsy.arrays import Floats
-from prebiopsy.errors import InputError
+from prebiopsy.errors import InputError, listed
 from prebiopsy.imaging.geometry import volume_mm3
 from prebiopsy.imaging.overlay import overlays
 from prebiopsy.radiomics.recipes import MeasuredLesion, Recipe, load_recipe
-from prebiopsy.radiomics.recipes.inputs import Lesion
+from prebiopsy.radiomics.recipes.inputs import ImageInputs, Lesion
 from prebiopsy.radiomics.recipes.measuring import Examination
 from prebiopsy.studies.extraction.provenance import OK, software_versions
 
@@ -42,6 +42,7 @@ class RegionFacts:
     grey_levels: dict[str, int]
     reference_mm3: float | None
     reference_mean: float | None
+    b_value: float | None
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,8 @@ def _run_case(examination: Examination, case: Case) -> Outcome:
     if isinstance(first, str):
         return Outcome(first, pictures=tuple(_pictures(examination, case.lesion, None)))
     second = _attempt(examination, case.second_reading) if case.second_reading else None
+    if isinstance(second, MeasuredLesion) and (shared := _outlined_once(examination, case)):
+        second = None if len(shared) == len(case.lesion) else f"It has no outline of its own on {listed(shared)}."
     failure = (f"The second reading is left out of the ICC. {second}",) if isinstance(second, str) else ()
     return Outcome(
         status=OK,
@@ -118,9 +121,24 @@ def _run_case(examination: Examination, case: Case) -> Outcome:
         regions=tuple(_regions(examination, case.lesion, first)),
         notes=first.notes,
         warnings=first.warnings + failure,
-        pictures=tuple(_pictures(examination, case.lesion, None if failure else case.second_reading)),
+        pictures=tuple(
+            _pictures(examination, case.lesion, case.second_reading if isinstance(second, MeasuredLesion) else None)
+        ),
         versions=software_versions(),
     )
+
+
+def _outlined_once(examination: Examination, case: Case) -> list[str]:
+    """The images on which both readings are one segment of one file, and so would agree perfectly."""
+
+    def voxels(part: ImageInputs) -> Any:
+        return sitk.GetArrayViewFromImage(examination.mask(part.mask).image)
+
+    return [
+        one.image.name
+        for one, other in zip(*case.readings, strict=True)
+        if one.mask.path == other.mask.path and np.array_equal(voxels(one), voxels(other))
+    ]
 
 
 def _attempt(examination: Examination, lesion: Lesion) -> MeasuredLesion | str:
@@ -146,6 +164,7 @@ def _regions(examination: Examination, lesion: Lesion, measured: MeasuredLesion)
                 found.grey_levels,
                 volume_mm3(reference.image) if reference else None,
                 (scale.centre or scale.divisor) if scale else None,
+                examination.image(part.image).b_value if part.image.name == "dwi" else None,
             )
 
 

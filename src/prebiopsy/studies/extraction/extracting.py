@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from prebiopsy.cohort import Table, TableSource, read_table
-from prebiopsy.errors import InputError, needs_extra
+from prebiopsy.errors import InputError, listed, needs_extra
 from prebiopsy.files import PathLike
 from prebiopsy.progress import Progress, silent
 from prebiopsy.studies.extraction.provenance import DIAGNOSTICS, STATUS, VERSIONS, recipe_cells
@@ -76,6 +76,8 @@ class Extraction:
             levels = region.grey_levels.items() if region else ()
             cells[f"{image}_voxels"] = region.voxels if region else None
             cells[f"{image}_grey_levels"] = " | ".join(f"{name} {count}" for name, count in levels)
+            if image == "dwi":
+                cells["dwi_b_value"] = region.b_value if region else None
         return {DIAGNOSTICS + name: cell for name, cell in cells.items()} | {VERSIONS: outcome.versions}
 
 
@@ -140,6 +142,11 @@ def extract(
     if kept and not failed:  # a disk that is offline fails every row, and must not empty the cache
         kept.drop_unused()
     notes = [*table.notes]
+    if len(b_values := {region.b_value for outcome in ordered for region in outcome.regions} - {None}) > 1:
+        used = listed(f"{b_value:g}" for b_value in sorted(b_value or 0 for b_value in b_values))
+        notes.append(
+            f"DWI was taken at b = {used} s/mm², and its features change with b. See {DIAGNOSTICS}dwi_b_value."
+        )
     for name in (STATUS, *chosen.feature_names):
         if name in table.columns:
             notes.append(f'The manifest\'s own column "{name}" is kept as "{name}{KEPT_SUFFIX}".')

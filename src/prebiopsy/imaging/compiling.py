@@ -23,10 +23,10 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     announced = False
 
     def on_start(self, compilation: Any) -> None:
-        if not self.announced and compilation.data["dispatcher"].__module__.startswith(__package__):
+        if not self.announced and compilation.data["dispatcher"].__module__.startswith("prebiopsy."):
             self.announced = True
             logging.getLogger(__package__).warning(
-                "Compiling the radiomics kernels for this computer. This takes up to half a minute, on first use."
+                "Compiling the imaging kernels for this computer. This takes up to half a minute, on first use."
             )
 
     def on_end(self, compilation: Any) -> None:
