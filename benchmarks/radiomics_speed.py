@@ -13,9 +13,10 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+from unittest.mock import patch
 
+from measuring import judged, process_seconds
 from peers.build_environments import python_of
 
 from prebiopsy.files import read_settings
@@ -93,20 +94,15 @@ def start_up(data: Path) -> int:
     lesion = case(data, *REGIONS[0], "corsi_t2", 0)
     arguments = lesion["image"], lesion["mask"], lesion["params"]
     call = f"from prebiopsy.radiomics import measure; measure{arguments}"
-    missed = 0
+    limits = {"First use, compiling": FIRST_USE_SECONDS, "A later process": LATER_USE_SECONDS}
     with tempfile.TemporaryDirectory() as cache:
         # pip compiles Python's bytecode when it installs; other installers leave that to the first process.
         caches = {"NUMBA_CACHE_DIR": cache, "PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
-        for name, limit in (
-            ("First use, compiling", FIRST_USE_SECONDS),
-            ("A later process", LATER_USE_SECONDS),
-        ):
-            start = time.perf_counter()
-            subprocess.run([sys.executable, "-c", call], env=os.environ | caches, check=True)
-            seconds = time.perf_counter() - start
-            missed += seconds >= limit
-            print(f"{name}: {seconds:.1f} s (limit {limit} s){' MISSED' * (seconds >= limit)}")
-    return missed
+        with patch.dict(os.environ, caches):
+            return sum(
+                not judged(f"{name}, seconds", process_seconds(sys.executable, "-c", call, runs=1), at_most=limit)
+                for name, limit in limits.items()
+            )
 
 
 def main() -> int:
