@@ -51,12 +51,12 @@ def cross_validate(resampler: Resampler, folds: int, repeats: int, thresholds: S
             fitted.succeeded[own_fit].astype(float),
         )
         scores = scoring.only(fitted.succeeded, scores) | scoring.calibration_scores(event, pooled, judged)
-        band = np.searchsorted(limits, pooled, side="right") + (len(limits) + 1) * event
+        ranked = (np.sort(pooled[(judged > 0) & group]) for group in (~event, event))
         return (
             scores,
             fitted.chosen[fitted.succeeded].astype(float),
             np.array([pooled.sum(axis=0), judged.sum(axis=0)]),
-            np.bincount(band.ravel(), judged.ravel(), 2 * len(limits) + 2).reshape(2, -1).astype(float),
+            np.array([np.searchsorted(group, np.append(limits, np.inf)) for group in ranked], dtype=float),
         )
 
     scores, chosen, totals, bands = [], [], np.zeros((2, rows)), np.zeros((2, len(limits) + 1))
@@ -72,7 +72,7 @@ def cross_validate(resampler: Resampler, folds: int, repeats: int, thresholds: S
         method, scoring.joined(scores), resampler.procedure.choices, np.concatenate(chosen), folds * repeats
     )
     cancers, others = int(event.sum()), int((~event).sum())
-    below = np.cumsum(bands, axis=1)[:, :-1] / np.maximum(bands.sum(axis=1, keepdims=True), 1) * [[others], [cancers]]
+    below = bands[:, :-1] / np.maximum(bands[:, -1:], 1) * [[others], [cancers]]
     decisions = tuple(
         Decisions(threshold, cancers - missed, others - spared, spared, missed)
         for threshold, spared, missed in zip(thresholds, *below.round().astype(int).tolist(), strict=True)

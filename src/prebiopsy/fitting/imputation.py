@@ -101,10 +101,14 @@ def _matched_donors(design: Design, own: Ints, weights: Floats, gaps: Bools, ran
 
 def _among_equals(ranked: Floats, targets: Floats, random: np.random.Generator) -> Ints:
     """The position of the value nearest each target; of several equal ones, any."""
-    above = np.searchsorted(ranked, targets).clip(1, len(ranked) - 1)
-    closest = np.where(targets - ranked[above - 1] < ranked[above] - targets, ranked[above - 1], ranked[above])
-    low, high = np.searchsorted(ranked, closest - 2e-9), np.searchsorted(ranked, closest + 2e-9)
-    return cast(Ints, low + (random.random(len(targets)) * (high - low)).astype(int))
+    rising, above = np.argsort(targets), np.empty(len(targets), np.intp)
+    above[rising] = np.searchsorted(ranked, targets[rising]).clip(1, len(ranked) - 1)  # far faster in order
+    nearest: Ints = above - (targets - ranked[above - 1] < ranked[above] - targets)
+    value = ranked[nearest]
+    tied = (ranked[nearest - 1] > value - 2e-9) | (ranked.take(nearest + 1, mode="clip") < value + 2e-9)
+    low, high = np.searchsorted(ranked, value[tied] - 2e-9), np.searchsorted(ranked, value[tied] + 2e-9)
+    nearest[tied] = low + (random.random(len(targets))[tied] * (high - low)).astype(int)
+    return nearest
 
 
 def missing_counts(values: Mapping[str, Floats]) -> dict[str, int]:
