@@ -130,6 +130,13 @@ def test_an_empty_block_means_its_default_as_in_pyradiomics(params):
     assert features(IMAGE, BLOCK, params) == features(IMAGE, BLOCK, {})
 
 
+def test_a_mask_that_lost_its_header_is_refused_although_it_lands_in_the_image():
+    image = volume(VOXELS, (2, 2, 3))
+    with pytest.raises(InputError, match=r"has the image's size but lies 37.4 mm from it.*correctMask"):
+        measure(image, BLOCK)
+    assert measure(image, BLOCK, {"setting": {"correctMask": True}}).regridding
+
+
 def test_unusable_reference_regions():
     params = {"setting": {"normalize": True, "normalizeMethod": "referenceMean"}}
     with pytest.raises(InputError, match="None of the reference region's 600 voxels"):

@@ -197,8 +197,10 @@ def test_another_man_s_mask_on_the_same_matrix_is_refused(man):
         mask.SetOrigin((-9, -6, 0))
         return mask
 
-    with pytest.raises(InputError, match=r"mask has the size and spacing of t2 but lies 10.8 mm from it"):
+    with pytest.raises(InputError, match=r"mask has the size of t2 but lies 10.8 mm from it"):
         measure_lesion("hectors_2021", **man | {"mask": resaved(man["mask"], moved)})
+    vouched = measure_lesion("corsi_2022", **man | {"mask": resaved(man["mask"], moved)}, same_examination=True)
+    assert "lies 10.8 mm" in vouched.notes[-1]
 
 
 def test_pitfall_9_a_t2_mask_on_a_coarser_adc_is_matched_and_recorded(man):

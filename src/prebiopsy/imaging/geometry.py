@@ -16,6 +16,7 @@ Box = tuple[slice, ...]
 
 # Headers keep about six digits, which over a few hundred voxels adds up to a few hundredths of a voxel.
 SAME_CENTRE_VOXELS = 0.05
+APART_MM = 10  # more than a patient moves between sequences
 
 
 def affine(image: sitk.Image) -> Floats:
@@ -87,6 +88,17 @@ def placed_on(mask: sitk.Image, grid: sitk.Image) -> sitk.Image | None:
     placed = np.zeros(grid.GetSize()[::-1], np.uint8)
     placed[tuple(indices.T[::-1])] = 1
     return image_like(placed, grid)
+
+
+def displacement_mm(mask: sitk.Image, image: sitk.Image) -> float:
+    """How far a mask lies from an image whose grid it seems meant to share; 0 for a mask on any other grid.
+
+    A mask saved from a bare array keeps the image's size but has voxels of 1 mm.
+    """
+    spacings = (image.GetSpacing(), (1, 1, 1))
+    if mask.GetSize() != image.GetSize() or not any(np.allclose(mask.GetSpacing(), s, rtol=1e-3) for s in spacings):
+        return 0
+    return float(np.linalg.norm(transformed(affine(mask) - affine(image), (np.array(image.GetSize()) - 1) / 2)))
 
 
 def volume_mm3(mask: sitk.Image) -> float:

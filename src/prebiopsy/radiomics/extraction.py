@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from prebiopsy.errors import InputError, listed
 from prebiopsy.files import PathLike
+from prebiopsy.imaging.geometry import APART_MM, displacement_mm
 from prebiopsy.imaging.identity import mismatch
 from prebiopsy.imaging.label_maps import Selection, select
 from prebiopsy.imaging.masks import read_selection
@@ -124,6 +125,8 @@ def measure(
     # BLAS's threads gain nothing on these small products, and spin on the cores that other work needs.
     with _thread_pools().limit(limits=1, user_api="blas"):
         region = prepare_region(scan, outline, outlines.get("reference mask"), settings)
+        if region.regridding and not settings.correct_mask:
+            _refuse_displaced(outline.mask, scan)
         threads = threads or min(sitk.ProcessObject.GetGlobalDefaultNumberOfThreads(), _MOST_THREADS)
         values, grey_levels = compute(region, parameters, threads)
 
@@ -147,6 +150,14 @@ def measure(
         warnings=(*volume.warnings, *_collapses(grey_levels, parameters)),
         region=region,
     )
+
+
+def _refuse_displaced(mask: sitk.Image, scan: sitk.Image) -> None:
+    if (shift := displacement_mm(mask, scan)) > APART_MM:
+        raise InputError(
+            f"The mask has the image's size but lies {shift:.1f} mm from it, so it may be another scan's or have "
+            "lost its header. Overlay them in a viewer and, if it fits, set correctMask: true."
+        )
 
 
 def _selection(given: ImageLike, name: str, label: Label, layer: int | None, scan: sitk.Image) -> Selection:

@@ -7,7 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.geometry import affine, marked_indices, transformed
+from prebiopsy.imaging.geometry import APART_MM, affine, displacement_mm, marked_indices, transformed
 from prebiopsy.imaging.identity import mismatch
 from prebiopsy.imaging.volumes import Volume
 from prebiopsy.radiomics.extraction import Measurement
@@ -16,7 +16,6 @@ from prebiopsy.radiomics.recipes.inputs import Lesion
 
 FEW_VOXELS = 10
 LARGE_LESION_ML = 20
-APART_MM = 10
 SHIFTED_MM = 0.25
 COARSEST_T2_MM = 1
 TISSUE_ADC = (250, 2500)
@@ -33,13 +32,6 @@ def refuse_swapped(t2: sitk.Image, adc: sitk.Image) -> None:
         )
 
 
-def _shift_mm(image: sitk.Image, drawn: sitk.Image) -> float:
-    """How far a mask with the image's size and spacing lies from it; 0 for a mask on any other grid."""
-    if drawn.GetSize() != image.GetSize() or not np.allclose(drawn.GetSpacing(), image.GetSpacing(), rtol=1e-3):
-        return 0
-    return float(np.linalg.norm(transformed(affine(drawn) - affine(image), (np.array(image.GetSize()) - 1) / 2)))
-
-
 def about_belonging(lesion: Lesion, volumes: Mapping[str, Volume]) -> Iterator[str]:
     """Signs that files come from different examinations. `volumes` has the images and masks by their columns."""
     overlaid: dict[str, list[str]] = {}
@@ -50,13 +42,13 @@ def about_belonging(lesion: Lesion, volumes: Mapping[str, Volume]) -> Iterator[s
         yield cause
     for mask_column, (_, *names) in overlaid.items():
         for name in names:
-            if (shift := _shift_mm(volumes[name].image, volumes[mask_column].image)) > APART_MM:
-                yield f"{mask_column} has the size and spacing of {name} but lies {shift:.1f} mm from it."
+            if (shift := displacement_mm(volumes[mask_column].image, volumes[name].image)) > APART_MM:
+                yield f"{mask_column} has the size of {name} but lies {shift:.1f} mm from it."
 
 
 def about_region(name: ImageName, image: sitk.Image, drawn: sitk.Image, measurement: Measurement) -> Iterator[str]:
-    if SHIFTED_MM < (shift := _shift_mm(image, drawn)) <= APART_MM:
-        yield f"The mask has the image's size and spacing but lies {shift:.1f} mm from it."
+    if SHIFTED_MM < (shift := displacement_mm(drawn, image)) <= APART_MM:
+        yield f"The mask has the image's size but lies {shift:.1f} mm from it."
     if (stored := measurement.volume_mm3 / np.prod(image.GetSpacing())) < FEW_VOXELS - 0.5:
         yield f"The region covers only about {stored:.0f} of the image's own voxels."
     if name == "image":  # it may be any organ

@@ -131,8 +131,8 @@ class Examination:
             if part.image not in self._corrected:
                 self._corrected[part.image] = bias_field.corrected(image, **correction.model_dump())
             image = self._corrected[part.image]
-        if parameters.setting.label_channel:  # the mask's reader has already chosen the channel
-            parameters = parameters.with_settings(label_channel=0)
+        # The mask's reader has already chosen the channel, and `about_belonging` judges where the mask lies.
+        parameters = parameters.with_settings(label_channel=0, correctMask=True)
         reference = self.mask(part.reference).image if part.reference else None
         return measure(image, self.mask(part.mask).image, parameters, 1, reference=reference)
 
@@ -143,6 +143,7 @@ class Examination:
             "resampledPixelSpacing": spacing_mm,
             "interpolator": "sitkNearestNeighbor",
             "tieRule": "index",
+            "correctMask": True,
         }
         region = measure(image, mask, {"setting": setting, "featureClass": {"shape": ["VoxelVolume"]}}).region
         return adc.mean_in_largest_circle(region.image(), region.mask())

@@ -1,5 +1,6 @@
 """Reading a manifest: one row for each lesion, naming its files."""
 
+from itertools import permutations
 from pathlib import Path
 
 from prebiopsy.cohort import Table
@@ -21,6 +22,11 @@ def folder_of(table: Table) -> Path:
 def input_cells(table: Table, recipe: Recipe) -> list[dict[str, str]]:
     """Each row's filled cells that the recipe reads."""
     texts = {column: table.texts(key) for column in input_columns(recipe) if (key := table.find(column))}
+    # Such a column would be carried along unread, and the T2 outline be measured on ADC in silence.
+    for column in input_columns(recipe):
+        for order in permutations(column.split("_")) if column not in texts else ():
+            if key := table.find("_".join(order)):
+                raise InputError(f'{table.name}: the column "{key}" would not be read. Rename it {column}.')
     missing = dict.fromkeys(names[0] for names in required_columns(recipe) if texts.keys().isdisjoint(names))
     if missing:
         needs = listed(dict.fromkeys(names[0] for names in required_columns(recipe)))
