@@ -11,6 +11,10 @@ from prebiopsy.report import brief
 from prebiopsy.studies.applying import ALLOW_INELIGIBLE
 from prebiopsy.studies.predict import Prediction, predict
 
+_IMAGES = """
+for a radiomics model, his files, named as a manifest's columns:
+  --t2 PATH --adc PATH --dwi PATH --mask PATH [--label L] --reference PATH [--reference-label L] [--t2-series N] ..."""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_flag(parser)
@@ -26,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         for name, variable in VARIABLES.items()
     ]
     parser.epilog = "\n".join(
-        ["the man's values (leave out what is unknown; a model file's own inputs work likewise):", *lines]
+        ["the man's values (leave out what is unknown; a model file's own inputs work likewise):", *lines, _IMAGES]
     )
 
 

@@ -1,9 +1,19 @@
 """What a user can say about a table."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, Self, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationError,
+    ValidationInfo,
+    field_serializer,
+    field_validator,
+)
 
 from prebiopsy.errors import InputError, invalid_fields, suggestion
 
@@ -65,3 +75,13 @@ class TableOptions(Options):
     recode: dict[str, StrictBool | str] = option(
         {}, "HEADER:OLD=NEW", 'Read one text of a column as another: "DRE:2=abnormal".'
     )
+    join: Any = option(None, "TABLE", "Add the columns of another table with one row per man, such as clinical data.")
+    key: str | None = option(
+        None,
+        "COLUMN[=OTHER]",
+        "The column that links the two, and its name in the other. Default: the patient identifier.",
+    )
+
+    @field_serializer("join")
+    def _by_name(self, table: Any) -> str | None:
+        return None if table is None else os.fspath(table) if isinstance(table, str | os.PathLike) else "DataFrame"

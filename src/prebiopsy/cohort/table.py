@@ -34,9 +34,15 @@ class Table:
     source_frame: "pd.DataFrame | None" = None
     typed_in: bool = False  # one man's values, which are no evidence of their own units
     from_text: bool = False  # numbers and words were stored alike
+    joined_paths: tuple[Path | None, ...] = ()  # of tables whose columns were added
 
     def __len__(self) -> int:
         return len(self.row_numbers)
+
+    @property
+    def paths(self) -> tuple[Path | None, ...]:
+        """The files that it was read from, which no output may replace."""
+        return (self.path, *self.joined_paths)
 
     def find(self, header: str) -> str | None:
         """The key of the column that a user means, forgiving case, spacing and punctuation."""

@@ -84,10 +84,10 @@ class Smoother:
         pieces = [spline_piece(log_odds, self.knots, piece) for piece in range(1, len(self.knots) - 1)]
         return with_intercept(np.array([log_odds, *pieces]))
 
-    def curve(self, event: Bools, log_odds: Floats) -> CalibrationCurve | None:
+    def curve(self, event: Bools, log_odds: Floats, weight: float = 1.0) -> CalibrationCurve | None:
         """With a pointwise 95% band; None if the data do not determine it."""
         design = self._design(np.clip(log_odds, -_CURVE_LIMIT, _CURVE_LIMIT))
-        fits = fit_logistic(Problem(design, event.astype(float), np.ones((1, len(event)))))
+        fits = fit_logistic(Problem(design, event.astype(float), np.full((1, len(event)), weight)))
         if not fits.converged[0]:
             return None
         middle, margin = (
@@ -119,9 +119,12 @@ class Smoother:
         return curves
 
 
-def risk_groups(event: Bools, risk: Floats) -> tuple[tuple[float, Estimate], ...]:
+def risk_groups(event: Bools, risk: Floats, weight: float = 1.0) -> tuple[tuple[float, Estimate], ...]:
     """Mean risk and observed share in up to ten groups of about equal size. Equal risks stay together."""
-    count = int(np.clip(len(risk) // 20, 2, 10))
+    count = int(np.clip(len(risk) * weight // 20, 2, 10))
     group = np.searchsorted(np.quantile(risk, np.arange(1, count) / count), risk)
     members = [group == index for index in np.unique(group)]
-    return tuple((float(risk[rows].mean()), proportion(int(event[rows].sum()), int(rows.sum()))) for rows in members)
+    return tuple(
+        (float(risk[rows].mean()), proportion(weight * int(event[rows].sum()), weight * int(rows.sum())))
+        for rows in members
+    )

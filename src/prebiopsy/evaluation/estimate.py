@@ -32,7 +32,7 @@ class Estimate:
         return {"value": self.value, **interval, **({"method": self.method} if self.method else {})}
 
 
-def proportion(count: int, total: int) -> Estimate:
+def proportion(count: float, total: float) -> Estimate:
     """With Wilson's score interval, which stays sensible at 0 of 28.
 
     >>> round(proportion(0, 28).high, 4)

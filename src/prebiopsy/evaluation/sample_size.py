@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 _SHRINKAGE, _MARGIN = 0.9, 0.05
-_FALLBACK_SHARE = 0.15
+FALLBACK_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,6 @@ def riley_minimum_from_fit(parameters: int, men: int, events: int, deviance: flo
     return riley_minimum(
         parameters,
         prevalence,
-        _FALLBACK_SHARE * highest_r2(prevalence),
+        FALLBACK_SHARE * highest_r2(prevalence),
         "15% of the highest possible, as this cohort shows almost none",
     )

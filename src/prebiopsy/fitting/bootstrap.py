@@ -69,7 +69,7 @@ def bootstrap(
         weights = bootstrap_weights(resampler.patient, len(items), sampling)
         fitted = resampler.fit(weights, fitting)
         ranking, risk = Ranking(fitted.log_odds, event), risk_from(fitted.log_odds)
-        positive = fitted.log_odds >= resampler.threshold.cuts(fitted.log_odds, event, weights)[:, None]
+        positive = fitted.log_odds >= fitted.cuts(resampler.threshold, event, weights)[:, None]
 
         def scored(rows: Floats) -> Scores:
             calibration = scoring.calibration_scores(event, fitted.log_odds, rows, risk)

@@ -17,13 +17,17 @@ from prebiopsy.fitting.scoring import Resampled, Scores
 class CrossValidation:
     summary: Resampled
     log_odds: Floats  # each man's mean over the fits that left him out; NaN if all of those failed
+    fold_aucs: Floats  # (repeats × folds,); NaN where the fit failed or the fold has one outcome
+    by_repeat: Floats | None  # (repeats, rows): the held-out log odds, if asked for
     decisions: tuple[Decisions, ...] = ()  # at the thresholds asked for: a repeat's mean counts, rounded
 
     def to_dict(self) -> dict[str, object]:
         return self.summary.to_dict()
 
 
-def cross_validate(resampler: Resampler, folds: int, repeats: int, thresholds: Sequence[float] = ()) -> CrossValidation:
+def cross_validate(
+    resampler: Resampler, folds: int, repeats: int, thresholds: Sequence[float] = (), *, keep_repeats: bool = False
+) -> CrossValidation:
     """AUC and rates are taken within each fold, as caret does: pooling would compare different models' scores.
 
     Calibration is pooled over a repeat's folds, because one fold holds too few men for it.
@@ -33,11 +37,11 @@ def cross_validate(resampler: Resampler, folds: int, repeats: int, thresholds: S
 
     def work(
         items: range, sampling: np.random.Generator, fitting: np.random.Generator
-    ) -> tuple[Scores, Floats, Floats, Floats]:
+    ) -> tuple[Scores, Floats, Floats, Floats, Scores]:
         fold = stratified_folds(event, resampler.patient, folds, len(items), sampling)
         weights = (fold[:, None] != np.arange(folds, dtype=fold.dtype)[:, None]).reshape(-1, rows).astype(float)
         fitted = resampler.fit(weights, fitting)
-        cuts = resampler.threshold.cuts(fitted.log_odds, event, weights)
+        cuts = fitted.cuts(resampler.threshold, event, weights)
 
         members, present = _members(fold, folds)
         within = np.take_along_axis(fitted.log_odds, members, axis=1)
@@ -50,6 +54,8 @@ def cross_validate(resampler: Resampler, folds: int, repeats: int, thresholds: S
             fitted.log_odds.ravel()[own_fit * rows + np.arange(rows)],
             fitted.succeeded[own_fit].astype(float),
         )
+        details = {"auc": np.where(fitted.succeeded, scores["auc"], np.nan)}
+        details |= {"log_odds": np.where(judged, pooled, np.nan)} if keep_repeats else {}
         scores = scoring.only(fitted.succeeded, scores) | scoring.calibration_scores(event, pooled, judged)
         ranked = (np.sort(pooled[(judged > 0) & group]) for group in (~event, event))
         return (
@@ -57,14 +63,16 @@ def cross_validate(resampler: Resampler, folds: int, repeats: int, thresholds: S
             fitted.chosen[fitted.succeeded].astype(float),
             np.array([pooled.sum(axis=0), judged.sum(axis=0)]),
             np.array([np.searchsorted(group, np.append(limits, np.inf)) for group in ranked], dtype=float),
+            details,
         )
 
-    scores, chosen, totals, bands = [], [], np.zeros((2, rows)), np.zeros((2, len(limits) + 1))
-    for batch_scores, batch_chosen, sums, counts in resampler.batches(
+    scores, chosen, kept, totals, bands = [], [], [], np.zeros((2, rows)), np.zeros((2, len(limits) + 1))
+    for batch_scores, batch_chosen, sums, counts, details in resampler.batches(
         "Cross-validation", repeats, work, fits_each=folds
     ):
         scores.append(batch_scores)
         chosen.append(batch_chosen)
+        kept.append(details)
         totals += sums
         bands += counts
     method = f"stratified {folds}-fold cross-validation, {repeats:,} repeat{'s' * (repeats > 1)}"
@@ -77,8 +85,9 @@ def cross_validate(resampler: Resampler, folds: int, repeats: int, thresholds: S
         Decisions(threshold, cancers - missed, others - spared, spared, missed)
         for threshold, spared, missed in zip(thresholds, *below.round().astype(int).tolist(), strict=True)
     )
+    whole = scoring.joined(kept)
     with np.errstate(invalid="ignore"):
-        return CrossValidation(summary, totals[0] / totals[1], decisions)
+        return CrossValidation(summary, totals[0] / totals[1], whole["auc"], whole.get("log_odds"), decisions)
 
 
 def _members(fold: Ints, folds: int) -> tuple[Ints, Floats]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol, TypeVar
 
 import numpy as np
@@ -23,6 +23,10 @@ class Fitted:
     log_odds: Floats  # (fits, rows): for every row, in the sample or not
     succeeded: Bools  # (fits,)
     chosen: Bools  # (fits, choices)
+    for_threshold: Floats | None = None  # (fits, rows), if the sample's own log odds would mislead a threshold
+
+    def cuts(self, rule: "ThresholdRule", event: Bools, weights: Floats) -> Floats:
+        return rule.cuts(self.log_odds if self.for_threshold is None else self.for_threshold, event, weights)
 
 
 class Procedure(Protocol):
@@ -73,7 +77,7 @@ class Resampler:
         both_outcomes = (weights @ self.event > 0) & (weights @ ~self.event > 0)
         succeeded = fitted.succeeded & both_outcomes & np.isfinite(fitted.log_odds.sum(axis=1))
         fitted.log_odds[~succeeded] = 0
-        return Fitted(fitted.log_odds, succeeded, fitted.chosen)
+        return replace(fitted, succeeded=succeeded)
 
     def batches(
         self,

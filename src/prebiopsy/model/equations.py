@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from prebiopsy.arrays import Floats, Ints
+from prebiopsy.model.classifiers import Neighbours, SupportVectors, Trees
 from prebiopsy.model.terms import Data, Term, Values, Variables
 
 MAX_TERMS = 2000
@@ -156,4 +157,4 @@ def risk_from(log_odds: Floats) -> Floats:
         return cast(Floats, 1 / (1 + np.exp(-log_odds)))
 
 
-Equation = Logistic | Submodels
+Equation = Logistic | Submodels | SupportVectors | Neighbours | Trees

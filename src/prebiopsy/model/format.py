@@ -13,6 +13,7 @@ from prebiopsy.clinical.grades import OUTCOME_NAMES, Outcome
 from prebiopsy.clinical.text import as_code
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.errors import suggestion
+from prebiopsy.model.classifiers import Classifier
 from prebiopsy.model.equations import MAX_TERMS, Equation
 from prebiopsy.model.terms import Condition, Data, Name, Prose, Term, Values, Variables
 
@@ -108,6 +109,15 @@ class Parent(Data):
     method: Name
 
 
+class ImagingRecipe(Data):
+    """How the inputs in `features` are measured on a man's images. The imaging layer reads the definition."""
+
+    name: Name
+    fingerprint: Name
+    features: Annotated[tuple[Name, ...], Field(min_length=1, max_length=MAX_TERMS)]
+    definition: dict[str, Any]
+
+
 class Model(Data):
     format_version: Literal[1]
     id: Annotated[str, StringConstraints(pattern=ID_PATTERN)]
@@ -125,6 +135,7 @@ class Model(Data):
     eligibility: Annotated[tuple[Criterion, ...], Field(max_length=200)] = ()
     remarks: Annotated[tuple[Remark, ...], Field(max_length=200)] = ()
     recalibration: Recalibration | None = None
+    recipe: ImagingRecipe | None = None
     equation: Annotated[Equation, Field(discriminator="kind")]
 
     @field_validator("inputs", mode="before")
@@ -146,6 +157,10 @@ class Model(Data):
             _check_kind(part, self.variables)
         if unused := set(declared) - {name for part in parts for name in part.inputs}:
             raise ValueError(f"the input {min(unused)} is in no term or criterion; add its term or remove it")
+        if self.recipe and (unknown := set(self.recipe.features) - set(declared)):
+            raise ValueError(f'the recipe\'s feature {min(unknown)} is not listed in "inputs"')
+        if isinstance(self.equation, Classifier) and self.recalibration is None:
+            raise ValueError('a classifier\'s score is no risk until a "recalibration" makes it one')
         self.equation.check_optional({entry.name for entry in self.predictors if entry.optional})
         return self
 

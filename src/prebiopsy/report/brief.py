@@ -10,6 +10,7 @@ from prebiopsy.report.document import Block, Bullets, Heading, Paragraph, Table
 from prebiopsy.report.equation import equation_text
 from prebiopsy.report.wording import NONE, one_decimal_percent, risk_percent, significant, threshold_percent
 from prebiopsy.studies.predict import Prediction, Risk
+from prebiopsy.studies.radiomics.images import images_needed
 
 if TYPE_CHECKING:
     from prebiopsy.studies.score import Scores
@@ -48,10 +49,17 @@ def prediction(result: Prediction) -> list[Block]:
         f"--{name.replace('_', '-')}"
         for risk in result.models.values()
         if risk.status == "missing"
-        for name in risk.missing
+        for name in _to_supply(risk)
     )
     hints = [*result.derived, *([f"To supply what is missing: {' '.join(options)}"] if options else [])]
     return [*blocks, *map(Paragraph, hints), Paragraph("A research tool, not a medical device.")]
+
+
+def _to_supply(risk: Risk) -> list[str]:
+    """Features come from images."""
+    recipe = risk.model.recipe
+    typed = [name for name in risk.missing if not recipe or name not in recipe.features]
+    return typed + (images_needed(recipe) if recipe and len(typed) < len(risk.missing) else [])
 
 
 def _place(risk: Risk) -> str:
@@ -136,6 +144,7 @@ def model_facts(model: Model) -> list[tuple[str, str]]:
         "Population": model.population,
         "Only for men with": "; ".join(rule.describe(model.variables) for rule in model.eligibility),
         "Needs": inputs(False),
+        "Imaging recipe": f"{model.recipe.name} ({model.recipe.fingerprint})" if model.recipe else "",
         "Can also use": inputs(True),
         "Threshold": threshold_percent(model.threshold) if model.threshold else "none suggested",
         "Reported performance": "; ".join(published) or "none recorded",

@@ -16,7 +16,7 @@ _LINE_INCHES, _PADDING_INCHES, _GAP_INCHES = 0.16, 0.09, 0.14
 _MOST_REASONS = 12
 
 
-def patient_flow(flow: Flow, event_name: str) -> Drawing:
+def patient_flow(flow: Flow, event_name: str, counted: str = "men") -> Drawing:
     # Each box is its lines and whether it branches off to the side.
     boxes, remaining = [([f"{flow.rows:,} rows in the table"], False)], flow.rows
     for stage, group in groupby(flow.exclusions, key=lambda step: step.stage):
@@ -30,7 +30,14 @@ def patient_flow(flow: Flow, event_name: str) -> Drawing:
         boxes.append(([f"{stage}: {lost:,}", *lines], True))
         remaining -= lost
     boxes.append(
-        ([f"{flow.n:,} men analysed", f"{flow.events:,} with {event_name}", f"{flow.n - flow.events:,} without"], False)
+        (
+            [
+                f"{flow.n:,} {counted} analysed",
+                f"{flow.events:,} with {event_name}",
+                f"{flow.n - flow.events:,} without",
+            ],
+            False,
+        )
     )
 
     heights = [len(lines) * _LINE_INCHES + 2 * _PADDING_INCHES for lines, _ in boxes]

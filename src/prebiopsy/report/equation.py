@@ -1,5 +1,6 @@
 """A model's equation in full, as it would be printed in a paper."""
 
+from prebiopsy.model.classifiers import Classifier, Neighbours, SupportVectors, Trees
 from prebiopsy.model.equations import Logistic, Submodels
 from prebiopsy.model.format import Model
 from prebiopsy.model.terms import Term
@@ -7,7 +8,10 @@ from prebiopsy.model.terms import Term
 
 def equation_text(model: Model) -> str:
     equation, score = model.equation, "S"
-    lines = _sum("S", equation, model) if isinstance(equation, Logistic) else _submodels(equation, model)
+    if isinstance(equation, Classifier):
+        lines = _classifier(equation, model)
+    else:
+        lines = _sum("S", equation, model) if isinstance(equation, Logistic) else _submodels(equation, model)
     if model.recalibration:
         score = f"({_number(model.recalibration.intercept)} {_signed(model.recalibration.slope)} × S)"
     lines += ["", f"Risk of {model.outcome_name} = 1 / (1 + exp(−{score}))", ""]
@@ -51,6 +55,31 @@ def _sum(name: str, equation: Logistic, model: Model) -> list[str]:
         f"{name} = {_number(equation.intercept)}",
         *(f"    {_signed(term.coefficient or 0)} × {shown(term)}" for term in equation.terms),
     ]
+
+
+def _classifier(equation: SupportVectors | Neighbours | Trees, model: Model) -> list[str]:
+    lines = [
+        f"z{number} = ({term.describe(model.variables)} {_signed(-centre)}) / {_number(scale)}"
+        for number, (term, centre, scale) in enumerate(
+            zip(equation.terms, equation.centre, equation.scale, strict=True), 1
+        )
+    ]
+    stored = f"the {equation.stored_rows:,} points in the model file"
+    if isinstance(equation, SupportVectors):
+        kernel = "z · point" if equation.degree == 1 else f"(1 + z · point / {len(lines)})^{equation.degree}"
+        return [*lines, f"S = {_number(equation.intercept)} + Σ weight × {kernel}, over {stored}"]
+    if isinstance(equation, Neighbours):
+        return [*lines, f"S = the share with the outcome among the {equation.count} nearest to z of {stored}"]
+    if len(equation.trees) > 1:
+        return [*lines, f"S = the mean of the leaves that z reaches in the model file's {len(equation.trees):,} trees"]
+    for index, (first, *split) in enumerate(equation.trees[0]):
+        step = (
+            f"if z{first + 1} ≤ {_number(split[0])} go to {split[1]}, else to {split[2]}"
+            if split
+            else f"S = {_number(first)}"
+        )
+        lines.append(f"Node {index}: {step}")
+    return lines
 
 
 def _submodels(equation: Submodels, model: Model) -> list[str]:

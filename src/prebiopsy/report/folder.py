@@ -30,7 +30,8 @@ def study_files(result: Result, document: Document, progress: Progress) -> dict[
         from prebiopsy.report.calculator import Calculator
 
         files["model.json"] = model.to_json().encode()
-        files["calculator.html"] = Calculator([model]).html.encode()
+        if (calculator := Calculator([model])).models:
+            files["calculator.html"] = calculator.html.encode()
     for name, picture in drawn.items():
         files |= {f"figures/{name}.svg": picture.svg, f"figures/{name}.png": picture.png}
     content = result.to_dict() | {"files": list(files)}
@@ -48,5 +49,5 @@ def write_folder(files: Mapping[str, bytes], out: PathLike, inputs: Sequence[Pat
         for name, content in files.items():
             pending.enter_context(replacing(Path(out, name))).write_bytes(content)
     for name in set(map(str, earlier)) - set(files):  # an earlier run's figure would pass for this one's
-        if _FIGURE_FILE.fullmatch(name):
+        if _FIGURE_FILE.fullmatch(name) or name == "calculator.html":
             Path(out, name).unlink(missing_ok=True)

@@ -50,6 +50,7 @@ def calibration(
     others: Sequence[tuple[str, Floats, Floats]] = (),
     *,
     label: str = "Smooth curve, 95% band",
+    with_figures: bool = True,
 ) -> Drawing:
     """`others` are further curves: (label, predicted, observed)."""
     drawing, axes = square("Predicted risk (%)", "Observed (%)")
@@ -66,7 +67,7 @@ def calibration(
     axes.vlines(risks, lows, highs, color=INK, linewidth=0.6)
     axes.plot(risks, shares, "o", color=INK, markersize=3, clip_on=False, label="Groups of men, 95% CI")
     axes.legend(loc="upper left")
-    if not others:
+    if with_figures and not others:
         measures = performance.measures
         figures = (
             f"Intercept {with_interval(measures.calibration_intercept)}\nSlope"

@@ -26,6 +26,7 @@ DEMO_DEVELOPMENT = "developed"
 _PRESENTERS = {
     "Validation": "validation",
     "Development": "development",
+    "RadiomicsDevelopment": "radiomics.development",
     "Update": "updating",
     "Extraction": "extraction",
     "Scan": "extraction",

@@ -24,17 +24,17 @@ EVALUATION_METHODS = (
 )
 
 
-def patients(name: str, assessment: Assessment, event_name: str) -> list[Block]:
+def patients(name: str, assessment: Assessment, event_name: str, counted: str = "men") -> list[Block]:
     flow = assessment.sample.flow
     return [
         Figure(
             f"{name}flow",
             "Patient flow. Each row is counted under the first reason that applies.",
-            partial(diagrams.patient_flow, flow, event_name),
+            partial(diagrams.patient_flow, flow, event_name, counted),
             wide=True,
         ),
         *([Bullets(assessment.sample.caveats)] if assessment.sample.caveats else []),
-        tables.table_one(assessment, event_name),
+        tables.table_one(assessment, event_name, counted),
     ]
 
 

@@ -39,12 +39,12 @@ _IDEALS = ("1; chance is 0.5", "0", "1", "0", "1")
 EVENT_NAMES = {"gg2_plus": "significant cancer", "any_cancer": "cancer", "gg3_plus": "grade group ≥3"}
 
 
-def table_one(assessment: Assessment, event_name: str) -> Table:
+def table_one(assessment: Assessment, event_name: str, counted: str = "men") -> Table:
     flow, rows = assessment.sample.flow, []
     for entry in assessment.table_one():
         rows += _characteristic_rows(entry)
     return Table(
-        "The men analysed",
+        f"The {counted} analysed",
         (
             "",
             f"All ({flow.n:,})",

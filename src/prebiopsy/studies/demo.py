@@ -42,6 +42,7 @@ def demo(*, seed: int = 2025, progress: Progress = silent) -> Demo:
         title="Nomogram of simulated men",
         progress=progress,
     )
+    assert isinstance(development, Development)
     model = development.model.model_copy(
         update={"population": f"Simulated: {development.model.population}", "notes": (SIMULATED,)}
     )

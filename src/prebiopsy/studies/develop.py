@@ -3,14 +3,14 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from prebiopsy._version import __version__
 from prebiopsy.arrays import Bools, Floats
-from prebiopsy.cohort import TableSource, read_table
-from prebiopsy.cohort.cohort import Cohort, men
+from prebiopsy.cohort import TableSource
+from prebiopsy.cohort.cohort import men
 from prebiopsy.cohort.table import quoted
 from prebiopsy.errors import InputError
 from prebiopsy.evaluation.performance import Performance, evaluate, measure
@@ -30,7 +30,7 @@ from prebiopsy.model.terms import Term, Values
 from prebiopsy.progress import Progress, silent
 from prebiopsy.studies.applying import apply_model
 from prebiopsy.studies.assessment import Assessment, Grouping, Subgroup, assess, read_grouping, subgroups
-from prebiopsy.studies.develop_options import DevelopOptions, develop_options
+from prebiopsy.studies.develop_options import RADIOMICS_METHODS, DevelopOptions, develop_options
 from prebiopsy.studies.develop_sample import Material, Population, read_material
 from prebiopsy.studies.internal_validation import (
     InternalValidation,
@@ -38,10 +38,14 @@ from prebiopsy.studies.internal_validation import (
     refuse_too_few,
     validate_internally,
 )
+from prebiopsy.studies.opening import open_cohort
 from prebiopsy.studies.predict import Risk, marked_man
 from prebiopsy.studies.result import Result, Run
 from prebiopsy.studies.sample import describing_values
 from prebiopsy.studies.study_file import with_study
+
+if TYPE_CHECKING:
+    from prebiopsy.studies.radiomics.develop import RadiomicsDevelopment
 
 
 @dataclass(frozen=True)
@@ -101,11 +105,14 @@ class Development(Result):
 
 def develop(
     table: TableSource, *, study: PathLike | None = None, progress: Progress = silent, **options: Any
-) -> Development:
+) -> "Development | RadiomicsDevelopment":
     """Fit a model of the column `outcome` on `predictors`, and validate it. The options are those of DevelopOptions."""
     settings = develop_options(with_study(study, "develop", options))
-    source = read_table(table, settings.sheet)
-    cohort = Cohort(source, settings)
+    if settings.method in RADIOMICS_METHODS:
+        from prebiopsy.studies.radiomics.develop import develop_radiomics  # brings SciPy and scikit-learn
+
+        return develop_radiomics(table, settings, study, progress)
+    cohort = open_cohort(table, settings)
     material = read_material(cohort, settings)
     population, sample = material.population, material.sample
     grouping = read_grouping(cohort, settings.centre) if settings.centre else None
@@ -169,7 +176,7 @@ def develop(
         by_centre(resampler, grouping, sample.included, threshold) if grouping else None,
         marked,
         settings,
-        Run("develop", settings, cohort.ledger(), (source.path, study)),
+        Run("develop", settings, cohort.ledger(), (*cohort.table.paths, study)),
     )
 
 
@@ -227,7 +234,7 @@ def described_input(entry: Input, values: Floats) -> Input:
     )
 
 
-def _with_range(term: Term, values: Values) -> Term:
+def with_range(term: Term, values: Values) -> Term:
     ratio = term.measure(values)
     return (
         term.model_copy(update={"range": round_range(ratio[np.isfinite(ratio)])})
@@ -260,6 +267,6 @@ def _model(
         inputs=tuple(inputs),
         eligibility=criteria,
         equation=fit.equation.model_copy(
-            update={"terms": tuple(_with_range(term, values) for term in fit.equation.terms)}
+            update={"terms": tuple(with_range(term, values) for term in fit.equation.terms)}
         ),
     )

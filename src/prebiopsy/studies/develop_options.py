@@ -1,7 +1,7 @@
 """The options of `develop`, and each paper's own procedure as a set of them."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import field_validator, model_validator
 
@@ -16,10 +16,45 @@ from prebiopsy.studies.internal_validation import ResamplingOptions
 MAX_TERMS = 500
 
 
-class DevelopOptions(ResamplingOptions):
+RadiomicsMethod = Literal["corsi_2022", "corsi_2022_fixed", "hectors_2021", "jin_2022"]
+RADIOMICS_METHODS: tuple[str, ...] = get_args(RadiomicsMethod)
+_LOGISTIC_ONLY = (
+    "select",
+    "direction",
+    "alpha",
+    "rival",
+    "penalty",
+    "strength",
+    "missing",
+    "imputations",
+    "split",
+    "mark",
+)
+
+
+class RadiomicsOptions(ResamplingOptions):
+    """The radiomics methods, whose defaults are --repeats 10 --bootstrap 0 --youden."""
+
+    compare: tuple[str, ...] = option(
+        (), "METHOD[=TABLE]", "Also run this method on the same folds, with the features of its own recipe in TABLE."
+    )
+    pool_share: float = option(
+        0.5, "SHARE", "corsi_2022 keeps the features chosen in this share of trials.", gt=0, le=1
+    )
+    pool_size: int = option(4, "N", "And at most this many. Each one more doubles the work.", ge=1, le=8)
+    search_repeats: int = option(100, "N", "Its 5-fold repeats for selecting and for comparing.", ge=1, le=1000)
+    inner_repeats: int = option(
+        3, "N", "Inside an outer fold: its repeats for comparing. Selecting gets ten times as many.", ge=1, le=100
+    )
+    with_patient_values: bool = option(
+        False, "", "Allow an SVM or nearest-neighbour model, whose file holds the training patients' values."
+    )
+
+
+class DevelopOptions(RadiomicsOptions):
     """The model."""
 
-    method: Literal["logistic", "warsaw_2025", "wu_2021"] = option(
+    method: Literal["logistic", "warsaw_2025", "wu_2021", RadiomicsMethod] = option(
         "logistic", "", "A paper's own procedure sets the options that you leave out."
     )
     target: Outcome | None = option(None, "", "What to predict from a column of grades. Default: gg2_plus.")
@@ -57,7 +92,7 @@ class DevelopOptions(ResamplingOptions):
     centre: str | None = option(None, "COLUMN", "Also validate by leaving out one centre at a time.")
     mark: dict[str, str] = option({}, "VARIABLE=VALUE", "A man to mark on the nomogram.")
 
-    @field_validator("predictors", "include", "rival", mode="before")
+    @field_validator("predictors", "include", "rival", "compare", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         entries = [value] if isinstance(value, str | int | float) else list(value)
@@ -87,6 +122,10 @@ class DevelopOptions(ResamplingOptions):
         }
         for message in (message for message, found in conflicts.items() if found):
             raise ValueError(message)
+        own = tuple(name for name in RadiomicsOptions.model_fields if name not in ResamplingOptions.model_fields)
+        for name in _LOGISTIC_ONLY if self.method in RADIOMICS_METHODS else own:
+            if (value := getattr(self, name)) and value != type(self).model_fields[name].default:
+                raise ValueError(f"--{name.replace('_', '-')} does not go with --method {self.method}; leave it out")
         return self
 
     @property
@@ -132,6 +171,7 @@ METHODS = {
         criteria_of="wu_2021",
         options={"select": "screen", "target": "any_cancer", "split": 186 / 691, "sensitivity": 0.95},
     ),
+    **dict.fromkeys(RADIOMICS_METHODS, Method((), options={"repeats": 10, "bootstrap": 0, "youden": True})),
 }
 
 
@@ -139,6 +179,8 @@ def develop_options(given: dict[str, Any]) -> DevelopOptions:
     preset = dict(METHODS[name].options) if (name := str(given.get("method"))) in METHODS else {}
     if given.get("threshold") or given.get("youden"):
         preset.pop("sensitivity", None)
+    if given.get("threshold") or given.get("sensitivity"):
+        preset.pop("youden", None)
     if str(given.get("bootstrap")) == "0":
         preset.pop("out_of_bag", None)
     return DevelopOptions.parse(preset | given)

@@ -20,7 +20,7 @@ from prebiopsy.studies.develop_options import MAX_TERMS, METHODS, DevelopOptions
 from prebiopsy.studies.formulas import Formula, Formulas
 from prebiopsy.studies.sample import Sample, select_sample
 
-_LEAST_KNOWN = 0.7  # of the men, for a variable to be a candidate by default
+LEAST_KNOWN = 0.7  # of the men, for a variable to be a candidate by default
 
 
 @dataclass(frozen=True)
@@ -167,7 +167,7 @@ def _found(population: Population, texts: Sequence[str], options: DevelopOptions
         values = {name: cohort.read(population.formulas.variables[name]).values[eligible] for name in term.inputs}
         column = term.column(values, population.formulas.variables)
         known = column[~np.isnan(column)]
-        if len(set(known.tolist())) > 1 and (len(known) >= _LEAST_KNOWN * len(column) or options.missing == "impute"):
+        if len(set(known.tolist())) > 1 and (len(known) >= LEAST_KNOWN * len(column) or options.missing == "impute"):
             kept.append(text)
         elif known.size or options.method != "logistic":
             left_out.append(

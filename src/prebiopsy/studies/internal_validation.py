@@ -83,7 +83,12 @@ class InternalValidation:
 
 
 def validate_internally(
-    resampler: Resampler, options: ResamplingOptions, log_odds: Floats, apparent: Performance
+    resampler: Resampler,
+    options: ResamplingOptions,
+    log_odds: Floats,
+    apparent: Performance,
+    *,
+    keep_repeats: bool = False,
 ) -> InternalValidation:
     booted = (
         bootstrap(resampler, options.bootstrap, log_odds, apparent, out_of_bag=options.out_of_bag)
@@ -91,7 +96,11 @@ def validate_internally(
         else None
     )
     thresholds = sorted({row.threshold for row in (*apparent.thresholds, *apparent.decision_curve)})
-    crossed = cross_validate(resampler, options.folds, options.repeats, thresholds) if options.repeats else None
+    crossed = (
+        cross_validate(resampler, options.folds, options.repeats, thresholds, keep_repeats=keep_repeats)
+        if options.repeats
+        else None
+    )
     held_out = None
     if crossed and not np.isnan(crossed.log_odds).any():
         # A man's mean risk is steadier than any one model's, so counts come from the repeats themselves.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from prebiopsy.model.equations import Submodels
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import ModelChoice, load_models
 from prebiopsy.studies.applying import STATUSES, Application, Status, apply_model, model_variables
+from prebiopsy.studies.radiomics.images import measured_man, without_images
 from prebiopsy.studies.result import Result
 
 
@@ -74,18 +75,26 @@ def predict(
 ) -> Prediction:
     """Apply models to one man. Values go by variable name, as numbers or as they would be typed.
 
+    A model with an imaging recipe also takes his files, named as a manifest's columns: t2, adc, mask, reference.
+
     >>> man = dict(age=61, psa=7.4, prostate_volume=50, pirads=4, peripheral_zone="no", five_ari="yes")
     >>> round(predict("warsaw_2025", **man)["warsaw_2025"].risk, 3)
     0.396
     """
     models = load_models(model)
-    cohort = one_man({**(values or {}), **named}, model_variables(models))
+    typed, images = without_images({**(values or {}), **named}, models)
+    cohort = one_man(typed, model_variables(models))
     for variable in cohort.chosen_variables:  # an impossible value is refused even if no model uses it
         cohort.read(variable)
     if refusals := cohort.ledger().refusals:
         raise InputError("\n".join(f"{refusal.problem}." for refusal in refusals))
-    risks = [_risk(apply_model(each, cohort, allow_ineligible=allow_ineligible)) for each in models]
-    return Prediction({risk.model.id: risk for risk in risks}, cohort.ledger().notes)
+    risks, derived = [], dict[str, None]()
+    for each in models:
+        own, notes = measured_man(each, cohort, images)
+        risk = _risk(apply_model(each, own, allow_ineligible=allow_ineligible))
+        risks.append(replace(risk, notes=(*risk.notes, *notes)))
+        derived |= own.notes
+    return Prediction({risk.model.id: risk for risk in risks}, tuple(derived))
 
 
 def marked_man(model: Model, values: Mapping[str, object]) -> Risk | None:

@@ -62,11 +62,12 @@ class Run:
     ledger: Ledger
     input_paths: tuple[PathLike | None, ...]
     models: tuple[str, ...] = ()  # as they were named
+    libraries: tuple[str, ...] = ()  # beyond the usual ones
 
     def to_dict(self) -> dict[str, object]:
         from importlib.metadata import version
 
-        libraries = {name: version(name) for name in ("numpy", "scipy", "pandas")}
+        libraries = {name: version(name) for name in ("numpy", "scipy", "pandas", *self.libraries)}
         options = self.options.model_dump(mode="json", exclude={"jobs"})
         return {
             "format_version": RESULTS_VERSION,

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prebiopsy.cohort import TableSource, read_table
-from prebiopsy.cohort.cohort import Cohort
+from prebiopsy.cohort import TableSource
 from prebiopsy.cohort.options import TableOptions, option
 from prebiopsy.errors import InputError
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import ModelChoice, as_sources, load_models, model_names, model_paths
-from prebiopsy.studies.applying import ALLOW_INELIGIBLE, STATUSES, Status, apply_model, model_variables, what_is_absent
+from prebiopsy.studies.applying import ALLOW_INELIGIBLE, STATUSES, Status, apply_model, what_is_absent
+from prebiopsy.studies.opening import open_cohort
+from prebiopsy.studies.radiomics.images import SAME_RECIPE
 from prebiopsy.studies.result import Result, Run
 
 # Notes never force a byte-order mark on a table that is otherwise plain ASCII.
@@ -24,6 +25,7 @@ class ScoreOptions(TableOptions):
     """Scoring."""
 
     allow_ineligible: bool = option(False, "", ALLOW_INELIGIBLE)
+    same_recipe: bool = option(False, "", SAME_RECIPE)
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,8 @@ class Scores(Result):
 def score(table: TableSource, model: ModelChoice = None, **options: Any) -> Scores:
     """Add `<id>.risk_…`, `<id>.status` and `<id>.notes` to a table. The options are those of ScoreOptions."""
     settings, models = ScoreOptions.parse(options), load_models(model)
-    source = read_table(table, settings.sheet)
-    cohort = Cohort(source, settings, model_variables(models))
+    cohort = open_cohort(table, settings, models, same_recipe=settings.same_recipe)
+    source = cohort.table
     added: dict[str, object] = {}
     scored, not_applied = {}, {}
     for each in models:
@@ -97,5 +99,5 @@ def score(table: TableSource, model: ModelChoice = None, **options: Any) -> Scor
         {header: pd.Series(cells, index=frame.index, dtype=np.asarray(cells).dtype) for header, cells in added.items()},
         copy=False,
     )
-    run = Run("score", settings, cohort.ledger(), (source.path, *model_paths(model)), model_names(model))
+    run = Run("score", settings, cohort.ledger(), (*source.paths, *model_paths(model)), model_names(model))
     return Scores(pd.concat([frame.drop(columns=earlier), new], axis=1), scored, not_applied, run)

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from prebiopsy._version import __version__
-from prebiopsy.cohort import TableSource, read_table
-from prebiopsy.cohort.cohort import Cohort, men
+from prebiopsy.cohort import TableSource
+from prebiopsy.cohort.cohort import men
 from prebiopsy.cohort.options import option
 from prebiopsy.cohort.outcome import read_results
 from prebiopsy.errors import InputError, listed
@@ -31,7 +31,9 @@ from prebiopsy.studies.internal_validation import (
     refuse_too_few,
     validate_internally,
 )
+from prebiopsy.studies.opening import open_cohort
 from prebiopsy.studies.predict import Risk, marked_man
+from prebiopsy.studies.radiomics.images import SAME_RECIPE
 from prebiopsy.studies.result import Result, Run
 from prebiopsy.studies.sample import describing_values
 from prebiopsy.studies.study_file import with_study
@@ -59,6 +61,7 @@ class UpdateOptions(ResamplingOptions):
         None, "RISK", "Biopsy at this risk (0 to 1) instead of the model's own.", gt=0, lt=1
     )
     allow_ineligible: bool = option(False, "", ALLOW_INELIGIBLE)
+    same_recipe: bool = option(False, "", SAME_RECIPE)
     mark: dict[str, str] = option({}, "VARIABLE=VALUE", "A man to mark on the nomogram.")
 
 
@@ -110,8 +113,8 @@ def update(
     if len(sources) != 1:
         raise InputError("update takes exactly one --model.")
     settings, parent = UpdateOptions.parse(options), load_model(sources[0])
-    source = read_table(table, settings.sheet)
-    cohort = Cohort(source, settings, parent.variables.values())
+    cohort = open_cohort(table, settings, [parent], same_recipe=settings.same_recipe, progress=progress)
+    source = cohort.table
     results = read_results(cohort, settings, presumed=parent.outcome)
     try:
         application, sample = judged_sample(parent, cohort, results, allow_ineligible=settings.allow_ineligible)
@@ -176,7 +179,7 @@ def update(
         validation,
         marked,
         settings,
-        Run("update", settings, cohort.ledger(), (source.path, study, *model_paths(sources)), model_names(sources)),
+        Run("update", settings, cohort.ledger(), (*source.paths, study, *model_paths(sources)), model_names(sources)),
     )
 
 

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from prebiopsy.arrays import Floats
-from prebiopsy.cohort import TableSource, read_table
+from prebiopsy.cohort import TableSource
 from prebiopsy.cohort.cohort import Cohort
 from prebiopsy.cohort.options import option
 from prebiopsy.cohort.outcome import BiopsyResults, OutcomeOptions, read_results
@@ -18,8 +18,10 @@ from prebiopsy.files import PathLike
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import ModelChoice, as_sources, load_models, model_names, model_paths
 from prebiopsy.progress import Progress, silent
-from prebiopsy.studies.applying import ALLOW_INELIGIBLE, Application, apply_model, model_variables, what_is_absent
+from prebiopsy.studies.applying import ALLOW_INELIGIBLE, Application, apply_model, what_is_absent
 from prebiopsy.studies.assessment import REFERENCE_THRESHOLD, Assessment, Subgroup, assess, read_grouping, subgroups
+from prebiopsy.studies.opening import open_cohort
+from prebiopsy.studies.radiomics.images import SAME_RECIPE
 from prebiopsy.studies.result import Result, Run
 from prebiopsy.studies.sample import Sample, describing_values, note_repeated_men, select_sample
 from prebiopsy.studies.study_file import with_study
@@ -29,6 +31,7 @@ class ValidateOptions(OutcomeOptions):
     """Validation."""
 
     allow_ineligible: bool = option(False, "", ALLOW_INELIGIBLE)
+    same_recipe: bool = option(False, "", SAME_RECIPE)
     threshold: float | None = option(
         None, "RISK", "Biopsy at this risk (0 to 1) instead of the model's own.", gt=0, lt=1
     )
@@ -92,8 +95,8 @@ def validate(
     options = with_study(study, "validate", options | {"model": model})
     model = options.pop("model", None)
     settings, models = ValidateOptions.parse(options), load_models(model)
-    source = read_table(table, settings.sheet)
-    cohort = Cohort(source, settings, model_variables(models))
+    cohort = open_cohort(table, settings, models, same_recipe=settings.same_recipe, progress=progress)
+    source = cohort.table
     agreed = as_sources(model) and len({each.outcome for each in models}) == 1
     results = read_results(cohort, settings, presumed=models[0].outcome if agreed else None)
     grouping = read_grouping(cohort, settings.by) if settings.by else None
@@ -121,7 +124,7 @@ def validate(
 
     note_repeated_men(cohort)
     pairs = (_head_to_head(first, second, results) for first, second in combinations(validated.values(), 2))
-    run = Run("validate", settings, cohort.ledger(), (source.path, study, *model_paths(model)), model_names(model))
+    run = Run("validate", settings, cohort.ledger(), (*source.paths, study, *model_paths(model)), model_names(model))
     return Validation(validated, not_validated, tuple(filter(None, pairs)), settings, run)
 
 

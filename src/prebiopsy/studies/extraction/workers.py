@@ -1,9 +1,6 @@
 """Where groups of cases run: in this process, in worker processes, or on a Dask cluster."""
 
 import os
-import signal
-import threading
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
@@ -11,6 +8,7 @@ from typing import Any
 
 from prebiopsy._version import __version__
 from prebiopsy.errors import InputError, needs_extra
+from prebiopsy.processes import process_pool
 from prebiopsy.studies.extraction.cases import Case, Outcome
 
 Group = Sequence[Case]
@@ -19,7 +17,6 @@ Finished = Generator[tuple[Group, list[Outcome]], None, None]
 
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 120
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1")
 _DIED = Outcome("Its worker died every time that it tried this row. Look for a damaged file or too little memory.")
 
 
@@ -29,7 +26,7 @@ def locally(task: Task, groups: Sequence[Group], jobs: int) -> Finished:
         yield from ((group, task(group)) for group in groups)
         return
     waiting = deque((group, False) for group in groups)
-    idle = [_worker() for _ in range(min(jobs, len(groups)))]
+    idle = [process_pool(1) for _ in range(min(jobs, len(groups)))]
     running: dict[Future[list[Outcome]], tuple[Any, Group, bool]] = {}
     finished: list[tuple[Group, list[Outcome]]] = []
     try:
@@ -40,13 +37,13 @@ def locally(task: Task, groups: Sequence[Group], jobs: int) -> Finished:
                     running[worker.submit(task, group)] = worker, group, retried
                     waiting.popleft()
                 except BrokenExecutor:  # it died between two groups
-                    idle.append(_worker())
+                    idle.append(process_pool(1))
             yield from finished  # only now, so that no worker waits while the results are stored
             finished.clear()
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 worker, group, retried = running.pop(future)
                 died = isinstance(future.exception(), BrokenExecutor)
-                idle.append(_worker() if died else worker)
+                idle.append(process_pool(1) if died else worker)
                 if not died:
                     finished.append((group, future.result()))
                 elif retried:
@@ -56,25 +53,6 @@ def locally(task: Task, groups: Sequence[Group], jobs: int) -> Finished:
     finally:
         for worker in (*idle, *(worker for worker, _, _ in running.values())):
             worker.shutdown(kill_workers=True)
-
-
-def _worker() -> Any:
-    """Unlike the standard pool, this one does not run the caller's script again in each worker."""
-    from joblib.externals.loky import ProcessPoolExecutor
-
-    return ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD, timeout=60)
-
-
-def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent or os.name == "nt":  # Windows keeps the number; there the timeout ends us
-            time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def on_cluster(task: Task, groups: Sequence[Group], address: str) -> Finished:

@@ -1,0 +1,51 @@
+"""Drawing conclusions from repeated cross-validation, in which every man is judged many times."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats
+from prebiopsy.evaluation.calibration import Smoother, risk_groups
+from prebiopsy.evaluation.discrimination import AucDifference
+from prebiopsy.evaluation.estimate import Estimate
+from prebiopsy.evaluation.performance import Performance, evaluate
+from prebiopsy.model.equations import risk_from
+
+METHOD = "corrected resampled t (Nadeau and Bengio)"
+
+
+def mean_over_folds(values: Floats, folds: int) -> AucDifference:
+    """The mean with its interval, and the p of a mean of 0. NaN marks a fold without a value.
+
+    Training sets overlap, so the variance of the mean is s² × (1/n + 1/(folds − 1)), not s²/n.
+    """
+    from scipy.special import stdtr, stdtrit
+
+    known = values[np.isfinite(values)]
+    if len(known) < 2:
+        return AucDifference(Estimate(float(known[0]) if len(known) else math.nan), math.nan)
+    mean, error = float(known.mean()), math.sqrt(known.var(ddof=1) * (1 / len(known) + 1 / (folds - 1)))
+    margin = float(stdtrit(len(known) - 1, 0.975)) * error
+    if error < 1e-12:  # folds that all agree say nothing about the uncertainty
+        return AucDifference(Estimate(mean), 1.0 if abs(mean) < 1e-12 else math.nan)
+    return AucDifference(
+        Estimate(mean, mean - margin, mean + margin, METHOD), 2 * float(stdtr(len(known) - 1, -abs(mean) / error))
+    )
+
+
+def over_repeats(event: Bools, log_odds: Floats, threshold: float) -> Performance | None:
+    """For drawing curves from all held-out predictions, (repeats, rows), with bands as wide as one repeat's.
+
+    Averaging each man's predictions first would judge an ensemble, which does better than the one model written.
+    """
+    known = ~np.isnan(log_odds)
+    outcome, pooled, times = np.broadcast_to(event, log_odds.shape)[known], log_odds[known], known.sum() / len(event)
+    if outcome.all() or not outcome.any():
+        return None
+    groups = risk_groups(outcome, risk_from(pooled), 1 / times)
+    return replace(
+        evaluate(outcome, pooled, threshold),
+        groups=groups,
+        curve=Smoother(outcome, pooled).curve(outcome, pooled, 1 / times),
+    )

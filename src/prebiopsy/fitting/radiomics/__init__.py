@@ -1,0 +1,1 @@
+"""Procedures for many features and few men: screening, classifiers and their calibration."""

@@ -1,0 +1,217 @@
+"""The classifiers. Each scores a batch of training sets at once, and writes one fit as a model file's equation."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal, cast
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats
+from prebiopsy.model.classifiers import Neighbours, SupportVectors, Trees, kernel_score, neighbour_share
+from prebiopsy.model.equations import Equation, Logistic
+from prebiopsy.model.terms import Term
+
+NEIGHBOURS, LEAST_IN_LEAF = 5, 5
+# Corsi et al. 2022, section 2.5.1. The number of trees is scikit-learn's default.
+FOREST = {
+    "n_estimators": 100,
+    "max_depth": 16,
+    "max_features": None,
+    "min_samples_leaf": 2,
+    "min_samples_split": 2,
+    "max_leaf_nodes": 16,
+}
+_CHUNK_CELLS = 2**17
+
+
+def scaling(values: Floats, training: Bools) -> tuple[Floats, Floats]:
+    """Each training set's means and standard deviations, (fits, 1, features). A constant keeps a scale of 1."""
+    shares = (training / training.sum(axis=1, keepdims=True))[:, None]
+    centre = shares @ values
+    spread = np.sqrt(shares @ np.square(values - centre))
+    return centre, np.where(spread > 1e-12 * np.abs(centre), spread, 1)
+
+
+def standardised(values: Floats, training: Bools) -> Floats:
+    """Every row in each training set's own units, (fits, rows, features)."""
+    centre, scale = scaling(values, training)
+    return (values - centre) / scale
+
+
+@contextmanager
+def _unchecked() -> Iterator[None]:
+    """On 60 rows scikit-learn spends longer on checking its arguments than on fitting."""
+    from sklearn import config_context
+
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        yield
+
+
+@dataclass(frozen=True)
+class Algorithm(ABC):
+    """A kind of classifier. A higher score always means the outcome."""
+
+    name: str
+    label: str
+    holds_patients: bool = False
+
+    @abstractmethod
+    def scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
+        """Every row's score, (fits, rows), from z (fits, rows, features). Each training set has both outcomes."""
+
+    @abstractmethod
+    def _equation(self, z: Floats, event: Bools, seed: int, scaled: dict[str, Any]) -> Equation: ...
+
+    def equation(self, terms: Sequence[Term], values: Floats, event: Bools, seed: int) -> Equation:
+        """The fit on all these rows."""
+        centre, scale = (part[0, 0] for part in scaling(values, np.ones((1, len(event)), bool)))
+        scaled = {"terms": terms, "centre": centre.tolist(), "scale": scale.tolist()}
+        return self._equation((values - centre) / scale, event, seed, scaled)
+
+
+class _Linear(Algorithm):
+    @abstractmethod
+    def lines(self, z: Floats, event: Bools, training: Bools) -> tuple[Floats, Floats]:
+        """Intercepts (fits,) and slopes (fits, features)."""
+
+    def scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
+        intercepts, slopes = self.lines(z, event, training)
+        return cast(Floats, intercepts[:, None] + np.vecdot(z, slopes[:, None]))
+
+    def _equation(self, z: Floats, event: Bools, seed: int, scaled: dict[str, Any]) -> Equation:
+        intercepts, slopes = self.lines(z[None], event, np.ones((1, len(event)), bool))
+        raw = slopes[0] / scaled["scale"]
+        pairs = zip(scaled["terms"], raw.tolist(), strict=True)
+        terms = tuple(term.model_copy(update={"coefficient": slope}) for term, slope in pairs)
+        return Logistic(intercept=float(intercepts[0] - raw @ scaled["centre"]), terms=terms)
+
+
+class Discriminant(_Linear):
+    def lines(self, z: Floats, event: Bools, training: Bools) -> tuple[Floats, Floats]:
+        groups = np.stack([training & ~event, training & event], axis=1)
+        sizes = groups.sum(axis=2)
+        means = groups @ z / sizes[:, :, None]
+        within = (z - means[:, event.astype(int)]) * training[:, :, None]
+        covariance = within.mT @ within / sizes.sum(axis=1)[:, None, None]
+        slopes = np.vecdot(np.linalg.pinv(covariance, 1e-8, hermitian=True), (means[:, 1] - means[:, 0])[:, None])
+        return np.log(sizes[:, 1] / sizes[:, 0]) - np.vecdot(slopes, means.mean(axis=1)), slopes
+
+
+class Ridge(_Linear):
+    """scikit-learn's logistic regression as it comes, with its L2 penalty at C = 1."""
+
+    def lines(self, z: Floats, event: Bools, training: Bools) -> tuple[Floats, Floats]:
+        from sklearn.linear_model import LogisticRegression
+
+        fits = [LogisticRegression().fit(own[rows], event[rows]) for own, rows in zip(z, training, strict=True)]
+        return np.concatenate([fit.intercept_ for fit in fits]), np.concatenate([fit.coef_ for fit in fits])
+
+
+class Rising(_Linear):
+    """A marker whose direction is known beforehand."""
+
+    def lines(self, z: Floats, event: Bools, training: Bools) -> tuple[Floats, Floats]:
+        return np.zeros(len(z)), np.ones((len(z), 1))
+
+
+@dataclass(frozen=True)
+class Svm(Algorithm):
+    degree: Literal[1, 2, 3] = 1
+
+    def _machine(self) -> Any:
+        from sklearn.svm import SVC
+
+        # Without coef0 a quadratic kernel could not tell a value from its opposite.
+        return SVC(
+            kernel="poly" if self.degree > 1 else "linear", degree=self.degree, gamma="auto", coef0=1, random_state=0
+        )
+
+    def scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
+        machine, scores = self._machine(), np.empty(training.shape)
+        with _unchecked():
+            for own, rows, out in zip(z, training, scores, strict=True):
+                fit = machine.fit(own[rows], event[rows])
+                out[:] = kernel_score(own, fit.support_vectors_, fit.dual_coef_[0], fit.intercept_[0], self.degree)
+        return scores
+
+    def _equation(self, z: Floats, event: Bools, seed: int, scaled: dict[str, Any]) -> Equation:
+        fit = self._machine().fit(z, event)
+        order = np.lexsort(fit.support_vectors_.T)  # so that the file does not follow the table's rows
+        return SupportVectors(
+            kind="svm",
+            degree=self.degree,
+            intercept=float(fit.intercept_[0]),
+            weights=fit.dual_coef_[0, order].tolist(),
+            points=fit.support_vectors_[order].tolist(),
+            **scaled,
+        )
+
+
+class Nearest(Algorithm):
+    def scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
+        points, count = np.where(training[:, :, None], z, np.inf), min(NEIGHBOURS, int(training.sum(axis=1).min()))
+        step = max(1, _CHUNK_CELLS // len(event) ** 2)
+        parts = (slice(start, start + step) for start in range(0, len(z), step))
+        return np.concatenate([neighbour_share(z[part], points[part], event.astype(float), count) for part in parts])
+
+    def _equation(self, z: Floats, event: Bools, seed: int, scaled: dict[str, Any]) -> Equation:
+        order = np.lexsort(z.T)
+        outcomes, count = event[order].astype(int).tolist(), min(NEIGHBOURS, len(z))
+        return Neighbours(kind="neighbours", count=count, outcomes=outcomes, points=z[order].tolist(), **scaled)
+
+
+class _Grown(Algorithm):
+    @abstractmethod
+    def grow(self, z: Floats, event: Bools, seed: int) -> list[Any]:
+        """scikit-learn's `tree_` of each tree."""
+
+    def scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
+        scores = np.zeros(training.shape)
+        with _unchecked():
+            for own, rows, out in zip(z, training, scores, strict=True):
+                trees, single = self.grow(own[rows], event[rows], seed), np.ascontiguousarray(own, np.float32)
+                out[:] = sum(tree.predict(single)[:, 1] for tree in trees) / len(trees)
+        return scores
+
+    def _equation(self, z: Floats, event: Bools, seed: int, scaled: dict[str, Any]) -> Equation:
+        def nodes(tree: Any) -> tuple[tuple[float, ...], ...]:
+            parts = (tree.value[:, 0, 1], tree.feature, tree.threshold, tree.children_left, tree.children_right)
+            rows = zip(*(part.tolist() for part in parts), strict=True)
+            return tuple(row[:1] if row[-1] < 0 else row[1:] for row in rows)
+
+        return Trees(kind="trees", trees=tuple(map(nodes, self.grow(z, event, seed))), **scaled)
+
+
+class OneTree(_Grown):
+    def grow(self, z: Floats, event: Bools, seed: int) -> list[Any]:
+        from sklearn.tree import DecisionTreeClassifier
+
+        tree = DecisionTreeClassifier(min_samples_leaf=LEAST_IN_LEAF, random_state=seed)
+        return [tree.fit(z.astype(np.float32), event, check_input=False).tree_]
+
+
+class OversampledForest(_Grown):
+    def grow(self, z: Floats, event: Bools, seed: int) -> list[Any]:
+        from imblearn.over_sampling import SMOTE
+        from sklearn.ensemble import RandomForestClassifier
+
+        if (fewer := int(min(event.sum(), (~event).sum()))) > 1:
+            z, event = SMOTE(k_neighbors=min(NEIGHBOURS, fewer - 1), random_state=seed).fit_resample(z, event)
+        return [tree.tree_ for tree in RandomForestClassifier(**FOREST, random_state=seed).fit(z, event).estimators_]
+
+
+DISCRIMINANT = Discriminant("discriminant", "linear discriminant")
+# Of equally good ones, the earlier is chosen.
+CORSI_CLASSIFIERS = (
+    DISCRIMINANT,
+    OneTree("tree", "classification tree"),
+    Svm("linear_svm", "linear SVM", holds_patients=True),
+    Svm("quadratic_svm", "quadratic SVM", holds_patients=True, degree=2),
+    Svm("cubic_svm", "cubic SVM", holds_patients=True, degree=3),
+    Nearest("neighbours", "nearest-neighbour classifier", holds_patients=True),
+)
+SMOTE_FOREST = OversampledForest("forest", "random forest")
+RIDGE = Ridge("logistic", "logistic regression")
+MARKER = Rising("marker", "marker")

@@ -1,0 +1,149 @@
+"""Mann–Whitney tests and Spearman correlations in many subsets at once, from one sorting of each feature."""
+
+from functools import lru_cache
+from typing import cast
+
+import numpy as np
+from scipy.special import ndtr
+
+from prebiopsy.arrays import Bools, Floats, Ints
+
+MAX_P, MAX_CORRELATION = 0.01, 0.5  # Corsi et al. 2022, section 2.6
+_EXACT_UP_TO = 8  # in the smaller group, as in SciPy
+_CHUNK_CELLS = 2**23
+
+
+class Screen:
+    """`values` is (rows, features). A trial is a row of booleans that says which rows it holds, of both outcomes."""
+
+    def __init__(self, values: Floats, event: Bools) -> None:
+        rows, self.features = values.shape
+        self._event, place = event, np.arange(rows)[:, None]
+        self._order = np.argsort(values, axis=0, kind="stable")
+        ordered = np.take_along_axis(values, self._order, axis=0)
+        self._repeats = np.vstack([np.zeros((1, self.features), bool), ordered[1:] == ordered[:-1]])
+        first = np.maximum.accumulate(np.where(self._repeats, 0, place), axis=0)
+        beyond = np.minimum.accumulate(np.where(np.roll(self._repeats, -1, axis=0), rows, place + 1)[::-1], axis=0)[
+            ::-1
+        ]
+        # For each row and feature, how many rows lie below it, and how many below or level with it.
+        self._below, self._up_to = np.empty_like(first), np.empty_like(first)
+        np.put_along_axis(self._below, self._order, first, axis=0)
+        np.put_along_axis(self._up_to, self._order, beyond, axis=0)
+        is_other = ~event[self._order]
+        self._others_in_order = self._order.T[is_other.T].reshape(self.features, -1).T
+        others = np.vstack([np.zeros((1, self.features), int), np.cumsum(is_other, axis=0)])
+        self._others_below, self._others_up_to = (
+            np.take_along_axis(others, counts[event], axis=0) * self.features + np.arange(self.features)
+            for counts in (self._below, self._up_to)
+        )
+
+    def p_values(self, trials: Bools) -> Floats:
+        """Two-sided, (trials, features), as `scipy.stats.mannwhitneyu` gives them. NaN for a constant feature."""
+        events, others = (trials[:, group].sum(axis=1, keepdims=True) for group in (self._event, ~self._event))
+        pairs, size, ties = events * others, events + others, self._tie_terms(trials)
+        u = self._twice_u(trials) / 2
+        u = np.maximum(u, pairs - u)
+        spread = np.sqrt(pairs / 12 * ((size + 1) - ties / (size * (size - 1))))
+        p = np.minimum(2 * ndtr((pairs / 2 + 0.5 - u) / np.where(spread > 0, spread, np.nan)), 1)
+        for trial in np.flatnonzero(np.minimum(events, others) <= _EXACT_UP_TO):
+            untied = ties[trial] == 0
+            exact = _exact_p(*sorted((int(events[trial, 0]), int(others[trial, 0]))))
+            p[trial, untied] = exact[(pairs[trial] - u[trial, untied]).astype(int)]
+        return cast(Floats, p)
+
+    def auc(self, trials: Bools) -> Floats:
+        """(trials, features); below 0.5 where low values go with the outcome."""
+        pairs = trials[:, self._event].sum(axis=1) * trials[:, ~self._event].sum(axis=1)
+        return cast(Floats, self._twice_u(trials) / (2 * pairs[:, None]))
+
+    def select(self, trials: Bools) -> Ints:
+        """The turn, from 1, in which each trial chose each feature, and 0 for the rest: (trials, features).
+
+        First comes the smallest p-value. Then, by rising p up to 0.01, each feature whose absolute Spearman
+        correlation with all those chosen is below 0.5. Of equal p-values the earlier column goes first.
+        """
+        step = max(1, _CHUNK_CELLS // self._order.size)
+        p = np.concatenate([self.p_values(trials[start : start + step]) for start in range(0, len(trials), step)])
+        known = ~np.isnan(p)
+        candidate = p <= MAX_P
+        candidate[np.arange(len(p)), np.where(known, p, 2).argmin(axis=1)] = True
+        candidate &= known
+        held = np.cumsum(candidate.sum(axis=1)) * trials.shape[1] // _CHUNK_CELLS
+        parts = np.split(np.arange(len(p)), np.flatnonzero(np.diff(held)) + 1)
+        return np.concatenate([self._uncorrelated(trials[part], p[part], candidate[part]) for part in parts])
+
+    def _twice_u(self, trials: Bools) -> Ints:
+        inside = np.ascontiguousarray(trials.T, dtype=np.min_scalar_type(2 * trials.shape[1]))
+        reached = np.zeros((len(self._others_in_order) + 1, self.features, len(trials)), inside.dtype)
+        for place, rows in enumerate(self._others_in_order):
+            np.add(reached[place], inside[rows], out=reached[place + 1])
+        flat = reached.reshape(-1, len(trials))
+        total = np.zeros(reached.shape[1:], np.min_scalar_type(trials.shape[1] ** 2))
+        for present, below, up_to in zip(inside[self._event], self._others_below, self._others_up_to, strict=True):
+            total += (flat[below] + flat[up_to]) * present
+        return np.ascontiguousarray(total.T)
+
+    def _tie_terms(self, trials: Bools) -> Floats:
+        """Σ (t³ − t) over the groups of t equal values. One more member adds 3t(t + 1)."""
+        terms, tied = np.zeros((len(trials), self.features)), np.flatnonzero(self._repeats.any(axis=0))
+        inside = np.ascontiguousarray(trials.T, dtype=np.min_scalar_type(trials.shape[1] ** 3))
+        run, total = np.zeros((2, len(tied), len(trials)), inside.dtype)
+        order, repeats = self._order[:, tied], self._repeats[:, tied]
+        for place in np.flatnonzero(repeats.any(axis=1)):
+            going_on = np.flatnonzero(repeats[place])
+            before = run[going_on] * repeats[place - 1, going_on, None] + inside[order[place - 1, going_on]]
+            total[going_on] += before * (before + 1) * inside[order[place, going_on]]
+            run[going_on] = before
+        terms[:, tied] = 3.0 * total.T
+        return terms
+
+    def _uncorrelated(self, trials: Bools, p: Floats, candidate: Bools) -> Ints:
+        feature, trial = np.nonzero(candidate.T)
+        # Twice the centred ranks are whole numbers, so a correlation of exactly 0.5 is never rounded below it.
+        inside = trials.astype(np.float32 if trials.shape[1] <= 256 else np.float64)
+        ranks = np.empty((len(trial), trials.shape[1]), inside.dtype)
+        columns, starts, counts = np.unique(feature, return_index=True, return_counts=True)
+        for column, start, count in zip(columns.tolist(), starts.tolist(), counts.tolist(), strict=True):
+            present = inside[trial[start : start + count]].T
+            reached = np.zeros((len(present) + 1, count), inside.dtype)
+            np.cumsum(present[self._order[:, column]], axis=0, out=reached[1:])
+            centred = reached[self._below[:, column]] + reached[self._up_to[:, column]] - reached[-1]
+            ranks[start : start + count] = (centred * present).T
+        squares = np.vecdot(ranks, ranks).astype(float)
+
+        turns, turn = np.zeros(p.shape, np.int16), 0
+        waiting = np.lexsort((feature, p[trial, feature], trial))
+        while waiting.size:
+            leads, turn = np.diff(trial[waiting], prepend=-1) != 0, turn + 1
+            turns[trial[waiting[leads]], feature[waiting[leads]]] = turn
+            leader = waiting[leads][np.cumsum(leads) - 1]
+            products = np.vecdot(ranks[waiting], ranks[leader]).astype(float)
+            waiting = waiting[products**2 < MAX_CORRELATION**2 * squares[waiting] * squares[leader]]
+        return turns
+
+
+@lru_cache(maxsize=256)
+def _exact_p(smaller: int, larger: int) -> Floats:
+    """The two-sided p of each lower U. Its counts are the coefficients of a Gaussian binomial.
+
+    >>> _exact_p(2, 3)[:3].round(3).tolist()  # of ten arrangements, one has U = 0, one U = 1 and two U = 2
+    [0.2, 0.4, 0.8]
+    """
+    ways = np.zeros(smaller * larger + 1, dtype=object)  # Python's integers, as the counts outgrow 64 bits
+    ways[0] = 1
+    for size in range(1, smaller + 1):
+        ways[larger + size :] = ways[larger + size :] - ways[: -larger - size]
+        for start in range(size):
+            ways[start::size] = np.cumsum(ways[start::size])
+    return cast(Floats, np.minimum((2 * np.cumsum(ways) / ways.sum()).astype(float), 1))
+
+
+def most_chosen(turns: Ints, share: float, most: int) -> tuple[int, ...]:
+    """The features chosen in at least `share` of the trials: no fewer than one, no more than `most`.
+
+    Of equal rates, the one that was chosen in earlier turns goes first.
+    """
+    times = (turns > 0).sum(axis=0)
+    order = np.lexsort((turns.sum(axis=0), -times))
+    return tuple(order[: np.clip((times / len(turns) >= share).sum(), 1, most)].tolist())

@@ -1,0 +1,48 @@
+"""Worker processes that leave Ctrl-C to their parent and never outlive it."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1")
+
+
+def process_pool(count: int) -> Any:
+    """Unlike the standard pool, this one does not run the caller's script again in each worker."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(count, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD, timeout=60)
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent or os.name == "nt":  # Windows keeps the number; there the timeout ends us
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def mapping_in_processes(jobs: int | None) -> Iterator[Map]:
+    """An ordered `map` for work that holds the GIL. Each call sums on one thread, so `jobs` changes no result."""
+    from threadpoolctl import threadpool_limits
+
+    count = jobs or min(8, os.cpu_count() or 1)
+    with threadpool_limits(1):
+        if count == 1:
+            yield map
+            return
+        pool = process_pool(count)
+        try:
+            yield pool.map
+        finally:
+            pool.shutdown(kill_workers=True)
