@@ -50,8 +50,8 @@ def address():
 def axe_findings(page):
     """Of any severity."""
 
-    def axe_findings():
-        found = Axe().run(page, options={"iframes": False, "resultTypes": ["violations"]}).response["violations"]
+    def axe_findings(tab=page):
+        found = Axe().run(tab, options={"iframes": False, "resultTypes": ["violations"]}).response["violations"]
         return [(each["id"], each["impact"], [node["target"] for node in each["nodes"]]) for each in found]
 
     return axe_findings

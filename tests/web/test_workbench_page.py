@@ -53,6 +53,10 @@ def test_from_a_workbook_to_the_report_and_on_to_an_updated_calculator(
     report = run_and_wait(page, "Validation")  # the third
     expect(report).to_contain_text("5 of 28 cancers")
     assert not axe_findings()
+    alone = page.context.new_page()  # no script, not even axe-core's, runs inside the frame
+    alone.goto(address + page.locator("iframe").get_attribute("src"))
+    assert not axe_findings(alone)
+    alone.close()
 
     results = json.loads(download(page, "Results (JSON)", tmp_path).read_text())
     reference = json.loads((shared / "reference/expected/ai4ar-warsaw_2025.json").read_text())
@@ -186,6 +190,88 @@ def test_a_refused_file_loses_nothing_and_a_sheet_can_be_chosen(page, address, t
         expect(page.locator("#table-name")).to_contain_text("years.xlsx: 40 rows")
         expect(page.get_by_label("Assume 5-ARI use")).to_have_value("no")
 
-    page.get_by_role("button", name="Try a simulated cohort").click()
-    expect(page.locator("#table-name")).to_contain_text("No row is a real man.")
-    expect(page.get_by_label("Assume 5-ARI use")).to_have_value("")  # it was said of other men
+
+def test_nothing_said_of_some_men_carries_over_to_others(page, address, tmp_path):
+    with pd.ExcelWriter(tmp_path / "export.xlsx") as workbook:
+        for centre, size in (("A", 30), ("B", 40)):
+            men = {"Age": range(50, 50 + size), "PSA": 5, "DRE": [1, 2] * (size // 2)}
+            pd.DataFrame(men).to_excel(workbook, sheet_name=centre, index=False)
+    page.goto(address)
+    page.get_by_role("radio", name="Score").check()
+    choose_file(page, tmp_path / "export.xlsx")
+    page.get_by_label("Sheet", exact=True).select_option("A")
+    page.get_by_label("Assume 5-ARI use").select_option("no")
+    page.get_by_label("Read “1” in DRE as").fill("normal")
+    page.get_by_label("Read “2” in DRE as").fill("abnormal")
+    page.locator("#score-allow_ineligible").dispatch_event("click")  # folded away, so easily forgotten
+    run_and_wait(page, "Scored table")
+    said = json.loads(page.evaluate("filledForm()"))["options"] | {"sheet": "B"}
+    assert set(said) == {"sheet", "assume", "recode", "allow_ineligible"}
+
+    for other_men in (
+        lambda: page.get_by_label("Sheet", exact=True).select_option("B"),
+        lambda: choose_file(page, tmp_path / "export.xlsx"),  # the same name proves nothing
+    ):
+        other_men()
+        expect(page.get_by_label("Read “1” in DRE as")).to_have_value("")
+        assert json.loads(page.evaluate("filledForm()"))["options"] == {"sheet": "B"}
+        expect(page.locator("iframe")).to_be_hidden()
+        expect(page.locator("#stale")).to_contain_text("earlier spreadsheet")
+        page.get_by_role("button", name="Use them again").click()
+        expect(page.get_by_text("40 known")).to_have_count(3)  # age, PSA and now DRE
+        assert json.loads(page.evaluate("filledForm()"))["options"] == said
+
+    page.get_by_label("Assume Age").fill("old")
+    expect(page.get_by_text(re.compile("Applies to|40 known"))).to_have_count(0)
+
+
+def test_lesions_and_units_are_shown_as_they_are_read(page, address, tmp_path):
+    (tmp_path / "lesions.csv").write_text(
+        "MRN,Age,PSA,Free PSA,Lesion size,PI-RADS 1,PI-RADS 2\n"
+        "1,65,5,1,2,3,\n1,65,5,1,2,2,5\n2,66,6,8,3,3,\n3,70,18,8,2,3,4\n4,71,<4,1,2,4,\n"
+    )
+    page.goto(address)
+    choose_file(page, tmp_path / "lesions.csv")
+    cells = page.locator("#cells")
+    expect(cells).to_contain_text("not the highest among this man's rows")
+    expect(cells).to_contain_text("exceeds total PSA")
+    expect(cells.get_by_role("textbox")).to_have_accessible_name("Read “<4” in PSA as")  # other men's 3 and 8 are sound
+
+    pirads = page.get_by_label("Column of PI-RADS")
+    expect(pirads).to_have_value("lesions")
+    pirads.select_option(label="PI-RADS 1")
+    assert json.loads(page.evaluate("filledForm()"))["options"] == {"column": {"pirads": "PI-RADS 1"}}
+    pirads.select_option("lesions")
+    page.get_by_text("Units", exact=True).click()
+    page.get_by_label("Unit of Lesion size").select_option("cm")
+    page.get_by_role("radio", name="Score").check()  # a unit is the table's, whatever the task
+    expect(page.get_by_text("converted from cm")).to_be_visible()
+    assert json.loads(page.evaluate("filledForm()"))["options"] == {"unit": {"lesion_size": "cm"}}
+    report = run_and_wait(page, "Scored table")
+    expect(report).to_contain_text("or assume a value")
+    expect(report).not_to_contain_text("--")
+
+
+def test_a_second_spreadsheet_is_joined_as_on_the_command_line(page, address, tmp_path, run, monkeypatch, axe_findings):
+    monkeypatch.chdir(tmp_path)
+    Path("mri.csv").write_text("Exam,Prostate volume\n7,40\n8,55\n")
+    Path("clinic.csv").write_text("Number,Age,PSA\n8,70,9\n7,60,4\n")
+    page.goto(address)
+    page.get_by_role("radio", name="Score").check()
+    choose_file(page, "mri.csv")
+    page.get_by_text("Add columns from").click()
+    with page.expect_file_chooser() as chooser:
+        page.get_by_text("Second spreadsheet", exact=True).click()
+    chooser.value.set_files("clinic.csv")
+    expect(page.locator("#sheet-error")).to_contain_text("Name it under “Linking column”.")
+    page.get_by_label("Linking column").fill("Exam=Number")
+    expect(page.get_by_text("Applies to 2 of 2 men")).to_be_visible()
+    assert not axe_findings()
+    run_and_wait(page, "Scored table")
+    assert run(*shlex.split(page.locator("#command").inner_text())[1:]).status == 0
+    assert download(page, "Scored table (CSV)", tmp_path / "page").read_bytes() == Path("scored.csv").read_bytes()
+    assert pd.read_csv("scored.csv")["Age"].tolist() == [60, 70]
+
+    choose_file(page, "clinic.csv")
+    expect(page.locator("#table-name")).to_have_text("clinic.csv: 2 rows, 3 columns")
+    assert "joined" not in json.loads(page.evaluate("filledForm()"))

@@ -4,8 +4,10 @@ import http.client
 import io
 import json
 import os
+import shlex
 import subprocess
 import sys
+import time
 import zipfile
 from contextlib import closing
 from urllib.parse import quote, urlsplit
@@ -13,6 +15,7 @@ from urllib.parse import quote, urlsplit
 import pytest
 
 from prebiopsy import InputError, app
+from prebiopsy.studies.simulated import simulated_cohort
 from prebiopsy.web import uploads
 from prebiopsy.web.forms import OPTIONS, Form, command, form_fields
 
@@ -97,6 +100,43 @@ def test_the_command_keeps_no_upload_and_tidies_up_when_stopped(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def finished(address, form):
+    key = json.loads(ask(address, "runs", json.dumps(form)).text)["key"]
+    while (state := json.loads(ask(address, f"runs/{key}").text)["run"])["state"] == "running":
+        time.sleep(0.05)
+    assert state["state"] == "done", state
+    return state | {"key": key}
+
+
+def test_two_updates_of_one_model_can_be_compared_and_their_commands_repeat_them(address, run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    simulated_cohort(300).to_csv("men.csv", index=False)
+    table = json.loads(ask(address, "tables?name=men.csv", (tmp_path / "men.csv").read_bytes()).text)["key"]
+    [outcome] = json.loads(ask(address, f"tables/{table}").text)["outcomes"]
+    options = {"outcome": outcome, "repeats": "1", "bootstrap": "0"}
+    form = {"table": table, "task": "update", "models": ["pbcg_extended_2022"]}
+    updates = [finished(address, form | {"options": options | {"method": method}}) for method in ("intercept", "slope")]
+    both = finished(address, {"table": table, "task": "score", "models": [each["model"]["key"] for each in updates]})
+    assert (
+        both["command"]
+        == "prebiopsy score men.csv --model updated/model.json --model updated-2/model.json --out scored.csv"
+    )
+    (tmp_path / "updated").mkdir()
+    (tmp_path / "updated/model.json").write_text(ask(address, f"runs/{updates[0]['key']}/model.json").text, "utf-8")
+    for each in (updates[1], both):
+        assert run(*shlex.split(each["command"])[1:]).status == 0
+    assert ask(address, f"runs/{both['key']}/scored.csv").text.encode() == (tmp_path / "scored.csv").read_bytes()
+
+
+def test_an_option_never_names_a_file_of_this_computer(address, tmp_path):
+    (tmp_path / "other.csv").write_text("MRN,PV\n1,40\n")
+    table = json.loads(ask(address, "tables?name=a.csv", b"MRN,Age,PSA\n1,65,5.7\n").text)["key"]
+    form = {"table": table, "task": "develop", "options": {"join": str(tmp_path / "other.csv")}}
+    assert "PV" not in ask(address, "review", json.dumps(form)).text
+    form["options"] = {"compare": [f"jin_2022={tmp_path / 'other.csv'}"]}
+    assert json.loads(ask(address, "review", json.dumps(form)).text)["field"] == "compare"
+
+
 def test_a_port_in_use_is_refused_plainly(address):
     with pytest.raises(InputError, match="Leave out --port"):
         app(port=urlsplit(address).port, browser=False)
@@ -106,7 +146,7 @@ def test_a_port_in_use_is_refused_plainly(address):
 def test_every_option_is_on_the_page(address, task):
     page, generated = ask(address).text, {field["name"] for field in form_fields(task)}
     for name in set(OPTIONS[task].model_fields) - generated:
-        assert f'id="{name}"' in page or f"    {name}: entries(" in page
+        assert f'id="{name}"' in page or f'id="{name}-file"' in page or f"    {name}: entries(" in page
 
 
 def test_the_command_carries_every_kind_of_option():

@@ -24,7 +24,18 @@ OPTIONS: dict[Task, type[Options]] = {
     "update": UpdateOptions,
     "develop": DevelopOptions,
 }
-_OWN_CONTROLS = ("sheet", "column", "assume", "recode", "outcome", "outcome_is", "blank_outcome")
+_OWN_CONTROLS = {
+    "sheet": "Sheet",
+    "join": "Second spreadsheet",
+    "key": "Linking column",
+    "column": "Columns",
+    "assume": "Where unknown, assume",
+    "unit": "Units",
+    "recode": "Read another text differently",
+    "outcome": "Biopsy result",
+    "outcome_is": "What it records",
+    "blank_outcome": "An empty cell means",
+}
 # The rest are folded away, under their own names.
 _PROMINENT = {
     "method": "Method",
@@ -42,6 +53,7 @@ class Form(BaseModel):
     """What the page sends. Options are as they would be typed after their flags; blank ones are absent."""
 
     table: str
+    joined: str = ""  # the key of a second table
     task: Task
     models: list[str] = []
     options: dict[str, bool | str | list[str] | dict[str, str]] = {}
@@ -53,7 +65,7 @@ class Form(BaseModel):
         return {
             name: _with_point(value) if isinstance(value, str) and float in _kinds(fields[name]) else value
             for name, value in self.options.items()
-            if name in fields
+            if name in fields and name != "join"  # tables are uploaded, never named by a path
         }
 
 
@@ -64,6 +76,10 @@ def _with_point(number: str) -> str:
 
 def _kinds(field: FieldInfo) -> list[Any]:
     return [field.annotation, *get_args(field.annotation)]
+
+
+def label(name: str) -> str:
+    return (_OWN_CONTROLS | _PROMINENT).get(name, name.replace("_", " ").capitalize())
 
 
 def form_fields(task: Task) -> list[dict[str, Any]]:
@@ -84,30 +100,14 @@ def _form_field(name: str, field: FieldInfo) -> dict[str, Any]:
     }
     return {
         "name": name,
-        "label": _PROMINENT.get(name, name.replace("_", " ").capitalize()),
+        "label": label(name),
         "prominent": name in _PROMINENT,
         "control": next(control for control, fits in controls.items() if fits),
         "choices": choices,
         "default": str(field.default) if isinstance(field.default, int | float | str) else "",
-        "pattern": field.title,
-        "help": field.description,
+        "pattern": "" if name == "compare" else field.title,
+        "help": "Also run these radiomics methods on the same folds." if name == "compare" else field.description,
     }
-
-
-def field_at_fault(message: str, form: Form) -> str | None:
-    """The option beside which a refusal belongs: the one that it is about, else the first that it advises."""
-    if invalid := re.match(r"Options, (\w+)", message):
-        return invalid[1]
-    if variable := re.search(r'--(?:column|assume) "?(\w+)[=:]', message):
-        return f"variable:{variable[1]}"
-    flags = [flag.replace("-", "_") for flag in re.findall(r"--([a-z][a-z-]*)", message)]
-    typed = form.given
-    if not message.startswith("--"):
-        for name in ("predictors", "include", "rival"):
-            if any(text in "\n".join(typed.get(name, ())) for text in re.findall(r'"([^"]+)"', message)[:1]):
-                return name
-    options = [flag for flag in flags if flag in OPTIONS[form.task].model_fields or flag == "model"]
-    return next(iter([*(name for name in options if name in typed), *options]), None)
 
 
 def command(task: Task, table: str, models: Sequence[str], given: Mapping[str, Any], out: str) -> str:

@@ -18,10 +18,11 @@ from prebiopsy.report.calculator import calculator
 from prebiopsy.report.html import environment
 from prebiopsy.report.scripts import scripted_page
 from prebiopsy.web import uploads
-from prebiopsy.web.forms import OPTIONS, Form, field_at_fault, form_fields
-from prebiopsy.web.review import likely_outcomes, review
+from prebiopsy.web.advice import refusal, reworded
+from prebiopsy.web.forms import OPTIONS, Form, form_fields
+from prebiopsy.web.review import outline, review
 from prebiopsy.web.runs import UNEXPECTED, Run, offer
-from prebiopsy.web.uploads import ModelFile, Shelf, Spreadsheet
+from prebiopsy.web.uploads import ModelFile, Shelf, Spreadsheet, Tables
 
 _MAX_FORM_BYTES = 1_000_000
 _SCRIPTS = ("server.js", "columns.js", "options.js", "running.js", "workbench.js")
@@ -49,7 +50,7 @@ class Workbench:
             Route("/runs/{key}/{name}", self.download),
         ]
         handlers: dict[Any, Any] = {
-            InputError: lambda _, error: JSONResponse({"error": str(error)}, 400),
+            InputError: lambda _, error: JSONResponse({"error": reworded(str(error))}, 400),
             ClientDisconnect: lambda *_: Response(status_code=400),
             Exception: lambda *_: JSONResponse({"error": UNEXPECTED}, 500),
         }
@@ -82,8 +83,12 @@ class Workbench:
         return JSONResponse(about | {"key": self.spreadsheets.put(source)})
 
     def describe_table(self, request: Request) -> Response:
-        table = self.spreadsheets[request.path_params["key"]].table(request.query_params.get("sheet") or None)
-        return JSONResponse({"rows": len(table), "columns": list(table.columns), "outcomes": likely_outcomes(table)})
+        query = request.query_params
+        tables = self._tables(request.path_params["key"], query.get("joined", ""))
+        return JSONResponse(outline(tables, {name: query[name] for name in ("sheet", "key") if query.get(name)}))
+
+    def _tables(self, key: str, joined: str) -> Tables:
+        return Tables(self.spreadsheets[key], self.spreadsheets[joined] if joined else None)
 
     async def add_model(self, request: Request) -> Response:
         content, name = await _body(request, uploads.MAX_UPLOAD_BYTES), request.query_params.get("name", "")
@@ -98,15 +103,15 @@ class Workbench:
         offered = {key: entry.model for key, entry in (self.catalogue | self.models.items).items()}
         # With no choice the whole catalogue runs, as on the command line.
         chosen = [entry.model for entry in self._chosen(form)] or load_models(None) * (form.task != "develop")
-        source, sheet = self.spreadsheets[form.table], form.given.get("sheet")
+        tables = self._tables(form.table, form.joined)
         try:
-            return JSONResponse(await run_in_threadpool(lambda: review(source.table(sheet), form, chosen, offered)))
+            return JSONResponse(await run_in_threadpool(review, tables, form, chosen, offered))
         except InputError as error:
-            return JSONResponse({"error": str(error), "field": field_at_fault(str(error), form)}, 400)
+            return JSONResponse(refusal(error, form), 400)
 
     async def start(self, request: Request) -> Response:
         form = await _form(request)
-        run = Run(form, self.spreadsheets[form.table], self._chosen(form), self.models)
+        run = Run(form, self._tables(form.table, form.joined), self._chosen(form), self.models)
         return JSONResponse({"key": self.runs.put(run)})
 
     async def follow(self, request: Request) -> Response:

@@ -21,8 +21,10 @@ from prebiopsy.studies.develop import develop
 from prebiopsy.studies.score import Scores, score
 from prebiopsy.studies.update import update
 from prebiopsy.studies.validate import validate
-from prebiopsy.web.forms import Form, command, field_at_fault
-from prebiopsy.web.uploads import ModelFile, Shelf, Spreadsheet
+from prebiopsy.web.advice import refusal, reworded
+from prebiopsy.web.forms import Form, command
+from prebiopsy.web.review import refuse_images
+from prebiopsy.web.uploads import ModelFile, Shelf, Tables
 
 UNEXPECTED = "Something went wrong inside prebiopsy. The window in which it was started shows the details."
 _MOST_EXCEL_ROWS = 50_000  # beyond this a workbook takes far longer than the scoring
@@ -35,8 +37,9 @@ class Cancelled(Exception):
 
 
 class Run:
-    def __init__(self, form: Form, source: Spreadsheet, models: Sequence[ModelFile], shelf: Shelf[ModelFile]) -> None:
-        self._form, self._source, self._models, self._shelf = form, source, models, shelf
+    def __init__(self, form: Form, tables: Tables, models: Sequence[ModelFile], shelf: Shelf[ModelFile]) -> None:
+        self._form, self._tables, self._models, self._shelf = form, tables, models, shelf
+        self._given, self._out = form.given, _OUT[form.task]
         self._cancelled = threading.Event()
         self.files: dict[str, bytes] = {}
         self.state: dict[str, Any] = {"state": "running", "step": "Starting", "done": 0, "total": 0}
@@ -54,21 +57,32 @@ class Run:
     def _work(self) -> None:
         try:
             with _ONE_AT_A_TIME:
+                self._number()
                 self.state = self._finished(self._study())
         except Cancelled:
             self.state = {"state": "cancelled"}
         except InputError as error:
-            self.state = {"state": "refused", "error": str(error), "field": field_at_fault(str(error), self._form)}
+            self.state = {"state": "refused", **refusal(error, self._form)}
         except Exception:
             traceback.print_exc()
             self.state = {"state": "refused", "error": UNEXPECTED}
         finally:
-            del self._source  # or every run would keep its spreadsheet in memory
+            del self._tables  # or every run would keep its spreadsheet in memory
+
+    def _number(self) -> None:
+        """A later model gets a folder and an id of its own, so that it can be compared with an earlier one."""
+        made = (entry.name for entry in self._shelf.values() if "/" in entry.name)  # an upload's name has no folder
+        if earlier := sum(name.startswith(self._out) for name in made):
+            self._out += f"-{earlier + 1}"
+            if "name" not in self._given:
+                title = f"{self._models[0].model.title[:280]}, updated" if self._models else "Local model"
+                self._given = {"name": self._out, "title": f"{title} ({earlier + 1})"} | self._given
 
     def _study(self) -> Any:
         self._progress("Reading the table", 0, 0)
-        task, given = self._form.task, self._form.given
-        table, models = self._source.table(given.get("sheet")), [entry.model for entry in self._models]
+        task, models = self._form.task, [entry.model for entry in self._models]
+        table, given = self._tables.opened(self._given)
+        refuse_images(table, models)
         if task == "score":
             return score(table, models, **given)
         if task == "validate":
@@ -78,14 +92,14 @@ class Run:
             if task == "update"
             else develop(table, progress=self._progress, **given)
         )
-        if not self._source.simulated:
+        if not self._tables.main.simulated:
             return result
         marks = {"title": f"{result.model.title} (simulated data)", "notes": (SIMULATED, *result.model.notes)}
         return replace(result, model=result.model.model_copy(update=marks))
 
     def _finished(self, result: Any) -> dict[str, Any]:
         self._progress("Writing the report", 0, 0)
-        source, task = self._source, self._form.task
+        source, task = self._tables.main, self._form.task
         with TemporaryDirectory(dir=source.scratch) as name:
             folder = Path(name)
             if isinstance(result, Scores):
@@ -98,13 +112,14 @@ class Run:
         if source.simulated:
             self.files[source.name] = source.content
         names = [entry.name for entry in self._models]
+        joined = {"join": self._tables.joined.name} if self._tables.joined else {}
         state = {
             "state": "done",
             "files": list(self.files),
-            "command": command(task, source.name, names, self._form.given, _OUT[task]),
+            "command": command(task, source.name, names, self._given | joined, self._out),
         }
         if model := getattr(result, "model", None):
-            entry = ModelFile(model, f"{_OUT[task]}/model.json")
+            entry = ModelFile(model, f"{self._out}/model.json")
             return state | {"model": offer(self._shelf.put(entry), entry)}
         return state
 
@@ -113,14 +128,19 @@ class Run:
         if len(result.table) <= _MOST_EXCEL_ROWS:
             self._progress("Writing the workbook", 0, 0)
             save(result, folder / "scored.xlsx")
+        result = replace(result, not_applied={name: reworded(why) for name, why in result.not_applied.items()})
         blocks = [*summary_blocks(result), brief.columns_table(result.run.ledger)]
-        document = Document("Scored table", self._source.name, [*[SIMULATED_WARNING] * self._source.simulated, *blocks])
+        document = Document(
+            "Scored table", self._tables.main.name, [*[SIMULATED_WARNING] * self._tables.main.simulated, *blocks]
+        )
         write_text(folder / "report.html", report_page(document, {}))
 
 
 def offer(key: str, entry: ModelFile) -> dict[str, str]:
     """A model as the page lists it."""
-    return {"key": key, "id": entry.model.id, "title": entry.model.display_name, "outcome": entry.model.outcome_name}
+    model = entry.model
+    file = "" if entry.name == model.id else entry.name
+    return {"key": key, "title": model.display_name, "outcome": model.outcome_name, "file": file}
 
 
 def _zipped(paths: Sequence[Path]) -> bytes:

@@ -46,9 +46,9 @@ def serving(port: int = 0) -> Iterator[str]:
         finally:
             server.should_exit = True
             thread.join()
-            for run in workbench.runs.items.values():
+            for run in workbench.runs.values():
                 run.cancel()
-            for run in workbench.runs.items.values():
+            for run in workbench.runs.values():
                 run.thread.join(_PATIENCE_SECONDS)
 
 

@@ -5,12 +5,12 @@ import re
 import secrets
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from prebiopsy.cohort import Table, read_table, write_table
 from prebiopsy.cohort.reading import WORKBOOK_SUFFIXES
@@ -39,6 +39,9 @@ class Shelf(Generic[Item]):
         for oldest in list(self.items)[: -self._most]:
             self.items.pop(oldest, None)
         return key
+
+    def values(self) -> list[Item]:
+        return list(self.items.values())
 
     def __getitem__(self, key: str) -> Item:
         if key not in self.items:
@@ -76,6 +79,26 @@ class Spreadsheet:
             table = replace(table, notes=(SIMULATED,)) if self.simulated else table
             self._last = {sheet: table}
         return table
+
+
+@dataclass(frozen=True)
+class Tables:
+    """A spreadsheet, and another whose columns are added to it."""
+
+    main: Spreadsheet
+    joined: Spreadsheet | None
+
+    def opened(self, given: Mapping[str, Any]) -> tuple[Table, dict[str, Any]]:
+        """The table and the options, as a study takes them."""
+        if any("=" in entry for entry in given.get("compare", ())):
+            raise InputError(
+                "--compare: name methods alone here. To give one a table of its own, use the command line."
+            )
+        try:
+            other = {"join": self.joined.table(None)} if self.joined else {}
+        except InputError as error:
+            raise InputError(re.sub(r"Choose one with .*", "Save one as a file of its own.", str(error))) from None
+        return self.main.table(given.get("sheet")), {**given, **other}
 
 
 def spreadsheet(name: str, content: bytes, scratch: Path) -> Spreadsheet:

@@ -10,7 +10,7 @@ let columns = [];
 /** Options are known by position, as a header can be any text. */
 const columnChoices = () => columns.map((header, index) => choice(index, header));
 
-function variableRow({ name, label, answers }) {
+function variableRow({ name, label, answers, units }) {
   const described = { "aria-describedby": `variable-${name}-error` };
   const select = html("select", { "aria-label": `Column of ${label}`, ...described });
   const assumed = { "aria-label": `Assume ${label}`, ...described, hidden: name === "patient_id" };
@@ -19,13 +19,15 @@ function variableRow({ name, label, answers }) {
     : html("input", { type: "text", placeholder: "No assumption", ...assumed });
   const [found, error] = [html("span", { class: "found" }), html("p", { class: "error", id: `variable-${name}-error` })];
   const node = html("div", { class: "variable" }, html("span", {}, label), select, found, assume, error);
-  const row = { node, select, assume, found, error, chosen: undefined, wanted: false, current: true };
-  select.addEventListener("input", () => (row.chosen = columns[select.value] ?? ""));
+  const unit = html("select", {}, choice("", "As its header and values say"), units.map((each) => choice(each)));
+  const row = { node, select, assume, unit, found, error, chosen: undefined, wanted: false, current: true };
+  select.addEventListener("input", () => (row.chosen = select.value === "lesions" ? undefined : (columns[select.value] ?? "")));
   row.reveal = () => {
     [row.wanted, node.hidden] = [true, false];
     return [assume.value ? assume : select, error];
   };
   byId("variables").append(node);
+  byId("units").append(html("label", {}, `Unit of ${label.replace(/ \(.*\)$/, "")} `, unit));
   return row;
 }
 
@@ -41,21 +43,28 @@ function foundText({ column, known, refused, assumed, required, remark, error, w
 }
 
 function showVariables(variables) {
-  for (const row of variableRows.values()) row.current = false;
+  for (const row of variableRows.values()) [row.current, row.unit.parentNode.hidden] = [false, true];
   for (const variable of variables) {
     if (!variableRows.has(variable.name)) variableRows.set(variable.name, variableRow(variable));
     const row = variableRows.get(variable.name);
+    const lesions = variable.lesions?.length > 0;
     if (row.columns !== columns) {
-      fill(row.select, html("option", { value: "unclear", hidden: true }, "Choose…"), choice("none", "No column"), columnChoices());
+      fill(row.select,
+        html("option", { value: "unclear", hidden: true }, "Choose…"),
+        choice("none", "No column"),
+        lesions && choice("lesions", "Highest of the lesions’ columns"),
+        columnChoices());
       row.columns = columns;
     }
     row.select.value = variable.column ? columns.indexOf(variable.column) : variable.error ? "unclear" : "none";
+    if (lesions && variable.column && row.chosen === undefined) row.select.value = "lesions";
+    row.unit.parentNode.hidden = !(variable.units.length && (variable.column || row.unit.value));
     const lacking = chosenModels().length && variable.required && !variable.known && !variable.assumed;
     row.node.classList.toggle("wanting", Boolean(lacking || variable.error || variable.refused));
     row.wanted = Boolean(variable.column || variable.required || variable.error || variable.assumed) || row.chosen !== undefined;
     row.current = true;
     setText(row.found, foundText(variable));
-    setText(row.error, reworded(variable.error ?? ""));
+    setText(row.error, variable.error ?? "");
   }
   foldVariables();
 }
@@ -69,18 +78,20 @@ function foldVariables() {
   setText(button, all ? "Hide the other variables" : `Show ${others} other variables`);
 }
 
-const cellKey = ({ column, text, why }) => (column ? `${column}:${text}` : why);
+const cellKey = ({ column, text, why, fixed }) => (fixed ? `${column}:${text}:${why}` : `${column}:${text}`);
 
-/** A whole row that was refused has no column, and nothing can be recoded in it. */
+/** A fixed cell can be corrected only in the spreadsheet. A whole row that was refused has no column. */
 function cellRow(cell) {
-  const { column, text, isCode } = cell;
+  const { column, text, isCode, fixed } = cell;
   if (!cellRows.has(cellKey(cell))) {
     const label = `Read “${text}” in ${column} as`;
-    const input = column ? html("input", { type: "text", placeholder: "Read as", "aria-label": label }) : null;
+    const input = fixed ? null : html("input", { type: "text", placeholder: "Read as", "aria-label": label });
     const why = html("span", { class: "found" });
     const name = html("span", {}, column && [`${column}: `, html("strong", {}, text)]);
-    cellRows.set(cellKey(cell), { node: html("div", { class: "cell" }, name, why, input), input, why, column, isCode });
-    byId("cells").append(cellRows.get(cellKey(cell)).node);
+    const remedy = input ?? html("span", { class: "found" }, "Correct it in the spreadsheet.");
+    const node = html("div", { class: "cell" }, name, why, remedy);
+    cellRows.set(cellKey(cell), { node, input, why, column, isCode });
+    byId("cells").append(node);
   }
   return cellRows.get(cellKey(cell));
 }
@@ -106,23 +117,33 @@ function showCells(cells, more) {
     const { column, text } = cell;
     // A recoding that is itself refused comes back under its new text, and belongs to the row that made it.
     const maker = [...cellRows.values()].find((row) => row.column === column && row.input?.value.trim() === text);
-    setText((maker ?? cellRow(cell)).why, reworded(cell.why));
+    setText((maker ?? cellRow(cell)).why, cell.why);
   }
   byId("problems").hidden = !cellRows.size;
   setText(byId("more-cells"), more ? `And ${count(more)} more cells.` : "");
 }
 
-/** A corrected copy of the same table keeps the choices of columns and cells that still fit it. */
+/** Drops the choices of columns and cells that do not fit these headers. */
 function setColumns(headers) {
   columns = headers;
   for (const row of variableRows.values()) if (row.chosen && !columns.includes(row.chosen)) row.chosen = undefined;
   for (const [key, row] of cellRows) if (!columns.includes(row.column) && cellRows.delete(key)) row.node.remove();
 }
 
-/** What was assumed of one cohort need not hold for another. */
-function forgetColumns() {
-  for (const rows of [variableRows, cellRows]) rows.clear();
-  for (const id of ["variables", "cells"]) fill(byId(id));
+/** Empties the rows, and returns what brings them back. */
+function setColumnsAside() {
+  const lists = ["variables", "units", "cells"].map((id) => [byId(id), [...byId(id).children]]);
+  const maps = [variableRows, cellRows].map((rows) => [rows, [...rows]]);
+  for (const [list] of lists) fill(list);
+  for (const [rows] of maps) rows.clear();
+  return () => {
+    for (const [list, nodes] of lists) fill(list, nodes);
+    for (const [rows, entries] of maps) {
+      rows.clear();
+      for (const entry of entries) rows.set(...entry);
+    }
+    setColumns(columns);
+  };
 }
 
 function columnOptions() {
@@ -133,6 +154,7 @@ function columnOptions() {
   return {
     column: entries(variableRows, (row) => (row.current ? row.chosen : undefined)),
     assume: entries(variableRows, (row) => (row.current && row.assume.value.trim()) || undefined),
+    unit: entries(variableRows, (row) => (row.current && row.unit.value) || undefined),
     recode: entries(cellRows, (row) => (!open.includes(row.column) && row.input?.value.trim()) || undefined),
   };
 }

@@ -9,13 +9,18 @@ const CHOICE_NAMES = {
   exclude: "Complete cases",
   impute: "Multiple imputation",
   slope: "Intercept and slope",
+  corsi_2022: "Radiomics: Corsi 2022",
+  corsi_2022_fixed: "Radiomics: Corsi 2022, fixed",
+  hectors_2021: "Radiomics: Hectors 2021",
+  jin_2022: "Radiomics: Jin 2022",
 };
 
-function addModel({ key, title, outcome }) {
+function addModel({ key, title, outcome, file }) {
   const input = html("input", { type: "checkbox", name: "model", value: key });
   reachOf.set(key, html("span"));
   byId("models").append(
-    html("label", {}, input, html("strong", {}, title), html("span", {}, capitalised(outcome)), reachOf.get(key)));
+    html("label", {}, input, html("strong", {}, title),
+      present([file, capitalised(outcome)]).map((line) => html("span", {}, line)), reachOf.get(key)));
   showTask();
   return input;
 }
@@ -77,10 +82,22 @@ function buildOptions() {
 }
 
 function offerColumns(select, blank, first = []) {
-  const earlier = select.value;
   const headers = [...first, ...columns.filter((header) => !first.includes(header))];
   fill(select, choice("", blank), headers.map((header) => choice(header)));
-  select.value = columns.includes(earlier) ? earlier : first.length === 1 ? first[0] : "";
+  select.value = first.length === 1 ? first[0] : "";
+}
+
+/** Empties the biopsy result and every task's options, and returns what brings them back. */
+function setOptionsAside() {
+  const controls = [...document.querySelectorAll(":is(#outcome-step, #options) :is(input, select, textarea)")];
+  const state = (control) => (control.type === "checkbox" ? "checked" : "value");
+  const earlier = controls.map((control) => control[state(control)]);
+  for (const control of controls) control[state(control)] = "";
+  return () =>
+    controls.forEach((control, at) => {
+      const isGone = control.options && ![...control.options].some(({ value }) => value === earlier[at]);
+      if (!isGone) control[state(control)] = earlier[at];
+    });
 }
 
 function showTask() {

@@ -57,6 +57,18 @@ async function cancelRun() {
   await ask(`runs/${await key}`, "DELETE");
 }
 
+/** A report on other men is put away, though its files can still be saved. */
+function markStale() {
+  if (!reportedForm) return;
+  const { table: key, options } = JSON.parse(reportedForm);
+  const otherMen = key !== table.key || (options.sheet ?? "") !== byId("sheet").value;
+  byId("report").hidden = otherMen;
+  byId("stale").hidden = filledForm() === reportedForm;
+  setText(byId("stale"), otherMen
+    ? "These files are of the earlier spreadsheet or sheet, not of the one above."
+    : "Something above has changed since this result was made. Run again to renew it.");
+}
+
 function showResult({ files, command, model }, key, form) {
   const address = (name) => `runs/${key}/${name}`;
   const link = (name, text, attributes) => html("a", { class: "button", href: address(name), ...attributes }, text);
@@ -69,7 +81,7 @@ function showResult({ files, command, model }, key, form) {
     html("iframe", { src: address("report.html"), title: "Report", sandbox: true }),
     html("p", { class: "buttons" },
       link("report.html", "Open the report in its own tab", { target: "_blank" }),
-      model && link("calculator.html", "Open the calculator", { target: "_blank" })));
+      files.includes("calculator.html") && link("calculator.html", "Open the calculator", { target: "_blank" })));
   setText(byId("command"), command);
   if (model) addModel(model);
   reportedForm = form;

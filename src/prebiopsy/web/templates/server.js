@@ -17,25 +17,6 @@ function upload(address, file) {
   return ask(`${address}?name=${encodeURIComponent(file.name)}`, "POST", file);
 }
 
-// Messages advise flags of the command line. Where the page has a control instead, name that.
-const ADVICE = [
-  [/^Options(, [\w.]+)?: /gm, ""],
-  [/Choose one, as in --column .*$/gm, "Choose its column."],
-  [/If it is, add --column .*$/gm, "Choose that column, or none."],
-  [/Choose one with --sheet\./g, "Choose one."],
-  [/Say which, as in --recode .*$/gm, "Say which under “Problem cells”."],
-  [/Say what they are with --outcome-is, .*$/gm, "Choose what it records, or say what each means under “Problem cells”."],
-  [/Add --outcome-is gg2_plus .*$/gm, "Choose what it records."],
-  [/If an empty cell or N\/A means benign, add .*$/gm, "Choose what an empty cell means."],
-  [/Name a column with --column .*$/gm, "Choose its column, or assume a value."],
-  [/^--outcome COLUMN is needed\./g, "Choose a column."],
-  [/^update takes exactly one --model\./g, "Choose the model to update."],
-  [/^--assume \w+: /g, ""],
-  [/ \(--[a-z-]+\)/g, ""],
-  [/\(--[a-z-]+; /g, "("],
-];
-const reworded = (message) => ADVICE.reduce((text, [flags, words]) => text.replace(flags, words), message);
-
 function clearErrors() {
   for (const node of byId("rest").querySelectorAll(".error")) setText(node, "");
   for (const node of document.querySelectorAll("[aria-invalid]")) node.removeAttribute("aria-invalid");
@@ -53,7 +34,7 @@ function placeOf(field) {
 function showError({ error, field }, { focus }) {
   const [control, place] = placeOf(field);
   const beside = place && !place.closest("[hidden]");
-  setText(beside ? place : byId("run-error"), reworded(error));
+  setText(beside ? place : byId("run-error"), error);
   if (!beside) return;
   control?.setAttribute("aria-invalid", "true");
   place.closest("details")?.setAttribute("open", "");

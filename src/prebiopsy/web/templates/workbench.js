@@ -2,47 +2,60 @@
 
 const TYPING_PAUSE_MS = 400;
 let table = null;
+let joined = null;
 let newestReview = 0;
+let newestTable = 0;
 let typingPause = 0;
+let hasChoices = false;
+let earlierChoices = [];
 
 function filledForm() {
-  const own = task() === "score" ? ["sheet"] : ["sheet", "outcome", "outcome_is", "blank_outcome"];
+  const own = task() === "score" ? ["sheet", "key"] : ["sheet", "key", "outcome", "outcome_is", "blank_outcome"];
   const options = { ...Object.fromEntries(own.map((id) => [id, byId(id).value])), ...columnOptions(), ...taskOptions() };
   const isGiven = ([, value]) => (typeof value === "object" ? Object.keys(value).length : value);
   const given = Object.fromEntries(Object.entries(options).filter(isGiven));
-  return JSON.stringify({ table: table.key, task: task(), models: chosenModels(), options: given });
+  return JSON.stringify({ table: table.key, joined: joined?.key, task: task(), models: chosenModels(), options: given });
+}
+
+/** Counts must not outlive the choices that they were made with. */
+function clearFindings() {
+  showReach({});
+  for (const node of [byId("outcome-reading"), byId("notes"), ...[...variableRows.values()].map((row) => row.found)]) fill(node);
 }
 
 async function review() {
   clearTimeout(typingPause);
   if (!table) return;
   const [form, mine] = [filledForm(), ++newestReview];
-  byId("stale").hidden = form === reportedForm;
+  markStale();
   const found = await ask("review", "POST", form);
   if (mine !== newestReview) return;
   clearErrors();
-  if (found.error) return showError(found, { focus: false });
+  if (found.error) {
+    clearFindings();
+    return showError(found, { focus: false });
+  }
   showVariables(found.variables);
   showCells(found.cells, found.moreCells);
   showReach(found.models);
   setText(byId("outcome-reading"), found.outcome.reading ?? "");
-  setText(byId("outcome-error"), reworded(found.outcome.error ?? ""));
-  fill(byId("notes"), found.notes.map((note) => html("li", {}, reworded(note))));
+  setText(byId("outcome-error"), found.outcome.error ?? "");
+  fill(byId("notes"), found.notes.map((note) => html("li", {}, note)));
   if (filledForm() !== form) await review(); // a model's own variables came or went, and with them their choices
 }
 
 async function takeTable(answer) {
   setText(byId("table-error"), "");
-  const earlier = byId("table-name").textContent;
-  setText(byId("table-name"), "Reading…");
+  setText(byId("reading"), "Reading…");
+  const mine = ++newestTable;
   const taken = await answer;
-  if (taken.error) {
-    setText(byId("table-name"), earlier);
-    return setText(byId("table-error"), reworded(taken.error));
-  }
+  if (mine !== newestTable) return;
+  setText(byId("reading"), "");
+  if (taken.error) return setText(byId("table-error"), taken.error);
   const sheet = taken.name === table?.name ? byId("sheet").value : "";
-  if (taken.name !== table?.name) forgetTable();
   table = taken;
+  setJoined(null);
+  byId("joining").hidden = false;
   fill(byId("sheet"), choice("", "The one with the patients"), table.sheets.map((name) => choice(name)));
   byId("sheet").value = table.sheets.includes(sheet) ? sheet : "";
   byId("sheet-row").hidden = table.sheets.length < 2;
@@ -51,24 +64,59 @@ async function takeTable(answer) {
   await readSheet();
 }
 
+/** What was said of some men need not hold for those of another sheet, or of a file that merely has the same name. */
 function forgetTable() {
-  forgetColumns();
-  for (const id of ["outcome", "outcome_is", "blank_outcome"]) byId(id).value = "";
-  for (const owner of Object.keys(DATA.options)) byId(`${owner}-unit`).value = "";
+  newestReview += 1;
+  byId("rest").hidden = true;
+  const choices = [setColumnsAside(), setOptionsAside()];
+  if (hasChoices) earlierChoices = choices;
+  hasChoices = false;
+  byId("earlier").hidden = !earlierChoices.length;
+  markStale();
+}
+
+function restoreChoices() {
+  for (const bringBack of earlierChoices.splice(0)) bringBack();
+  hasChoices = true;
+  byId("earlier").hidden = true;
+  byId("study").querySelector("[name=task]:checked").focus();
+  review();
 }
 
 async function readSheet() {
-  const sheet = await ask(`tables/${table.key}?sheet=${encodeURIComponent(byId("sheet").value)}`);
+  forgetTable();
+  const address = () =>
+    `tables/${table.key}?${new URLSearchParams({ sheet: byId("sheet").value, joined: joined?.key ?? "", key: byId("key").value.trim() })}`;
+  const asked = address();
+  const sheet = await ask(asked);
+  if (asked !== address()) return;
   const size = sheet.error ? "" : `: ${count(sheet.rows)} rows, ${count(sheet.columns.length)} columns`;
   setText(byId("table-name"), `${table.name}${size}${table.simulated ? ". No row is a real man." : ""}`);
-  setText(byId("sheet-error"), reworded(sheet.error ?? ""));
+  setText(byId("sheet-error"), sheet.error ?? "");
   if (!sheet.error) {
     setColumns(sheet.columns);
     offerColumns(byId("outcome"), "Choose…", sheet.outcomes);
     for (const select of document.querySelectorAll(".of-columns")) offerColumns(select, select.dataset.blank);
     await review();
   }
-  byId("rest").hidden = Boolean(sheet.error);
+  if (asked === address()) byId("rest").hidden = Boolean(sheet.error);
+}
+
+function setJoined(second) {
+  joined = second;
+  byId("key").value = "";
+  setText(byId("join-name"), second?.name ?? "");
+  byId("unjoin").hidden = byId("key-row").hidden = !second;
+}
+
+async function takeJoined(file) {
+  const mine = newestTable;
+  const second = file && (await upload("tables", file));
+  if (mine !== newestTable) return;
+  setText(byId("table-error"), second?.error ?? "");
+  if (second?.error) return;
+  setJoined(second);
+  await readSheet();
 }
 
 async function takeModel(file) {
@@ -88,8 +136,11 @@ function onFile(id, take) {
 buildOptions();
 DATA.catalogue.forEach(addModel);
 onFile("file", (file) => takeTable(upload("tables", file)));
+onFile("join-file", takeJoined);
+byId("unjoin").addEventListener("click", () => takeJoined(null));
 onFile("model-file", takeModel);
 byId("demo").addEventListener("click", () => takeTable(ask("demo", "POST")));
+byId("restore").addEventListener("click", restoreChoices);
 byId("add-recoding").addEventListener("click", addRecoding);
 byId("cancel").addEventListener("click", cancelRun);
 byId("all-variables").addEventListener("click", ({ target }) => {
@@ -98,8 +149,9 @@ byId("all-variables").addEventListener("click", ({ target }) => {
 });
 byId("study").addEventListener("input", ({ target }) => {
   if (target.type === "file") return;
-  if (target.id === "sheet") return readSheet();
+  if (["sheet", "key"].includes(target.id)) return readSheet();
   if (target.name === "task") showTask();
+  else if (target.name !== "model") hasChoices = true;
   clearTimeout(typingPause);
   typingPause = setTimeout(review, target.matches("textarea, [type=text]") ? TYPING_PAUSE_MS : 0);
 });
