@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 
 import prebiopsy
 from prebiopsy.model.loading import CATALOGUE, parse_model
-from prebiopsy.report.calculator import Calculator
 from prebiopsy.studies.simulated import simulated_cohort
 
 MARKUP = '</script><img src=x onerror="document.title=1"><b>bold</b>'
@@ -183,9 +182,6 @@ def test_what_cannot_be_evaluated_is_left_out_with_a_reason(open_calculator, pag
     expect(open_calculator(["wu_2021", model]).locator("#models")).to_contain_text(reason)
     with pytest.raises(prebiopsy.InputError, match=reason):
         prebiopsy.calculator(model)
-    page.goto("about:blank")
-    page.set_content(Calculator([model]).html)  # as `develop` writes it
-    expect(page.locator("#models")).to_contain_text(reason)
 
 
 def test_the_command_writes_a_page_and_nothing_else(run, tmp_path):

@@ -64,6 +64,7 @@ CASES = {
     "choose others under “Linking column”.": scoring(
         {"MRN": [1, 2, 3, 4]}, join=pd.DataFrame({"MRN": [9], "PV": [40]})
     ),
+    "--recipe hectors_2021`.": developing(method="hectors_2021"),
     "Enter a number.": developing(threshold="high"),
     "Enter a whole number.": developing(folds="2.5"),
     "Use only letters, digits": developing(name="our model"),
@@ -76,7 +77,7 @@ CASES = {
 def test_a_real_message_names_controls_and_no_flag(words, tmp_path):
     message = CASES[words](tmp_path)
     assert reworded(message) != message
-    assert words in reworded(message) and "--" not in reworded(message)
+    assert words in reworded(message) and "--" not in re.sub("`.*`", "", reworded(message))
 
 
 def test_every_pattern_fits_a_real_message(tmp_path):

@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import docx
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -275,3 +276,33 @@ def test_a_second_spreadsheet_is_joined_as_on_the_command_line(page, address, tm
     choose_file(page, "clinic.csv")
     expect(page.locator("#table-name")).to_have_text("clinic.csv: 2 rows, 3 columns")
     assert "joined" not in json.loads(page.evaluate("filledForm()"))
+
+
+def test_a_feature_table_gives_a_model_without_a_calculator(page, address, tmp_path):
+    stored = pd.read_csv(Path(__file__).parents[1] / "stored/simulated_features.csv")
+    random, size = np.random.default_rng(1), 60
+    cancer = np.arange(size) % 2
+    features = {name: random.normal(5 + 2 * cancer) for name in stored if "original" in name}
+    men = {"patient": range(size), "cspca": cancer, "psa": random.uniform(3, 12, size).round(1)}
+    stored.iloc[[0] * size].assign(**men, **features).to_csv(tmp_path / "features.csv", index=False)
+    stored[["patient", "age", "psa", "t2", "mask"]].to_csv(tmp_path / "manifest.csv", index=False)
+    page.goto(address)
+    choose_file(page, tmp_path / "features.csv")
+    page.get_by_role("radio", name="Develop").check()
+    page.locator("#options-develop summary").click()
+    expect(page.locator("#develop-pool_size")).to_be_hidden()
+    page.locator("#develop-method").select_option("corsi_2022")
+    expect(page.locator("#develop-repeats")).to_have_attribute("placeholder", "10")  # not logistic regression's
+    for name in ("repeats", "search_repeats", "inner_repeats", "pool_size", "jobs"):
+        page.locator(f"#develop-{name}").fill("1")
+    run_and_wait(page, "New model")
+    assert prebiopsy.models(download(page, "Model file", tmp_path)).recipe
+    expect(page.locator("#result").get_by_role("link", name="calculator")).to_have_count(0)
+
+    page.get_by_role("radio", name="Score").check()
+    page.locator("#models input").last.check()
+    run_and_wait(page, "Scored table")
+    choose_file(page, tmp_path / "manifest.csv")
+    expect(page.locator("#table-name")).to_contain_text("manifest.csv")
+    page.locator("#run").click()
+    expect(page.locator("#run-error")).to_contain_text("the workbench opens no images")

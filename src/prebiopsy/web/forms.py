@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 
 from prebiopsy.clinical.text import readings
 from prebiopsy.cohort.options import Options
-from prebiopsy.studies.develop_options import DevelopOptions
+from prebiopsy.studies.develop_options import METHODS, RADIOMICS_METHODS, DevelopOptions, RadiomicsOptions
 from prebiopsy.studies.internal_validation import ResamplingOptions
 from prebiopsy.studies.score import ScoreOptions
 from prebiopsy.studies.update import UpdateOptions
@@ -87,6 +87,15 @@ def form_fields(task: Task) -> list[dict[str, Any]]:
     own = [name for name in fields if name not in ResamplingOptions.model_fields]
     names = dict.fromkeys([*(name for name in _PROMINENT if name in fields), *own, *fields])
     return [_form_field(name, fields[name]) for name in names if name not in _OWN_CONTROLS]
+
+
+def develop_methods() -> dict[str, dict[str, Any]]:
+    """What each method sets in place of the usual defaults, and the options that it has no use for."""
+    radiomic = sorted(RadiomicsOptions.model_fields.keys() - ResamplingOptions.model_fields.keys())
+    return {
+        name: {"sets": method.options, "unused": [] if name in RADIOMICS_METHODS else radiomic}
+        for name, method in METHODS.items()
+    }
 
 
 def _form_field(name: str, field: FieldInfo) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from prebiopsy.report.html import environment
 from prebiopsy.report.scripts import scripted_page
 from prebiopsy.web import uploads
 from prebiopsy.web.advice import refusal, reworded
-from prebiopsy.web.forms import OPTIONS, Form, form_fields
+from prebiopsy.web.forms import OPTIONS, Form, develop_methods, form_fields
 from prebiopsy.web.review import outline, review
 from prebiopsy.web.runs import UNEXPECTED, Run, offer
 from prebiopsy.web.uploads import ModelFile, Shelf, Spreadsheet, Tables
@@ -60,6 +60,7 @@ class Workbench:
         data = {
             "catalogue": [offer(key, entry) for key, entry in self.catalogue.items()],
             "options": {task: form_fields(task) for task in OPTIONS},
+            "methods": develop_methods(),
             "outcomes": OUTCOME_NAMES,
             "maxUploadBytes": uploads.MAX_UPLOAD_BYTES,
         }

@@ -100,6 +100,24 @@ function setOptionsAside() {
     });
 }
 
+const developMethod = () => DATA.methods[byId("develop-method").value || "logistic"];
+
+/** A paper's method has defaults of its own, which take the place of those on the page. */
+function showMethod() {
+  const { sets, unused } = developMethod();
+  const setting = (value) => (typeof value === "string" ? choiceName(value) : value === true ? "yes" : +value.toPrecision(3));
+  const told = [];
+  for (const { name, label, control, default: usual } of DATA.options.develop) {
+    const input = byId(`develop-${name}`);
+    input.closest(".option").hidden = unused.includes(name);
+    if (control === "text") input.placeholder = name in sets ? setting(sets[name]) : usual;
+    if (name in sets) told.push(`${label}: ${setting(sets[name])}`);
+  }
+  if (sets.sensitivity || sets.youden) byId("develop-threshold").placeholder = "Learnt from your men";
+  const { help } = DATA.options.develop.find(({ name }) => name === "method");
+  setText(byId("develop-method-help"), told.length ? `Unless you say otherwise, it sets ${told.join("; ")}.` : help);
+}
+
 function showTask() {
   for (const owner of Object.keys(DATA.options)) byId(`options-${owner}`).hidden = owner !== task();
   byId("outcome-step").hidden = task() === "score";
@@ -118,5 +136,7 @@ function taskOptions() {
     if (control === "lines") return present(input.value.split("\n").map((line) => line.trim()));
     return control === "tick" ? input.checked : input.value.trim();
   };
-  return Object.fromEntries(DATA.options[task()].map((field) => [field.name, value(field)]));
+  const unused = task() === "develop" ? developMethod().unused : [];
+  const fields = DATA.options[task()].filter(({ name }) => !unused.includes(name));
+  return Object.fromEntries(fields.map((field) => [field.name, value(field)]));
 }

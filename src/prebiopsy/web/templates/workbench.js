@@ -26,6 +26,7 @@ function clearFindings() {
 async function review() {
   clearTimeout(typingPause);
   if (!table) return;
+  showMethod();
   const [form, mine] = [filledForm(), ++newestReview];
   markStale();
   const found = await ask("review", "POST", form);
