@@ -36,6 +36,11 @@ def main(cohorts: int = 40, jobs: int | None = None) -> int:
     found = np.mean([len(wanted & {result.names[index] for index in result.learnt.search.pool}) for result in signal])
     nested = np.mean([result.contenders["corsi_2022"].auc.value for result in signal])
     print(f"Three planted features, shifted by 1.2 SD: nested AUC {nested:.3f}")
+    new_men = plain.simulated_table(cohorts, men=2000, effect=1.2, correlation=0.7)
+    unseen = [prebiopsy.validate(new_men, result.model, outcome="cspca").models["local_model"] for result in signal]
+    measures = [each.assessment.performance.measures for each in unseen]
+    area, slope = np.mean([(each.auc.value, each.calibration_slope.value) for each in measures], axis=0)
+    print(f"Those models in 2,000 new men: AUC {area:.3f}, calibration slope {slope:.2f}")
     met.append(judged("Planted features in the pool, of 3", found, at_least=2.5))
     return 0 if all(met) else 1
 

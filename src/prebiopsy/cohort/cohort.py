@@ -43,6 +43,7 @@ class Cohort:
         self.problems = [Problem("", "", "")]
         self.assumptions: dict[str, None] = {}  # ordered sets
         self.notes = dict.fromkeys(table.notes)
+        self.links: dict[str, Ints] = {}  # by column: rows with one number are one man's, whatever his identifier
         self._matches: dict[str, Match] = {}
         self._refused_at: list[Ints] = []
         self._columns: dict[tuple[Variable, int], Column] = {}
@@ -116,12 +117,25 @@ class Cohort:
 
     def patients(self) -> Ints:
         """A number per row that is equal for the rows of one man."""
-        own = np.arange(self.size)
-        if (key := self.key_of(PATIENT_ID)) is None:
-            return own
-        codes, names = self.groups(key)
-        self.record(PATIENT_ID.name, PATIENT_ID.label, key, Column(np.where(codes < 0, np.nan, 0), self._ragged * 0))
-        return np.where(codes < 0, own + len(names), codes)
+        own, links = np.arange(self.size), list(self.links.values())
+        if (key := self.key_of(PATIENT_ID)) is not None:
+            links.append(codes := self.groups(key)[0])
+            self.record(
+                PATIENT_ID.name, PATIENT_ID.label, key, Column(np.where(codes < 0, np.nan, 0), self._ragged * 0)
+            )
+        groups = [np.where(codes < 0, own + codes.max() + 1, codes) for codes in links]
+        if len(groups) < 2:
+            return groups[0] if groups else own
+        # Each row takes the lowest number among the rows that it is linked to, until none changes.
+        while True:
+            before = own
+            for group in groups:
+                lowest = np.full(group.max() + 1, self.size)
+                np.minimum.at(lowest, group, own)
+                own = lowest[group]
+            if (own == before).all():
+                return own
+            own = own[own]
 
     def column_from(self, key: str, codes: Ints, texts: list[str], reading: Reading) -> Column:
         """Spread the reading of distinct texts over the rows, and enter its refusals."""

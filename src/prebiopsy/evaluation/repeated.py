@@ -7,12 +7,13 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.evaluation.calibration import Smoother, risk_groups
-from prebiopsy.evaluation.discrimination import AucDifference
+from prebiopsy.evaluation.discrimination import AucDifference, RocCurve, roc_curve
 from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.evaluation.performance import Performance, evaluate
 from prebiopsy.model.equations import risk_from
 
 METHOD = "corrected resampled t (Nadeau and Bengio)"
+_ROC_POINTS = 400
 
 
 def mean_over_folds(values: Floats, folds: int) -> AucDifference:
@@ -34,7 +35,7 @@ def mean_over_folds(values: Floats, folds: int) -> AucDifference:
     )
 
 
-def over_repeats(event: Bools, log_odds: Floats, threshold: float) -> Performance | None:
+def over_repeats(event: Bools, log_odds: Floats, fold: Floats, threshold: float) -> Performance | None:
     """For drawing curves from all held-out predictions, (repeats, rows), with bands as wide as one repeat's.
 
     Averaging each man's predictions first would judge an ensemble, which does better than the one model written.
@@ -43,9 +44,22 @@ def over_repeats(event: Bools, log_odds: Floats, threshold: float) -> Performanc
     outcome, pooled, times = np.broadcast_to(event, log_odds.shape)[known], log_odds[known], known.sum() / len(event)
     if outcome.all() or not outcome.any():
         return None
-    groups = risk_groups(outcome, risk_from(pooled), 1 / times)
     return replace(
         evaluate(outcome, pooled, threshold),
-        groups=groups,
+        roc=mean_roc(event, log_odds, fold),
+        groups=risk_groups(outcome, risk_from(pooled), 1 / times),
         curve=Smoother(outcome, pooled).curve(outcome, pooled, 1 / times),
     )
+
+
+def mean_roc(event: Bools, log_odds: Floats, fold: Floats) -> RocCurve:
+    """The folds' mean sensitivity at each specificity, so that its area is the mean AUC, which pooling would lower."""
+    specificity = (np.arange(_ROC_POINTS) + 0.5) / _ROC_POINTS
+    held_out = (
+        (scores, (own == number) & ~np.isnan(scores))
+        for scores, own in zip(log_odds, fold, strict=True)
+        for number in np.unique(own)
+    )
+    curves = [roc_curve(event[rows], scores[rows]) for scores, rows in held_out if 0 < event[rows].sum() < rows.sum()]
+    found = [np.interp(specificity, curve.specificity, curve.sensitivity) for curve in curves] or [1 - specificity]
+    return RocCurve(np.array([1, *np.mean(found, axis=0), 0]), np.array([0, *specificity, 1]))

@@ -19,6 +19,7 @@ class CrossValidation:
     log_odds: Floats  # each man's mean over the fits that left him out; NaN if all of those failed
     fold_aucs: Floats  # (repeats × folds,); NaN where the fit failed or the fold has one outcome
     by_repeat: Floats | None  # (repeats, rows): the held-out log odds, if asked for
+    fold: Floats | None  # and the fold that held each out
     decisions: tuple[Decisions, ...] = ()  # at the thresholds asked for: a repeat's mean counts, rounded
 
     def to_dict(self) -> dict[str, object]:
@@ -55,7 +56,7 @@ def cross_validate(
             fitted.succeeded[own_fit].astype(float),
         )
         details = {"auc": np.where(fitted.succeeded, scores["auc"], np.nan)}
-        details |= {"log_odds": np.where(judged, pooled, np.nan)} if keep_repeats else {}
+        details |= {"log_odds": np.where(judged, pooled, np.nan), "fold": fold.astype(float)} if keep_repeats else {}
         scores = scoring.only(fitted.succeeded, scores) | scoring.calibration_scores(event, pooled, judged)
         ranked = (np.sort(pooled[(judged > 0) & group]) for group in (~event, event))
         return (
@@ -87,7 +88,9 @@ def cross_validate(
     )
     whole = scoring.joined(kept)
     with np.errstate(invalid="ignore"):
-        return CrossValidation(summary, totals[0] / totals[1], whole["auc"], whole.get("log_odds"), decisions)
+        return CrossValidation(
+            summary, totals[0] / totals[1], whole["auc"], whole.get("log_odds"), whole.get("fold"), decisions
+        )
 
 
 def _members(fold: Ints, folds: int) -> tuple[Ints, Floats]:

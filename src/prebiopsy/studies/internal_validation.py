@@ -126,7 +126,7 @@ def numbered_patients(cohort: Cohort, included: Bools) -> Ints:
             "Some men have several rows. Wald and DeLong intervals count each row as one man, so they are a little too"
             " narrow."
         ] = None
-    elif cohort.key_of(PATIENT_ID) is None:
+    elif cohort.key_of(PATIENT_ID) is None and not cohort.links:
         cohort.notes[
             "No column identifies the men, so each row counts as another man (--column patient_id=HEADER)."
         ] = None

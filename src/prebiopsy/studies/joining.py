@@ -89,10 +89,9 @@ def cells_at(other: Table, key: str, rows: Ints, *, as_text: bool) -> Cells:
 
 
 def joined(
-    table: Table, other: Table, own: Sequence[str], theirs: Sequence[str], outcome: str = ""
+    table: Table, other: Table, rows: Ints, own: Sequence[str], theirs: Sequence[str], outcome: str = ""
 ) -> tuple[Table, list[str]]:
     """The table with the other's columns, and warnings. Its own rows all stay, with empty cells if unmatched."""
-    rows = matched_rows(table, other, own, theirs)
     columns, headers, units, legends = dict(table.columns), dict(table.headers), dict(table.units), dict(table.legends)
     present, warnings = {squashed(key): key for key in table.columns}, []
     for key in (key for key in other.columns if key not in theirs):

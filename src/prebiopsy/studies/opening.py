@@ -1,18 +1,22 @@
 """From what the user names to a cohort: the table, what is joined to it, and the features that models measure."""
 
+import re
 from collections.abc import Iterable, Sequence
 
-from prebiopsy.clinical.variables import PATIENT_ID, Variable
+from prebiopsy.arrays import Ints
+from prebiopsy.clinical.text import is_number
+from prebiopsy.clinical.variables import Variable
 from prebiopsy.cohort import TableSource, read_table
 from prebiopsy.cohort.cohort import Cohort
-from prebiopsy.cohort.matching import UnclearColumn
 from prebiopsy.cohort.options import TableOptions
 from prebiopsy.errors import InputError
 from prebiopsy.model.format import Model
 from prebiopsy.progress import Progress, silent
 from prebiopsy.studies.applying import model_variables
-from prebiopsy.studies.joining import joined, key_columns
+from prebiopsy.studies.joining import joined, key_columns, matched_rows
 from prebiopsy.studies.radiomics.images import with_features
+
+_IMAGE_FILE = re.compile(r"\.(?:nii|nrrd|mh[ad]|dcm)\b", re.IGNORECASE)
 
 
 def open_cohort(
@@ -25,25 +29,30 @@ def open_cohort(
     progress: Progress = silent,
 ) -> Cohort:
     """`others` are further variables that --column may name."""
-    source, warnings, keys = read_table(table, options.sheet), list[str](), list[str]()
+    source, warnings, links = read_table(table, options.sheet), list[str](), dict[str, Ints]()
     if options.join is not None:
         other = read_table(options.join)
         keys, theirs = key_columns(source, other, options.key)
-        source, warnings = joined(source, other, keys, theirs, getattr(options, "outcome", ""))
+        rows = matched_rows(source, other, keys, theirs)
+        links = dict.fromkeys(keys, rows)
+        source, warnings = joined(source, other, rows, keys, theirs, getattr(options, "outcome", ""))
     elif options.key:
         raise InputError("--key names the column that links two tables. Give the second with --join.")
     source, caveats = with_features(source, models, same_recipe=same_recipe, progress=progress)
     cohort = Cohort(source, options, [*model_variables(models), *others])
     cohort.assumptions |= dict.fromkeys([*warnings, *caveats])
-    if keys:
-        presume_patient_column(cohort, keys[0])
+    cohort.links |= links | _shared_images(cohort)
     return cohort
 
 
-def presume_patient_column(cohort: Cohort, key: str) -> None:
-    """Where no column names the men, rows that share this one are one man's."""
-    try:
-        if cohort.key_of(PATIENT_ID) is None:
-            cohort.chosen.setdefault(PATIENT_ID.name, key)
-    except UnclearColumn:
-        return  # whatever needs the men's identity asks the user to choose
+def _shared_images(cohort: Cohort) -> dict[str, Ints]:
+    """Lesions on one image are one man's. A column "T2" or "ADC" may instead hold a score, which links nobody."""
+    table = cohort.table
+    keys = [key for key in table.columns if key.lower() in ("t2", "adc", "dwi", "image")]
+    is_manifest = any(key.lower().endswith("mask") for key in table.columns)
+    named = {key: cohort.groups(key) for key in keys}
+    return {
+        key: codes
+        for key, (codes, names) in named.items()
+        if any(map(_IMAGE_FILE.search, names)) or (is_manifest and not all(map(is_number, names)))
+    }

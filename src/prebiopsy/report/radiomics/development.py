@@ -69,8 +69,8 @@ def _warnings(result: RadiomicsDevelopment) -> list[str]:
         f"{men(result.men)} are {'far ' * (2 * result.men < size.minimum)}too few. Riley's minimum for a regression on"
         f" {counted(size.parameters, 'predictor')} fixed beforehand is {men(size.minimum)}.{flexible} Do not use this"
         " model to decide on a biopsy.": result.men < size.minimum,
-        "In held-out men its score did not rise with the outcome, so its calibrated risks stay near the average, and"
-        " its threshold separates nothing of value.": learnt.uninformative,
+        "In held-out men its score did not rise with the outcome, so its calibrated risks stay near the average."
+        + " The model file therefore suggests no threshold." * (not model.threshold): learnt.uninformative,
         "model.json holds training patients' values (--with-patient-values). Share it only as you would share"
         " those.": learnt.classifier.holds_patients,
         "No cross-validation was run, so every figure is optimistic.": not crossed,
@@ -247,11 +247,12 @@ def _methods(result: RadiomicsDevelopment) -> list[str]:
             f"Features were made with the recipe {recipe.name} (fingerprint {recipe.fingerprint})." if recipe else "",
         ],
         [
-            *(_procedure(name, result) for name in result.univariate),
+            _procedure(result.method.name, result),
             "Features were z-scored on the training lesions.",
             calibration,
             threshold_method(options, result.assessment.performance.at_threshold.threshold),
         ],
+        *(["For comparison on the same folds,", _procedure(name, result)] for name in list(result.univariate)[1:]),
         [
             fitted.resampling_methods(result.validation, options, listed(step for step, done in steps.items() if done)),
             "Intervals of cross-validated AUCs and of their differences are by Nadeau and Bengio's corrected resampled"

@@ -99,7 +99,7 @@ def univariate_tables(result: RadiomicsDevelopment) -> list[Block]:
             " which flatters the AUC."
         ) + f" The {len(shown)} smallest p-values are shown; results.json has all." * (len(shown) < len(tests))
         header = ("Feature", "Suspicious when", "AUC", "p", "False discovery rate")
-        blocks.append(Table(f"Each candidate of {METHODS[method].label} against the biopsy", header, rows, note))
+        blocks.append(Table(f"Each candidate against the biopsy ({METHODS[method].label})", header, rows, note))
     return blocks
 
 
@@ -112,15 +112,10 @@ def selection_blocks(result: RadiomicsDevelopment) -> list[Block]:
         [f"{number[feature]}. {result.labels[feature]}", percent(found.selection_rates[feature]), *_figures(trial)]
         for feature, trial in zip(found.pool, found.alone, strict=True)
     ]
-    best = list(
-        {
-            trial.classifier: trial
-            for trial in map(found.best, ([each.classifier] for each in found.trials if each.classifier))
-        }.values()
-    )
+    best = [found.best([kind]) for kind in dict.fromkeys(trial.classifier for trial in found.trials) if kind]
     rows += [
         [
-            f"{sentence(trial.classifier.label)} on {', '.join(map(number.__getitem__, trial.features))}",
+            f"{sentence(trial.classifier.label)}, with no. {', '.join(map(number.__getitem__, trial.features))}",
             NONE,
             *_figures(trial),
         ]
@@ -169,12 +164,11 @@ def curves(result: RadiomicsDevelopment) -> list[Block]:
     drawn = [(each, each.curves) for name, each in result.contenders.items() if each.curves and name != ALL_CLASSIFIERS]
     if not drawn or not (own := result.contenders[result.method.name].curves):
         return []
-    rocs = [(each.label, performance.roc, performance.measures.auc.value) for each, performance in drawn]
+    rocs = [(each.label, performance.roc, each.auc.value) for each, performance in drawn]
     return [
         Figure(
             "roc",
-            "ROC curves of all held-out risks. They pool different folds' models, so their areas differ a little from"
-            " the means over folds.",
+            "ROC curves of the held-out men, averaged over the folds.",
             partial(plots.roc, rocs),
         ),
         Figure(

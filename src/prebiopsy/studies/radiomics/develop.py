@@ -28,6 +28,7 @@ from prebiopsy.fitting.radiomics.search import Lesions, Trial
 from prebiopsy.model.classifiers import Classifier
 from prebiopsy.model.equations import Logistic
 from prebiopsy.model.format import FORMAT_VERSION, Input, Model
+from prebiopsy.model.format import Performance as Reported
 from prebiopsy.model.loading import parse_model
 from prebiopsy.processes import Map, mapping_in_processes
 from prebiopsy.progress import Progress
@@ -41,7 +42,7 @@ from prebiopsy.studies.internal_validation import (
     refuse_too_few,
     validate_internally,
 )
-from prebiopsy.studies.opening import open_cohort, presume_patient_column
+from prebiopsy.studies.opening import open_cohort
 from prebiopsy.studies.radiomics.columns import MEAN_ADC, is_feature
 from prebiopsy.studies.radiomics.methods import METHODS, RadiomicsMethod
 from prebiopsy.studies.radiomics.pools import Pool, drop_unusable, read_pools
@@ -148,8 +149,6 @@ def develop_radiomics(
     method = METHODS[options.method]
     nameable = (Input(name=name, kind="number").variable for name in (*method.features, MEAN_ADC))
     cohort = open_cohort(table, options, others=nameable)
-    if images := next(filter(None, map(cohort.table.find, ("t2", "image", "adc"))), None):
-        presume_patient_column(cohort, images)
     population = read_population(cohort, options)
     pools, sample, density = read_pools(population, options)
     grouping = read_grouping(cohort, options.centre) if options.centre else None
@@ -195,7 +194,7 @@ def develop_radiomics(
         if learnt.search and not options.with_patient_values:
             labels[ALL_CLASSIFIERS] = "All six classifiers"
             learner = _learner(method, options.model_copy(update={"with_patient_values": True}))
-            others[ALL_CLASSIFIERS] = resampler(labels[ALL_CLASSIFIERS], learner, own, names)
+            others = {ALL_CLASSIFIERS: resampler(labels[ALL_CLASSIFIERS], learner, own, names)} | others
         if density is not None:
             labels[PSA_DENSITY], alone = "PSA density alone", Lesions(np.log(density)[:, None], event, patient)
             others[PSA_DENSITY] = resampler(labels[PSA_DENSITY], Fixed(MARKER), alone, [PSA_DENSITY])
@@ -209,7 +208,7 @@ def develop_radiomics(
     prevalence, variables = float(event.mean()), pool.variables
     paths = (*(path for each_pool in pools for path in each_pool.cohort.table.paths), study)
     return RadiomicsDevelopment(
-        model.model_copy(update={"performance": _honest_first(validation, assessment.performance)}),
+        model.model_copy(update={"performance": _reported(model, validation, assessment.performance)}),
         method,
         names,
         tuple(term.describe(variables) for term in pool.terms.values()),
@@ -247,9 +246,11 @@ def _counting(each: Map, progress: Progress, work: Callable[[Any], Any], items: 
         yield outcome
 
 
-def _honest_first(validation: InternalValidation, apparent: Performance) -> tuple[Any, ...]:
+def _reported(model: Model, validation: InternalValidation, apparent: Performance) -> tuple[Reported, ...]:
     """The bootstrap corrects a tree or a forest too little, so the cross-validation leads."""
-    return tuple(sorted(validation.reported(apparent), key=lambda entry: "cross-validation" not in entry.setting))
+    entries = sorted(validation.reported(apparent), key=lambda entry: "cross-validation" not in entry.setting)
+    no_rates = {} if model.threshold else {"sensitivity": None, "specificity": None}
+    return tuple(entry.model_copy(update=no_rates) for entry in entries)
 
 
 def _contender(
@@ -261,7 +262,7 @@ def _contender(
     options: DevelopOptions,
 ) -> Contender:
     own = crossed[name]
-    assert own.by_repeat is not None
+    assert own.by_repeat is not None and own.fold is not None
 
     def minus(other: str) -> AucDifference:
         return mean_over_folds(own.fold_aucs - crossed[other].fold_aucs, options.folds)
@@ -272,7 +273,7 @@ def _contender(
         mean_over_folds(own.fold_aucs, options.folds).difference.within(0, 1),
         minus(PSA_DENSITY) if PSA_DENSITY in crossed else None,
         minus(options.method),
-        over_repeats(event, own.by_repeat, threshold),
+        over_repeats(event, own.by_repeat, own.fold, threshold),
     )
 
 
@@ -295,7 +296,10 @@ def _ledger(cohort: Cohort, model: Model) -> Ledger:
         if not is_feature(match.header) or match.variable in model.variables or match.refused
     ]
     unused = tuple(key for key in ledger.unused if not is_feature(key))
-    return replace(ledger, matches=tuple(listed), unused=unused)
+    notes = [
+        f"Another {hidden:,} columns of features were read." for hidden in [len(ledger.matches) - len(listed)] if hidden
+    ]
+    return replace(ledger, matches=tuple(listed), unused=unused, notes=(*ledger.notes, *notes))
 
 
 def _model(
@@ -335,7 +339,8 @@ def _model(
         population=f"{len(event):,} lesions of {men(patients)}, {int(event.sum()):,} of the lesions with the outcome.",
         verification=f"Fitted by prebiopsy {__version__} ({learnt.classifier.label}). Not validated externally.",
         notes=tuple(note for note, applies in notes.items() if applies),
-        threshold=threshold,
+        # A threshold learnt from a score that predicts nothing would only spare men at random.
+        threshold=None if learnt.uninformative and options.threshold_rule.kind != "fixed" else threshold,
         inputs=tuple(inputs),
         eligibility=population.criteria,
         recalibration=learnt.recalibration,

@@ -92,7 +92,7 @@ def with_features(
     ]
     if not (radiomic := [(model, model.recipe) for model in models if model.recipe]):
         return table, caveats
-    from prebiopsy.studies.extraction.provenance import provenance_of
+    from prebiopsy.studies.extraction.provenance import RECIPE, provenance_of
 
     (first, recipe), made_with = radiomic[0], provenance_of(table)
     for model, own in radiomic:
@@ -110,7 +110,14 @@ def with_features(
         any((manifest_column(key) or "").endswith("mask") for key in table.columns),
     )
     if not absent and made_with:
-        return table, caveats
+        cells = zip(table.texts(table.key(RECIPE)), table.texts(table.key(wanted[0])), strict=True)
+        if not (unrecorded := [row for row, (name, value) in enumerate(cells) if value and not name]):
+            return table, caveats
+        if not same_recipe:
+            raise InputError(
+                f"{table.name}, {rows_named(table, unrecorded)}: there are features, but {RECIPE} is empty. Extract"
+                " those lesions too or, if you know that they were made with the same recipe, add --same-recipe."
+            )
     if not absent and same_recipe:
         return table, [*caveats, f"The features are taken to be made with the recipe {recipe.name} (--same-recipe)."]
     if not made_with and (
@@ -142,7 +149,7 @@ def _measured(table: Table, recipe: "Recipe", progress: Progress) -> tuple[Table
         )
     # A failed row's cells are refused like any other that holds no number, so the row is counted and flagged.
     added = {
-        name: ["not measured" if each.values is None else repr(float(each.values[index])) for each in outcomes]
+        name: ["failed" if each.values is None else repr(float(each.values[index])) for each in outcomes]
         for index, name in enumerate(recipe.feature_names)
     }
     added |= {

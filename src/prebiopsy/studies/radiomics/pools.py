@@ -19,7 +19,7 @@ from prebiopsy.model.terms import Term
 from prebiopsy.studies.applying import Finding
 from prebiopsy.studies.develop_options import RADIOMICS_METHODS, DevelopOptions
 from prebiopsy.studies.develop_sample import LEAST_KNOWN, Population, input_findings
-from prebiopsy.studies.extraction.provenance import DIAGNOSTICS, OK, STATUS, Provenance, provenance_of
+from prebiopsy.studies.extraction.provenance import DIAGNOSTICS, OK, RECIPE, STATUS, Provenance, provenance_of
 from prebiopsy.studies.formulas import split_list
 from prebiopsy.studies.joining import cells_at, matched_rows
 from prebiopsy.studies.radiomics.columns import MEAN_ADC, barred_by_name, is_feature, manifest_column, restates_outcome
@@ -196,7 +196,7 @@ def _add_named(pool: Pool, population: Population, text: str) -> None:
 
     def why_barred(key: str) -> str | None:
         special = {population.outcome_key: "a biopsy result", cohort.chosen.get(PATIENT_ID.name): "an identifier"}
-        return special.get(key) or barred_by_name(key)
+        return special.get(key) or barred_by_name(key) or ("an identifier" if key in cohort.links else None)
 
     def add_term(written: str, *, required: bool) -> None:
         formula = formulas.formula(written)
@@ -233,12 +233,14 @@ def _add_named(pool: Pool, population: Population, text: str) -> None:
 
 
 def _unmeasured(pool: Pool) -> Bools:
-    """Rows on which the extraction failed, or that lack most features."""
+    """Rows that the table's recipe did not measure, or that lack most features."""
     table = pool.cohort.table
     unknown = [np.isnan(column.values) for name, column in pool.columns.items() if name not in VARIABLES]
     lacking: Bools = np.mean(unknown, axis=0) > 0.5 if unknown else np.zeros(len(table), bool)
-    if pool.provenance and (key := table.find(STATUS)):
-        lacking |= np.array([text.lower() != OK for text in table.texts(key)])
+    if pool.provenance:
+        lacking |= np.array([not text for text in table.texts(table.key(RECIPE))])
+    if pool.provenance and (key := table.find(STATUS)) and OK in table.texts(key):  # else it is a clinical column
+        lacking |= np.array([text != OK for text in table.texts(key)])
     return lacking
 
 
@@ -262,6 +264,7 @@ def _aligned(table: Table, other: Table) -> Table:
 
     try:
         rows = matched_rows(keyed(table), keyed(other), ["lesion"], ["lesion"])
+        matched_rows(keyed(other), keyed(table), ["lesion"], ["lesion"])  # one to one
     except InputError:
         raise InputError(
             f"--compare: {listed(map(quoted, naming))} do not pair each lesion of {table.name} with one of"

@@ -1,0 +1,62 @@
+"""The batched selection against SciPy, one training set at a time."""
+
+import numpy as np
+import pytest
+
+from prebiopsy.fitting.radiomics import screening
+from prebiopsy.fitting.radiomics.screening import Screen, most_chosen
+from prebiopsy.fitting.radiomics.search import Lesions
+
+
+def awkward(plain, seed, men, features):
+    """Correlated features with ties, constants, copies, a mirror image, and one that a fold can make constant."""
+    event, values = plain.simulated_features(seed, men=men, features=features, effect=1.5, correlation=0.6)
+    values[:, 20:30] += event[:, None]
+    values[:, ::3] = values[:, ::3].round()
+    values[:, 1::7] = values[:, 1::7] > 0
+    values[:, 0], values[:, 2], values[:, 4] = 7.0, np.arange(men) == 3, values[:, -3]
+    values[:, 5] = -values[:, -3]
+    lesions = Lesions(values, event, np.arange(men))
+    return values, event, lesions.training_sets(2, np.random.default_rng(seed))
+
+
+@pytest.mark.parametrize(
+    ("men", "features", "how"),
+    [
+        (80, 962, "p_values_at_once"),
+        (300, 60, "p_values_at_once"),
+        (31, 40, "p_values_one_by_one"),
+        (16, 40, "p_values_one_by_one"),
+    ],
+)
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:scipy")
+def test_p_values_and_selection_equal_scipy(plain, seed, men, features, how):
+    values, event, sets = awkward(plain, seed, men, features)
+    screen = Screen(values, event)
+    for rows, p, turns in zip(sets, screen.p_values(sets), screen.select(sets), strict=True):
+        expected = getattr(plain, how)(values[rows], event[rows])
+        np.testing.assert_allclose(p, expected, rtol=1e-9)
+        chosen = plain.selected(values[rows], event[rows], lambda *_, known=expected: known)
+        assert [int(np.flatnonzero(turns == turn + 1)[0]) for turn in range(turns.max())] == chosen
+
+
+def test_selection_does_not_depend_on_how_trials_are_chunked(plain, monkeypatch):
+    values, event, sets = awkward(plain, 0, 80, 100)
+    whole = Screen(values, event).select(sets)
+    monkeypatch.setattr(screening, "_CHUNK_CELLS", 1000)
+    assert (Screen(values, event).select(sets) == whole).all()
+
+
+def test_the_smallest_p_is_taken_even_above_the_limit_but_never_a_constant():
+    event, everyone = np.arange(20) < 10, np.ones((1, 20), bool)
+    values = np.stack([np.ones(20), np.arange(20) % 10], axis=1)
+    assert Screen(values, event).select(everyone).tolist() == [[0, 1]]
+    assert not Screen(values[:, :1], event).select(everyone).any()
+
+
+def test_the_pool_has_at_least_one_feature_and_at_most_the_cap():
+    turns = np.array([[2, 1, 0, 3], [2, 1, 3, 0], [0, 0, 0, 1], [2, 1, 0, 0]])
+    assert most_chosen(turns, 0.5, 4) == (1, 0, 3)
+    assert most_chosen(turns, 0.5, 2) == (1, 0)
+    assert most_chosen(turns, 1.0, 4) == (1,)
