@@ -1,6 +1,7 @@
 """Writing a table so that no text becomes a formula and no identifier loses its zeros."""
 
 import datetime
+import io
 import math
 import re
 from collections.abc import Callable
@@ -80,7 +81,8 @@ def _write_workbook(headers: list[str], frame: "pd.DataFrame", path: Path) -> No
 
     if len(frame) >= _EXCEL_ROWS or len(headers) > _EXCEL_COLUMNS:
         raise InputError(f"{len(frame):,} rows by {len(headers):,} columns do not fit an Excel sheet. Write .csv.")
-    workbook = xlsxwriter.Workbook(str(path), {"remove_timezone": True, "in_memory": True})
+    content = io.BytesIO()
+    workbook = xlsxwriter.Workbook(content, {"remove_timezone": True, "in_memory": True})
     sheet, day = workbook.add_worksheet(), workbook.add_format({"num_format": "yyyy-mm-dd"})
 
     def writer(cell: object, as_number: bool) -> tuple[Callable[..., object], tuple[object, ...]] | None:
@@ -110,7 +112,5 @@ def _write_workbook(headers: list[str], frame: "pd.DataFrame", path: Path) -> No
             if write := writers[code]:
                 write[0](row, index, *write[1])
     sheet.freeze_panes(1, 0)
-    try:
-        workbook.close()
-    except xlsxwriter.exceptions.FileCreateError as error:
-        raise error.args[0] from None
+    workbook.close()
+    path.write_bytes(content.getvalue())
