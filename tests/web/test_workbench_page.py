@@ -251,6 +251,9 @@ def test_lesions_and_units_are_shown_as_they_are_read(page, address, tmp_path):
     report = run_and_wait(page, "Scored table")
     expect(report).to_contain_text("or assume a value")
     expect(report).not_to_contain_text("--")
+    page.emulate_media(media="print")
+    expect(page.locator("iframe")).to_be_hidden()
+    expect(page.get_by_text("To print the report")).to_be_visible()
 
 
 def test_a_second_spreadsheet_is_joined_as_on_the_command_line(page, address, tmp_path, run, monkeypatch, axe_findings):
@@ -284,7 +287,8 @@ def test_a_feature_table_gives_a_model_without_a_calculator(page, address, tmp_p
     cancer = np.arange(size) % 2
     features = {name: random.normal(5 + 2 * cancer) for name in stored if "original" in name}
     men = {"patient": range(size), "cspca": cancer, "psa": random.uniform(3, 12, size).round(1)}
-    stored.iloc[[0] * size].assign(**men, **features).to_csv(tmp_path / "features.csv", index=False)
+    recipe = stored.filter(like="diagnostics_recipe")
+    recipe.iloc[[0] * size].assign(**men, **features).to_csv(tmp_path / "features.csv", index=False)
     stored[["patient", "age", "psa", "t2", "mask"]].to_csv(tmp_path / "manifest.csv", index=False)
     page.goto(address)
     choose_file(page, tmp_path / "features.csv")
