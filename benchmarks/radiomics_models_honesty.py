@@ -20,13 +20,16 @@ def developed(seed, jobs, **settings):
     return prebiopsy.develop(table, outcome="cspca", method="corsi_2022", **options)
 
 
-def main(cohorts: int = 40, jobs: int | None = None) -> int:
+def main(cohorts: int = 60, jobs: int | None = None) -> int:
     noise = [developed(seed, jobs) for seed in range(cohorts)]
     areas = [result.contenders["corsi_2022"].auc for result in noise]
     nested = np.array([area.value for area in areas])
     un_nested = np.mean([result.written_trial.auc.value for result in noise])
     print(f"Noise: nested AUC {nested.mean():.3f} (SD {nested.std(ddof=1):.3f}), un-nested {un_nested:.3f}")
     print(f"The 95% interval holds 0.5 in {sum(area.low <= 0.5 <= area.high for area in areas)} of {cohorts} cohorts")
+    per_repeat = [result.contenders["corsi_2022"].crossed.fold_aucs.reshape(2, -1).mean(axis=1) for result in noise]
+    by_chance = np.sqrt(np.var(per_repeat, axis=1, ddof=1).mean() / 10)
+    print(f"With 10 outer repeats, the seed moves the nested AUC by an SD of {by_chance:.3f}")
     met = [
         judged("Distance of the nested AUC from 0.5", abs(nested.mean() - 0.5), at_most=0.04),
         judged("Un-nested minus nested", un_nested - nested.mean(), at_least=0.1),

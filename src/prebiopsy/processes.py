@@ -5,8 +5,11 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from typing import Any
+
+from prebiopsy.errors import InputError
 
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1")
@@ -42,7 +45,16 @@ def mapping_in_processes(jobs: int | None) -> Iterator[Map]:
             yield map
             return
         pool = process_pool(count)
+
+        def each(work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+            # Not `pool.map`, which cancels its futures when interrupted; the pool then hangs as it shuts down.
+            return (future.result() for future in [pool.submit(work, item) for item in items])
+
         try:
-            yield pool.map
+            yield each
+        except BrokenExecutor:
+            raise InputError(
+                "A worker process died, perhaps for lack of memory. Run again with fewer --jobs."
+            ) from None
         finally:
             pool.shutdown(kill_workers=True)

@@ -1,6 +1,7 @@
 """`develop` with the radiomics methods, on simulated feature tables."""
 
 import json
+import multiprocessing
 import re
 import subprocess
 import sys
@@ -88,6 +89,18 @@ def test_one_seed_gives_one_answer_with_worker_processes(table, quickly):
     )
     assert alone.to_json() == shared.to_json() and alone.model.to_json() == shared.model.to_json()
     assert alone.to_dict()["cross_validation"] != other.to_dict()["cross_validation"]
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_interrupting_the_search_ends_its_workers(table, quickly):
+    def interrupt(step, done, total):
+        running.extend(multiprocessing.active_children())
+        raise KeyboardInterrupt
+
+    earlier, running = set(multiprocessing.active_children()), []
+    with pytest.raises(KeyboardInterrupt):
+        quickly(table, jobs=2, pool_size=4, search_repeats=20, progress=interrupt)
+    assert set(running) - earlier and not set(multiprocessing.active_children()) - earlier
 
 
 def test_patient_values_are_written_only_on_request(plain, quickly):

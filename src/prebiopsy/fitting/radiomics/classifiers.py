@@ -121,12 +121,12 @@ class Svm(Algorithm):
     degree: Literal[1, 2, 3] = 1
 
     def _machine(self) -> Any:
+        """Without coef0, a quadratic kernel could not tell a value from its opposite."""
         from sklearn.svm import SVC
 
-        # Without coef0 a quadratic kernel could not tell a value from its opposite.
-        return SVC(
-            kernel="poly" if self.degree > 1 else "linear", degree=self.degree, gamma="auto", coef0=1, random_state=0
-        )
+        kernel = "poly" if self.degree > 1 else "linear"
+        # The fit is not random. Given a number, every fit would build a generator, which takes a tenth of its time.
+        return SVC(kernel=kernel, degree=self.degree, gamma="auto", coef0=1, random_state=np.random.RandomState(0))
 
     def scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
         machine, scores = self._machine(), np.empty(training.shape)

@@ -129,6 +129,8 @@ def selection_blocks(result: RadiomicsDevelopment) -> list[Block]:
         f" {2 ** len(found.pool) - 1}; the highlighted one was written. All these figures are optimistic, because the"
         " features were chosen on the same men."
     )
+    if (beyond_cap := int((found.selection_rates >= result.options.pool_share).sum()) - len(found.pool)) > 0:
+        note += f" The pool is full (--pool-size), so {beyond_cap:,} more that were selected often enough are left out."
     header = ("", "Selection rate", "AUC", "Sensitivity", "Specificity")
     table = Table(
         "The selected features, alone and combined (un-nested, optimistic)", header, rows, note, marked=marked
