@@ -1,5 +1,6 @@
 import contextlib
 import json
+from pathlib import Path
 
 import docx
 import numpy as np
@@ -299,3 +300,27 @@ def test_a_spline_of_a_very_skewed_input_is_no_separation(shared, knots):
     assert result.validation.bootstrap.corrected.failed == 0
     with pytest.raises(prebiopsy.InputError, match='"cohort=Finland"'):
         develop(path, "cohort", outcome="sig_cancer")
+
+
+def test_a_man_not_known_to_meet_the_users_criterion_is_left_out(simulated, typed_model):
+    simulated.loc[:19, "x1"] = np.nan
+    known = simulated[simulated.x1 > 0]
+    assert develop(simulated, "age", include="x1>0").model.equation == develop(known, "age").model.equation
+    found = prebiopsy.validate(simulated, typed_model, outcome="cspca", include="x1>0").models["typed"].assessment
+    assert found.sample.flow.n == len(known) and "20 without x1" in found.sample.flow.losses
+
+
+def test_a_logistic_model_of_features_carries_their_recipe():
+    stored = pd.read_csv(Path(__file__).parents[1] / "stored/simulated_features.csv")
+    feature, random = next(name for name in stored if "_glcm_" in name), np.random.default_rng(0)
+    table = stored.sample(60, replace=True, random_state=0).assign(
+        **{feature: random.random(60), "cspca": np.arange(60) % 2}
+    )
+    table = table[["cspca", feature, *table.filter(like="diagnostics_recipe")]]
+    model = develop(table, [feature]).model
+    assert (
+        model.recipe.features == (feature,)
+        and (prebiopsy.score(table, model).table["local_model.status"] == "ok").all()
+    )
+    with pytest.raises(prebiopsy.InputError, match="--same-recipe"):
+        prebiopsy.score(table[[feature]], model)

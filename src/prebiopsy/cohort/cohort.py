@@ -1,5 +1,6 @@
 """A table read as patients: typed values, what follows from them, and a ledger of how they were got."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -65,7 +66,9 @@ class Cohort:
             self._assumed_value(variable_named(name, others, where="--assume"))
         self._recoded: dict[str, dict[str, str]] = {}
         for target, new in options.recode.items():
-            header, colon, old = target.rpartition(":")
+            # Both the header and the text may hold a colon.
+            splits = [(target[: found.start()], ":", target[found.end() :]) for found in re.finditer(":", target)]
+            header, colon, old = next((split for split in splits if table.find(split[0])), target.rpartition(":"))
             if not colon:
                 raise InputError(f'--recode "{target}={new}": write HEADER:OLD=NEW, as in "DRE:2=abnormal".')
             self._recoded.setdefault(table.key(header), {})[as_code(old)] = str(new)

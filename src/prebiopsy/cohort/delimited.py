@@ -12,7 +12,7 @@ from itertools import chain, islice
 import numpy as np
 
 from prebiopsy.cohort.layout import HEADER_SEARCH_ROWS, header_likeness, refuse_oversized, table_from_grid
-from prebiopsy.cohort.table import Table, factorised
+from prebiopsy.cohort.table import Table
 from prebiopsy.errors import InputError
 
 _SEPARATORS = ",;\t|"
@@ -22,10 +22,8 @@ _BLOCK_ROWS = 500  # small enough for the lists to die young, which spares the g
 def read_delimited(name: str, content: bytes) -> Table:
     import chardet
 
-    encoding = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1)[
-        "encoding"
-    ]
-    if encoding is None:
+    detected = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1)
+    if (encoding := detected["encoding"]) is None:
         raise InputError(f"{name} is not text. If it is a spreadsheet, give it its own suffix, such as .xlsx.")
     text = content.decode(encoding, errors="replace").removeprefix("\ufeff")
     declared = re.match(r"sep=(.)\r?\n", text, flags=re.IGNORECASE)
@@ -38,13 +36,14 @@ def read_delimited(name: str, content: bytes) -> Table:
         width = max(width, int(counts[-1].max()))
         refuse_oversized(name, (len(counts) - 1) * _BLOCK_ROWS + len(block), width)
         # Equal cells share one string, which keeps a large table small.
-        codes, distinct = factorised(np.array(list(chain.from_iterable(block)), dtype=object))
-        cells.append(distinct[codes])
+        texts, shared = list(chain.from_iterable(block)), dict[str, str]()
+        cells.append(np.fromiter(map(shared.setdefault, texts, texts), np.dtype("O"), len(texts)))
     if not width:
         raise InputError(f"{name} is empty. Export it again.")
-    field_counts = np.concatenate(counts)
-    grid = np.full((len(field_counts), width), "", dtype=object)
-    grid[np.arange(width) < field_counts[:, None]] = np.concatenate(cells)
+    field_counts, grid = np.concatenate(counts), np.concatenate(cells)
+    if (short := np.flatnonzero(field_counts < width)).size:
+        grid = np.insert(grid, np.repeat(np.cumsum(field_counts)[short], width - field_counts[short]), "")
+    grid = grid.reshape(-1, width)
     table = table_from_grid(name, grid, field_counts)
     guess = f"The text was read as {encoding}. If accents look wrong, save the file as CSV UTF-8 or xlsx."
     certain = encoding.lower().startswith(("utf", "ascii")) or content.isascii()

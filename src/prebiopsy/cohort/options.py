@@ -1,7 +1,7 @@
 """What a user can say about a table."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self, get_origin
 
 from pydantic import (
@@ -15,12 +15,17 @@ from pydantic import (
     field_validator,
 )
 
+from prebiopsy.cohort.table import Table
 from prebiopsy.errors import InputError, invalid_fields, suggestion
 
 
 def option(default: Any, metavar: str, description: str, **limits: Any) -> Any:
     """One definition serves as Python keyword, command-line flag and key of a study file."""
     return Field(default, title=metavar, description=description, **limits)
+
+
+def _as_list(names: Iterable[object]) -> str:
+    return ",".join(f'"{name}"' if "," in name and "(" not in name else name for name in map(str, names))
 
 
 class Options(BaseModel):
@@ -43,11 +48,15 @@ class Options(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _pairs_as_typed(cls, value: Any, info: ValidationInfo) -> Any:
-        """A mapping may be given as the command line takes it: "KEY=VALUE", or a list of those."""
-        if info.field_name in ("threshold", "sensitivity", "split") and isinstance(value, str) and value.endswith("%"):
+    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        """Python takes what the command line does: "15%", one text for a list, and "KEY=VALUE" for a mapping."""
+        name = str(info.field_name)
+        if name in ("threshold", "sensitivity", "split") and isinstance(value, str) and value.endswith("%"):
             return float(value[:-1].replace(",", ".")) / 100
-        return cls.as_mapping(str(info.field_name), value)
+        if get_origin(cls.model_fields[name].annotation) is tuple:
+            entries = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+            return [_as_list(entry) if isinstance(entry, list | tuple) else entry for entry in entries]
+        return cls.as_mapping(name, value)
 
     @classmethod
     def as_mapping(cls, name: str, value: Any) -> Any:
@@ -84,4 +93,6 @@ class TableOptions(Options):
 
     @field_serializer("join")
     def _by_name(self, table: Any) -> str | None:
-        return None if table is None else os.fspath(table) if isinstance(table, str | os.PathLike) else "DataFrame"
+        if table is None or isinstance(table, str | os.PathLike):
+            return None if table is None else str(table)
+        return table.name if isinstance(table, Table) else "DataFrame"

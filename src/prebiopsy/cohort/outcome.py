@@ -185,7 +185,7 @@ def _complete_from_cancer_column(cohort: Cohort, key: str, column: Column, lowes
                 ] = None
                 return
     raise InputError(
-        f"{cohort.table.name}, {quoted(key)}: only {men(int((lowest == 0).sum()))} are recorded as free of cancer, and"
-        f" {column.unknown.sum():,} have no result. If an empty cell or N/A means benign, add --blank-outcome benign;"
-        " if not, --blank-outcome unknown."
+        f"{cohort.table.name}, {quoted(key)}: {'hardly any' if (lowest == 0).any() else 'no'} man is recorded as free"
+        f" of cancer, and {column.unknown.sum():,} have no result. If an empty cell or N/A means benign, add"
+        " --blank-outcome benign; if not, --blank-outcome unknown."
     )

@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 
 WRITABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
-_BLOCK_ROWS = 50_000
+_BLOCK_ROWS = 500
+_LEADING_MINUS = re.compile(r"\0\s*-")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _HARMLESS = re.compile(r"\s*[+-]+\s*|\s*[+-]?[\d.,]+(?:[eE][+-]?\d+)?\s*")
 _NEEDS_CARE = re.compile(r'[",\t\r\n]|^\s*[=+\-@＝＋－＠]')
@@ -49,31 +51,49 @@ def _distinct(series: "pd.Series") -> tuple[Cells, Cells]:
     return factorised(series.to_numpy(dtype=None if series.dtype == float else object))
 
 
-def _write_delimited(headers: list[str], frame: "pd.DataFrame", path: Path, separator: str) -> None:
-    def field(text: str) -> str:
-        if not _NEEDS_CARE.search(text):
-            return text
-        if _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
-            text = "'" + text
-        return '"' + text.replace('"', '""') + '"'
+def _field(cell: object) -> str:
+    text = as_text(cell)
+    if not _NEEDS_CARE.search(text):
+        return text
+    if _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"'
 
-    # Each distinct cell is escaped once. The csv module would scan a long note again in every row.
-    columns, plain = [], all(map(str.isascii, headers))
-    for _, series in frame.items():
-        codes, cells = _distinct(series)
-        if cells.dtype == float:
-            texts = np.array(list(map(repr, cells.tolist())), dtype=object)
-            texts[np.isnan(cells)] = ""
-        else:
-            texts = np.array([field(as_text(cell)) for cell in cells], dtype=object)
-            plain = plain and "".join(texts).isascii()
-        columns.append((codes, texts))
+
+def _fields(series: "pd.Series") -> tuple[list[str], bool]:
+    """A column ready to write, and whether it is all ASCII.
+
+    Each distinct cell is escaped once, where the csv module would scan a long note again in every row.
+    """
+    cells = series.tolist() if series.dtype == object else []
+    if cells and set(map(type, distinct := set(cells))) == {str}:
+        whole = "\0".join(distinct)
+        if (
+            whole.isascii()
+            and not any(sign in whole for sign in '",\t\r\n=+@')
+            and not _LEADING_MINUS.search("\0" + whole)
+        ):
+            return cells, True
+        return list(map({text: _field(text) for text in distinct}.__getitem__, cells)), whole.isascii()
+    codes, stored = _distinct(series)
+    if stored.dtype == float:
+        texts = np.array(list(map(repr, stored.tolist())), dtype=object)
+        texts[np.isnan(stored)] = ""
+    else:
+        texts = np.array(list(map(_field, stored)), dtype=object)
+    return texts[codes].tolist(), stored.dtype == float or "".join(texts).isascii()
+
+
+def _write_delimited(headers: list[str], frame: "pd.DataFrame", path: Path, separator: str) -> None:
+    columns, plain = zip(*(_fields(series) for _, series in frame.items()), strict=True)
+    lines = map(separator.join, zip(*columns, strict=True))
     # Without a byte-order mark Excel garbles accents.
-    with path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file:
-        file.write(separator.join(map(field, headers)) + "\n")
-        for start in range(0, len(frame), _BLOCK_ROWS):
-            block = [texts[codes[start : start + _BLOCK_ROWS]].tolist() for codes, texts in columns]
-            file.write("\n".join(map(separator.join, zip(*block, strict=True))) + "\n")
+    with path.open(
+        "w", encoding="utf-8" if all(plain) and "".join(headers).isascii() else "utf-8-sig", newline=""
+    ) as file:
+        file.write(separator.join(map(_field, headers)) + "\n")
+        while block := list(islice(lines, _BLOCK_ROWS)):
+            file.write("\n".join([*block, ""]))
 
 
 def _write_workbook(headers: list[str], frame: "pd.DataFrame", path: Path) -> None:

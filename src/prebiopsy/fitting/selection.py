@@ -6,14 +6,16 @@ from typing import Literal
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.model.equations import risk_from
 from prebiopsy.regression.design import Design
-from prebiopsy.regression.logistic import Fits, Problem, fit_logistic
+from prebiopsy.regression.logistic import Fits, Problem, fit_logistic, row_deviance
 
 Direction = Literal["backward", "forward", "both"]
 # Wald and score statistics only shortlist moves. One is refitted unless it would lose even if they were
 # wrong by this factor.
 _SHORTLIST_SLACK = 2.0
 _SEARCH_TOLERANCE = 2e-2
+_NEGLIGIBLE_DEVIANCE = 5e-3
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ def stepwise(
     chosen = np.tile(allowed & (direction != "forward"), (len(everyone), 1))
     problem, fits = search.fit(everyone, chosen, start)
     deviance, live = problem.deviance(fits.coefficients), np.flatnonzero(fits.converged)
+    shortcut = tolerance > _SEARCH_TOLERANCE**2 and not problem.firth  # never for the final model
     for _ in range(4 * len(allowed)):  # by p-value, moves in both directions could cycle
         if not live.size:
             break
@@ -109,10 +112,7 @@ def stepwise(
             hope[trying, predictor] = -np.inf
             moved, sign = members[trying], np.where(members[trying, predictor], -1, 1)
             moved[np.arange(len(trying)), predictor] ^= True
-            problem, trial = search.fit(
-                live[trying], moved, _without(before.take(trying), search.terms(members[trying]) & ~search.terms(moved))
-            )
-            new_deviance = problem.deviance(trial.coefficients)
+            trial, new_deviance = _moved(search, live[trying], before.take(trying), members[trying], moved, shortcut)
             gain = sign * search.worth(sign * (current[trying] - new_deviance), search.degrees[predictor])
             better = np.flatnonzero(gain > best[trying])
             winners = live[trying[better]]
@@ -124,7 +124,7 @@ def stepwise(
             fits.put(winners, trial.take(better))
         live = live[(best > 0) & fits.converged[live]]
     settled = np.flatnonzero(fits.converged)
-    if settled.size and tolerance < _SEARCH_TOLERANCE**2:
+    if settled.size:
         fits.put(settled, search.fit(settled, chosen[settled], fits.coefficients[settled], tolerance)[1])
     return chosen, fits
 
@@ -143,8 +143,32 @@ def _hopes(search: Search, samples: Ints, fits: Fits, chosen: Bools, allowed: Bo
     return hope
 
 
-def _without(fits: Fits, dropped: Bools) -> Floats:
-    """Where the other coefficients go when one term is dropped, to first order: a good start for the refit."""
-    single = dropped & (dropped.sum(axis=1, keepdims=True) == 1)
-    pull = np.where(single, fits.coefficients, 0) / np.where(single, fits.variance, 1)
-    return fits.coefficients - (fits.covariance @ pull[:, :, None])[:, :, 0]
+def _moved(
+    search: Search, samples: Ints, before: Fits, chosen: Bools, moved: Bools, shortcut: bool
+) -> tuple[Fits, Floats]:
+    """The fits and their deviances after one predictor enters or leaves.
+
+    When one term leaves, the old covariance tells where the others go. If a step from there would gain
+    next to nothing, that step is the fit, and the costly Hessian is spared.
+    """
+    dropped = search.terms(chosen) & ~search.terms(moved)
+    single, term, index = dropped.sum(axis=1) == 1, dropped.argmax(axis=1), np.arange(len(samples))
+    column = before.covariance[index, term] * single[:, None]
+    pull = column / np.where(single, column[index, term], 1)[:, None]
+    start = (before.coefficients - pull * before.coefficients[index, term, None]) * ~dropped
+    fits, deviance, rest = Fits(start, before.covariance, before.converged), np.empty(len(samples)), index
+    if shortcut and single.any():
+        problem = search.problem.take(samples)
+        fits.covariance[...] -= pull[:, :, None] * column[:, None, :]
+        log_odds = problem.log_odds(start)
+        gradient = problem.design.sums(problem.weights * (problem.event - risk_from(log_odds))) * search.terms(moved)
+        step = (fits.covariance @ gradient[:, :, None])[:, :, 0] * search.terms(moved)
+        gain = np.vecdot(step, gradient)
+        deviance = np.vecdot(problem.weights, row_deviance(log_odds, problem.event)) - gain
+        rest = np.flatnonzero(~single | ~(np.abs(gain) < _NEGLIGIBLE_DEVIANCE))
+        start += step * (gain < 1)[:, None]
+    if rest.size:
+        problem, refitted = search.fit(samples[rest], moved[rest], start[rest])
+        fits.put(rest, refitted)
+        deviance[rest] = problem.deviance(refitted.coefficients)
+    return fits, deviance

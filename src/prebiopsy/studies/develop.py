@@ -40,6 +40,7 @@ from prebiopsy.studies.internal_validation import (
 )
 from prebiopsy.studies.opening import open_cohort
 from prebiopsy.studies.predict import Risk, marked_man
+from prebiopsy.studies.radiomics.images import recipe_for
 from prebiopsy.studies.result import Result, Run
 from prebiopsy.studies.sample import describing_values
 from prebiopsy.studies.study_file import with_study
@@ -266,6 +267,7 @@ def _model(
         threshold=threshold,
         inputs=tuple(inputs),
         eligibility=criteria,
+        recipe=recipe_for(population.cohort.table, list(used)),
         equation=fit.equation.model_copy(
             update={"terms": tuple(with_range(term, values) for term in fit.equation.terms)}
         ),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self, get_args
 
-from pydantic import field_validator, model_validator
+from pydantic import model_validator
 
 from prebiopsy.clinical.grades import Outcome
 from prebiopsy.cohort.options import option
@@ -65,7 +65,7 @@ class DevelopOptions(RadiomicsOptions):
         " clinical variables found.",
     )
     include: tuple[str, ...] = option(
-        (), "CRITERION", 'Only men who meet it, such as "psa<10" or "dre=normal". Becomes the eligibility.'
+        (), "CRITERION", 'Only men known to meet it, such as "psa<10" or "dre=normal". Becomes the eligibility.'
     )
     select: Select = option("none", "", "screen: univariable tests, then elimination. aic, p: stepwise.")
     direction: Direction = option("backward", "", "Of stepwise selection; both starts from the full model.")
@@ -91,19 +91,6 @@ class DevelopOptions(RadiomicsOptions):
     )
     centre: str | None = option(None, "COLUMN", "Also validate by leaving out one centre at a time.")
     mark: dict[str, str] = option({}, "VARIABLE=VALUE", "A man to mark on the nomogram.")
-
-    @field_validator("predictors", "include", "rival", "compare", mode="before")
-    @classmethod
-    def _one_or_many(cls, value: Any) -> Any:
-        entries = [value] if isinstance(value, str | int | float) else list(value)
-        return [
-            (
-                ",".join(f'"{name}"' if "," in name and "(" not in name else name for name in map(str, entry))
-                if isinstance(entry, list | tuple)
-                else entry
-            )
-            for entry in entries
-        ]
 
     @model_validator(mode="after")
     def _choices_agree(self) -> Self:

@@ -18,6 +18,7 @@ from prebiopsy.model.loading import load_model
 from prebiopsy.studies.applying import Finding, check_criteria
 from prebiopsy.studies.develop_options import MAX_TERMS, METHODS, DevelopOptions
 from prebiopsy.studies.formulas import Formula, Formulas
+from prebiopsy.studies.inclusion import read_inclusion
 from prebiopsy.studies.sample import Sample, select_sample
 
 LEAST_KNOWN = 0.7  # of the men, for a variable to be a candidate by default
@@ -49,28 +50,20 @@ def read_population(cohort: Cohort, options: DevelopOptions, published: Sequence
             f" Use a column of grade groups, or --target {results.recorded}."
         )
     formulas = Formulas(cohort, results.header)
-    # A decimal comma in a limit is no separator.
-    own = [
-        formulas.criterion(part)
-        for text in options.include
-        for part in (formulas.several((text,)) if len(_operators(text)) > 1 else [text])
-    ]
-    criteria = (*published, *own)
-    variables = {name: formulas.variables.get(name) or VARIABLES[name] for rule in criteria for name in rule.inputs}
+    inclusion = read_inclusion(formulas, cohort, options.include)
+    variables = {name: VARIABLES[name] for rule in published for name in rule.inputs}
     columns = {name: cohort.read(variable) for name, variable in variables.items()}
-    for name in (name for rule in own for name in rule.inputs if columns[name].unknown.all()):
-        raise InputError(
-            f"--include: {cohort.table.name} has no {variables[name].phrase}. Name its column with --column"
-            f" {name}=HEADER."
-        )
-    findings = tuple(finding for finding in check_criteria(criteria, columns, variables) if finding.rows.any())
+    findings = [*check_criteria(published, columns, variables), *inclusion.findings]
     return Population(
-        cohort, formulas, outcome, results.header, results.events(outcome), criteria, findings, tuple(columns.values())
+        cohort,
+        formulas,
+        outcome,
+        results.header,
+        results.events(outcome),
+        (*published, *inclusion.criteria),
+        tuple(finding for finding in findings if finding.rows.any()),
+        (*columns.values(), *inclusion.columns),
     )
-
-
-def _operators(text: str) -> list[str]:
-    return [part for part in text.split(",") if set(part) & set("<>=≤≥≠")]
 
 
 @dataclass(frozen=True)

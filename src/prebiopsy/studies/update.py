@@ -24,6 +24,7 @@ from prebiopsy.progress import Progress, silent
 from prebiopsy.regression.logistic import EXACT
 from prebiopsy.studies.applying import ALLOW_INELIGIBLE
 from prebiopsy.studies.assessment import REFERENCE_THRESHOLD, Assessment, assess
+from prebiopsy.studies.inclusion import Inclusion
 from prebiopsy.studies.internal_validation import (
     InternalValidation,
     ResamplingOptions,
@@ -117,7 +118,9 @@ def update(
     source = cohort.table
     results = read_results(cohort, settings, presumed=parent.outcome)
     try:
-        application, sample = judged_sample(parent, cohort, results, allow_ineligible=settings.allow_ineligible)
+        application, sample = judged_sample(
+            parent, cohort, results, Inclusion(), allow_ineligible=settings.allow_ineligible
+        )
     except NotApplicable as reason:
         raise InputError(f"{parent.id} cannot be updated on {source.name}. {reason}") from None
     patient = numbered_patients(cohort, sample.included)

@@ -20,6 +20,8 @@ from prebiopsy.model.loading import ModelChoice, as_sources, load_models, model_
 from prebiopsy.progress import Progress, silent
 from prebiopsy.studies.applying import ALLOW_INELIGIBLE, Application, apply_model, what_is_absent
 from prebiopsy.studies.assessment import REFERENCE_THRESHOLD, Assessment, Subgroup, assess, read_grouping, subgroups
+from prebiopsy.studies.formulas import Formulas
+from prebiopsy.studies.inclusion import Inclusion, read_inclusion
 from prebiopsy.studies.opening import open_cohort
 from prebiopsy.studies.radiomics.images import SAME_RECIPE
 from prebiopsy.studies.result import Result, Run
@@ -35,6 +37,7 @@ class ValidateOptions(OutcomeOptions):
     threshold: float | None = option(
         None, "RISK", "Biopsy at this risk (0 to 1) instead of the model's own.", gt=0, lt=1
     )
+    include: tuple[str, ...] = option((), "CRITERION", 'Only men known to meet it, such as "pirads>=3".')
     by: str | None = option(None, "COLUMN", "Also give results per centre or subgroup.")
 
 
@@ -100,12 +103,15 @@ def validate(
     agreed = as_sources(model) and len({each.outcome for each in models}) == 1
     results = read_results(cohort, settings, presumed=models[0].outcome if agreed else None)
     grouping = read_grouping(cohort, settings.by) if settings.by else None
+    inclusion = read_inclusion(Formulas(cohort, results.header), cohort, settings.include)
 
     validated, not_validated = {}, {}
     for index, each in enumerate(models):
         progress("Models", index, len(models))
         try:
-            application, sample = judged_sample(each, cohort, results, allow_ineligible=settings.allow_ineligible)
+            application, sample = judged_sample(
+                each, cohort, results, inclusion, allow_ineligible=settings.allow_ineligible
+            )
         except NotApplicable as reason:
             not_validated[each.id] = str(reason)
             continue
@@ -129,7 +135,7 @@ def validate(
 
 
 def judged_sample(
-    model: Model, cohort: Cohort, results: BiopsyResults, *, allow_ineligible: bool
+    model: Model, cohort: Cohort, results: BiopsyResults, inclusion: Inclusion, *, allow_ineligible: bool
 ) -> tuple[Application, Sample]:
     """The men on whom a model can be judged against its own outcome."""
     if not results.decides(model.outcome):
@@ -140,7 +146,11 @@ def judged_sample(
     application = apply_model(model, cohort, allow_ineligible=allow_ineligible)
     if application.absent:
         raise NotApplicable(what_is_absent(application))
-    sample = select_sample(application.findings, application.columns.values(), results.events(model.outcome))
+    sample = select_sample(
+        [*inclusion.findings, *application.findings],
+        [*inclusion.columns, *application.columns.values()],
+        results.events(model.outcome),
+    )
     if not 0 < sample.flow.events < sample.flow.n:
         first = next(
             (

@@ -44,6 +44,7 @@ from prebiopsy.studies.internal_validation import (
 )
 from prebiopsy.studies.opening import open_cohort
 from prebiopsy.studies.radiomics.columns import MEAN_ADC, is_feature
+from prebiopsy.studies.radiomics.images import recipe_for
 from prebiopsy.studies.radiomics.methods import METHODS, RadiomicsMethod
 from prebiopsy.studies.radiomics.pools import Pool, drop_unusable, read_pools
 from prebiopsy.studies.result import Result, Run
@@ -344,7 +345,7 @@ def _model(
         inputs=tuple(inputs),
         eligibility=population.criteria,
         recalibration=learnt.recalibration,
-        recipe=pool.recipe_for([entry.name for entry in inputs]),
+        recipe=recipe_for(population.cohort.table, [entry.name for entry in inputs]),
         equation=learnt.equation.model_copy(update={"terms": terms}),
     )
     return parse_model(model.to_dict(), where="The developed model")

@@ -32,6 +32,23 @@ def images_needed(recipe: ImagingRecipe) -> list[str]:
     return [*images, "mask", *["reference"] * normalised]
 
 
+def recipe_for(table: Table, names: Sequence[str]) -> ImagingRecipe | None:
+    """What a model with these inputs must carry, if some are features and the table records how they were made."""
+    if not any(is_feature(name) or name == MEAN_ADC for name in names):
+        return None
+    from prebiopsy.studies.extraction.provenance import provenance_of
+
+    if not (made_with := provenance_of(table)):
+        return None
+    circle = made_with.definition.get("images", {}).get("adc", {}).get("mean_in_circle")
+    if not (features := tuple(name for name in names if is_feature(name) or (circle and name == MEAN_ADC))):
+        return None
+    definition = {key: value for key, value in made_with.definition.items() if key != "features"}
+    return ImagingRecipe(
+        name=made_with.name, fingerprint=made_with.fingerprint, features=features, definition=definition
+    )
+
+
 def _loaded(model: Model, features: Sequence[str]) -> "Recipe":
     from prebiopsy.radiomics.recipes import load_recipe
 

@@ -14,7 +14,7 @@ from prebiopsy.cohort.cohort import Cohort, Column
 from prebiopsy.cohort.options import TableOptions
 from prebiopsy.cohort.table import Table, quoted
 from prebiopsy.errors import InputError, listed, suggestion
-from prebiopsy.model.format import ImagingRecipe, Input
+from prebiopsy.model.format import Input
 from prebiopsy.model.terms import Term
 from prebiopsy.studies.applying import Finding
 from prebiopsy.studies.develop_options import RADIOMICS_METHODS, DevelopOptions
@@ -63,17 +63,6 @@ class Pool:
         """(rows, terms)."""
         values, variables = {name: column.values[rows] for name, column in self.columns.items()}, self.variables
         return np.stack([term.column(values, variables) for term in self.terms.values()], axis=1)
-
-    def recipe_for(self, names: Sequence[str]) -> ImagingRecipe | None:
-        if not (made_with := self.provenance):
-            return None
-        circle = made_with.definition.get("images", {}).get("adc", {}).get("mean_in_circle")
-        if not (features := [name for name in names if is_feature(name) or (circle and name == MEAN_ADC)]):
-            return None
-        definition = {key: value for key, value in made_with.definition.items() if key != "features"}
-        return ImagingRecipe(
-            name=made_with.name, fingerprint=made_with.fingerprint, features=tuple(features), definition=definition
-        )
 
 
 def read_pools(population: Population, options: DevelopOptions) -> tuple[list[Pool], Sample, Floats | None]:
