@@ -1,8 +1,8 @@
 """Time every path through the command line, Python and the workbench, at a usual size and at ten times it.
 
-    python benchmarks/everyday_speed.py
+    python benchmarks/everyday_speed.py [python] [command] [imaging] [browser]
 
-Prints a Markdown table. PREBIOPSY_TEST_DATA names the public test data. Nothing here was tuned on.
+Prints a Markdown table. PREBIOPSY_TEST_DATA names the public test data.
 """
 
 import os
@@ -96,10 +96,70 @@ def command_rows(folder: Path) -> Iterator[Row]:
         yield f"`{words[0]}`", "", process_seconds(PREBIOPSY, *words, runs=2), np.nan
 
 
+def imaging_rows(folder: Path) -> Iterator[Row]:
+    import SimpleITK as sitk
+
+    from prebiopsy.studies.extraction.simulation import simulate_mri_cohort
+
+    study = Path(os.environ["PREBIOPSY_TEST_DATA"], "data/mri/cohort/ProstateX-0031")
+    image, gland = sitk.ReadImage(study / "t2.nii.gz", sitk.sitkFloat64), sitk.ReadImage(study / "gland_ai.nii.gz")
+    features, fields = [], []
+    for finer in (1, 10 ** (1 / 3)):
+        spacing = [size / finer for size in (0.8, 0.8, 1.6)]
+        params = {
+            "setting": {"resampledPixelSpacing": spacing, "binCount": 32},
+            "imageType": {"Original": {}, "Wavelet": {}},
+        }
+        features.append(best_seconds(partial(prebiopsy.radiomics.measure, image, gland, params), 2))
+    for factors in ([1, 1, 1], [2, 1, 5]):
+        fields.append(best_seconds(partial(prebiopsy.imaging.log_bias_field, sitk.Expand(image, factors), shrink=2), 2))
+    yield "`radiomics.features()`, 851 features", "a gland at 1 mm³ a voxel", *features
+    yield "`imaging.log_bias_field()`", "0.5 million voxels", *fields
+
+    lesions = pd.read_csv(simulate_mri_cohort(folder, men=300)).drop(columns="second_mask")
+    extracting, developing = [], []
+    for count in (30, 300):
+        lesions[:count].to_csv(folder / "lesions.csv", index=False)
+        words = (
+            "extract",
+            folder / "lesions.csv",
+            "--recipe",
+            "corsi_2022",
+            "--no-cache",
+            "--out",
+            folder / "features.csv",
+        )
+        extracting.append(process_seconds(PREBIOPSY, *words, runs=1))
+        words = (
+            "develop",
+            folder / "features.csv",
+            "--outcome",
+            "cspca",
+            "--method",
+            "corsi_2022",
+            "--out",
+            folder / "out",
+        )
+        developing.append(process_seconds(PREBIOPSY, *words, runs=1))
+    yield "`extract --recipe corsi_2022`", "30 synthetic men", *extracting
+    yield "`develop --method corsi_2022`", "30 synthetic men", *developing
+
+
+def browser_rows(_: Path) -> Iterator[Row]:
+    from workbench_speed import workbench_rows
+
+    seconds: dict[str, list[float]] = {}
+    for what, size, taken in workbench_rows():
+        if "csv" not in size:
+            seconds.setdefault(what, []).append(taken)
+    for what, (usual, *tenfold) in seconds.items():
+        yield what, "600 simulated men, xlsx" if tenfold else "", usual, tenfold[0] if tenfold else np.nan
+
+
 def main() -> None:
     print("| Work | Usual size | Seconds | At ten times the size |\n|---|---|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        for rows in (python_rows, command_rows):
+        for rows in (python_rows, command_rows, imaging_rows, browser_rows):
             if rows.__name__.startswith(tuple(sys.argv[1:]) or ""):
                 for what, size, usual, tenfold in rows(Path(folder)):
                     print(

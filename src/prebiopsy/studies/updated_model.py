@@ -92,7 +92,11 @@ def refitted(parent: Model, start: RefitStart, scaling: Scaling, updates: Update
     )
     dropped = [entry.variable.phrase for entry in parent.predictors if entry.name not in used]
     averaged = [parent.variables[name].phrase for name in start.stand_ins]
+    required = [
+        entry.variable.phrase for entry in parent.predictors if entry.optional and entry.name in used - optional
+    ]
     notes = {
+        f"The refit requires {listed(required)}, as no local man shows what an unknown value means.": required,
         f"The local cohort could not estimate {listed(kept)}; the parent's coefficient stands.": kept,
         f"The refit is one logistic equation without {listed(dropped)}, which most local men lacked.": dropped,
         f"In the refit an unknown {listed(averaged, last='or')} counts as the local mean.": averaged,

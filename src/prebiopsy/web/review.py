@@ -159,10 +159,7 @@ def _refused_cells(cohort: Cohort, ledger: Ledger) -> list[dict[str, object]]:
             "column": problem.header,
             "text": problem.text,
             "why": f"{'It' if problem.header else 'The row'} {reworded(problem.reason)} ({refusal.where}).",
-            # A colon would end the header in HEADER:OLD=NEW.
-            "fixed": not problem.header
-            or ":" in problem.text
-            or bool(sound[problem.header, as_code(problem.text)] > 0),
+            "fixed": not problem.header or bool(sound[problem.header, as_code(problem.text)] > 0),
         }
         for refusal in shown
         for problem in [refusal.problem]

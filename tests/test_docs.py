@@ -1,0 +1,145 @@
+"""The manual's examples run, its links lead somewhere, and its table of real cohorts is current."""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import prebiopsy
+from prebiopsy.evaluation.estimate import Estimate
+from prebiopsy.report.wording import decimal, with_interval
+from prebiopsy.studies.simulated import simulated_cohort
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page.name: page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+WITH_SCANS = ["walk-mri.md", "imaging.md", "recipes.md", "radiomics.md", "radiomics-models.md"]
+# These start servers, and have tests of their own.
+SERVERS = re.compile(r"prebiopsy app|--scheduler")
+FEWER_RESAMPLES = ["--repeats", "1", "--search-repeats", "2", "--inner-repeats", "1"]
+
+
+def blocks(page, *languages):
+    found = re.findall(r"^```(\w+)\n(.*?)^```", PAGES[page].read_text(encoding="utf-8"), flags=re.MULTILINE | re.DOTALL)
+    return [(language, text) for language, text in found if language in languages]
+
+
+def follow(page, run, data=""):
+    """Run a page's commands and Python in order, in the working folder. Returns how many there were."""
+    steps = 0
+    for language, text in blocks(page, "sh", "python"):
+        if language == "python":
+            exec(text, {})
+            steps += 1
+        for line in text.replace("\\\n", " ").splitlines() if language == "sh" else ():
+            if not line.startswith("prebiopsy ") or SERVERS.search(line):
+                continue
+            command, _, redirected = line.partition(" > ")
+            words = [word.replace("$DATA", str(data)) for word in shlex.split(command, comments=True)[1:]]
+            if words[0] == "scan":  # the reader would now complete the draft; the tests have a finished manifest
+                words[-1] = "draft.csv"
+            done = run(*words, *(FEWER_RESAMPLES if words[0] == "develop" and "corsi_2022" in words else ()))
+            assert done.status == 0, f"{line}\n{done.err}{done.out}"
+            if redirected:
+                Path(redirected).write_text(done.out, encoding="utf-8")
+            steps += 1
+    return steps
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", ["README.md", "walk-spreadsheet.md", "browser.md"])
+def test_examples(page, run):
+    simulated_cohort(200).to_excel("cohort.xlsx", index=False)
+    assert follow(page, run) >= 2
+
+
+def test_the_typed_model_is_the_published_one(run):
+    Path("typed.yaml").write_text(blocks("model-file.md", "yaml")[0][1])
+    assert follow("model-file.md", run) == 2
+    assert prebiopsy.models("typed.yaml").equation == prebiopsy.models("warsaw_2025").equation
+
+
+def test_the_study_file():
+    Path("study.yaml").write_text(blocks("developing.md", "yaml")[0][1])
+    result = prebiopsy.develop(simulated_cohort(), study="study.yaml")
+    assert (result.options.seed, len(result.model.eligibility)) == (7, 2) and "rcs(psa, 3)" in result.fit.chosen
+
+
+def test_the_ibsi_settings():
+    Path("ibsi.yaml").write_text(blocks("ibsi.md", "yaml")[0][1])
+    assert len(prebiopsy.radiomics.feature_names("ibsi.yaml")) == 107
+
+
+@pytest.fixture(scope="module")
+def scans(shared, tmp_path_factory):
+    """The files that the imaging pages name: a synthetic cohort, and one real man."""
+    from prebiopsy.studies.extraction.simulation import simulate_mri_cohort
+
+    folder, real = tmp_path_factory.mktemp("scans"), shared / "data/mri/full/ProstateX-0000"
+    men = pd.read_csv(simulate_mri_cohort(folder, men=21)).drop(columns="second_mask")
+    clinical = ["age", "psa", "prostate_volume", "pirads", "cspca"]
+    men.drop(columns=clinical).to_csv(folder / "lesions.csv", index=False)
+    men[["patient", *clinical]].to_excel(folder / "clinical.xlsx", index=False)
+    men.to_csv(folder / "other_hospital.csv", index=False)
+    for recipe in ("corsi_2022", "hectors_2021", "jin_2022"):
+        prebiopsy.save(
+            prebiopsy.extract(folder / "other_hospital.csv", recipe=recipe, jobs=1),
+            folder / f"{recipe.split('_')[0]}.csv",
+        )
+    for name, pattern in (("t2_tra", "*t2_tra*"), ("adc", "*adc*")):
+        for parent in ("man", "export"):
+            (folder / parent / name).mkdir(parents=True)
+            for file in next((real / "dicom").glob(pattern)).iterdir():
+                shutil.copyfile(file, folder / parent / name / file.name)
+    copies = {"t2": ["t2"], "cspca_expert": ["lesion", "man/lesion"], "zones_ai": ["man/zones"]}
+    for source, names in copies.items():
+        for name in names:
+            shutil.copyfile(real / f"{source}.nii.gz", folder / f"{name}.nii.gz")
+    return folder
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # the engine's notes, such as which label it took
+def test_examples_with_scans(run, scans, tmp_path, monkeypatch):
+    for page in WITH_SCANS:
+        monkeypatch.chdir(shutil.copytree(scans, tmp_path / page))
+        assert follow(page, run) >= 1
+
+
+def test_the_figures_of_real_cohorts_are_current(run, shared):
+    assert follow("cohorts.md", run, shared / "data/cohorts") == 4
+
+    def row(name, found, counts):
+        area = with_interval(Estimate(**found["auc"]))
+        ratio, slope = (decimal(found[key]["value"]) for key in ("observed_to_expected", "calibration_slope"))
+        missed = counts["false_negative"]
+        return (
+            f"| {name} | {found['events']:,}/{found['n']:,} | {area} | {ratio} | {slope} |"
+            f" {counts['true_negative'] + missed} | {missed} |"
+        )
+
+    rows = []
+    for folder in ("ai4ar", "picai", "picai-tissue", "multicentre"):
+        for name, found in json.loads(Path(folder, "results.json").read_text())["models"].items():
+            counts = next(each for each in found["thresholds"] if each["threshold"] == 0.1)
+            rows.append(row(f"`{name}`" + ", second-hand" * found["second_hand"], found, counts))
+            rows += [row(group, each, each["at_threshold"]) for group, each in found.get("subgroups", {}).items()]
+    assert re.findall(r"^\| [`\w].*", PAGES["cohorts.md"].read_text(encoding="utf-8"), flags=re.MULTILINE) == rows
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links(page):
+    text = PAGES[page].read_text(encoding="utf-8")
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        path = PAGES[page].parent / target if target else PAGES[page]
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), flags=re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+    assert page == "README.md" or f"docs/{page}" in PAGES["README.md"].read_text(encoding="utf-8")
