@@ -3,11 +3,11 @@
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from prebiopsy.progress import Progress, silent
-from prebiopsy.report.document import Block, Table
+from prebiopsy.report.document import Block
 from prebiopsy.report.text import as_text
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -19,10 +19,6 @@ def say(text: str = "") -> None:
 
 def show(blocks: Iterable[Block]) -> None:
     say(as_text(blocks, shutil.get_terminal_size().columns if sys.stdout.isatty() else 160) + "\n")
-
-
-def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    show([Table(title, header, list(rows))])
 
 
 @contextmanager

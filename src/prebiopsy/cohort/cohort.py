@@ -40,7 +40,8 @@ class Cohort:
     """Reads a variable when it is first asked for, so a column that nothing needs can never be in the way."""
 
     def __init__(self, table: Table, options: TableOptions, variables: Iterable[Variable] = ()) -> None:
-        self.table, self.size = table, len(table)
+        self.table = table
+        self.size = len(table)
         self.problems = [Problem("", "", "")]
         self.assumptions: dict[str, None] = {}  # ordered sets
         self.notes = dict.fromkeys(table.notes)
@@ -64,14 +65,7 @@ class Cohort:
         }
         for name in self._assumed:
             self._assumed_value(variable_named(name, others, where="--assume"))
-        self._recoded: dict[str, dict[str, str]] = {}
-        for target, new in options.recode.items():
-            # Both the header and the text may hold a colon.
-            splits = [(target[: found.start()], ":", target[found.end() :]) for found in re.finditer(":", target)]
-            header, colon, old = next((split for split in splits if table.find(split[0])), target.rpartition(":"))
-            if not colon:
-                raise InputError(f'--recode "{target}={new}": write HEADER:OLD=NEW, as in "DRE:2=abnormal".')
-            self._recoded.setdefault(table.key(header), {})[as_code(old)] = str(new)
+        self._recoded = _recodings(table, options.recode)
         reasons = {reason: self._register(Problem("", "", reason)) for reason in set(table.ragged.values())}
         self._ragged = np.zeros(self.size, np.int32)
         self._ragged[list(table.ragged)] = [reasons[reason] for reason in table.ragged.values()]
@@ -86,8 +80,16 @@ class Cohort:
         try:
             return self.read(variable).values
         except UnclearColumn as unclear:
-            self.notes[f"Left out of the tables and comparisons: {unclear}"] = None
+            self.note(f"Left out of the tables and comparisons: {unclear}")
             return np.full(self.size, np.nan)
+
+    def note(self, text: str) -> None:
+        """Enter in the ledger, once, how something was read or derived."""
+        self.notes[text] = None
+
+    def note_assumption(self, text: str) -> None:
+        """Enter in the ledger, once, something that the results rest on. Reports open with these."""
+        self.assumptions[text] = None
 
     def key_of(self, variable: Variable) -> str | None:
         return column_of(variable, self.table, self.chosen)
@@ -98,7 +100,7 @@ class Cohort:
         for old, new in self._recoded.get(key, {}).items():
             count = int(np.isin(codes, [index for index, text in enumerate(texts) if as_code(text) == old]).sum())
             shown = f'"{old}"' if len(old) <= 10 or count > 2 else "one text"  # a remark could name a man
-            self.assumptions[f'In {quoted(key)}, {shown} is read as "{new}" (--recode; {men(count)}).'] = None
+            self.note_assumption(f'In {quoted(key)}, {shown} is read as "{new}" (--recode; {men(count)}).')
         if recoded := self._recoded.get(key):
             texts = [recoded.get(as_code(text), text) for text in texts]
         return codes, texts
@@ -112,33 +114,19 @@ class Cohort:
         labels = self.table.legends.get(key, {})
         texts = [" ".join(labels.get(text, text).split()) for text in texts]
         spelling = {as_code(text): text for text in reversed(texts) if as_code(text) not in UNKNOWN_WORDS}
-        order = {
-            code: index
-            for index, code in enumerate(sorted(spelling, key=lambda code: (len(code) * code.isdigit(), code)))
-        }
+        # Numbers come last, and 10 after 9.
+        in_order = sorted(spelling, key=lambda code: (len(code) if code.isdigit() else 0, code))
+        order = {code: index for index, code in enumerate(in_order)}
         return np.array([order.get(as_code(text), -1) for text in texts])[codes], [spelling[code] for code in order]
 
     def patients(self) -> Ints:
         """A number per row that is equal for the rows of one man."""
-        own, links = np.arange(self.size), list(self.links.values())
+        links = list(self.links.values())
         if (key := self.key_of(PATIENT_ID)) is not None:
-            links.append(codes := self.groups(key)[0])
-            self.record(
-                PATIENT_ID.name, PATIENT_ID.label, key, Column(np.where(codes < 0, np.nan, 0), self._ragged * 0)
-            )
-        groups = [np.where(codes < 0, own + codes.max() + 1, codes) for codes in links]
-        if len(groups) < 2:
-            return groups[0] if groups else own
-        # Each row takes the lowest number among the rows that it is linked to, until none changes.
-        while True:
-            before = own
-            for group in groups:
-                lowest = np.full(group.max() + 1, self.size)
-                np.minimum.at(lowest, group, own)
-                own = lowest[group]
-            if (own == before).all():
-                return own
-            own = own[own]
+            codes, _ = self.groups(key)
+            links.append(codes)
+            self.record_groups(PATIENT_ID.name, PATIENT_ID.label, key, codes)
+        return _linked_rows(links, self.size)
 
     def column_from(self, key: str, codes: Ints, texts: list[str], reading: Reading) -> Column:
         """Spread the reading of distinct texts over the rows, and enter its refusals."""
@@ -153,6 +141,10 @@ class Cohort:
         known = int((~np.isnan(column.values)).sum())
         self._matches[name] = Match(name, label, key, known, int(column.refused.sum()), remark)
 
+    def record_groups(self, name: str, label: str, key: str, codes: Ints) -> None:
+        """Record a column that was read by `groups`, which refuses no cell."""
+        self.record(name, label, key, Column(np.where(codes < 0, np.nan, 0), np.zeros_like(codes)))
+
     def ledger(self) -> Ledger:
         refusals = []
         for problem in self._refused_at:
@@ -163,14 +155,14 @@ class Cohort:
                 refusals.append(Refusal(self.problems[index], tuple(rows.tolist())))
         used = {match.header for match in self._matches.values()}
         return Ledger(
-            self.table.name,
-            self.table.sha256,
-            self.size,
-            tuple(self._matches.values()),
-            tuple(key for key in self.table.columns if key not in used),
-            tuple(self.assumptions),
-            tuple(self.notes),
-            tuple(sorted(dict.fromkeys(refusals), key=lambda refusal: refusal.rows[0])),
+            source=self.table.name,
+            sha256=self.table.sha256,
+            rows=self.size,
+            matches=tuple(self._matches.values()),
+            unused=tuple(key for key in self.table.columns if key not in used),
+            assumptions=tuple(self.assumptions),
+            notes=tuple(self.notes),
+            refusals=tuple(sorted(dict.fromkeys(refusals), key=lambda refusal: refusal.rows[0])),
         )
 
     def _register(self, problem: Problem) -> int:
@@ -199,7 +191,7 @@ class Cohort:
         spoilt = before.unknown & ~np.any([source.unknown for source in sources.values()], axis=0)
         problem = np.where(spoilt, np.max([source.problem for source in sources.values()], axis=0), before.problem)
         if changed.any():
-            self.notes[f"{variable.label} follows from {rule.how}{self._for(changed)}."] = None
+            self.note(f"{variable.label} follows from {rule.how}{self._for(changed)}.")
         return Column(np.where(changed, implied, before.values), problem)
 
     def _for(self, rows: Bools) -> str:
@@ -217,9 +209,7 @@ class Cohort:
         if variable.name not in self._assumed or not column.unknown.any():
             return column
         value = self._assumed_value(variable)
-        self.assumptions[f"{variable.label} is taken as {variable.show(value)} wherever it is unknown (--assume)."] = (
-            None
-        )
+        self.note_assumption(f"{variable.label} is taken as {variable.show(value)} wherever it is unknown (--assume).")
         return replace(column, values=np.where(column.unknown, value, column.values), assumed=column.unknown)
 
     def _from_table(self, variable: Variable) -> Column:
@@ -232,7 +222,7 @@ class Cohort:
                 lesion = self._from_column(variable, other, ledger_name=f"pirads in {other}")
                 problem = np.maximum(column.problem, lesion.problem)
                 column = Column(np.where(problem, np.nan, np.fmax(column.values, lesion.values)), problem)
-                self.notes["PI-RADS has a column per lesion; the highest counts."] = None
+                self.note("PI-RADS has a column per lesion; the highest counts.")
         return column
 
     def _from_column(self, variable: Variable, key: str, ledger_name: str = "") -> Column:
@@ -249,7 +239,7 @@ class Cohort:
         column = self.column_from(key, codes, texts, reading)
         if reading.inferred_unit:
             unit = "fractions of 1" if reading.inferred_unit == "fraction" else reading.inferred_unit
-            self.assumptions[f"{quoted(key)} is read in {unit}, as its values are impossible otherwise."] = None
+            self.note_assumption(f"{quoted(key)} is read in {unit}, as its values are impossible otherwise.")
 
         faults = [(checks.missing_codes(column.values), LOOKS_CODED)] if variable.kind == "number" else []
         if variable.name == "free_psa":
@@ -265,7 +255,8 @@ class Cohort:
         remarks = [f"converted from {style.unit}"] if variable.factors.get(style.unit, 1) != 1 else []
         if variable.kind == "pirads" and any(set(text) & set(",;/") for text in texts):
             remarks.append("highest of each list")
-        remarks += ["yes and no reversed"] * style.opposite
+        if style.opposite:
+            remarks.append("yes and no reversed")
         self.record(ledger_name or variable.name, variable.heading, key, column, "; ".join(remarks))
         return column
 
@@ -293,6 +284,37 @@ class Cohort:
         man = np.where(np.array([not text.strip() for text in texts])[codes], -1, codes)
         reason = "is not the highest among this man's rows. Give him one row, with his lesions as a list such as 3,5"
         return self.refusing(pirads, checks.lesser_lesions(pirads.values, man, age, psa), key, reason)
+
+
+def _linked_rows(links: list[Ints], size: int) -> Ints:
+    """A number per row, equal for rows that a chain of shared codes connects. A code of -1 connects nothing."""
+    own = np.arange(size)
+    groups = [np.where(codes < 0, own + codes.max() + 1, codes) for codes in links]
+    if len(groups) < 2:
+        return groups[0] if groups else own
+    # Each row takes the lowest number among the rows that it is linked to, until none changes.
+    while True:
+        before = own
+        for group in groups:
+            lowest = np.full(group.max() + 1, size)
+            np.minimum.at(lowest, group, own)
+            own = lowest[group]
+        if (own == before).all():
+            return own
+        own = own[own]
+
+
+def _recodings(table: Table, recode: Mapping[str, object]) -> dict[str, dict[str, str]]:
+    """By column, the text that the user wants read in place of each code."""
+    recodings: dict[str, dict[str, str]] = {}
+    for target, new in recode.items():
+        # Both the header and the text may hold a colon.
+        splits = [(target[: found.start()], ":", target[found.end() :]) for found in re.finditer(":", target)]
+        header, colon, old = next((split for split in splits if table.find(split[0])), target.rpartition(":"))
+        if not colon:
+            raise InputError(f'--recode "{target}={new}": write HEADER:OLD=NEW, as in "DRE:2=abnormal".')
+        recodings.setdefault(table.key(header), {})[as_code(old)] = str(new)
+    return recodings
 
 
 def men(count: int) -> str:

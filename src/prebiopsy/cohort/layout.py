@@ -1,7 +1,7 @@
 """Finding the table in a grid of cells: its header, a row of units, and the rows that hold patients."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -33,6 +33,11 @@ def header_likeness(row: Sequence[object]) -> float:
     """Distinct words count for a header and numbers against it; the name of a variable counts most."""
     texts = {text for cell in row[:_HEADER_SEARCH_COLUMNS] if tidy(text := as_text(cell)) not in UNKNOWN_WORDS}
     return sum(-0.5 if is_number(text) else 3 if known_variable(text) else 1 for text in texts)
+
+
+def names_several_variables(headers: Iterable[str]) -> bool:
+    """The sign of a table of patients."""
+    return sum(bool(known_variable(header)) for header in headers) > 1
 
 
 def table_from_grid(name: str, grid: Cells, field_counts: Ints | None = None) -> Table:
@@ -106,20 +111,22 @@ def _with_group_names(headers: list[str], upper: list[str]) -> list[str]:
     """The row above completes a header: "Volume" under "Index lesion" is not the prostate's."""
     completed, group = [], ""
     for own, above in zip(headers, upper, strict=True):
-        group, both = above.strip() or group, f"{above.strip() or group} {own}"
-        changes = (
-            known_variable(both)
-            if not known_variable(own)
-            else _OTHER_THINGS.search(tidy(group)) and not known_variable(both)
-        )
-        completed.append(above if not own.strip() else both if changes else own)
+        group = above.strip() or group
+        both = f"{group} {own}"
+        if not own.strip():
+            completed.append(above)
+        elif known_variable(own):
+            means_another = _OTHER_THINGS.search(tidy(group)) and not known_variable(both)
+            completed.append(both if means_another else own)
+        else:
+            completed.append(both if known_variable(both) else own)
     return completed
 
 
 def _refuse_table_above(name: str, grid: Cells, skipped: Ints, header_row: int) -> None:
     for upper, lower in pairwise(skipped):
         names, values = ([as_text(cell) for cell in grid[row, :_HEADER_SEARCH_COLUMNS]] for row in (upper, lower))
-        if sum(map(bool, map(known_variable, names))) > 1 and sum(map(is_number, values)) > 1:
+        if names_several_variables(names) and sum(map(is_number, values)) > 1:
             raise _two_tables(name, upper, header_row)
 
 
@@ -145,7 +152,7 @@ def _repeated_headers(name: str, body: Cells, headers: list[str], rows: Ints) ->
         texts = [as_text(cell) for cell in body[position]]
         if list(map(tidy, texts)) == list(map(tidy, headers)):
             repeated[position] = "repeats the header"
-        elif not any(map(is_number, texts)) and sum(map(bool, map(known_variable, texts[:_HEADER_SEARCH_COLUMNS]))) > 1:
+        elif not any(map(is_number, texts)) and names_several_variables(texts[:_HEADER_SEARCH_COLUMNS]):
             raise _two_tables(name, rows[0] - 1, rows[position])
     return repeated
 

@@ -54,7 +54,8 @@ def column_of(variable: Variable, table: Table, chosen: Mapping[str, str | None]
             f'Choose one, as in --column "{variable.name}={keys[0]}".'
         )
     if not keys and is_clinical:
-        for key in (key for key, header in headers.items() if may_name_variable(header, variable)):
+        key = next((key for key, header in headers.items() if may_name_variable(header, variable)), None)
+        if key is not None:
             raise UnclearColumn(
                 f"{table.name}: {quoted(key)} may be {variable.heading}, but what its brackets say is unfamiliar. "
                 f'If it is, add --column "{variable.name}={key}"; if not, --column "{variable.name}=".'

@@ -79,7 +79,7 @@ def read_results(cohort: Cohort, options: OutcomeOptions, *, presumed: Outcome |
     blank = np.array([word in _NOT_GRADED for word in words])[codes] & column.unknown
     if options.blank_outcome == "benign":
         lowest[blank] = highest[blank] = 0
-        cohort.assumptions[f"An empty {quoted(key)} is taken as benign (--blank-outcome; {men(blank.sum())})."] = None
+        cohort.note_assumption(f"An empty {quoted(key)} is taken as benign (--blank-outcome; {men(blank.sum())}).")
     elif (
         not options.blank_outcome
         and blank.sum() > 4 * (lowest == 0).sum()
@@ -144,8 +144,7 @@ def _recorded(
     if as_answers < 0.9 and not (named and as_answers > 0.5 and "2" not in known):
         raise InputError(
             f"{where}: its {len(known):,} different values are not yes/no, grade groups or Gleason scores beyond"
-            " doubt. "
-            f'Say what they are with --outcome-is, or what each means, as in --recode "{key}:2=yes".'
+            f' doubt. Say what they are with --outcome-is, or what each means, as in --recode "{key}:2=yes".'
         )
     if grades.names_absence(header) and not legend:
         raise InputError(
@@ -159,9 +158,9 @@ def _recorded(
         named = named or "any_cancer"
     if outcome := named or presumed:
         basis = "going by its wording" if named else "although its header does not say so"
-        cohort.assumptions[
+        cohort.note_assumption(
             f"Yes in {quoted(key)} is taken to mean {OUTCOME_NAMES[outcome]}, {basis} (--outcome-is)."
-        ] = None
+        )
         return outcome
     raise InputError(
         f"{where} is yes/no, and its header does not say of what. Add --outcome-is gg2_plus for significant "
@@ -178,11 +177,12 @@ def _complete_from_cancer_column(cohort: Cohort, key: str, column: Column, lowes
             cancer = np.array([_answer(as_code(text)) for text in texts], dtype=float)[codes]
             if (cancer[graded] == 1).any() and not (cancer[graded] == 0).any():
                 benign, ungraded = column.unknown & (cancer == 0), column.unknown & (cancer == 1)
-                lowest[benign], highest[benign], lowest[ungraded], highest[ungraded] = 0, 0, 1, 5
+                lowest[benign] = highest[benign] = 0
+                lowest[ungraded], highest[ungraded] = 1, 5
                 cohort.record("any_cancer", "Cancer found", other, Column(cancer, column.problem * 0))
-                cohort.assumptions[
+                cohort.note_assumption(
                     f"An empty {quoted(key)} is taken as benign where {quoted(other)} is no ({men(benign.sum())})."
-                ] = None
+                )
                 return
     raise InputError(
         f"{cohort.table.name}, {quoted(key)}: {'hardly any' if (lowest == 0).any() else 'no'} man is recorded as free"

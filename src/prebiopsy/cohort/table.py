@@ -1,6 +1,7 @@
 """A table as it was stored, with the row that each patient came from."""
 
 import datetime
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -86,10 +87,10 @@ def factorised(cells: Cells) -> tuple[Ints, Cells]:
     import pandas as pd
 
     codes, distinct = pd.factorize(cells)
-    missing = (
-        np.array([None if distinct.dtype == object else "NaN"]).astype(distinct.dtype) if (codes < 0).any() else None
-    )
-    return (codes, distinct) if missing is None else (codes % (len(distinct) + 1), np.append(distinct, missing))
+    if not (codes < 0).any():
+        return codes, distinct
+    missing = np.array([None if distinct.dtype == object else "NaN"]).astype(distinct.dtype)
+    return codes % (len(distinct) + 1), np.append(distinct, missing)
 
 
 def as_text(cell: object) -> str:
@@ -105,9 +106,7 @@ def as_text(cell: object) -> str:
 
 def unique_keys(headers: Sequence[str]) -> dict[str, str]:
     names = [" ".join(header.split()) for header in headers]
-    counts = dict.fromkeys(names, 0)
-    for name in names:
-        counts[name] += 1
+    counts = Counter(names)
     return {
         name if name and counts[name] == 1 else f"{name} [column {position}]".strip(): header
         for position, (name, header) in enumerate(zip(names, headers, strict=True), start=1)

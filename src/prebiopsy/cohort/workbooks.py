@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prebiopsy.clinical.headers import known_variable
-from prebiopsy.cohort.layout import refuse_oversized, table_from_grid
+from prebiopsy.cohort.layout import names_several_variables, refuse_oversized, table_from_grid
 from prebiopsy.cohort.table import Cells, Table, as_text, quoted, unique_keys
 from prebiopsy.errors import InputError, listed, suggestion
 
@@ -25,7 +24,8 @@ def read_workbook(name: str, content: bytes, sheet: str | None) -> Table:
     try:
         _refuse_vast(name, content)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        titles, merges = workbook.sheet_names, not name.lower().endswith(".ods")  # the parser has none for ods
+        titles = workbook.sheet_names
+        merges = not name.lower().endswith(".ods")  # the parser has none for ods
         if sheet is not None:
             titles = [title for title in titles if title.strip().casefold() == sheet.strip().casefold()]
             if not titles:
@@ -45,7 +45,7 @@ def read_workbook(name: str, content: bytes, sheet: str | None) -> Table:
             refusals.append(refusal)
     if not tables:
         raise refusals[0] if refusals else InputError(f"{name} has no sheets. Export it again.")
-    of_patients = [title for title, table in tables.items() if sum(map(bool, map(known_variable, table.columns))) > 1]
+    of_patients = [title for title, table in tables.items() if names_several_variables(table.columns)]
     candidates = of_patients or list(tables)
     if len(candidates) > 1:
         raise InputError(f"{name} has tables on the sheets {listed(map(quoted, candidates))}. Choose one with --sheet.")

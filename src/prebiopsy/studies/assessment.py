@@ -7,7 +7,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.variables import PATIENT_ID, Variable
-from prebiopsy.cohort.cohort import Cohort, Column
+from prebiopsy.cohort.cohort import Cohort
 from prebiopsy.cohort.table import quoted
 from prebiopsy.errors import InputError
 from prebiopsy.evaluation.baseline import Characteristic, characteristic
@@ -82,7 +82,7 @@ def read_grouping(cohort: Cohort, header: str) -> Grouping:
             f"{cohort.table.name}, {quoted(key)}: {len(names):,} different values are too many for groups of men. "
             "Choose a column such as the centre, or make one with a few categories."
         )
-    cohort.record("group", "Groups", key, Column(np.where(codes < 0, np.nan, 0), codes * 0))
+    cohort.record_groups("group", "Groups", key, codes)
     # A stray text, such as a name in the wrong cell, must not appear with one man's result.
     small = np.bincount(codes[codes >= 0], minlength=len(names)) < LEAST_GROUP
     pooled = np.append(np.where(small, len(names), np.arange(len(names))), len(names) + 1)

@@ -200,9 +200,9 @@ def on_validation_set(model: Model, population: Population, held_out: Bools) -> 
             "The validation set lacks men with or without the outcome. Raise --split, or rely on the cross-validation."
         )
     if lost := int((held_out & ~rows).sum()):
-        population.cohort.assumptions[
+        population.cohort.note_assumption(
             f"The validation set leaves out {men(lost)} who lack an input or have a category unseen in training."
-        ] = None
+        )
     assert model.threshold
     return evaluate(event, log_odds[rows], model.threshold)
 

@@ -171,5 +171,5 @@ def _found(population: Population, texts: Sequence[str], options: DevelopOptions
             f"{cohort.table.name} has none of the usual clinical variables. Name the columns with --predictors."
         )
     omitted = f" Left out: {listed(left_out)}." if left_out else ""
-    cohort.assumptions[f"No --predictors were named, so the candidates are {listed(kept)}.{omitted}"] = None
+    cohort.note_assumption(f"No --predictors were named, so the candidates are {listed(kept)}.{omitted}")
     return kept

@@ -118,18 +118,16 @@ def numbered_patients(cohort: Cohort, included: Bools) -> Ints:
     """Men numbered from 0 in the order of their first row, so that how they are named changes no sample."""
     _, first_rows, patient = np.unique(cohort.patients()[included], return_index=True, return_inverse=True)
     if len(first_rows) < len(patient):
-        cohort.notes[
+        cohort.note(
             f"The {len(patient):,} rows analysed belong to {men(len(first_rows))}. A man's rows stay together in every"
             " resample."
-        ] = None
-        cohort.assumptions[
+        )
+        cohort.note_assumption(
             "Some men have several rows. Wald and DeLong intervals count each row as one man, so they are a little too"
             " narrow."
-        ] = None
+        )
     elif cohort.key_of(PATIENT_ID) is None and not cohort.links:
-        cohort.notes[
-            "No column identifies the men, so each row counts as another man (--column patient_id=HEADER)."
-        ] = None
+        cohort.note("No column identifies the men, so each row counts as another man (--column patient_id=HEADER).")
     numbers: Ints = np.argsort(np.argsort(first_rows))[patient]
     return numbers
 

@@ -119,7 +119,7 @@ def psa_density(cohort: Cohort) -> Floats:
     """Computed where possible, because a reported density is rounded and may rest on another volume."""
     computed = cohort.read_if_clear(VARIABLES["psa"]) / cohort.read_if_clear(VARIABLES["prostate_volume"])
     if "psa_density" not in cohort.chosen and not np.isnan(computed).all():
-        cohort.notes["PSA density in tables and comparisons is PSA ÷ prostate volume."] = None
+        cohort.note("PSA density in tables and comparisons is PSA ÷ prostate volume.")
         return computed
     return cohort.read_if_clear(VARIABLES["psa_density"])
 
@@ -136,7 +136,7 @@ def usual_markers(values: dict[Variable, Floats]) -> list[Marker]:
 def note_repeated_men(cohort: Cohort) -> None:
     distinct = len(np.unique(cohort.patients()))
     if distinct < cohort.size:
-        cohort.assumptions[
+        cohort.note_assumption(
             f"The {cohort.size:,} rows belong to {men(distinct)}. Each row counts as one man, so intervals are a little"
             " too narrow."
-        ] = None
+        )

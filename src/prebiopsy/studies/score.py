@@ -94,7 +94,7 @@ def score(table: TableSource, model: ModelChoice = None, **options: Any) -> Scor
 
     frame = source.to_frame()
     if earlier := [header for header in added if header in frame.columns]:
-        cohort.notes[f"The {len(earlier)} columns of an earlier scoring with the same models were replaced."] = None
+        cohort.note(f"The {len(earlier)} columns of an earlier scoring with the same models were replaced.")
     new = pd.DataFrame(
         {header: pd.Series(cells, index=frame.index, dtype=np.asarray(cells).dtype) for header, cells in added.items()},
         copy=False,

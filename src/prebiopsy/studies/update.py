@@ -143,9 +143,9 @@ def update(
     change = CHANGES[chosen]
     _refuse_unsound(updates, change, base, parent)
     if change == "slope" and not wanted and (updates.p[:, 0] < settings.alpha).all():
-        cohort.assumptions[
+        cohort.note_assumption(
             "The tests favoured a refit, but it did not converge (separation), so the model was recalibrated."
-        ] = None
+        )
 
     threshold, log_odds = (settings.threshold or parent.threshold or REFERENCE_THRESHOLD, updates.log_odds[chosen, 0])
     if change == "refit":
