@@ -1,6 +1,6 @@
 """A model applied to a cohort: who gets a number, and why the others do not."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, cast
@@ -28,6 +28,7 @@ OPENINGS: dict[Topic, str] = {
     "unknown": "Calculated without",
 }
 ALLOW_INELIGIBLE = "Give a risk even to men outside a model's stated population."
+SECOND_HAND = "The coefficients are second-hand."
 UNDEFINED = "values for which the equation is defined"
 
 
@@ -99,9 +100,11 @@ def check_criteria(
     allow_ineligible: bool = False,
 ) -> list[Finding]:
     """Who fails each criterion, and for whom it could only be assumed."""
-    values, findings = {name: column.values for name, column in columns.items()}, []
+    values = {name: column.values for name, column in columns.items()}
+    findings = []
     for criterion in criteria:
-        unknown, phrase = np.isnan(criterion.measure(values)), criterion.describe(variables)
+        unknown = np.isnan(criterion.measure(values))
+        phrase = criterion.describe(variables)
         topic: Topic = "outside" if allow_ineligible and not criterion.strict else "ineligible"
         findings += [
             Finding(topic, phrase, ~unknown & ~criterion.holds(values, variables)),
@@ -117,21 +120,7 @@ def apply_model(model: Model, cohort: Cohort, *, allow_ineligible: bool = False)
     values = {name: column.values for name, column in columns.items()}
     findings = check_criteria(model.eligibility, columns, model.variables, allow_ineligible=allow_ineligible)
     for entry in model.predictors:
-        variable, column = entry.variable, columns[entry.name]
-        findings.append(Finding("unknown" if entry.optional else "missing", variable.phrase, column.unknown, variable))
-        if column.assumed is not None and column.assumed.any():
-            findings.append(
-                Finding(
-                    "assumed", f"{variable.phrase} = {variable.show(column.values[column.assumed][0])}", column.assumed
-                )
-            )
-        low, high = usual_range(model, entry)
-        findings.append(
-            Finding("remark", f"{variable.label} is unusually low (below {plain_number(low)})", column.values < low)
-        )
-        findings.append(
-            Finding("remark", f"{variable.label} is unusually high (above {plain_number(high)})", column.values > high)
-        )
+        findings += _predictor_findings(model, entry, columns[entry.name])
     findings += [Finding("remark", remark.note, remark.holds(values, model.variables)) for remark in model.remarks]
 
     def anyone(rows: Iterable[Bools]) -> Bools:
@@ -145,6 +134,17 @@ def apply_model(model: Model, cohort: Cohort, *, allow_ineligible: bool = False)
     status = np.select([invalid, ineligible, missing], [1, 2, 3], 0)
     found = tuple(finding for finding in findings if finding.rows.any())
     return Application(model, columns, found, cohort.problems, status, np.where(status == 0, log_odds, np.nan))
+
+
+def _predictor_findings(model: Model, entry: Input, column: Column) -> Iterator[Finding]:
+    variable = entry.variable
+    yield Finding("unknown" if entry.optional else "missing", variable.phrase, column.unknown, variable)
+    if column.assumed is not None and column.assumed.any():
+        value = variable.show(column.values[column.assumed][0])
+        yield Finding("assumed", f"{variable.phrase} = {value}", column.assumed)
+    low, high = usual_range(model, entry)
+    yield Finding("remark", f"{variable.label} is unusually low (below {plain_number(low)})", column.values < low)
+    yield Finding("remark", f"{variable.label} is unusually high (above {plain_number(high)})", column.values > high)
 
 
 def usual_range(model: Model, entry: Input) -> tuple[float, float]:

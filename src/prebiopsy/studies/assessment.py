@@ -28,6 +28,10 @@ class Subgroup:
     measures: Measures
     decisions: Decisions
 
+    @classmethod
+    def of(cls, name: str, event: Bools, log_odds: Floats, threshold: float) -> "Subgroup":
+        return cls(name, measure(event, log_odds), decisions_at(event, risk_from(log_odds), [threshold])[0])
+
     def to_dict(self) -> dict[str, object]:
         counts = {"n": self.decisions.men, "events": self.decisions.cancers}
         return counts | self.measures.to_dict() | {"at_threshold": self.decisions}
@@ -94,11 +98,7 @@ def subgroups(
 ) -> tuple[Subgroup, ...]:
     codes = grouping.codes[included]
     return tuple(
-        Subgroup(
-            name,
-            measure(event[rows], log_odds[rows]),
-            decisions_at(event[rows], risk_from(log_odds[rows]), [threshold])[0],
-        )
+        Subgroup.of(name, event[rows], log_odds[rows], threshold)
         for index, name in enumerate(grouping.names)
         if (rows := (codes == index) & ~np.isnan(log_odds)).any()
     )

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from prebiopsy._version import __version__
-from prebiopsy.arrays import Bools, Floats
+from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.cohort import TableSource
-from prebiopsy.cohort.cohort import men
+from prebiopsy.cohort.cohort import Cohort, men
 from prebiopsy.cohort.table import quoted
 from prebiopsy.errors import InputError
-from prebiopsy.evaluation.performance import Performance, evaluate, measure
+from prebiopsy.evaluation.performance import Performance, evaluate
 from prebiopsy.evaluation.sample_size import SampleSize, riley_minimum_from_fit
 from prebiopsy.evaluation.thresholds import CURVE_THRESHOLDS, Decisions, decisions_at
 from prebiopsy.files import PathLike
 from prebiopsy.fitting.cross_validation import leave_groups_out
 from prebiopsy.fitting.imputation import missing_counts
 from prebiopsy.fitting.inference import FinalFit, fit_whole_cohort
-from prebiopsy.fitting.logistic_procedure import LogisticProcedure, Plan
+from prebiopsy.fitting.logistic_procedure import LogisticProcedure
 from prebiopsy.fitting.procedure import Resampler, ThresholdRule, stratified_split
 from prebiopsy.model.equations import risk_from
 from prebiopsy.model.format import FORMAT_VERSION, Criterion, Input, Model
@@ -42,7 +42,7 @@ from prebiopsy.studies.opening import open_cohort
 from prebiopsy.studies.predict import Risk, marked_man
 from prebiopsy.studies.radiomics.images import recipe_for
 from prebiopsy.studies.result import Result, Run
-from prebiopsy.studies.sample import describing_values
+from prebiopsy.studies.sample import Sample, describing_values
 from prebiopsy.studies.study_file import with_study
 
 if TYPE_CHECKING:
@@ -113,72 +113,71 @@ def develop(
         from prebiopsy.studies.radiomics.develop import develop_radiomics  # brings SciPy and scikit-learn
 
         return develop_radiomics(table, settings, study, progress)
-    cohort = open_cohort(table, settings)
-    material = read_material(cohort, settings)
-    population, sample = material.population, material.sample
-    grouping = read_grouping(cohort, settings.centre) if settings.centre else None
-    patient = numbered_patients(cohort, sample.included)
-    refuse_too_few(sample.flow, sample.event, patient, settings, population.outcome_key)
-    held_out = np.zeros(cohort.size, bool)
-    if settings.split:
-        held_out[sample.included] = stratified_split(sample.event, patient, settings.split, settings.seed)
-        patient = np.unique(patient[~held_out[sample.included]], return_inverse=True)[1]
-        sample = sample.without(held_out, "Validation set", "chosen at random")
-        refuse_too_few(sample.flow, sample.event, patient, settings, population.outcome_key)
+    return _develop_logistic(open_cohort(table, settings), settings, study, progress)
+
+
+def _develop_logistic(
+    cohort: Cohort, options: DevelopOptions, study: PathLike | None, progress: Progress
+) -> Development:
+    material = read_material(cohort, options)
+    grouping = read_grouping(cohort, options.centre) if options.centre else None
+    sample, patient, held_out = _training_sample(material, options)
 
     candidates, unseen = material.candidates(sample.included)
-    plan = Plan(
-        settings.select,
-        settings.direction,
-        settings.alpha,
-        settings.penalty,
-        settings.strength,
-        material.rivals,
-        settings.imputations,
-    )
-    fit = fit_whole_cohort(LogisticProcedure(candidates, sample.event, patient, plan), settings.seed)
-    threshold = learnt_threshold(settings.threshold_rule, fit.log_odds, sample.event)
-    model = _model(fit, material, unseen, threshold, settings)
-    marked = marked_man(model, settings.mark)
-    assessment = assess(
-        sample, fit.log_odds, threshold, describing_values(cohort, candidates.variables.values(), sample.included)
-    )
+    procedure = LogisticProcedure(candidates, sample.event, patient, options.plan(material.rivals))
+    fit = fit_whole_cohort(procedure, options.seed)
+    threshold = learnt_threshold(options.threshold_rule, fit.log_odds, sample.event)
+    model = _model(fit, material, unseen, threshold, options)
+    marked = marked_man(model, options.mark)
+    described = describing_values(cohort, candidates.variables.values(), sample.included)
+    assessment = assess(sample, fit.log_odds, threshold, described)
 
     resampler = Resampler(
-        fit.procedure, sample.event, patient, settings.threshold_rule, settings.seed, settings.jobs, progress
+        fit.procedure, sample.event, patient, options.threshold_rule, options.seed, options.jobs, progress
     )
-    validation = validate_internally(resampler, settings, fit.log_odds, assessment.performance)
-    validation_set = on_validation_set(model, population, held_out) if settings.split else None
-    reported = (
-        []
-        if validation_set is None
-        else [
-            Reported(
-                setting="random validation set",
-                men=validation_set.n,
-                events=validation_set.events,
-                auc=round(validation_set.measures.auc.value, 3),
-            )
-        ]
-    )
-    labels = {predictor.name: predictor.label for predictor in candidates.predictors}
+    validation = validate_internally(resampler, options, fit.log_odds, assessment.performance)
+    reported = validation.reported(assessment.performance)
+    validation_set = None
+    if options.split:
+        validation_set = _on_validation_set(model, material.population, held_out)
+        reported.append(_as_reported(validation_set))
     return Development(
-        model.model_copy(update={"performance": (*validation.reported(assessment.performance), *reported)}),
-        fit,
-        assessment,
-        validation,
-        riley_minimum_from_fit(len(candidates.term_names), sample.flow.n, sample.flow.events, fit.deviance),
-        {
-            labels[name]: decisions_at(sample.event, risk_from(fit.alone[name]), CURVE_THRESHOLDS)
-            for name in fit.chosen
-            if name in fit.alone
-        },
-        validation_set,
-        by_centre(resampler, grouping, sample.included, threshold) if grouping else None,
-        marked,
-        settings,
-        Run("develop", settings, cohort.ledger(), (*cohort.table.paths, study)),
+        model=model.model_copy(update={"performance": tuple(reported)}),
+        fit=fit,
+        assessment=assessment,
+        validation=validation,
+        sample_size=riley_minimum_from_fit(len(candidates.term_names), sample.flow.n, sample.flow.events, fit.deviance),
+        single_predictors=_single_predictors(fit),
+        validation_set=validation_set,
+        centres=by_centre(resampler, grouping, sample.included, threshold) if grouping else None,
+        marked=marked,
+        options=options,
+        run=Run("develop", options, cohort.ledger(), (*cohort.table.paths, study)),
     )
+
+
+def _training_sample(material: Material, options: DevelopOptions) -> tuple[Sample, Ints, Bools]:
+    """The rows to fit on, their men's numbers, and the rows of the table that --split keeps for validation."""
+    population, sample = material.population, material.sample
+    patient = numbered_patients(population.cohort, sample.included)
+    refuse_too_few(sample.flow, sample.event, patient, options, population.outcome_key)
+    held_out = np.zeros(population.cohort.size, bool)
+    if options.split:
+        held_out[sample.included] = stratified_split(sample.event, patient, options.split, options.seed)
+        patient = np.unique(patient[~held_out[sample.included]], return_inverse=True)[1]
+        sample = sample.without(held_out, "Validation set", "chosen at random")
+        refuse_too_few(sample.flow, sample.event, patient, options, population.outcome_key)
+    return sample, patient, held_out
+
+
+def _single_predictors(fit: FinalFit) -> dict[str, tuple[Decisions, ...]]:
+    """The decision curve of each chosen predictor alone, by its label."""
+    labels = {predictor.name: predictor.label for predictor in fit.procedure.candidates.predictors}
+    return {
+        labels[name]: decisions_at(fit.procedure.event, risk_from(fit.alone[name]), CURVE_THRESHOLDS)
+        for name in fit.chosen
+        if name in fit.alone
+    }
 
 
 def learnt_threshold(rule: ThresholdRule, log_odds: Floats, event: Bools) -> float:
@@ -190,7 +189,7 @@ def learnt_threshold(rule: ThresholdRule, log_odds: Floats, event: Bools) -> flo
     return max(float(f"{math.floor(risk / step * (1 - 1e-12)) * step:.3g}"), 1e-9)
 
 
-def on_validation_set(model: Model, population: Population, held_out: Bools) -> Performance:
+def _on_validation_set(model: Model, population: Population, held_out: Bools) -> Performance:
     """The finished model file, applied as anyone else would apply it."""
     log_odds = apply_model(model, population.cohort).log_odds
     rows = held_out & ~np.isnan(log_odds)
@@ -207,6 +206,15 @@ def on_validation_set(model: Model, population: Population, held_out: Bools) -> 
     return evaluate(event, log_odds[rows], model.threshold)
 
 
+def _as_reported(validation_set: Performance) -> Reported:
+    return Reported(
+        setting="random validation set",
+        men=validation_set.n,
+        events=validation_set.events,
+        auc=round(validation_set.measures.auc.value, 3),
+    )
+
+
 def by_centre(resampler: Resampler, grouping: Grouping, included: Bools, threshold: float) -> Centres:
     codes, event = grouping.codes[included], resampler.event
     log_odds = leave_groups_out(resampler, codes) if len(set(codes.tolist())) > 1 else np.full(len(codes), np.nan)
@@ -216,11 +224,7 @@ def by_centre(resampler: Resampler, grouping: Grouping, included: Bools, thresho
             f"No centre of {quoted(grouping.header)} could be predicted from the others. That needs two or more"
             " centres, and the centre cannot itself be a predictor."
         )
-    pooled = Subgroup(
-        "Pooled",
-        measure(event[judged], log_odds[judged]),
-        decisions_at(event[judged], risk_from(log_odds[judged]), [threshold])[0],
-    )
+    pooled = Subgroup.of("Pooled", event[judged], log_odds[judged], threshold)
     failed = tuple(grouping.names[code] for code in np.unique(codes[~judged]))
     return Centres(grouping.header, subgroups(grouping, included, event, log_odds, threshold), pooled, failed)
 
@@ -236,12 +240,11 @@ def described_input(entry: Input, values: Floats) -> Input:
 
 
 def with_range(term: Term, values: Values) -> Term:
+    """A ratio of two inputs has an axis of its own on the nomogram, and so needs a range."""
+    if len(term.inputs) == 1 or term.op:
+        return term
     ratio = term.measure(values)
-    return (
-        term.model_copy(update={"range": round_range(ratio[np.isfinite(ratio)])})
-        if len(term.inputs) > 1 and not term.op
-        else term
-    )
+    return term.model_copy(update={"range": round_range(ratio[np.isfinite(ratio)])})
 
 
 def _model(

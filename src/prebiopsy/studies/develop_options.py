@@ -7,7 +7,7 @@ from pydantic import model_validator
 
 from prebiopsy.clinical.grades import Outcome
 from prebiopsy.cohort.options import option
-from prebiopsy.fitting.logistic_procedure import PenaltyChoice, Select
+from prebiopsy.fitting.logistic_procedure import PenaltyChoice, Plan, Select
 from prebiopsy.fitting.procedure import ThresholdRule
 from prebiopsy.fitting.selection import Direction
 from prebiopsy.studies.assessment import REFERENCE_THRESHOLD
@@ -95,25 +95,36 @@ class DevelopOptions(RadiomicsOptions):
     @model_validator(mode="after")
     def _choices_agree(self) -> Self:
         shrinks = self.penalty in ("ridge", "lasso")
-        conflicts = {
-            "ridge and lasso take the place of --select and --rival; use one or the other": (
-                shrinks and (self.select != "none" or self.rival)
-            ),
-            "--strength needs --penalty ridge or lasso": self.strength and not shrinks,
-            "--direction needs --select aic or p": self.direction != "backward" and self.select not in ("aic", "p"),
-            "give --rival at least twice, once for each set": len(self.rival) == 1,
-            "choose one of --threshold, --sensitivity and --youden": (
-                sum(map(bool, (self.threshold, self.sensitivity, self.youden))) > 1
-            ),
-            "--out-of-bag needs bootstrap resamples": self.out_of_bag and not self.bootstrap,
-        }
-        for message in (message for message, found in conflicts.items() if found):
-            raise ValueError(message)
-        own = tuple(name for name in RadiomicsOptions.model_fields if name not in ResamplingOptions.model_fields)
-        for name in _LOGISTIC_ONLY if self.method in RADIOMICS_METHODS else own:
+        if shrinks and (self.select != "none" or self.rival):
+            raise ValueError("ridge and lasso take the place of --select and --rival; use one or the other")
+        if self.strength and not shrinks:
+            raise ValueError("--strength needs --penalty ridge or lasso")
+        if self.direction != "backward" and self.select not in ("aic", "p"):
+            raise ValueError("--direction needs --select aic or p")
+        if len(self.rival) == 1:
+            raise ValueError("give --rival at least twice, once for each set")
+        if sum(map(bool, (self.threshold, self.sensitivity, self.youden))) > 1:
+            raise ValueError("choose one of --threshold, --sensitivity and --youden")
+        if self.out_of_bag and not self.bootstrap:
+            raise ValueError("--out-of-bag needs bootstrap resamples")
+        radiomics_only = tuple(
+            name for name in RadiomicsOptions.model_fields if name not in ResamplingOptions.model_fields
+        )
+        for name in _LOGISTIC_ONLY if self.method in RADIOMICS_METHODS else radiomics_only:
             if (value := getattr(self, name)) and value != type(self).model_fields[name].default:
                 raise ValueError(f"--{name.replace('_', '-')} does not go with --method {self.method}; leave it out")
         return self
+
+    def plan(self, rivals: tuple[tuple[int, ...], ...]) -> Plan:
+        return Plan(
+            select=self.select,
+            direction=self.direction,
+            alpha=self.alpha,
+            penalty=self.penalty,
+            strength=self.strength,
+            rivals=rivals,
+            imputations=self.imputations,
+        )
 
     @property
     def threshold_rule(self) -> ThresholdRule:

@@ -55,14 +55,14 @@ def read_population(cohort: Cohort, options: DevelopOptions, published: Sequence
     columns = {name: cohort.read(variable) for name, variable in variables.items()}
     findings = [*check_criteria(published, columns, variables), *inclusion.findings]
     return Population(
-        cohort,
-        formulas,
-        outcome,
-        results.header,
-        results.events(outcome),
-        (*published, *inclusion.criteria),
-        tuple(finding for finding in findings if finding.rows.any()),
-        (*columns.values(), *inclusion.columns),
+        cohort=cohort,
+        formulas=formulas,
+        outcome=outcome,
+        outcome_key=results.header,
+        events=results.events(outcome),
+        criteria=(*published, *inclusion.criteria),
+        findings=tuple(finding for finding in findings if finding.rows.any()),
+        columns=(*columns.values(), *inclusion.columns),
     )
 
 
@@ -89,9 +89,8 @@ class Material:
                 f"{len(candidates.term_names):,} terms are beyond the limit of {MAX_TERMS} for logistic regression."
                 " Name fewer predictors."
             )
-        if repeated := [
-            name for name in candidates.term_names if [*candidates.term_names, "intercept"].count(name) > 1
-        ]:
+        taken = [*candidates.term_names, "intercept"]
+        if repeated := [name for name in candidates.term_names if taken.count(name) > 1]:
             raise InputError(f"{quoted(repeated[0])} is in the model twice. A spline already holds its linear term.")
         return candidates, [criterion for _, shut_out in built for criterion in shut_out]
 
@@ -106,14 +105,7 @@ def read_material(cohort: Cohort, options: DevelopOptions) -> Material:
         cohort, options, load_model(method.criteria_of).eligibility if method.criteria_of else ()
     )
     resolver = population.formulas
-    texts, rival_texts = (resolver.several(options.predictors), [resolver.several((rival,)) for rival in options.rival])
-    if not texts and not rival_texts:
-        rival_texts = (
-            [] if options.penalty in ("ridge", "lasso") else [resolver.several((rival,)) for rival in method.rivals]
-        )
-        texts = _found(
-            population, (*method.candidates, *([] if rival_texts else resolver.several(method.rivals[:1]))), options
-        )
+    texts, rival_texts = _candidate_texts(population, options)
     every_text = list(dict.fromkeys([*texts, *(text for rival in rival_texts for text in rival)]))
     if len(every_text) > MAX_TERMS:
         raise InputError(
@@ -141,6 +133,17 @@ def read_material(cohort: Cohort, options: DevelopOptions) -> Material:
     return Material(population, sample, formulas, tuple(tuple(map(every_text.index, rival)) for rival in rival_texts))
 
 
+def _candidate_texts(population: Population, options: DevelopOptions) -> tuple[list[str], list[list[str]]]:
+    """The predictors and the rival sets of them: the user's, or else the method's."""
+    several, method = population.formulas.several, METHODS[options.method]
+    texts = several(options.predictors)
+    if texts or options.rival:
+        return texts, [several((rival,)) for rival in options.rival]
+    if options.penalty in ("ridge", "lasso"):  # these compare no rivals, so the first set joins the candidates
+        return _found(population, (*method.candidates, *several(method.rivals[:1])), options), []
+    return _found(population, method.candidates, options), [several((rival,)) for rival in method.rivals]
+
+
 def input_findings(cohort: Cohort, variable: Variable, column: Column, *, imputed: bool = False) -> list[Finding]:
     if column.unknown.all():
         raise InputError(
@@ -162,10 +165,10 @@ def _found(population: Population, texts: Sequence[str], options: DevelopOptions
         known = column[~np.isnan(column)]
         if len(set(known.tolist())) > 1 and (len(known) >= LEAST_KNOWN * len(column) or options.missing == "impute"):
             kept.append(text)
-        elif known.size or options.method != "logistic":
-            left_out.append(
-                f"{text} ({'absent' if not known.size else 'constant' if np.ptp(known) == 0 else 'often unknown'})"
-            )
+        elif known.size:
+            left_out.append(f"{text} ({'constant' if np.ptp(known) == 0 else 'often unknown'})")
+        elif options.method != "logistic":
+            left_out.append(f"{text} (absent)")
     if not kept and eligible.any():
         raise InputError(
             f"{cohort.table.name} has none of the usual clinical variables. Name the columns with --predictors."

@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from prebiopsy.arrays import Bools
 from prebiopsy.clinical.cells import Style, accepted_values, read_cells
 from prebiopsy.clinical.headers import known_variable, means_opposite, names_variable
-from prebiopsy.clinical.text import NO_WORDS, UNKNOWN_WORDS, YES_WORDS, as_code, is_number, split_number, tidy
+from prebiopsy.clinical.text import tidy
 from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
 from prebiopsy.cohort.cohort import Cohort
 from prebiopsy.cohort.table import quoted
@@ -17,8 +16,9 @@ from prebiopsy.errors import InputError, listed, suggestion
 from prebiopsy.fitting.predictors import Predictor
 from prebiopsy.model.format import Criterion, Input
 from prebiopsy.model.terms import Term
+from prebiopsy.studies.own_inputs import own_input
 
-MAX_CHARACTERS, MAX_LEVELS = 280, 30
+MAX_CHARACTERS = 280
 DEFAULT_KNOTS = 4
 _CALL = re.compile(r"(log|ln|log2|log10|rcs|spline|factor)\s*\((.*)\)", re.IGNORECASE | re.DOTALL)
 _OPERATOR = re.compile(r"<=|>=|!=|==|[<>=≤≥≠]")
@@ -143,10 +143,8 @@ class Formulas:
     def _smooth(self, text: str) -> Term:
         call = None if self._column(text) else _CALL.fullmatch(text)
         if call and call[1].lower() in ("log", "ln", "log2", "log10"):
-            return self._numeric(
-                self._quantity(call[2]).model_copy(update={"log": {"log": "ln"}.get(call[1].lower(), call[1].lower())}),
-                text,
-            )
+            log = "ln" if call[1].lower() == "log" else call[1].lower()
+            return self._numeric(self._quantity(call[2]).model_copy(update={"log": log}), text)
         return self._quantity(text)
 
     def _quantity(self, text: str) -> Term:
@@ -182,9 +180,11 @@ class Formulas:
                 f"{quoted(text)}: {variable.label} is {accepted_values(variable)}, so compare it with = or !=."
             )
         number = self._value(limit, variable, text)
-        value = (
-            variable.levels[int(number)] if variable.levels else bool(number) if variable.kind == "yes_no" else number
-        )
+        value: str | float = number
+        if variable.levels:
+            value = variable.levels[int(number)]
+        elif variable.kind == "yes_no":
+            value = bool(number)
         return quantity.model_copy(update={"op": op, "value": value})
 
     @staticmethod
@@ -234,7 +234,7 @@ class Formulas:
                 cohort.chosen[variable.name] = key
             return self.inputs.setdefault(variable.name, Input(name=variable.name)).name
         assert key
-        entry = self._own_input(key, as_category)
+        entry = own_input(cohort, key, as_category=as_category)
         if self.inputs.setdefault(entry.name, entry) != entry:
             raise InputError(f"{quoted(key)} is used both as a number and as categories. Choose one.")
         cohort.chosen[entry.name] = key
@@ -251,47 +251,6 @@ class Formulas:
             (VARIABLES[name] for name, column in chosen.items() if column == key and name in VARIABLES), None
         )
         variable = declared or known_variable(key)
-        return (
-            variable
-            if variable and chosen.get(variable.name, key) == key and not means_opposite(key, variable)
-            else None
-        )
-
-    def _own_input(self, key: str, as_category: bool) -> Input:
-        """A column that is no clinical variable: numbers, yes/no or categories, by what most of its cells are."""
-        codes, texts = self._cohort.distinct(key)
-        counts, name = (np.bincount(codes, minlength=len(texts)), f"{key} (column)" if key in VARIABLES else key)
-        # A sample of the distinct cells settles the kind of a long column of measurements.
-        known = [
-            (code, count)
-            for text, count in zip(texts[:2000], counts, strict=False)
-            if (code := as_code(text)) not in UNKNOWN_WORDS
-        ]
-        if not known:
-            raise InputError(f"{self._cohort.table.name}, {quoted(key)} is empty. Leave it out.")
-        total, fields = (
-            sum(count for _, count in known),
-            dict[str, Any](name=name, label=key if name != key else None),
-        )
-        answers = sum(count for code, count in known if code in YES_WORDS | NO_WORDS)
-        other_numbers = any(is_number(code) for code, _ in known if code not in ("0", "1"))
-        labelled = len(self._cohort.table.legends.get(key, {})) >= len(known)
-        if answers > 0.8 * total and not other_numbers and not as_category and not labelled:
-            return Input(kind="yes_no", **fields)
-        numbers = sum(count for code, count in known if split_number(code.lstrip("<>≤≥ ")))
-        if numbers > total / 2 and not as_category and not labelled and any(is_number(code) for code, _ in known):
-            return Input(kind="number", **fields)
-        groups, levels = self._cohort.groups(key)
-        if len(levels) > min(MAX_LEVELS, max(2, self._cohort.size // 4)):
-            raise InputError(
-                f"{self._cohort.table.name}, {quoted(key)} has {len(levels):,} categories, too many to estimate; they"
-                " may also identify men. If it holds measurements, remove their units and words; otherwise merge the"
-                " categories."
-            )
-        if (alone := (groups >= 0) & (np.bincount(groups + 1)[groups + 1] == 1)).any():
-            raise InputError(
-                f"{self._cohort.table.name}, row {self._cohort.table.row_numbers[alone][0]}, {quoted(key)}: only this"
-                f" man has {quoted(levels[groups[alone][0]])}. One man cannot be estimated, and the model file would"
-                " name his category. Correct the cell, or merge it into another category with --recode."
-            )
-        return Input(kind="category", levels=tuple(level[:300] for level in levels), **fields)
+        if variable and chosen.get(variable.name, key) == key and not means_opposite(key, variable):
+            return variable
+        return None

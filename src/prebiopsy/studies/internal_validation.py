@@ -11,6 +11,7 @@ from prebiopsy.cohort.options import option
 from prebiopsy.cohort.outcome import OutcomeOptions
 from prebiopsy.errors import InputError
 from prebiopsy.evaluation.performance import Performance, evaluate
+from prebiopsy.evaluation.thresholds import RATES
 from prebiopsy.fitting.bootstrap import Bootstrap, bootstrap
 from prebiopsy.fitting.cross_validation import CrossValidation, cross_validate
 from prebiopsy.fitting.procedure import Resampler
@@ -52,29 +53,19 @@ class InternalValidation:
 
     def reported(self, apparent: Performance) -> list[Reported]:
         """For the model file, the honest figures first: `validate` compares against the first."""
-        figures = [
-            (scheme.method, scheme.measures, scheme.rates["sensitivity"], scheme.rates["specificity"])
-            for scheme in self.schemes.values()
-        ]
-        figures.append(
-            (
-                "apparent",
-                apparent.measures,
-                apparent.at_threshold.rate("sensitivity"),
-                apparent.at_threshold.rate("specificity"),
-            )
-        )
+        figures = [(scheme.method, scheme.measures, scheme.rates) for scheme in self.schemes.values()]
+        figures.append(("apparent", apparent.measures, {name: apparent.at_threshold.rate(name) for name in RATES}))
         return [
             Reported(
                 setting=setting,
                 men=apparent.n,
                 events=apparent.events,
                 auc=round(measures.auc.value, 3),
-                sensitivity=round(found.value, 3),
-                specificity=round(spared.value, 3),
+                sensitivity=round(rates["sensitivity"].value, 3),
+                specificity=round(rates["specificity"].value, 3),
             )
-            for setting, measures, found, spared in figures
-            if np.isfinite(measures.auc.value + found.value + spared.value)
+            for setting, measures, rates in figures
+            if np.isfinite(measures.auc.value + rates["sensitivity"].value + rates["specificity"].value)
         ]
 
     def to_dict(self) -> dict[str, object]:
@@ -90,18 +81,12 @@ def validate_internally(
     *,
     keep_repeats: bool = False,
 ) -> InternalValidation:
-    booted = (
-        bootstrap(resampler, options.bootstrap, log_odds, apparent, out_of_bag=options.out_of_bag)
-        if options.bootstrap
-        else None
-    )
-    thresholds = sorted({row.threshold for row in (*apparent.thresholds, *apparent.decision_curve)})
-    crossed = (
-        cross_validate(resampler, options.folds, options.repeats, thresholds, keep_repeats=keep_repeats)
-        if options.repeats
-        else None
-    )
-    held_out = None
+    booted = crossed = held_out = None
+    if options.bootstrap:
+        booted = bootstrap(resampler, options.bootstrap, log_odds, apparent, out_of_bag=options.out_of_bag)
+    if options.repeats:
+        thresholds = sorted({row.threshold for row in (*apparent.thresholds, *apparent.decision_curve)})
+        crossed = cross_validate(resampler, options.folds, options.repeats, thresholds, keep_repeats=keep_repeats)
     if crossed and not np.isnan(crossed.log_odds).any():
         # A man's mean risk is steadier than any one model's, so counts come from the repeats themselves.
         counts = {row.threshold: row for row in crossed.decisions}

@@ -13,7 +13,7 @@ from prebiopsy.errors import InputError
 from prebiopsy.model.equations import Submodels
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import ModelChoice, load_models
-from prebiopsy.studies.applying import STATUSES, Application, Status, apply_model, model_variables
+from prebiopsy.studies.applying import SECOND_HAND, STATUSES, Application, Status, apply_model, model_variables
 from prebiopsy.studies.radiomics.images import measured_man, without_images
 from prebiopsy.studies.result import Result
 
@@ -50,8 +50,10 @@ class Risk:
             content |= {self.model.risk_key: self.risk, **self.other_risks}
             content |= {"threshold": self.model.threshold, "reaches_threshold": self.reaches_threshold}
             content["contributions"] = self.contributions
-        notes = [*self.notes, *["The coefficients are second-hand."] * self.model.second_hand]
-        return content | ({"missing": self.missing} if self.missing else {}) | {"notes": notes}
+        if self.missing:
+            content["missing"] = self.missing
+        content["notes"] = [*self.notes, SECOND_HAND] if self.model.second_hand else list(self.notes)
+        return content
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,14 +118,14 @@ def marked_man(model: Model, values: Mapping[str, object]) -> Risk | None:
 def _risk(application: Application) -> Risk:
     model, status = application.model, STATUSES[int(application.status[0])]
     return Risk(
-        model,
-        status,
-        float(application.risk[0]),
-        tuple(application.notes(0)),
-        tuple(variable.name for variable in application.absent),
-        _contributions(application) if status == "ok" else (),
-        _other_risks(application) if status == "ok" else {},
-        {name: float(values[0]) for name, values in application.values.items()},
+        model=model,
+        status=status,
+        risk=float(application.risk[0]),
+        notes=tuple(application.notes(0)),
+        missing=tuple(variable.name for variable in application.absent),
+        contributions=_contributions(application) if status == "ok" else (),
+        other_risks=_other_risks(application) if status == "ok" else {},
+        values={name: float(values[0]) for name, values in application.values.items()},
     )
 
 

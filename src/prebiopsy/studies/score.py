@@ -12,7 +12,15 @@ from prebiopsy.cohort.options import TableOptions, option
 from prebiopsy.errors import InputError
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import ModelChoice, as_sources, load_models, model_names, model_paths
-from prebiopsy.studies.applying import ALLOW_INELIGIBLE, STATUSES, Status, apply_model, what_is_absent
+from prebiopsy.studies.applying import (
+    ALLOW_INELIGIBLE,
+    SECOND_HAND,
+    STATUSES,
+    Application,
+    Status,
+    apply_model,
+    what_is_absent,
+)
 from prebiopsy.studies.opening import open_cohort
 from prebiopsy.studies.radiomics.images import SAME_RECIPE
 from prebiopsy.studies.result import Result, Run
@@ -74,19 +82,8 @@ def score(table: TableSource, model: ModelChoice = None, **options: Any) -> Scor
             not_applied[each.id] = what_is_absent(application)
             if not as_sources(model):
                 continue
-        codes, notes = application.distinct_notes()
-        if each.second_hand:
-            notes = [f"{note} The coefficients are second-hand.".strip() for note in notes]
-        notes = [note.translate(_ASCII_SIGNS) for note in notes]
-        added[f"{each.id}.{each.risk_key}"] = application.risk
-        added[f"{each.id}.status"] = np.array(STATUSES, dtype=object)[application.status]
-        added[f"{each.id}.notes"] = np.array(notes, dtype=object)[codes]
-        counts = dict(zip(STATUSES, np.bincount(application.status, minlength=len(STATUSES)).tolist(), strict=True))
-        reaching = None if each.threshold is None else int((application.risk >= each.threshold).sum())
-        assumed = tuple(
-            finding.phrase for finding in application.about("assumed") if finding.rows[application.status == 0].any()
-        )
-        scored[each.id] = Scored(each, counts, reaching, assumed)
+        added |= _added_columns(application)
+        scored[each.id] = _tally(application)
     if len(not_applied) == len(models):
         raise InputError(
             "\n".join([f"{source.name} lacks inputs.", *(f"{name}: {why}" for name, why in not_applied.items())])
@@ -101,3 +98,26 @@ def score(table: TableSource, model: ModelChoice = None, **options: Any) -> Scor
     )
     run = Run("score", settings, cohort.ledger(), (*source.paths, *model_paths(model)), model_names(model))
     return Scores(pd.concat([frame.drop(columns=earlier), new], axis=1), scored, not_applied, run)
+
+
+def _added_columns(application: Application) -> dict[str, object]:
+    model = application.model
+    codes, notes = application.distinct_notes()
+    if model.second_hand:
+        notes = [f"{note} {SECOND_HAND}".strip() for note in notes]
+    notes = [note.translate(_ASCII_SIGNS) for note in notes]
+    return {
+        f"{model.id}.{model.risk_key}": application.risk,
+        f"{model.id}.status": np.array(STATUSES, dtype=object)[application.status],
+        f"{model.id}.notes": np.array(notes, dtype=object)[codes],
+    }
+
+
+def _tally(application: Application) -> Scored:
+    model, status = application.model, application.status
+    return Scored(
+        model=model,
+        counts=dict(zip(STATUSES, np.bincount(status, minlength=len(STATUSES)).tolist(), strict=True)),
+        reaching_threshold=None if model.threshold is None else int((application.risk >= model.threshold).sum()),
+        assumed=tuple(finding.phrase for finding in application.about("assumed") if finding.rows[status == 0].any()),
+    )

@@ -7,8 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from prebiopsy._version import __version__
+from prebiopsy.arrays import Ints
 from prebiopsy.cohort import TableSource
-from prebiopsy.cohort.cohort import men
+from prebiopsy.cohort.cohort import Cohort, men
 from prebiopsy.cohort.options import option
 from prebiopsy.cohort.outcome import read_results
 from prebiopsy.errors import InputError, listed
@@ -19,10 +20,11 @@ from prebiopsy.fitting.procedure import Resampler, ThresholdRule
 from prebiopsy.fitting.updating import CHANGES, Change, UpdateProcedure, Updates
 from prebiopsy.model.equations import Logistic
 from prebiopsy.model.format import Model, Parent
+from prebiopsy.model.format import Performance as Reported
 from prebiopsy.model.loading import ModelChoice, as_sources, load_model, model_names, model_paths, parse_model
 from prebiopsy.progress import Progress, silent
 from prebiopsy.regression.logistic import EXACT
-from prebiopsy.studies.applying import ALLOW_INELIGIBLE
+from prebiopsy.studies.applying import ALLOW_INELIGIBLE, Application
 from prebiopsy.studies.assessment import REFERENCE_THRESHOLD, Assessment, assess
 from prebiopsy.studies.inclusion import Inclusion
 from prebiopsy.studies.internal_validation import (
@@ -36,9 +38,9 @@ from prebiopsy.studies.opening import open_cohort
 from prebiopsy.studies.predict import Risk, marked_man
 from prebiopsy.studies.radiomics.images import SAME_RECIPE
 from prebiopsy.studies.result import Result, Run
-from prebiopsy.studies.sample import describing_values
+from prebiopsy.studies.sample import Sample, describing_values
 from prebiopsy.studies.study_file import with_study
-from prebiopsy.studies.updated_model import recalibrated, refit_start, refitted
+from prebiopsy.studies.updated_model import RefitStart, recalibrated, refit_start, refitted
 from prebiopsy.studies.validate import NotApplicable, judged_sample
 
 CHANGE_NAMES: dict[Change, str] = {
@@ -115,75 +117,86 @@ def update(
         raise InputError("update takes exactly one --model.")
     settings, parent = UpdateOptions.parse(options), load_model(sources[0])
     cohort = open_cohort(table, settings, [parent], same_recipe=settings.same_recipe, progress=progress)
-    source = cohort.table
-    results = read_results(cohort, settings, presumed=parent.outcome)
-    try:
-        application, sample = judged_sample(
-            parent, cohort, results, Inclusion(), allow_ineligible=settings.allow_ineligible
-        )
-    except NotApplicable as reason:
-        raise InputError(f"{parent.id} cannot be updated on {source.name}. {reason}") from None
-    patient = numbered_patients(cohort, sample.included)
-    refuse_too_few(sample.flow, sample.event, patient, settings, results.header)
+    application, sample, patient = _local_sample(parent, cohort, settings)
 
-    rows = sample.flow.n
     start = refit_start(parent, {name: column[sample.included] for name, column in application.values.items()})
-    base, wanted = start.equation, None if settings.method == "closed_test" else settings.method
-    columns = np.reshape([term.column(start.values, parent.variables) for term in base.terms], (len(base.terms), rows))
-    procedure = UpdateProcedure(
-        sample.event,
-        application.log_odds[sample.included],
-        base.log_odds(start.values, parent.variables, rows),
-        np.nan_to_num(columns),
-        wanted,
-        settings.alpha,
-    )
-    updates = procedure.updates(np.ones((1, rows)), EXACT)
+    procedure = _procedure(application, sample, start, settings)
+    updates = procedure.updates(np.ones((1, sample.flow.n)), EXACT)
     chosen = int(updates.chosen[0])
-    change = CHANGES[chosen]
-    _refuse_unsound(updates, change, base, parent)
-    if change == "slope" and not wanted and (updates.p[:, 0] < settings.alpha).all():
+    change, log_odds = CHANGES[chosen], updates.log_odds[chosen, 0]
+    _refuse_unsound(updates, change, start.equation, parent)
+    if change == "slope" and settings.method == "closed_test" and (updates.p[:, 0] < settings.alpha).all():
         cohort.note_assumption(
             "The tests favoured a refit, but it did not converge (separation), so the model was recalibrated."
         )
 
-    threshold, log_odds = (settings.threshold or parent.threshold or REFERENCE_THRESHOLD, updates.log_odds[chosen, 0])
     if change == "refit":
         coefficients, parts = refitted(parent, start, procedure.scaling, updates)
-        cohort.assumptions |= dict.fromkeys(note for note in parts["notes"] if note not in parent.notes)
+        for note in parts["notes"]:
+            if note not in parent.notes:
+                cohort.note_assumption(note)
     else:
         coefficients, parts = recalibrated(parent, updates, change)
     new = _new_model(parent, parts, change, settings, sample.flow.n, sample.flow.events)
     marked = marked_man(new, settings.mark)
-    before = assess(
-        sample,
-        procedure.original,
-        threshold,
-        describing_values(cohort, (entry.variable for entry in parent.predictors), sample.included),
-    )
+
+    threshold = settings.threshold or parent.threshold or REFERENCE_THRESHOLD
+    described = describing_values(cohort, (entry.variable for entry in parent.predictors), sample.included)
+    before = assess(sample, procedure.original, threshold, described)
     apparent = evaluate(sample.event, log_odds, threshold)
     resampler = Resampler(
         procedure, sample.event, patient, ThresholdRule("fixed", threshold), settings.seed, settings.jobs, progress
     )
     validation = validate_internally(resampler, settings, log_odds, apparent)
-    reported = [
-        entry if new.threshold else entry.model_copy(update={"sensitivity": None, "specificity": None})
-        for entry in validation.reported(apparent)
-    ]
+    input_paths = (*cohort.table.paths, study, *model_paths(sources))
     return Update(
-        new.model_copy(update={"performance": tuple(reported)}),
-        parent,
-        change,
-        dict(zip(CHANGES, updates.deviance[:, 0].tolist(), strict=True)),
-        dict(zip(CHANGES, updates.p[:, 0].tolist(), strict=False)),
-        coefficients,
-        before,
-        apparent,
-        validation,
-        marked,
-        settings,
-        Run("update", settings, cohort.ledger(), (*source.paths, study, *model_paths(sources)), model_names(sources)),
+        model=_with_performance(new, validation.reported(apparent)),
+        parent=parent,
+        change=change,
+        deviances=dict(zip(CHANGES, updates.deviance[:, 0].tolist(), strict=True)),
+        tests=dict(zip(CHANGES, updates.p[:, 0].tolist(), strict=False)),
+        coefficients=coefficients,
+        before=before,
+        apparent=apparent,
+        validation=validation,
+        marked=marked,
+        options=settings,
+        run=Run("update", settings, cohort.ledger(), input_paths, model_names(sources)),
     )
+
+
+def _local_sample(parent: Model, cohort: Cohort, options: UpdateOptions) -> tuple[Application, Sample, Ints]:
+    """The parent applied to the cohort, the rows to update it on, and their men's numbers."""
+    results = read_results(cohort, options, presumed=parent.outcome)
+    try:
+        application, sample = judged_sample(
+            parent, cohort, results, Inclusion(), allow_ineligible=options.allow_ineligible
+        )
+    except NotApplicable as reason:
+        raise InputError(f"{parent.id} cannot be updated on {cohort.table.name}. {reason}") from None
+    patient = numbered_patients(cohort, sample.included)
+    refuse_too_few(sample.flow, sample.event, patient, options, results.header)
+    return application, sample, patient
+
+
+def _procedure(application: Application, sample: Sample, start: RefitStart, options: UpdateOptions) -> UpdateProcedure:
+    variables, rows = application.model.variables, sample.flow.n
+    columns = [term.column(start.values, variables) for term in start.equation.terms]
+    return UpdateProcedure(
+        event=sample.event,
+        original=application.log_odds[sample.included],
+        base=start.equation.log_odds(start.values, variables, rows),
+        columns=np.nan_to_num(np.reshape(columns, (len(columns), rows))),
+        change=None if options.method == "closed_test" else options.method,
+        alpha=options.alpha,
+    )
+
+
+def _with_performance(model: Model, reported: list[Reported]) -> Model:
+    """A model file gives sensitivity and specificity at its own threshold, so without one it gives neither."""
+    if not model.threshold:
+        reported = [entry.model_copy(update={"sensitivity": None, "specificity": None}) for entry in reported]
+    return model.model_copy(update={"performance": tuple(reported)})
 
 
 def _refuse_unsound(updates: Updates, change: Change, base: Logistic, parent: Model) -> None:

@@ -1,5 +1,6 @@
 """From an update's estimates to the parts of the model file that differ from its parent's."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,7 +27,9 @@ class RefitStart:
 
 def refit_start(model: Model, values: Values) -> RefitStart:
     """The plain equation that a refit starts from: of sub-models, the one for the inputs that most men have."""
-    equation, plain, stand_ins = model.equation, None, {}
+    equation = model.equation
+    plain: Logistic | None = None
+    stand_ins: dict[str, float] = {}
     if isinstance(equation, Logistic):
         plain = equation
     elif isinstance(equation, Submodels):
@@ -90,21 +93,25 @@ def refitted(parent: Model, start: RefitStart, scaling: Scaling, updates: Update
         for entry in parent.inputs
         if entry.name in used or (entry.kind and entry.name in in_rules)
     )
-    dropped = [entry.variable.phrase for entry in parent.predictors if entry.name not in used]
-    averaged = [parent.variables[name].phrase for name in start.stand_ins]
-    required = [
-        entry.variable.phrase for entry in parent.predictors if entry.optional and entry.name in used - optional
-    ]
-    notes = {
-        f"The refit requires {listed(required)}, as no local man shows what an unknown value means.": required,
-        f"The local cohort could not estimate {listed(kept)}; the parent's coefficient stands.": kept,
-        f"The refit is one logistic equation without {listed(dropped)}, which most local men lacked.": dropped,
-        f"In the refit an unknown {listed(averaged, last='or')} counts as the local mean.": averaged,
-    }
     inherited = parent.notes if isinstance(parent.equation, Logistic) else ()
     return coefficients, {
         "equation": Logistic(intercept=intercept.estimate.value, terms=tuple(terms)),
         "inputs": inputs,
         "recalibration": None,
-        "notes": (*inherited, *(note for note, applies in notes.items() if applies)),
+        "notes": (*inherited, *_refit_notes(parent, start, used, optional, kept)),
     }
+
+
+def _refit_notes(
+    parent: Model, start: RefitStart, used: set[str], optional: set[str], kept: list[str]
+) -> Iterator[str]:
+    """How the refit's `used` and `optional` inputs differ from the parent's, and which terms were `kept`."""
+    needed = used - optional
+    if required := [entry.variable.phrase for entry in parent.predictors if entry.optional and entry.name in needed]:
+        yield f"The refit requires {listed(required)}, as no local man shows what an unknown value means."
+    if kept:
+        yield f"The local cohort could not estimate {listed(kept)}; the parent's coefficient stands."
+    if dropped := [entry.variable.phrase for entry in parent.predictors if entry.name not in used]:
+        yield f"The refit is one logistic equation without {listed(dropped)}, which most local men lacked."
+    if averaged := [parent.variables[name].phrase for name in start.stand_ins]:
+        yield f"In the refit an unknown {listed(averaged, last='or')} counts as the local mean."

@@ -115,10 +115,8 @@ def validate(
         except NotApplicable as reason:
             not_validated[each.id] = str(reason)
             continue
-        log_odds, threshold = (
-            application.log_odds[sample.included],
-            settings.threshold or each.threshold or REFERENCE_THRESHOLD,
-        )
+        log_odds = application.log_odds[sample.included]
+        threshold = settings.threshold or each.threshold or REFERENCE_THRESHOLD
         described = describing_values(cohort, (entry.variable for entry in each.predictors), sample.included)
         groups = subgroups(grouping, sample.included, sample.event, log_odds, threshold) if grouping else ()
         validated[each.id] = Validated(
@@ -152,13 +150,8 @@ def judged_sample(
         results.events(model.outcome),
     )
     if not 0 < sample.flow.events < sample.flow.n:
-        first = next(
-            (
-                f" First refused cell: {refusal.where}, {refusal.problem.header}."
-                for refusal in cohort.ledger().refusals
-            ),
-            "",
-        )
+        refusals = cohort.ledger().refusals
+        first = f" First refused cell: {refusals[0].where}, {refusals[0].problem.header}." if refusals else ""
         raise NotApplicable(
             f"It needs men with and without {model.outcome_name}, and {sample.flow.events:,} of the {sample.flow.n:,} "
             f"who remain have it. Excluded: {sample.flow.losses}.{first}"
@@ -173,11 +166,11 @@ def _head_to_head(first: Validated, second: Validated, results: BiopsyResults) -
     event = results.events(first.model.outcome).values[both] == 1
     scores = first.log_odds[both], second.log_odds[both]
     return HeadToHead(
-        first.model.id,
-        second.model.id,
-        len(event),
-        int(event.sum()),
-        auc(event, scores[0]),
-        auc(event, scores[1]),
-        compare_aucs(event, *scores),
+        first=first.model.id,
+        second=second.model.id,
+        n=len(event),
+        events=int(event.sum()),
+        first_auc=auc(event, scores[0]),
+        second_auc=auc(event, scores[1]),
+        first_minus_second=compare_aucs(event, *scores),
     )
