@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from prebiopsy.arrays import Ints
+from prebiopsy.clinical.headers import squashed
 from prebiopsy.clinical.text import is_number
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.cohort import TableSource, read_table
@@ -17,6 +18,7 @@ from prebiopsy.studies.joining import joined, key_columns, matched_rows
 from prebiopsy.studies.radiomics.images import with_features
 
 _IMAGE_FILE = re.compile(r"\.(?:nii|nrrd|mh[ad]|dcm)\b", re.IGNORECASE)
+_IMAGE_HASH = "diagnosticsimageoriginalhash"  # PyRadiomics's, with any prefix
 
 
 def open_cohort(
@@ -46,13 +48,18 @@ def open_cohort(
 
 
 def _shared_images(cohort: Cohort) -> dict[str, Ints]:
-    """Lesions on one image are one man's. A column "T2" or "ADC" may instead hold a score, which links nobody."""
+    """Lesions on one image are one man's.
+
+    A column "T2" or "ADC" may instead hold a score, or one file name for every man's folder. These link nobody.
+    """
     table = cohort.table
     keys = [key for key in table.columns if key.lower() in ("t2", "adc", "dwi", "image")]
     is_manifest = any(key.lower().endswith("mask") for key in table.columns)
-    named = {key: cohort.groups(key) for key in keys}
+    hashes = [key for key in table.columns if "hash" in key.lower() and _IMAGE_HASH in squashed(key)]
+    named = {key: cohort.groups(key) for key in (*keys, *hashes)}
     return {
         key: codes
         for key, (codes, names) in named.items()
-        if any(map(_IMAGE_FILE.search, names)) or (is_manifest and not all(map(is_number, names)))
+        if len(names) > 1
+        and (key in hashes or any(map(_IMAGE_FILE.search, names)) or (is_manifest and not all(map(is_number, names))))
     }

@@ -24,6 +24,7 @@ FOREST = {
     "max_leaf_nodes": 16,
 }
 _CHUNK_CELLS = 2**17
+_NO_VARIANCE = 1e-20  # of z-scores
 
 
 def scaling(values: Floats, training: Bools) -> tuple[Floats, Floats]:
@@ -95,6 +96,8 @@ class Discriminant(_Linear):
         means = groups @ z / sizes[:, :, None]
         within = (z - means[:, event.astype(int)]) * training[:, :, None]
         covariance = within.mT @ within / sizes.sum(axis=1)[:, None, None]
+        # A feature that is constant within each outcome leaves only rounding error, whose inverse would be some 1e32.
+        covariance += np.eye(z.shape[2]) * (np.linalg.diagonal(covariance) < _NO_VARIANCE)[:, None]
         slopes = np.vecdot(np.linalg.pinv(covariance, 1e-8, hermitian=True), (means[:, 1] - means[:, 0])[:, None])
         return np.log(sizes[:, 1] / sizes[:, 0]) - np.vecdot(slopes, means.mean(axis=1)), slopes
 

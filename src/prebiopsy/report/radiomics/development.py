@@ -100,7 +100,8 @@ def opening(result: RadiomicsDevelopment) -> list[Block]:
     learnt, apparent = result.learnt, result.assessment.performance
     first = (
         f"A {learnt.classifier.label} for {result.model.outcome_name} was fitted on {_lesions(result)};"
-        f" {apparent.events:,} had it. It uses {listed((result.labels[index] for index in learnt.features), most=6)}"
+        f" {apparent.events:,}{' of the lesions' * (result.men < apparent.n)} had it."
+        f" It uses {listed((result.labels[index] for index in learnt.features), most=6)}"
     ) + (f", of {counted(len(result.names), 'candidate')}." if learnt.search else ".")
     sentences = [
         first,

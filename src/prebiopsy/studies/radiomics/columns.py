@@ -1,6 +1,8 @@
 """Telling radiomic features from the other columns of a table, and which must never predict."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -18,7 +20,11 @@ _MANIFEST = re.compile(
     r"|(?:t2|adc|dwi|image)_(?:series|b_value|volume_number)|adc_unit|label_channel|same_examination)"
 )
 _IDENTIFYING = {"id", "uid", "mrn", "accession", "unnamed", "index"}
+_JOINED_ID = re.compile(r"[a-z](?:ID|Id)$")
+_TISSUE = re.compile(r"\b(?:cores?\d*|histo(?:log|path)\w*|patholog\w*|prostatectomy|cribriform)\b")
 _FEW_VALUES = 6  # as many as there are grade groups
+_LEAST_IN_SERIES = 10
+_RESTATING_AUC = 0.95
 
 
 def is_feature(header: str) -> bool:
@@ -28,6 +34,18 @@ def is_feature(header: str) -> bool:
     [True, True, False, False]
     """
     return bool(_FEATURE.search(header)) and "diagnostics" not in header.lower()
+
+
+def numbered_series(headers: Iterable[str]) -> list[str]:
+    """Headers such as f1 to f962: ten or more that differ only in a number, and name no tissue or identifier."""
+    series = defaultdict[str, list[str]](list)
+    for header in headers:
+        if (stem := re.sub(r"\d+$", "", header)) != header:
+            series[stem].append(header)
+    long = (
+        members for stem, members in series.items() if len(members) >= _LEAST_IN_SERIES and not barred_by_name(stem)
+    )
+    return [header for members in long for header in members]
 
 
 def manifest_column(name: str) -> str | None:
@@ -43,22 +61,31 @@ def barred_by_name(header: str) -> str | None:
     words = words_of(header)
     if "diagnostics" in words or words[:1] == ("status",):
         return "a record of the extraction"
-    if names_variable(header, PATIENT_ID) or _IDENTIFYING.intersection((*words[:1], *words[-1:])):
+    ends = (*words[:1], *words[-1:])
+    if names_variable(header, PATIENT_ID) or _IDENTIFYING.intersection(ends) or _JOINED_ID.search(header):
         return "an identifier"
-    if grades.outcome_named_by(header) or grades.scale_named_by(header):
+    if grades.outcome_named_by(header) or grades.scale_named_by(header) or _TISSUE.search(" ".join(words)):
         return "a biopsy result"
     return "a column of the manifest" if manifest_column(header) else None
 
 
-def restates_outcome(values: Floats, event: Bools) -> bool:
-    """Whether a column splits the outcomes perfectly and is a code, or is constant in one of them.
+def counts_rows(values: Floats) -> bool:
+    """Whether a column is a running number, which gives the outcome away in a table that was sorted by it."""
+    known = values[~np.isnan(values)]
+    return len(known) >= _LEAST_IN_SERIES and bool((np.diff(np.sort(known)) == 1).all())
 
-    A measurement that merely happens to split a small cohort does neither.
+
+def restates_outcome(values: Floats, event: Bools) -> bool:
+    """Whether a code all but splits the outcomes, or a column splits them and is constant in one.
+
+    A measurement that merely happens to split a small cohort does neither. A copy of the outcome may have a few slips.
     """
     with_outcome, without = (group[~np.isnan(group)] for group in (values[event], values[~event]))
     if not with_outcome.size or not without.size:
         return False
-    if with_outcome.min() <= without.max() and without.min() <= with_outcome.max():
-        return False
-    distinct = len(np.unique(with_outcome)), len(np.unique(without))
-    return min(distinct) == 1 or sum(distinct) <= _FEW_VALUES
+    if len(np.union1d(with_outcome, without)) <= _FEW_VALUES:
+        codes, counts = np.unique_counts(without)
+        somers_d = np.mean(np.sign(with_outcome[:, None] - codes) @ counts) / without.size
+        return bool((1 + abs(somers_d)) / 2 >= _RESTATING_AUC)
+    splits = with_outcome.min() > without.max() or without.min() > with_outcome.max()
+    return bool(splits and min(np.ptp(with_outcome), np.ptp(without)) == 0)

@@ -43,10 +43,10 @@ from prebiopsy.studies.internal_validation import (
     validate_internally,
 )
 from prebiopsy.studies.opening import open_cohort
-from prebiopsy.studies.radiomics.columns import MEAN_ADC, is_feature
+from prebiopsy.studies.radiomics.columns import MEAN_ADC, is_feature, numbered_series
 from prebiopsy.studies.radiomics.images import recipe_for
 from prebiopsy.studies.radiomics.methods import METHODS, RadiomicsMethod
-from prebiopsy.studies.radiomics.pools import Pool, drop_unusable, read_pools
+from prebiopsy.studies.radiomics.pools import Pool, drop_unusable, link_by_other_identifiers, read_pools
 from prebiopsy.studies.result import Result, Run
 from prebiopsy.studies.sample import describing_values
 
@@ -150,6 +150,7 @@ def develop_radiomics(
     method = METHODS[options.method]
     nameable = (Input(name=name, kind="number").variable for name in (*method.features, MEAN_ADC))
     cohort = open_cohort(table, options, others=nameable)
+    link_by_other_identifiers(cohort)
     population = read_population(cohort, options)
     pools, sample, density = read_pools(population, options)
     grouping = read_grouping(cohort, options.centre) if options.centre else None
@@ -266,7 +267,8 @@ def _contender(
     assert own.by_repeat is not None and own.fold is not None
 
     def minus(other: str) -> AucDifference:
-        return mean_over_folds(own.fold_aucs - crossed[other].fold_aucs, options.folds)
+        found = mean_over_folds(own.fold_aucs - crossed[other].fold_aucs, options.folds)
+        return replace(found, difference=found.difference.within(-1, 1))
 
     return Contender(
         label,
@@ -290,13 +292,14 @@ def _associations(pool: Pool, lesions: Lesions) -> tuple[Association, ...]:
 
 def _ledger(cohort: Cohort, model: Model) -> Ledger:
     """Of a thousand features, the table of columns lists those in the model and those with refused cells."""
-    ledger = cohort.ledger()
+    ledger, headers = cohort.ledger(), cohort.table.columns
+    features = {*filter(is_feature, headers), *numbered_series(headers)}
     listed = [
         match
         for match in ledger.matches
-        if not is_feature(match.header) or match.variable in model.variables or match.refused
+        if match.header not in features or match.variable in model.variables or match.refused
     ]
-    unused = tuple(key for key in ledger.unused if not is_feature(key))
+    unused = tuple(key for key in ledger.unused if key not in features)
     notes = [
         f"Another {hidden:,} columns of features were read." for hidden in [len(ledger.matches) - len(listed)] if hidden
     ]

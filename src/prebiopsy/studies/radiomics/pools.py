@@ -1,5 +1,6 @@
 """The features that each method may use, and the lesions that have them all."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -22,11 +23,21 @@ from prebiopsy.studies.develop_sample import LEAST_KNOWN, Population, input_find
 from prebiopsy.studies.extraction.provenance import DIAGNOSTICS, OK, RECIPE, STATUS, Provenance, provenance_of
 from prebiopsy.studies.formulas import split_list
 from prebiopsy.studies.joining import cells_at, matched_rows
-from prebiopsy.studies.radiomics.columns import MEAN_ADC, barred_by_name, is_feature, manifest_column, restates_outcome
+from prebiopsy.studies.radiomics.columns import (
+    MEAN_ADC,
+    barred_by_name,
+    counts_rows,
+    is_feature,
+    manifest_column,
+    numbered_series,
+    restates_outcome,
+)
 from prebiopsy.studies.radiomics.methods import METHODS, RadiomicsMethod
 from prebiopsy.studies.sample import Sample
 
 MAX_FEATURES, MAX_LESIONS = 20_000, 10_000
+_NOT_A_MAN = re.compile(r"lesion|finding|roi|reader|radiologist|cent(?:er|re)|site|scanner|index", re.IGNORECASE)
+_MOST_ROWS_PER_MAN = 5  # on average
 
 
 @dataclass
@@ -97,6 +108,20 @@ def read_pools(population: Population, options: DevelopOptions) -> tuple[list[Po
     return pools, sample, density.values[sample.included] if compared else None
 
 
+def link_by_other_identifiers(cohort: Cohort) -> None:
+    """Where no header plainly names the man, one such as "ProxID" that repeats in a few rows is taken for his."""
+    if cohort.key_of(PATIENT_ID) is not None:
+        return
+    for key in cohort.table.columns:
+        if barred_by_name(key) == "an identifier" and key not in cohort.links and not _NOT_A_MAN.search(key):
+            codes, names = cohort.groups(key)
+            if (known := (codes >= 0).sum()) > len(names) >= known / _MOST_ROWS_PER_MAN:
+                cohort.links[key] = codes
+                cohort.assumptions[
+                    f"Rows with the same {quoted(key)} are taken to be one man's (--column patient_id=HEADER)."
+                ] = None
+
+
 def drop_unusable(pool: Pool, sample: Sample, cohort: Cohort) -> None:
     """Leave out what has gaps or gives the outcome away, and say so."""
     for name, values in zip(list(pool.terms), pool.values(sample.included).T, strict=True):
@@ -104,6 +129,10 @@ def drop_unusable(pool: Pool, sample: Sample, cohort: Cohort) -> None:
             if name in pool.required:
                 raise InputError(f"{quoted(name)} restates the outcome, so it cannot predict it. Leave it out.")
             pool.leave_out(name, "restating the outcome")
+        elif name in pool.columns and name not in VARIABLES and counts_rows(pool.columns[name].values):
+            if name in pool.required:
+                raise InputError(f"{quoted(name)} only numbers the rows, so it cannot be a predictor. Leave it out.")
+            pool.leave_out(name, "numbering the rows")
         elif np.isnan(values).any():
             if name in pool.required:
                 raise InputError(
@@ -117,6 +146,7 @@ def drop_unusable(pool: Pool, sample: Sample, cohort: Cohort) -> None:
         raise InputError(
             f"No candidate of {pool.method.name} is left that varies and is known for every lesion analysed. Left out:"
             f" {listed(f'{len(names):,} as {reason}' for reason, names in pool.left_out.items()) or 'none'}."
+            " Nothing is imputed, so measure the lesions with gaps again, or remove their rows."
         )
 
 
@@ -146,16 +176,13 @@ def _pool(method: RadiomicsMethod, population: Population, own: Cohort, predicto
     for name in method.features:
         pool.add_feature(_published_feature(pool, cohort, name), required=True)
     if not method.features:
-        if not (keys := [key for key in table.columns if is_feature(key) and key != population.outcome_key]):
-            raise InputError(
-                f"{table.name} has no column named like a radiomic feature, such as T2-original_glcm_Contrast. Give the"
-                ' table that extract or PyRadiomics wrote, or name the pool, as in --predictors "age,psa,feature_*".'
-            )
-        if key := own.chosen.get(MEAN_ADC) or table.find(MEAN_ADC):
+        if own.chosen.get(MEAN_ADC) or table.find(MEAN_ADC):
             pool.add_feature(MEAN_ADC, required=False)
+        elif key := table.find("adc_mean"):
+            pool.add_feature(key, required=False)
         else:
             pool.leave_out("mean ADC", "absent or often unknown")
-        for key in keys:
+        for key in _all_features(pool, population):
             pool.add_feature(key, required=False)
     elif pool.provenance and pool.provenance.name != method.recipe:
         cohort.assumptions[
@@ -163,6 +190,28 @@ def _pool(method: RadiomicsMethod, population: Population, own: Cohort, predicto
             " they are not the paper's."
         ] = None
     return pool
+
+
+def _all_features(pool: Pool, population: Population) -> list[str]:
+    """No other column is taken unasked, since one that was recorded after the biopsy would flatter the model."""
+    table, cohort = pool.cohort.table, population.cohort
+    taken = {population.outcome_key, *cohort.links, *cohort.chosen.values()}
+    if keys := [key for key in table.columns if is_feature(key) and key != population.outcome_key]:
+        return keys
+    if not (keys := [key for key in numbered_series(table.columns) if key not in taken]):
+        raise InputError(
+            f"{table.name} has no columns named like radiomic features, such as T2-original_glcm_Contrast or f1 to f99."
+            ' Give the table that extract or PyRadiomics wrote, or name the pool, as in --predictors "age,psa,tex_*".'
+        )
+    cohort.assumptions[
+        f"The {len(keys):,} numbered columns {quoted(keys[0])} to {quoted(keys[-1])} are taken to be the features"
+        " (--predictors)."
+    ] = None
+    taken |= {*keys, *pool.terms, table.find(MEAN_ADC) or ""}
+    for key in table.columns:
+        if key not in taken and not barred_by_name(key) and not known_variable(key):
+            pool.leave_out(key, "not among the numbered columns")
+    return keys
 
 
 def _published_feature(pool: Pool, cohort: Cohort, name: str) -> str:
@@ -176,7 +225,8 @@ def _published_feature(pool: Pool, cohort: Cohort, name: str) -> str:
         return key
     raise InputError(
         f"{own.table.name} has no column {quoted(name)}, which {method.name} needs. Make the table with `prebiopsy"
-        f' extract --recipe {method.recipe}`, or name the column with --column "{name}=HEADER".'
+        f' extract --recipe {method.recipe}`, name the column with --column "{name}=HEADER", or give other'
+        " inputs with --predictors."
     )
 
 
@@ -222,9 +272,11 @@ def _add_named(pool: Pool, population: Population, text: str) -> None:
 
 
 def _unmeasured(pool: Pool) -> Bools:
-    """Rows that the table's recipe did not measure, or that lack most features."""
+    """Rows that the table's recipe did not measure, or that lack most features. A near-empty column is no guide."""
     table = pool.cohort.table
     unknown = [np.isnan(column.values) for name, column in pool.columns.items() if name not in VARIABLES]
+    best = max((np.mean(~gaps) for gaps in unknown), default=0)
+    unknown = [gaps for gaps in unknown if np.mean(~gaps) >= best / 2]
     lacking: Bools = np.mean(unknown, axis=0) > 0.5 if unknown else np.zeros(len(table), bool)
     if pool.provenance:
         lacking |= np.array([not text for text in table.texts(table.key(RECIPE))])
