@@ -42,6 +42,10 @@ class Candidates:
         return [name for predictor in self.predictors for name in predictor.term_names]
 
     @property
+    def has_splines(self) -> bool:
+        return any(predictor.knot_count for predictor in self.predictors)
+
+    @property
     def rows(self) -> int:
         return len(next(iter(self.values.values())))
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from prebiopsy.cohort.ledger import Ledger
 from prebiopsy.errors import listed
-from prebiopsy.model.format import Model
+from prebiopsy.model.format import Model, Performance
 from prebiopsy.report.document import Block, Bullets, Heading, Paragraph, Table
 from prebiopsy.report.equation import equation_text
 from prebiopsy.report.wording import NONE, one_decimal_percent, risk_percent, significant, threshold_percent
@@ -25,22 +25,7 @@ def prediction(result: Prediction) -> list[Block]:
         for risk in given
     ]
     blocks: list[Block] = [Table("", ("Model", "Risk", "Of", "Threshold"), rows)] if rows else []
-    for risk in given:
-        changes = sorted(
-            risk.contributions, key=lambda change: -max(change.odds_ratio, 1 / (change.odds_ratio or 1e-300))
-        )
-        rows = [
-            (change.label, change.value, f"× {significant(change.odds_ratio, 2)}", change.reference)
-            for change in changes
-        ]
-        blocks.append(
-            Table(
-                f"{risk.model.display_name}: what each input does",
-                ("Input", "His value", "Odds", "Compared with"),
-                rows,
-                " ".join(risk.notes),
-            )
-        )
+    blocks += map(_contributions, given)
     if others := [
         (risk.model.display_name, " ".join(risk.notes)) for risk in result.models.values() if risk.status != "ok"
     ]:
@@ -53,6 +38,16 @@ def prediction(result: Prediction) -> list[Block]:
     )
     hints = [*result.derived, *([f"To supply what is missing: {' '.join(options)}"] if options else [])]
     return [*blocks, *map(Paragraph, hints), Paragraph("A research tool, not a medical device.")]
+
+
+def _contributions(risk: Risk) -> Table:
+    """The strongest first, whichever way it points."""
+    changes = sorted(risk.contributions, key=lambda change: -max(change.odds_ratio, 1 / (change.odds_ratio or 1e-300)))
+    rows = [
+        (change.label, change.value, f"× {significant(change.odds_ratio, 2)}", change.reference) for change in changes
+    ]
+    header = ("Input", "His value", "Odds", "Compared with")
+    return Table(f"{risk.model.display_name}: what each input does", header, rows, " ".join(risk.notes))
 
 
 def _to_supply(risk: Risk) -> list[str]:
@@ -122,21 +117,6 @@ def model_facts(model: Model) -> list[tuple[str, str]]:
     def inputs(optional: bool) -> str:
         return ", ".join(entry.variable.heading for entry in model.predictors if entry.optional == optional)
 
-    published = [
-        f"{entry.setting}: "
-        + ", ".join(
-            f"{name} {show(value)}"
-            for name, value, show in (
-                ("men", entry.men, "{:,}".format),
-                ("cancers", entry.events, "{:,}".format),
-                ("AUC", entry.auc, significant),
-                ("sensitivity", entry.sensitivity, one_decimal_percent),
-                ("specificity", entry.specificity, one_decimal_percent),
-            )
-            if value is not None
-        )
-        for entry in model.performance
-    ]
     facts = {
         "Predicts": model.outcome_name,
         "Source": model.citation,
@@ -147,11 +127,23 @@ def model_facts(model: Model) -> list[tuple[str, str]]:
         "Imaging recipe": f"{model.recipe.name} ({model.recipe.fingerprint})" if model.recipe else "",
         "Can also use": inputs(True),
         "Threshold": threshold_percent(model.threshold) if model.threshold else "none suggested",
-        "Reported performance": "; ".join(published) or "none recorded",
+        "Reported performance": "; ".join(map(_reported, model.performance)) or "none recorded",
         "Verification": model.verification or ("Second-hand." if model.second_hand else "none recorded"),
         "Notes": " ".join(model.notes),
     }
     return [(name, text) for name, text in facts.items() if text]
+
+
+def _reported(entry: Performance) -> str:
+    figures = (
+        ("men", entry.men, "{:,}".format),
+        ("cancers", entry.events, "{:,}".format),
+        ("AUC", entry.auc, significant),
+        ("sensitivity", entry.sensitivity, one_decimal_percent),
+        ("specificity", entry.specificity, one_decimal_percent),
+    )
+    given = ", ".join(f"{name} {show(value)}" for name, value, show in figures if value is not None)
+    return f"{entry.setting}: {given}"
 
 
 def description(model: Model) -> list[Block]:
@@ -173,8 +165,8 @@ def ledger_in_full(ledger: Ledger) -> list[Block]:
         if rest := sum(len(refusal.rows) for refusal in ledger.refusals[_MOST_REFUSALS:]):
             lines.append(f"And {rest:,} more cells.")
         advice = (
-            'Correct them in the table, or say how to read one, as in --recode "PSA:<0.1=0.1" or --recode'
-            ' "Volume:0=unknown".'
+            'Correct them in the table, or say how to read one, as in --recode "PSA:<0.1=0.1"'
+            ' or --recode "Volume:0=unknown".'
         )
         blocks += [Heading("Refused cells"), Bullets(lines), Paragraph(advice)]
     return blocks

@@ -7,11 +7,14 @@ from prebiopsy.model.terms import Term
 
 
 def equation_text(model: Model) -> str:
-    equation, score = model.equation, "S"
+    equation = model.equation
     if isinstance(equation, Classifier):
         lines = _classifier(equation, model)
+    elif isinstance(equation, Logistic):
+        lines = _sum("S", equation, model)
     else:
-        lines = _sum("S", equation, model) if isinstance(equation, Logistic) else _submodels(equation, model)
+        lines = _submodels(equation, model)
+    score = "S"
     if model.recalibration:
         score = f"({_number(model.recalibration.intercept)} {_signed(model.recalibration.slope)} × S)"
     lines += ["", f"Risk of {model.outcome_name} = 1 / (1 + exp(−{score}))", ""]
@@ -29,8 +32,8 @@ def equation_text(model: Model) -> str:
     lines += [f"Knots k1…kn of {name}: {', '.join(map(_number, knots))}." for name, knots in splines.items()]
     if splines:
         lines.append(
-            "x with j primes is (c(kj) − c(kn−1) × (kn − kj) / (kn − kn−1) + c(kn) × (kn−1 − kj) / (kn − kn−1)) / (kn −"
-            " k1)², where c(k) = max(x − k, 0)³."
+            "x with j primes is (c(kj) − c(kn−1) × (kn − kj) / (kn − kn−1) + c(kn) × (kn−1 − kj) / (kn − kn−1))"
+            " / (kn − k1)², where c(k) = max(x − k, 0)³."
         )
     return "\n".join(lines).rstrip()
 
@@ -98,4 +101,6 @@ def _submodels(equation: Submodels, model: Model) -> list[str]:
                 f"    {name}: mean {_number(normal.intercept)} {_signed(normal.slope)} × {given}, SD"
                 f" {_number(normal.sd)}"
             )
-    return [*lines, *["S = H − ln(1 + exp(L))"] * bool(equation.low_grade)]
+    if equation.low_grade:
+        lines.append("S = H − ln(1 + exp(L))")
+    return lines

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from prebiopsy.cohort.ledger import Ledger
 from prebiopsy.errors import InputError
 from prebiopsy.evaluation.performance import Performance
-from prebiopsy.evaluation.thresholds import RATES
 from prebiopsy.files import PathLike, replacing
 from prebiopsy.fitting.inference import Coefficient
 from prebiopsy.fitting.scoring import Resampled
 from prebiopsy.model.format import Model
 from prebiopsy.model.nomogram import NotDrawable, nomogram
 from prebiopsy.report import plots, tables
-from prebiopsy.report.document import Block, Figure, Paragraph, Table
+from prebiopsy.report.document import Block, Callout, Figure, Paragraph, Table
 from prebiopsy.report.drawing import picture
 from prebiopsy.report.equation import equation_text
 from prebiopsy.report.nomogram_figure import nomogram_figure
@@ -43,7 +43,10 @@ def nomogram_block(model: Model, marked: Risk | None) -> Figure:
             f"{model.title} has {len(scales.axes)} axes, and a nomogram of more than {_MOST_AXES} cannot be read."
         )
     caption = "Nomogram. Read each value's points from the top scale, add them up, and read the risk below the total."
-    caption = " ".join(filter(None, [caption, scales.remark, "The dots are one man, with his points." * bool(marked)]))
+    if scales.remark:
+        caption += f" {scales.remark}"
+    if marked:
+        caption += " The dots are one man, with his points."
     return Figure(
         "nomogram",
         caption,
@@ -77,41 +80,40 @@ def the_model(model: Model, marked: Risk | None) -> list[Block]:
 def odds_ratio_cells(coefficient: Coefficient | None) -> tuple[str, str]:
     if coefficient is None:
         return NONE, ""
-    ratio = coefficient.estimate.exp()
     digits = 3 if abs(coefficient.estimate.value) < 0.05 else 2
-    return with_interval(
-        ratio, lambda value: decimal(value, digits) if 0.095 < value < 1000 else significant(value, 2)
-    ), p_value(coefficient.p)
+
+    def show(ratio: float) -> str:
+        return decimal(ratio, digits) if 0.095 < ratio < 1000 else significant(ratio, 2)
+
+    return with_interval(coefficient.estimate.exp(), show), p_value(coefficient.p)
+
+
+def _measure_cell(scheme: Performance | Resampled, name: str) -> str:
+    show = three_decimals if name in ("auc", "brier") else decimal
+    estimate = getattr(scheme.measures, name)
+    spread = _spread(scheme, name)
+    return with_interval(estimate, show) if math.isnan(spread) else f"{show(estimate.value)} ± {show(spread)}"
+
+
+def _rate_cell(scheme: Performance | Resampled, name: str) -> str:
+    rate = scheme.rates[name] if isinstance(scheme, Resampled) else scheme.at_threshold.rate(name)
+    spread = _spread(scheme, name)
+    if math.isnan(spread):
+        return with_interval(rate, percent)
+    return f"{percent(rate.value)} ± {percent(round(spread, 2))}"
+
+
+def _spread(scheme: Performance | Resampled, name: str) -> float:
+    """The SD between resamples; NaN if there is none."""
+    return scheme.standard_deviations.get(name, math.nan) if isinstance(scheme, Resampled) else math.nan
 
 
 def validation_table(columns: Sequence[tuple[str, Performance | Resampled]], threshold: str) -> Table:
-    def cell(scheme: Performance | Resampled, name: str) -> str:
-        show = percent if name in RATES else three_decimals if name in ("auc", "brier") else decimal
-        if isinstance(scheme, Performance):
-            return with_interval(
-                scheme.at_threshold.rate(name) if name in RATES else getattr(scheme.measures, name), show
-            )
-        estimate = scheme.rates[name] if name in RATES else getattr(scheme.measures, name)
-        spread = scheme.standard_deviations.get(name)
-        return (
-            with_interval(estimate, show)
-            if spread is None or math.isnan(spread)
-            else f"{show(estimate.value)} ± {percent(round(spread, 2)) if name in RATES else show(spread)}"
-        )
-
-    rows = [
-        (label, *(cell(scheme, name) for _, scheme in columns))
-        for name, label in (tables.MEASURE_LABELS | tables.RATE_LABELS).items()
-    ]
-    rows.append(
-        (
-            "Failed resamples",
-            *(
-                f"{scheme.failed:,} of {scheme.resamples:,}" if isinstance(scheme, Resampled) else ""
-                for _, scheme in columns
-            ),
-        )
-    )
+    schemes = [scheme for _, scheme in columns]
+    rows = [(label, *(_measure_cell(each, name) for each in schemes)) for name, label in tables.MEASURE_LABELS.items()]
+    rows += [(label, *(_rate_cell(each, name) for each in schemes)) for name, label in tables.RATE_LABELS.items()]
+    failures = [f"{each.failed:,} of {each.resamples:,}" if isinstance(each, Resampled) else "" for each in schemes]
+    rows.append(("Failed resamples", *failures))
     note = (
         f"Sensitivity to accuracy are for cancer, at {threshold}. Brackets hold 95% CIs; the optimism-corrected ones"
         " are the apparent intervals shifted by the optimism. ± is the SD between resamples (for cross-validated"
@@ -161,6 +163,12 @@ def failure_warnings(validation: InternalValidation) -> list[str]:
     ]
 
 
+def cautions(own: Sequence[str], validation: InternalValidation, ledger: Ledger) -> list[Block]:
+    """A report's own warnings, then those of its resampling and its assumptions; nothing if there are none."""
+    warnings = [*own, *failure_warnings(validation), *ledger.assumptions]
+    return [Callout("Before you rely on it", warnings, "warning")] if warnings else []
+
+
 def resampling_methods(validation: InternalValidation, options: ResamplingOptions, steps: str) -> str:
     if not validation.schemes:
         return "There was no internal validation."
@@ -168,10 +176,10 @@ def resampling_methods(validation: InternalValidation, options: ResamplingOption
         f"{scheme.method} ({scheme.failed:,} fits failed and were left out)" if scheme.failed else scheme.method
         for scheme in validation.schemes.values()
     )
-    folds = " Cross-validated AUC and rates are means over folds; calibration was pooled within each repeat." * bool(
-        validation.cross_validation
-    )
-    return (
+    text = (
         f"Internal validation was by {schemes}, with seed {options.seed}. Each resample repeated {steps}, and kept rows"
-        f" with the same patient identifier together.{folds}"
+        " with the same patient identifier together."
     )
+    if validation.cross_validation:
+        text += " Cross-validated AUC and rates are means over folds; calibration was pooled within each repeat."
+    return text

@@ -12,6 +12,7 @@ from prebiopsy.report import brief, diagrams, plots, tables
 from prebiopsy.report.document import Block, Bullets, Figure, Heading, Paragraph, Table
 from prebiopsy.report.wording import counted, decimal, interval, percent, threshold_percent
 from prebiopsy.studies.assessment import Assessment, Subgroup
+from prebiopsy.studies.sample import Sample
 
 _MOST_REFUSALS = 30
 
@@ -22,6 +23,14 @@ EVALUATION_METHODS = (
     "regression on a restricted cubic spline of the log odds. Net benefit is true positives less false positives "
     "weighted by the odds of the threshold, per man. Intervals are 95% and tests two-sided."
 )
+
+
+def subtitle(ledger: Ledger) -> str:
+    return f"{ledger.source}, {ledger.rows:,} rows"
+
+
+def exclusions(sample: Sample) -> Bullets:
+    return Bullets([f"Excluded: {sample.flow.losses}.", *sample.caveats])
 
 
 def patients(name: str, assessment: Assessment, event_name: str, counted: str = "men") -> list[Block]:
@@ -99,20 +108,23 @@ def data_handling(ledger: Ledger) -> list[Block]:
 
 def calibration_sentence(performance: Performance, measures: Measures) -> str:
     ratio, slope = measures.observed_to_expected, measures.calibration_slope
-    level = "too low" if ratio.low > 1 else "too high" if ratio.high < 1 else "not clearly too high or too low"
+    if ratio.low > 1:
+        level, link = "too low", "Around that level they"
+    elif ratio.high < 1:
+        level, link = "too high", "Around that level they"
+    else:
+        level, link = "not clearly too high or too low", "But they"
     text = (
         f"Risks were {level} on average: {percent(performance.mean_risk)} predicted,"
         f" {percent(performance.events / performance.n)} observed."
     )
-    if slope.high < 1 or slope.low > 1:
-        spread = (
-            "too extreme, the low ones too low and the high ones too high" if slope.high < 1 else "too close together"
-        )
-        return (
-            f"{text} {'Around that level they' if 'not' not in level else 'But they'} were {spread} (calibration slope"
-            f" {decimal(slope.value)})."
-        )
-    return text
+    if slope.high < 1:
+        spread = "too extreme, the low ones too low and the high ones too high"
+    elif slope.low > 1:
+        spread = "too close together"
+    else:
+        return text
+    return f"{text} {link} were {spread} (calibration slope {decimal(slope.value)})."
 
 
 def cost_sentence(decisions: Decisions, opening: str) -> str:

@@ -25,52 +25,50 @@ from prebiopsy.studies.update import CHANGE_NAMES, Update
 
 
 def _after(result: Update) -> tuple[str, Performance]:
-    return (
-        ("cross-validated", result.validation.held_out) if result.validation.held_out else ("apparent", result.apparent)
-    )
+    if result.validation.held_out:
+        return "cross-validated", result.validation.held_out
+    return "apparent", result.apparent
 
 
 def opening(result: Update) -> list[Block]:
-    before, (basis, after) = result.before.performance, _after(result)
+    before = result.before.performance
+    basis, after = _after(result)
     chosen = "Closed testing chose" if result.options.method == "closed_test" else "As requested, it was given"
     crossed = result.validation.schemes.get("Cross-validated")
-    old, new = before.measures, crossed.measures if crossed else after.measures
+    old = before.measures
+    new = crossed.measures if crossed else after.measures
     sentences = [
         (
             f"{result.parent.display_name} was updated on {men(before.n)}, {before.events:,} of whom had"
             f" {result.model.outcome_name}. {chosen} {CHANGE_NAMES[result.change]}."
         ),
         (
-            f"Before and after ({'cross-validated' if crossed else basis}): observed/expected"
-            f" {decimal(old.observed_to_expected.value)} and {decimal(new.observed_to_expected.value)}, calibration"
-            f" slope {decimal(old.calibration_slope.value)} and {decimal(new.calibration_slope.value)}, Brier score"
-            f" {three_decimals(old.brier.value)} and {three_decimals(new.brier.value)}, AUC {decimal(old.auc.value)}"
-            f" and {decimal(new.auc.value)}."
+            f"Before and after ({'cross-validated' if crossed else basis}): "
+            f"observed/expected {decimal(old.observed_to_expected.value)} and {decimal(new.observed_to_expected.value)}"
+            f", calibration slope {decimal(old.calibration_slope.value)} and {decimal(new.calibration_slope.value)}"
+            f", Brier score {three_decimals(old.brier.value)} and {three_decimals(new.brier.value)}"
+            f", AUC {decimal(old.auc.value)} and {decimal(new.auc.value)}."
         ),
         sections.cost_sentence(before.at_threshold, "Before, at a threshold of"),
         sections.cost_sentence(after.at_threshold, f"After ({basis}), at"),
     ]
-    few = f"With fewer than {ENOUGH_EVENTS} men with the outcome or without it, the update is itself uncertain."
-    warnings = {
-        few: not result.before.enough_events,
-        "By the Brier score the update did not help in cross-validation. Consider keeping the original.": (
-            result.change != "none" and new.brier.value >= old.brier.value
-        ),
-    }
-    agreement = crossed.chosen[result.change] if crossed else 1.0
-    unstable = (
-        f"Closed testing made the same choice in only {percent(agreement)} of the folds, and the cross-validated"
-        " figures mix its choices. To judge one change, fix it with --method."
-    )
-    warnings[unstable] = agreement < 0.8
-    found = [
-        *(text for text, applies in warnings.items() if applies),
-        *fitted.failure_warnings(result.validation),
-        *result.run.ledger.assumptions,
-    ]
+    warnings = []
+    if not result.before.enough_events:
+        warnings.append(
+            f"With fewer than {ENOUGH_EVENTS} men with the outcome or without it, the update is itself uncertain."
+        )
+    if result.change != "none" and new.brier.value >= old.brier.value:
+        warnings.append(
+            "By the Brier score the update did not help in cross-validation. Consider keeping the original."
+        )
+    if crossed and (agreement := crossed.chosen[result.change]) < 0.8:
+        warnings.append(
+            f"Closed testing made the same choice in only {percent(agreement)} of the folds, "
+            "and the cross-validated figures mix its choices. To judge one change, fix it with --method."
+        )
     return [
         Callout(result.model.display_name, sentences),
-        *([Callout("Before you rely on it", found, "warning")] if found else []),
+        *fitted.cautions(warnings, result.validation, result.run.ledger),
     ]
 
 
@@ -85,12 +83,13 @@ def performance_table(result: Update) -> Table:
 
 
 def summary(result: Update) -> list[Block]:
-    sample = result.before.sample
-    return [*opening(result), Bullets([f"Excluded: {sample.flow.losses}.", *sample.caveats]), performance_table(result)]
+    return [*opening(result), sections.exclusions(result.before.sample), performance_table(result)]
 
 
 def document(result: Update) -> Document:
-    before, (basis, after), model = result.before.performance, _after(result), result.model
+    before, model = result.before.performance, result.model
+    basis, after = _after(result)
+    plotted = "apparent" if basis == "apparent" else f"mean {basis}"
     curves = {f"After, {basis}": after.decision_curve, "Before": before.decision_curve}
     blocks = [
         *opening(result),
@@ -99,7 +98,7 @@ def document(result: Update) -> Document:
         Figure("calibration-before", "Calibration before the update.", partial(plots.calibration, before)),
         Figure(
             "calibration-after",
-            f"Calibration after the update, of each man's {'mean ' * (basis != 'apparent')}{basis} risk.",
+            f"Calibration after the update, of each man's {plotted} risk.",
             partial(plots.calibration, after),
         ),
         sections.decision_figure("", curves, after.at_threshold.threshold),
@@ -123,9 +122,7 @@ def document(result: Update) -> Document:
         *map(Paragraph, _methods(result)),
         tripod_table(validated=bool(result.validation.schemes), sized=False, updated=True),
     ]
-    return Document(
-        f"Update: {result.parent.display_name}", f"{result.run.ledger.source}, {result.run.ledger.rows:,} rows", blocks
-    )
+    return Document(f"Update: {result.parent.display_name}", sections.subtitle(result.run.ledger), blocks)
 
 
 def _choice(result: Update) -> list[Block]:

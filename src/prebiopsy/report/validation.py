@@ -3,6 +3,8 @@
 from functools import partial
 
 from prebiopsy.cohort.cohort import men
+from prebiopsy.evaluation.performance import Performance
+from prebiopsy.evaluation.thresholds import Decisions
 from prebiopsy.model.format import Model
 from prebiopsy.report import brief, plots, sections, tables
 from prebiopsy.report.document import Block, Bullets, Callout, Document, Figure, Heading, Paragraph, Table
@@ -22,44 +24,50 @@ from prebiopsy.studies.validate import Validated, Validation
 
 def findings(model: Model, assessment: Assessment) -> list[str]:
     """How a model did against its source, what its threshold would have cost, and whether the data can tell."""
-    performance, area = assessment.performance, assessment.performance.measures.auc
-    first = (
+    performance = assessment.performance
+    sentences = [
+        _discrimination(model, performance),
+        sections.calibration_sentence(performance, performance.measures),
+        _cost(model, performance.at_threshold),
+    ]
+    rule = f"at least {ENOUGH_EVENTS} men with the outcome and {ENOUGH_EVENTS} without"
+    if assessment.enough_events:
+        sentences.append(f"There were enough events to tell: {rule}.")
+    else:
+        sentences.append(f"There were too few events for a firm conclusion, which takes {rule}.")
+    if model.second_hand:
+        sentences.append("Its coefficients are second-hand and have not been checked against its paper.")
+    return sentences
+
+
+def _discrimination(model: Model, performance: Performance) -> str:
+    area = performance.measures.auc
+    text = (
         f"Of {men(performance.n)} analysed, {performance.events:,} had {model.outcome_name}. "
         f"The AUC was {decimal(area.value)} (95% CI {interval(area)})"
     )
-    if reported := next((entry for entry in model.performance if entry.auc), None):
-        assert reported.auc
-        relation = (
-            "lower than"
-            if area.high < reported.auc
-            else "higher than"
-            if area.low > reported.auc
-            else "compatible with"
-        )
-        first += f", {relation} the {significant(reported.auc)} that its source reports ({reported.setting})."
+    published = [(entry.auc, entry.setting) for entry in model.performance if entry.auc]
+    if not published:
+        return f"{text}; no published AUC is recorded to compare it with."
+    reported, setting = published[0]
+    if area.high < reported:
+        relation = "lower than"
+    elif area.low > reported:
+        relation = "higher than"
     else:
-        first += "; no published AUC is recorded to compare it with."
+        relation = "compatible with"
+    return f"{text}, {relation} the {significant(reported)} that its source reports ({setting})."
 
-    threshold = performance.at_threshold.threshold
-    opening = (
-        "At its threshold of"
-        if threshold == model.threshold
-        else "At a threshold of"
-        if model.threshold
-        else "Its source suggests no threshold. At"
-    )
-    cost = sections.cost_sentence(performance.at_threshold, opening)
-    missed = next((1 - entry.sensitivity for entry in model.performance if entry.sensitivity), None)
-    if missed is not None and threshold == model.threshold:
-        cost += f" Its source reports missing {percent(missed)} of cancers."
-    rule = f"at least {ENOUGH_EVENTS} men with the outcome and {ENOUGH_EVENTS} without"
-    size = (
-        f"There were enough events to tell: {rule}."
-        if assessment.enough_events
-        else f"There were too few events for a firm conclusion, which takes {rule}."
-    )
-    provenance = ["Its coefficients are second-hand and have not been checked against its paper."] * model.second_hand
-    return [first, sections.calibration_sentence(performance, performance.measures), cost, size, *provenance]
+
+def _cost(model: Model, decisions: Decisions) -> str:
+    if not model.threshold:
+        return sections.cost_sentence(decisions, "Its source suggests no threshold. At")
+    if decisions.threshold != model.threshold:
+        return sections.cost_sentence(decisions, "At a threshold of")
+    text = sections.cost_sentence(decisions, "At its threshold of")
+    if sensitivity := next((entry.sensitivity for entry in model.performance if entry.sensitivity), None):
+        text += f" Its source reports missing {percent(1 - sensitivity)} of cancers."
+    return text
 
 
 def opening(result: Validation) -> list[Block]:
@@ -92,7 +100,7 @@ def document(result: Validation) -> Document:
     title = (
         f"Validation of {len(result.models)} biopsy-risk models" if len(result.models) > 1 else f"Validation: {only}"
     )
-    return Document(title, f"{result.run.ledger.source}, {result.run.ledger.rows:,} rows", blocks)
+    return Document(title, sections.subtitle(result.run.ledger), blocks)
 
 
 def _overall_sentence(result: Validation) -> str:
@@ -108,6 +116,7 @@ def _overview(result: Validation) -> Table:
     for validated in result.models.values():
         performance = validated.assessment.performance
         decisions, measures = performance.at_threshold, performance.measures
+        footnote_mark = "" if validated.model.threshold or result.options.threshold else "*"
         rows.append(
             (
                 validated.model.display_name,
@@ -116,8 +125,7 @@ def _overview(result: Validation) -> Table:
                 with_interval(measures.auc),
                 decimal(measures.observed_to_expected.value),
                 decimal(measures.calibration_slope.value),
-                threshold_percent(decisions.threshold)
-                + "*" * (not validated.model.threshold and not result.options.threshold),
+                threshold_percent(decisions.threshold) + footnote_mark,
                 percent(decisions.biopsies_avoided.value),
                 f"{decisions.false_negative:,} ({percent(decisions.cancers_missed.value)})",
             )
@@ -139,7 +147,9 @@ def _overview(result: Validation) -> Table:
 
 def _model_section(validated: Validated, by: str | None) -> list[Block]:
     model, assessment = validated.model, validated.assessment
-    performance, name, event_name = assessment.performance, f"{model.id}-", tables.EVENT_NAMES[model.outcome]
+    performance = assessment.performance
+    name = f"{model.id}-"
+    event_name = tables.EVENT_NAMES[model.outcome]
     calibration = "Calibration. On the diagonal risks are right; above it they are too low."
     blocks: list[Block] = [
         Heading(model.display_name),
