@@ -1,5 +1,6 @@
 """Wording and writing any result."""
 
+import sys
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -22,14 +23,17 @@ if TYPE_CHECKING:
     from prebiopsy.report.calculator import Calculator
 
 DEMO_DEVELOPMENT = "developed"
-# By the result's class. Imported when needed, since they bring matplotlib.
+# Classes and their presenters go by name, since importing them would bring matplotlib or an optional extra.
+_CALCULATOR = "report.calculator.Calculator"
+_EXTRACTION = "studies.extraction.extracting.Extraction"
+_SCAN = "studies.extraction.scanning.Scan"
 _PRESENTERS = {
-    "Validation": "validation",
-    "Development": "development",
-    "RadiomicsDevelopment": "radiomics.development",
-    "Update": "updating",
-    "Extraction": "extraction",
-    "Scan": "extraction",
+    "studies.validate.Validation": "validation",
+    "studies.develop.Development": "development",
+    "studies.radiomics.develop.RadiomicsDevelopment": "radiomics.development",
+    "studies.update.Update": "updating",
+    _EXTRACTION: "extraction",
+    _SCAN: "extraction",
 }
 SIMULATED_WARNING = Callout("Simulated data", [SIMULATED], "warning")
 
@@ -41,10 +45,18 @@ class Presenter(Protocol):
     def document(self, result: Any) -> Document: ...
 
 
+def _is_instance(result: object, class_path: str) -> bool:
+    """`isinstance` without the import: a class whose module is not loaded has no instances."""
+    module_name, _, class_name = f"prebiopsy.{class_path}".rpartition(".")
+    module = sys.modules.get(module_name)
+    return isinstance(result, getattr(module, class_name, ()))
+
+
 def _presenter(result: object) -> Presenter:
-    if type(result).__name__ not in _PRESENTERS:
-        raise InputError(f"There is nothing to show for {type(result).__name__}. Give the result of a study.")
-    return cast(Presenter, import_module(f"prebiopsy.report.{_PRESENTERS[type(result).__name__]}"))
+    for class_path, presenter in _PRESENTERS.items():
+        if _is_instance(result, class_path):
+            return cast(Presenter, import_module(f"prebiopsy.report.{presenter}"))
+    raise InputError(f"There is nothing to show for {type(result).__name__}. Give the result of a study.")
 
 
 def summary_blocks(result: object) -> list[Block]:
@@ -57,7 +69,7 @@ def summary_blocks(result: object) -> list[Block]:
             return brief.scores(result)
         case Demo():
             return [SIMULATED_WARNING, summary_blocks(result.validation)[0], summary_blocks(result.development)[0]]
-        case _ if type(result).__name__ == "Calculator":
+        case _ if _is_instance(result, _CALCULATOR):
             return cast("Calculator", result).summary()
     return _presenter(result).summary(result)
 
@@ -86,11 +98,15 @@ def save(result: Any, out: PathLike, *, progress: Progress = silent) -> Path:
             write_table(result.cohort, Path(out, COHORT_FILE))
             save_study(result.development, Path(out, DEMO_DEVELOPMENT), progress, simulated=True)
             return save_study(result.validation, out, progress, simulated=True)
-        case _ if type(result).__name__ in ("Extraction", "Scan"):
-            from prebiopsy.report.extraction import save_extraction, save_scan
+        case _ if _is_instance(result, _EXTRACTION):
+            from prebiopsy.report.extraction import save_extraction
 
-            return (save_scan if type(result).__name__ == "Scan" else save_extraction)(result, out)[0]
-        case _ if type(result).__name__ == "Calculator":
+            return save_extraction(result, out)[0]
+        case _ if _is_instance(result, _SCAN):
+            from prebiopsy.report.extraction import save_scan
+
+            return save_scan(result, out)[0]
+        case _ if _is_instance(result, _CALCULATOR):
             result.write(out)
         case _:
             return save_study(result, out, progress)
