@@ -122,3 +122,12 @@ def test_the_calculator_leaves_it_out_and_studies_still_save(studies, features, 
         report = prebiopsy.save(result, tmp_path / name)
         assert (tmp_path / name / "model.json").exists() and not (tmp_path / name / "calculator.html").exists()
         assert "ProstateX-00" not in report.read_text(encoding="utf-8")
+
+
+def test_a_model_from_a_table_that_passed_through_r_still_measures_images(features, manifest, clinical, quickly):
+    resaved = features["hectors_2021"].rename(columns=lambda header: header.replace("-", "."))
+    study = quickly(resaved, "corsi_2022_fixed", predictors="*glcm_Joint*", outcome="clin_sig", repeats=0, **clinical)
+    expected = prebiopsy.score(resaved[:2], study.model).table[RISK]
+    np.testing.assert_allclose(prebiopsy.score(manifest[:2], study.model).table[RISK], expected)
+    files = manifest.iloc[0][["t2", "mask", "reference", "reference_label"]].to_dict()
+    assert prebiopsy.predict(study.model, **files)["local_model"].risk == pytest.approx(expected[0])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from prebiopsy.clinical.headers import squashed, words_of
 from prebiopsy.cohort.cohort import Cohort, one_man
 from prebiopsy.cohort.table import Table, quoted
 from prebiopsy.errors import InputError, listed
@@ -26,7 +27,7 @@ IMAGING_STATUS, IMAGING_WARNINGS = "imaging_status", "imaging_warnings"
 
 def images_needed(recipe: ImagingRecipe) -> list[str]:
     """The files to give, as a hint; the imaging layer checks them."""
-    names = [name.partition("-")[0].lower() if name != MEAN_ADC else "adc" for name in recipe.features]
+    names = [words_of(name)[0] if name != MEAN_ADC else "adc" for name in recipe.features]
     images = dict.fromkeys(name if name in ("t2", "adc", "dwi") else "image" for name in names)
     normalised = recipe.features != (MEAN_ADC,) and "'reference" in repr(recipe.definition)
     return [*images, "mask", *["reference"] * normalised]
@@ -53,7 +54,11 @@ def _loaded(model: Model, features: Sequence[str]) -> "Recipe":
     from prebiopsy.radiomics.recipes import load_recipe
 
     assert model.recipe
-    recipe = load_recipe(model.recipe.definition | {"features": list(features)})
+    # A table that passed through R has full stops for hyphens, and so has a model that was developed on it.
+    spelling = {squashed(name): name for name in load_recipe(model.recipe.definition).feature_names}
+    recipe = load_recipe(
+        model.recipe.definition | {"features": [spelling.get(squashed(name), name) for name in features]}
+    )
     if recipe.fingerprint != model.recipe.fingerprint:
         raise InputError(
             f"{model.id}: its recipe no longer has the fingerprint that the model was developed with, so it would give"
