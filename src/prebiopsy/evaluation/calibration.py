@@ -35,13 +35,14 @@ def last_coefficient(fits: Fits) -> Floats:
 
 def intercept_and_slope(event: Bools, log_odds: Floats) -> tuple[Estimate, Estimate]:
     weights, outcome = np.ones((1, len(event))), event.astype(float)
-    intercept, slope = (
-        Estimate.normal(fits.coefficients[0, -1], math.sqrt(fits.variance[0, -1]), "Wald")
-        if fits.converged[0]
-        else Estimate(math.nan)
-        for fits in (fit_intercept(outcome, log_odds, weights), fit_line(outcome, log_odds, weights))
-    )
-    return intercept, slope
+    return _wald(fit_intercept(outcome, log_odds, weights)), _wald(fit_line(outcome, log_odds, weights))
+
+
+def _wald(fits: Fits) -> Estimate:
+    """Of the last coefficient of a single fit."""
+    if not fits.converged[0]:
+        return Estimate(math.nan)
+    return Estimate.normal(fits.coefficients[0, -1], math.sqrt(fits.variance[0, -1]), "Wald")
 
 
 def brier_score(event: Bools, risk: Floats) -> Estimate:
@@ -90,10 +91,8 @@ class Smoother:
         fits = fit_logistic(Problem(design, event.astype(float), np.full((1, len(event)), weight)))
         if not fits.converged[0]:
             return None
-        middle, margin = (
-            self._drawn.times(fits.coefficients)[0],
-            Z_95 * np.sqrt(self._drawn.quadratic(fits.covariance)[0]),
-        )
+        middle = self._drawn.times(fits.coefficients)[0]
+        margin = Z_95 * np.sqrt(self._drawn.quadratic(fits.covariance)[0])
         method = f"restricted cubic spline with {len(self.knots)} knots" if len(self.knots) else "logistic line"
         return CalibrationCurve(
             risk_from(self.grid), risk_from(middle), risk_from(middle - margin), risk_from(middle + margin), method

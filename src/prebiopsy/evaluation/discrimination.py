@@ -24,7 +24,6 @@ class Ranking:
         if tied.any():
             slot[1:][tied] = 0
             slot = np.maximum.accumulate(slot)
-        self._slot = slot
         self._cell = slot + fits * rows * np.broadcast_to(event, scores.shape).ravel()[self._order]
 
     @property

@@ -60,13 +60,13 @@ def compare_with_marker(event: Bools, risk: Floats, marker: Marker) -> MarkerCom
         return None
     decisions = at_target_sensitivity(event, score)
     return MarkerComparison(
-        marker.name,
-        marker.label,
-        marker.falls_with_risk,
-        auc(event, score),
-        roc_curve(event, score),
-        replace(decisions, threshold=sign * decisions.threshold),
-        auc(event, risk),
-        at_target_sensitivity(event, risk),
-        compare_aucs(event, risk, score),
+        name=marker.name,
+        label=marker.label,
+        falls_with_risk=marker.falls_with_risk,
+        auc=auc(event, score),
+        roc=roc_curve(event, score),
+        at_sensitivity=replace(decisions, threshold=sign * decisions.threshold),
+        model_auc=auc(event, risk),
+        model_at_sensitivity=at_target_sensitivity(event, risk),
+        model_minus_marker=compare_aucs(event, risk, score),
     )

@@ -1,6 +1,5 @@
 """Everything that is said about one set of risks."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -66,20 +65,20 @@ class Performance:
         }
 
 
-def evaluate(event: Bools, log_odds: Floats, threshold: float, also: Iterable[float] = ()) -> Performance:
+def evaluate(event: Bools, log_odds: Floats, threshold: float) -> Performance:
     """Needs men with and without the outcome."""
     risk = risk_from(log_odds)
     others, events = (np.histogram(risk[group], HISTOGRAM_EDGES)[0].astype(float) for group in (~event, event))
     return Performance(
-        len(event),
-        int(event.sum()),
-        float(risk.mean()),
-        measure(event, log_odds),
-        decisions_at(event, risk, [threshold])[0],
-        decisions_at(event, risk, sorted({*TABLE_THRESHOLDS, threshold, *also})),
-        decisions_at(event, risk, CURVE_THRESHOLDS),
-        roc_curve(event, log_odds),
-        calibration.Smoother(event, log_odds).curve(event, log_odds),
-        calibration.risk_groups(event, risk),
-        (others, events),
+        n=len(event),
+        events=int(event.sum()),
+        mean_risk=float(risk.mean()),
+        measures=measure(event, log_odds),
+        at_threshold=decisions_at(event, risk, [threshold])[0],
+        thresholds=decisions_at(event, risk, sorted({*TABLE_THRESHOLDS, threshold})),
+        decision_curve=decisions_at(event, risk, CURVE_THRESHOLDS),
+        roc=roc_curve(event, log_odds),
+        curve=calibration.Smoother(event, log_odds).curve(event, log_odds),
+        groups=calibration.risk_groups(event, risk),
+        histograms=(others, events),
     )

@@ -51,12 +51,11 @@ def cross_validate(
             **scoring.rate_scores(event[members], within >= cuts[:, None], present),
         }
         own_fit = fold + folds * np.arange(len(items))[:, None]
-        pooled, judged = (
-            fitted.log_odds.ravel()[own_fit * rows + np.arange(rows)],
-            fitted.succeeded[own_fit].astype(float),
-        )
+        pooled = fitted.log_odds.ravel()[own_fit * rows + np.arange(rows)]
+        judged = fitted.succeeded[own_fit].astype(float)
         details = {"auc": np.where(fitted.succeeded, scores["auc"], np.nan)}
-        details |= {"log_odds": np.where(judged, pooled, np.nan), "fold": fold.astype(float)} if keep_repeats else {}
+        if keep_repeats:
+            details |= {"log_odds": np.where(judged, pooled, np.nan), "fold": fold.astype(float)}
         scores = scoring.only(fitted.succeeded, scores) | scoring.calibration_scores(event, pooled, judged)
         ranked = (np.sort(pooled[(judged > 0) & group]) for group in (~event, event))
         return (
@@ -67,7 +66,9 @@ def cross_validate(
             details,
         )
 
-    scores, chosen, kept, totals, bands = [], [], [], np.zeros((2, rows)), np.zeros((2, len(limits) + 1))
+    scores, chosen, kept = [], [], []
+    totals = np.zeros((2, rows))  # each man's summed log odds, and how often he was judged
+    bands = np.zeros((2, len(limits) + 1))  # non-events and events below each limit, then all of them
     for batch_scores, batch_chosen, sums, counts, details in resampler.batches(
         "Cross-validation", repeats, work, fits_each=folds
     ):

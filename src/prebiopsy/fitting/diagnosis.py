@@ -52,12 +52,20 @@ def check_design(procedure: LogisticProcedure, prepared: Prepared) -> None:
                 "Use fewer predictors or more men, or --penalty ridge or lasso."
             )
         if len(terms) < candidates.rows:
-            for index, sources in independent_columns(columns[terms])[1].items():
-                others = listed(quoted(names[terms[source]]) for source in sources if source)
-                raise InputError(
-                    f"{quoted(names[terms[index]])} is collinear with {others}: it follows exactly from it, so their"
-                    " effects cannot be told apart. Leave one out of --predictors, or compare them with --rival."
-                )
+            _refuse_collinear(columns[terms], [names[term] for term in terms])
+
+
+def _refuse_collinear(columns: Floats, names: list[str]) -> None:
+    """The first column is the intercept."""
+    _, dependent = independent_columns(columns)
+    if not dependent:
+        return
+    index = min(dependent)
+    others = listed(quoted(names[source]) for source in dependent[index] if source)
+    raise InputError(
+        f"{quoted(names[index])} is collinear with {others}: it follows exactly from it, so their effects cannot be "
+        "told apart. Leave one out of --predictors, or compare them with --rival."
+    )
 
 
 def failure(procedure: LogisticProcedure, prepared: Prepared, variance: Floats) -> InputError:

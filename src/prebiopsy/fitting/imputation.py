@@ -90,10 +90,8 @@ def _matched_donors(design: Design, own: Ints, weights: Floats, gaps: Bools, ran
     offered = np.where(weights > 0, design.times(coefficients[0]) + 1e-9 * random.random((count, rows)), np.inf)
     wanted = Design(design.columns[:, :, gaps]).times(coefficients[1])
     order = np.argsort(offered, axis=1)
-    ranked, last = (
-        np.take_along_axis(offered, order, axis=1),
-        np.maximum((weights > 0).sum(axis=1, keepdims=True) - 1, 0),
-    )
+    ranked = np.take_along_axis(offered, order, axis=1)
+    last = np.maximum((weights > 0).sum(axis=1, keepdims=True) - 1, 0)
     nearest = np.array([_among_equals(row, targets, random) for row, targets in zip(ranked, wanted, strict=True)])
     first = np.clip(nearest - DONORS // 2, 0, np.maximum(last + 1 - DONORS, 0))
     return np.take_along_axis(order, np.minimum(first + random.integers(0, DONORS, nearest.shape), last), axis=1)

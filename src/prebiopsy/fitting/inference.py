@@ -10,6 +10,7 @@ from prebiopsy.evaluation.estimate import Estimate, two_sided_p
 from prebiopsy.fitting.diagnosis import check_design, failure
 from prebiopsy.fitting.logistic_procedure import LogisticProcedure, Prepared
 from prebiopsy.fitting.predictors import Scaling
+from prebiopsy.fitting.selection import Search
 from prebiopsy.model.equations import Logistic
 from prebiopsy.model.terms import Term
 from prebiopsy.regression.design import Design
@@ -74,31 +75,42 @@ def fit_whole_cohort(procedure: LogisticProcedure, seed: int) -> FinalFit:
         if name in coefficients
     )
 
-    univariable, alone = dict[str, Coefficient](), {}
-    for index, predictor in enumerate(candidates.predictors):
-        single, own = each_copy.alone(index, EXACT), candidates.predictor_of[1:] == index
-        if single.converged.all():
-            penalty = "firth" if prepared.problem.firth else "none"
-            estimates = pooled_coefficients(
-                single, Scaling(scaling.centre[own], scaling.scale[own]), candidates.rows - 1 - int(own.sum()), penalty
-            )
-            univariable |= dict(zip(predictor.term_names, estimates[1:], strict=True))
-            padded = np.zeros_like(scaled)
-            padded[0, np.append(True, own)] = single.coefficients.mean(axis=0)
-            alone[predictor.name] = procedure.predictions(prepared, padded)[0]
+    univariable, alone = _each_alone(procedure, prepared, each_copy, scaling)
     return FinalFit(
-        replace(procedure, start=scaled[0]),
-        Logistic(intercept=pooled[0].estimate.value, terms=fitted_terms),
-        procedure.predictions(prepared, scaled)[0],
-        terms,
-        coefficients,
-        univariable,
-        alone,
-        tuple(name for name, chosen in zip(procedure.choices, solution.chosen[0], strict=True) if chosen),
-        tuple(solution.rival_aucs[:, 0].tolist()),
-        None if solution.strengths is None else float(solution.strengths[0]),
-        float(prepared.problem.deviance(scaled)[0]),
+        procedure=replace(procedure, start=scaled[0]),
+        equation=Logistic(intercept=pooled[0].estimate.value, terms=fitted_terms),
+        log_odds=procedure.predictions(prepared, scaled)[0],
+        terms=terms,
+        coefficients=coefficients,
+        univariable=univariable,
+        alone=alone,
+        chosen=tuple(name for name, chosen in zip(procedure.choices, solution.chosen[0], strict=True) if chosen),
+        rival_aucs=tuple(solution.rival_aucs[:, 0].tolist()),
+        strength=None if solution.strengths is None else float(solution.strengths[0]),
+        deviance=float(prepared.problem.deviance(scaled)[0]),
     )
+
+
+def _each_alone(
+    procedure: LogisticProcedure, prepared: Prepared, each_copy: Search, scaling: Scaling
+) -> tuple[dict[str, Coefficient], dict[str, Floats]]:
+    """The univariable regressions that converge: coefficients by term, and log odds by predictor."""
+    candidates = procedure.candidates
+    penalty = "firth" if prepared.problem.firth else "none"
+    coefficients: dict[str, Coefficient] = {}
+    log_odds = {}
+    for index, predictor in enumerate(candidates.predictors):
+        fits = each_copy.alone(index, EXACT)
+        if not fits.converged.all():
+            continue
+        own = candidates.predictor_of[1:] == index
+        own_scaling = Scaling(scaling.centre[own], scaling.scale[own])
+        _, *estimates = pooled_coefficients(fits, own_scaling, candidates.rows - 1 - int(own.sum()), penalty)
+        coefficients.update(zip(predictor.term_names, estimates, strict=True))
+        padded = np.zeros((1, len(candidates.predictor_of)))
+        padded[0, np.append(True, own)] = fits.coefficients.mean(axis=0)
+        log_odds[predictor.name] = procedure.predictions(prepared, padded)[0]
+    return coefficients, log_odds
 
 
 def _copies_apart(prepared: Prepared) -> Problem:
@@ -116,14 +128,13 @@ def pooled_coefficients(
         return [Coefficient(Estimate(value, method=penalty)) for value in coefficients[0].tolist()]
     variances = np.diagonal(covariance, axis1=1, axis2=2)
     method = "Wald, Firth's penalised likelihood" if penalty == "firth" else "Wald"
-    return [
-        Coefficient(Estimate(0.0))
-        if not variance.any()
-        else _wald(values[0], variance[0], method)
-        if len(values) == 1
-        else rubin(values, variance, residual_degrees)
-        for values, variance in zip(coefficients.T, variances.T, strict=True)
-    ]
+
+    def pooled(values: Floats, variance: Floats) -> Coefficient:
+        if not variance.any():  # the term is not in the model
+            return Coefficient(Estimate(0.0))
+        return _wald(values[0], variance[0], method) if len(values) == 1 else rubin(values, variance, residual_degrees)
+
+    return [pooled(values, variance) for values, variance in zip(coefficients.T, variances.T, strict=True)]
 
 
 def _wald(value: float, variance: float, method: str) -> Coefficient:

@@ -70,7 +70,7 @@ class LogisticProcedure:
 
     @cached_property
     def _shared_design(self) -> Design | None:
-        if self.imputes or not self.scaling or any(predictor.knot_count for predictor in self.candidates.predictors):
+        if self.imputes or not self.scaling or self.candidates.has_splines:
             return None
         return self.scaling.design(self.candidates.columns(self.candidates.values, {}))
 
@@ -91,13 +91,8 @@ class LogisticProcedure:
     def prepare(self, weights: Floats, random: np.random.Generator, imputations: int) -> Prepared:
         count, outcome = len(weights), self.event.astype(float)
         if design := self._shared_design:
-            return Prepared(
-                Problem(design, outcome, weights, firth=self.plan.penalty == "firth"),
-                design,
-                {},
-                1,
-                np.ones(count, bool),
-            )
+            problem = Problem(design, outcome, weights, firth=self.plan.penalty == "firth")
+            return Prepared(problem, for_prediction=design, knots={}, copies=1, usable=np.ones(count, bool))
         candidates, copies = self.candidates, imputations if self.imputes else 1
         samples = [candidates.values]
         if self.imputes:
@@ -113,9 +108,7 @@ class LogisticProcedure:
         usable = np.isfinite(sum(each.sum(axis=(1, 2)) for each in columns))
         for each in columns:
             each[~usable] = 0
-        designs = [
-            (self.scaling or Scaling(*np.outer([0, 1], np.ones(each.shape[1])))).design(each) for each in columns
-        ]
+        designs = [(self.scaling or Scaling.identity(each.shape[1])).design(each) for each in columns]
         problem = Problem(designs[0], np.tile(outcome, copies), weights / copies, firth=self.plan.penalty == "firth")
         return Prepared(problem, designs[-1], knots, copies, usable)
 
@@ -125,9 +118,8 @@ class LogisticProcedure:
         fitting, predicting = (
             scaling.design(design.columns[0, 1:]) for design in (prepared.problem.design, prepared.for_prediction)
         )
-        return replace(self, scaling=scaling), replace(
-            prepared, problem=replace(prepared.problem, design=fitting), for_prediction=predicting
-        )
+        scaled = replace(prepared, problem=replace(prepared.problem, design=fitting), for_prediction=predicting)
+        return replace(self, scaling=scaling), scaled
 
     def predictions(self, prepared: Prepared, coefficients: Floats) -> Floats:
         log_odds = prepared.for_prediction.times(coefficients)

@@ -25,9 +25,8 @@ def fit_penalised(
     strengths = (
         np.full(len(problem.weights), strength) if strength else _cross_validated(problem, penalty, patient, random)
     )
-    return fit_logistic(
-        _penalised(problem, penalty, _unit_penalty(problem, penalty), strengths), tolerance=tolerance
-    ), strengths
+    penalised = _penalised(problem, penalty, _unit_penalty(problem, penalty), strengths)
+    return fit_logistic(penalised, tolerance=tolerance), strengths
 
 
 def _unit_penalty(problem: Problem, penalty: Penalty) -> Floats:

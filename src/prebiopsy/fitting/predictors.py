@@ -95,6 +95,10 @@ class Scaling:
         spread = np.where(bulk.std(axis=1) > 1e-6 * whole, bulk.std(axis=1), whole)
         return cls(bulk.mean(axis=1), np.where(spread > 1e-12 * np.abs(columns).max(axis=1), spread, 1))
 
+    @classmethod
+    def identity(cls, terms: int) -> "Scaling":
+        return cls(np.zeros(terms), np.ones(terms))
+
     def design(self, columns: Floats) -> Design:
         design = with_intercept(columns)
         design.columns[..., 1:, :] -= self.centre[:, None]

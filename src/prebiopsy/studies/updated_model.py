@@ -56,7 +56,7 @@ def recalibrated(parent: Model, updates: Updates, change: Change) -> Changes:
         return {}, {}
     fits = updates.intercept if change == "intercept" else updates.slope
     slopes = fits.coefficients.shape[1] - 1
-    estimates = pooled_coefficients(fits, Scaling(np.zeros(slopes), np.ones(slopes)), 0)
+    estimates = pooled_coefficients(fits, Scaling.identity(slopes), 0)
     intercept, slope = [*fits.coefficients[0].tolist(), 1.0][:2]
     earlier = parent.recalibration or Recalibration()
     combined = Recalibration(intercept=intercept + slope * earlier.intercept, slope=slope * earlier.slope)
