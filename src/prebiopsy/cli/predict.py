@@ -44,7 +44,9 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         show(brief.prediction(result))
     lacking = [risk.status == "missing" for risk in result.models.values()]
-    return REFUSED if all(lacking) else SOME_FAILED if arguments.model and any(lacking) else SUCCESS
+    if all(lacking):
+        return REFUSED
+    return SOME_FAILED if arguments.model and any(lacking) else SUCCESS
 
 
 def _draw(result: Prediction, out: str) -> None:

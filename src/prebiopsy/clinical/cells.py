@@ -174,7 +174,9 @@ def _evident_unit(values: Floats, variable: Variable, style: Style) -> str:
     if variable.unit == "%":  # a spreadsheet stores 18% as 0.18, and "ratio" columns often hold percentages
         is_fraction = bool(np.median(values) < 1)
         declared_fraction = variable.factors.get(style.unit) == 100
-        return "" if is_fraction == declared_fraction else "fraction" if is_fraction else "%"
+        if is_fraction == declared_fraction:
+            return ""
+        return "fraction" if is_fraction else "%"
     return "mm" if variable.unit == "cm" and not style.unit and np.median(values) > variable.possible[1] else ""
 
 

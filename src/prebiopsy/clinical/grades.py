@@ -66,7 +66,11 @@ def grade_group(primary: int, secondary: int) -> int:
     [1, 2, 3, 4, 5]
     """
     total = primary + secondary
-    return 1 if total <= 6 else (2 if primary <= 3 else 3) if total == 7 else 4 if total == 8 else 5
+    if total <= 6:
+        return 1
+    if total == 7:
+        return 2 if primary <= 3 else 3
+    return 4 if total == 8 else 5
 
 
 def grade_bounds(text: str, scale: Scale) -> tuple[int, int] | None:

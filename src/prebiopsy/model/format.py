@@ -67,7 +67,8 @@ class Input(Data):
     def variable(self) -> Variable:
         if self.kind is None:
             return VARIABLES[self.name]
-        label, words = (self.label or self.name, VARIABLES["dre_abnormal"].words if self.kind == "yes_no" else {})
+        label = self.label or self.name
+        words = VARIABLES["dre_abnormal"].words if self.kind == "yes_no" else {}
         return Variable(self.name, label, self.kind, self.unit or "", self.levels or (), synonyms=(label,), words=words)
 
 
@@ -189,7 +190,7 @@ class Model(Data):
         return f"{self.title} (second-hand)" if self.second_hand else self.title
 
     def log_odds(self, values: Values, size: int) -> Floats:
-        """The equation alone: `model.apply` adds eligibility and the check for required inputs."""
+        """The equation alone: `apply_model` adds eligibility and the check for required inputs."""
         with np.errstate(over="ignore", invalid="ignore"):
             log_odds = self.equation.log_odds(values, self.variables, size)
             recalibration = self.recalibration or Recalibration()

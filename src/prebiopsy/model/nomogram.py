@@ -14,25 +14,8 @@ from prebiopsy.model.equations import Logistic, Submodels
 from prebiopsy.model.format import Model, Recalibration
 from prebiopsy.model.terms import Term
 
-RISK_TICKS = (
-    0.1,
-    0.5,
-    0.9,
-    0.3,
-    0.7,
-    0.01,
-    0.05,
-    0.2,
-    0.8,
-    0.95,
-    0.99,
-    0.4,
-    0.6,
-    0.02,
-    0.001,
-    0.999,
-    0.005,
-)  # most wanted first
+# The most wanted first.
+RISK_TICKS = (0.1, 0.5, 0.9, 0.3, 0.7, 0.01, 0.05, 0.2, 0.8, 0.95, 0.99, 0.4, 0.6, 0.02, 0.001, 0.999, 0.005)
 _CURVE_POINTS = 400
 
 
@@ -94,9 +77,13 @@ def round_range(values: Floats) -> tuple[float, float]:
     if (values == np.round(values)).all():
         step = max(step, 1.0)
     low_step = step if low <= 0 or low >= step else 10.0 ** math.floor(math.log10(low))  # stay above 0 for a logarithm
-    return float(f"{math.floor(low / low_step + 1e-9) * low_step:.12g}"), float(
-        f"{math.ceil(high / step - 1e-9) * step:.12g}"
-    )
+    bottom = math.floor(low / low_step + 1e-9) * low_step
+    top = math.ceil(high / step - 1e-9) * step
+    return _without_noise(bottom), _without_noise(top)
+
+
+def _without_noise(value: float) -> float:
+    return float(f"{value:.12g}")
 
 
 def nomogram(model: Model, man: Mapping[str, float] | None = None) -> Nomogram:
@@ -117,18 +104,17 @@ def nomogram(model: Model, man: Mapping[str, float] | None = None) -> Nomogram:
     per_point = max((high - low for low, high in spans), default=0) / 100
     if not 0 < per_point < math.inf:
         raise NotDrawable(f"{model.title} gives every man the same risk, so it has no nomogram.")
-    scaled = tuple(
-        replace(
-            axis,
-            runs=tuple(
-                tuple(replace(tick, points=(tick.points - low) / per_point) for tick in run) for run in axis.runs
-            ),
-            marked=None if axis.marked is None else (axis.marked - low) / per_point,
-        )
-        for axis, (low, _) in zip(axes, spans, strict=True)
-    )
+    scaled = tuple(_in_points(axis, low, per_point) for axis, (low, _) in zip(axes, spans, strict=True))
     base = recalibration.intercept + recalibration.slope * equation.intercept + sum(low for low, _ in spans)
     return Nomogram(scaled, base, per_point, remark)
+
+
+def _in_points(axis: Axis, lowest: float, log_odds_per_point: float) -> Axis:
+    def points(log_odds: float) -> float:
+        return (log_odds - lowest) / log_odds_per_point
+
+    runs = tuple(tuple(replace(tick, points=points(tick.points)) for tick in run) for run in axis.runs)
+    return replace(axis, runs=runs, marked=None if axis.marked is None else points(axis.marked))
 
 
 def _additive(model: Model, man: Mapping[str, float] | None) -> tuple[Logistic, str]:
@@ -142,62 +128,81 @@ def _additive(model: Model, man: Mapping[str, float] | None) -> tuple[Logistic, 
     raise NotDrawable(f"{model.title} has no nomogram: its risk does not follow from one sum of points.")
 
 
+@dataclass(frozen=True)
+class _Effect:
+    """What the terms of one axis add to the log odds."""
+
+    model: Model
+    terms: list[Term]
+    slope: float  # of the model's recalibration
+
+    def at(self, values: Floats) -> Floats:
+        inputs = self.terms[0].inputs
+        given = {inputs[-1]: np.ones(len(values)), inputs[0]: values}  # a ratio is taken over 1
+        partial = Logistic(intercept=0, terms=tuple(self.terms))
+        return self.slope * partial.log_odds(given, self.model.variables, len(values))
+
+    def ticks(self, values: list[float], labels: list[str] | None = None) -> tuple[Tick, ...]:
+        effects = self.at(np.array(values, dtype=float)).tolist()
+        return tuple(
+            Tick(label, effect, value)
+            for label, effect, value in zip(labels or map(plain_number, values), effects, values, strict=True)
+            if math.isfinite(effect)
+        )
+
+
 def _axis(model: Model, terms: list[Term], slope: float, man: Mapping[str, float] | None) -> Axis:
     inputs, variable = terms[0].inputs, model.variables[terms[0].input]
-    is_ratio, partial = len(inputs) > 1, Logistic(intercept=0, terms=tuple(terms))
-
-    def effect(values: Floats) -> Floats:
-        given = {inputs[-1]: np.ones(len(values)), inputs[0]: values}
-        return slope * partial.log_odds(given, model.variables, len(values))
-
-    def ticks(values: list[float], labels: list[str] | None = None) -> tuple[Tick, ...]:
-        effects = effect(np.array(values, dtype=float)).tolist()
-        return tuple(
-            Tick(*each)
-            for each in zip(labels or map(plain_number, values), effects, values, strict=True)
-            if math.isfinite(each[1])
-        )
-
-    own = None if man is None else man[inputs[0]] / man[inputs[1]] if is_ratio else man[inputs[0]]
-    marked = None if own is None else float(effect(np.array([own]))[0])
+    is_ratio = len(inputs) > 1
+    effect = _Effect(model, terms, slope)
+    own = marked = None
+    if man is not None:
+        own = man[inputs[0]] / man[inputs[1]] if is_ratio else man[inputs[0]]
+        marked = float(effect.at(np.array([own]))[0])
     label = terms[0].quantity_label(model.variables) if is_ratio else variable.heading
-    unknown = ticks([math.nan], ["unknown"]) if any(term.op == "unknown" for term in terms) else ()
+    unknown = effect.ticks([math.nan], ["unknown"]) if any(term.op == "unknown" for term in terms) else ()
     if variable.kind != "number" and not is_ratio:
-        levels = np.arange(1.0, 6) if variable.kind == "pirads" else np.arange(float(len(variable.levels) or 2))
-        for rule in (rule for rule in model.eligibility if rule.inputs == inputs):
-            levels = levels[rule.holds({inputs[0]: levels}, model.variables) | (levels == own)]
-        return Axis(
-            label, inputs, (_merged(ticks(levels.tolist(), list(map(variable.show, levels))) + unknown),), False, marked
-        )
-    if all(term.op for term in terms):
-        return Axis(label, inputs, (_merged(ticks(*_steps(terms)) + unknown),), False, marked)
+        ticks = effect.ticks(*_levels(model, terms[0].input, own))
+    elif all(term.op for term in terms):
+        ticks = effect.ticks(*_steps(terms))
+    else:
+        runs = _runs(effect, own, whole=variable.name == "lesion_count")
+        return Axis(label, inputs, (*runs, unknown) if unknown else runs, continuous=True, marked=marked)
+    return Axis(label, inputs, (_merged(ticks + unknown),), continuous=False, marked=marked)
 
-    low, high = _span(model, terms)
+
+def _levels(model: Model, name: str, own: float | None) -> tuple[list[float], list[str]]:
+    """A value and a label for each level that the model is for, and for the marked man's own."""
+    variable = model.variables[name]
+    levels = np.arange(1.0, 6) if variable.kind == "pirads" else np.arange(float(len(variable.levels) or 2))
+    for rule in model.eligibility:
+        if rule.inputs == (name,):
+            levels = levels[rule.holds({name: levels}, model.variables) | (levels == own)]
+    return levels.tolist(), list(map(variable.show, levels))
+
+
+def _runs(effect: _Effect, own: float | None, *, whole: bool) -> tuple[tuple[Tick, ...], ...]:
+    """The ticks of a continuous axis, cut where its effect turns."""
+    logarithmic = any(term.log for term in effect.terms)
+    low, high = _span(effect.model, effect.terms)
     if own is not None and not math.isnan(own):
         low, high = min(low, own), max(high, own)
-    if any(term.log for term in terms) and low <= 0:
+    if logarithmic and low <= 0:
         low = high / 100
-    grid = (
-        np.geomspace(low, high, _CURVE_POINTS)
-        if any(term.log for term in terms)
-        else np.linspace(low, high, _CURVE_POINTS)
-    )
-    slopes = np.sign(np.diff(effect(grid)))
+    grid = np.geomspace(low, high, _CURVE_POINTS) if logarithmic else np.linspace(low, high, _CURVE_POINTS)
+    slopes = np.sign(np.diff(effect.at(grid)))
     turns = grid[1:-1][slopes[1:] * slopes[:-1] < 0].tolist()
-    values = _round_values(
-        low, high, logarithmic=any(term.log for term in terms), whole=variable.name == "lesion_count"
-    )
-    if low > 0 and any(term.knots for term in terms):  # a spline of a skewed input does its work among the low values
+    values = _round_values(low, high, logarithmic=logarithmic, whole=whole)
+    # A spline of a skewed input does its work among the low values.
+    if low > 0 and any(term.knots for term in effect.terms):
         values = list(dict.fromkeys([*values, *_round_values(low, high, logarithmic=True, whole=False)]))
     runs = []
     for start, stop in pairwise([low, *turns, high]):
         ends = [start, stop]
         labels = [plain_number(float(f"{end:.3g}")) if end in turns else plain_number(end) for end in ends]
-        runs.append(
-            ticks(ends, labels)
-            + ticks([value for value in values if start < value < stop and not np.isclose(value, ends).any()])
-        )
-    return Axis(label, inputs, (*runs, *([unknown] if unknown else [])), True, marked)
+        between = [value for value in values if start < value < stop and not np.isclose(value, ends).any()]
+        runs.append(effect.ticks(ends, labels) + effect.ticks(between))
+    return tuple(runs)
 
 
 def _span(model: Model, terms: list[Term]) -> tuple[float, float]:
@@ -220,7 +225,7 @@ def _round_values(low: float, high: float, *, logarithmic: bool, whole: bool) ->
         steps = [max(round_step(high - low, count), whole) for count in (10, 20)]
         steps = [step for step in steps if math.isclose(steps[0] / step, round(steps[0] / step))]
         values = [index * step for step in steps for index in range(math.floor(low / step), math.ceil(high / step) + 1)]
-    return list(dict.fromkeys(float(f"{value:.12g}") for value in values))
+    return list(dict.fromkeys(map(_without_noise, values)))
 
 
 def _steps(terms: list[Term]) -> tuple[list[float], list[str]]:
@@ -236,12 +241,16 @@ def _steps(terms: list[Term]) -> tuple[list[float], list[str]]:
     for index, limit in enumerate(limits):
         number, op = plain_number(limit), sides[limit]
         if op in ("=", "!="):
-            values, labels = [*values, limit], [*labels, number]
+            values.append(limit)
+            labels.append(number)
             continue
+        below, above = ("≤", ">") if op in (">", "<=") else ("<", "≥")
         if not labels:
-            values, labels = [limit - gap], [f"{'≤' if op in ('>', '<=') else '<'} {number}"]
+            values.append(limit - gap)
+            labels.append(f"{below} {number}")
         upper = f" to {plain_number(limits[index + 1])}" if index + 1 < len(limits) else ""
-        values, labels = ([*values, limit + gap], [*labels, f"{'>' if op in ('>', '<=') else '≥'} {number}{upper}"])
+        values.append(limit + gap)
+        labels.append(f"{above} {number}{upper}")
     if all(op in ("=", "!=") for op in sides.values()):
         return [*values, max(limits, default=0) + gap + 1], [*labels, "other"]
     return values, labels

@@ -99,18 +99,18 @@ def _table_xml(table: Table) -> str:
             + '</w:tcPr><w:p><w:pPr><w:pStyle w:val="Cell"/>'
             + ("<w:keepNext/>" if header or len(table.rows) <= 25 else "")
             + ('<w:jc w:val="right"/>' if index and table.numbers else "")
-            + f"</w:pPr><w:r>{'<w:rPr><w:b/></w:rPr>' * bold}"
+            + f"</w:pPr><w:r>{'<w:rPr><w:b/></w:rPr>' if bold else ''}"
             + f'<w:t xml:space="preserve">{escape(_NOT_XML.sub(" ", text))}</w:t></w:r></w:p></w:tc>'
             for index, (text, width) in enumerate(zip(cells, widths, strict=True))
         ]
-        return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * header}</w:trPr>{''.join(parts)}</w:tr>"
+        return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' if header else ''}</w:trPr>{''.join(parts)}</w:tr>"
 
     rows = [row_xml(list(row), header=False, bold=index == table.marked) for index, row in enumerate(table.rows)]
     grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
     margins = '<w:tblCellMar><w:left w:w="50" w:type="dxa"/><w:right w:w="50" w:type="dxa"/></w:tblCellMar>'
     return (
         f'<w:tbl {nsdecls("w")}><w:tblPr><w:tblW w:w="{sum(widths)}" w:type="dxa"/>'
-        f"<w:tblBorders>{rule('top', 8)}{rule('bottom', 8)}</w:tblBorders><w:tblLayout"
-        f' w:type="fixed"/>{margins}</w:tblPr>'
+        f"<w:tblBorders>{rule('top', 8)}{rule('bottom', 8)}</w:tblBorders>"
+        f'<w:tblLayout w:type="fixed"/>{margins}</w:tblPr>'
         f"<w:tblGrid>{grid}</w:tblGrid>{row_xml(list(table.header), header=True, bold=True)}{''.join(rows)}</w:tbl>"
     )
