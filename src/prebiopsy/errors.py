@@ -26,7 +26,7 @@ def needs_extra(extra: str) -> Iterator[None]:
             raise
         raise MissingExtraError(
             f'This needs the "{extra}" extra ({error.name} is not installed). '
-            f'In the prebiopsy source folder run: python -m pip install ".[{extra}]"'
+            f'In this same environment run: python -m pip install "prebiopsy[{extra}]"'
         ) from None
 
 

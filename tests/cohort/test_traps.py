@@ -132,3 +132,14 @@ def test_a_stray_name_reaches_no_result(simulated):
     assert "Kowalski" not in prebiopsy.develop(simulated, predictors="age", centre="site", **options).to_json()
     with pytest.raises(prebiopsy.InputError, match="only this man"):
         prebiopsy.develop(simulated, predictors="age,site", penalty="firth", **options)
+
+
+def test_a_column_of_cases_and_controls_is_no_identifier(simulated):
+    table = simulated.rename(columns={"cspca": "case"})
+    result = prebiopsy.develop(table, outcome="case", predictors="age", repeats=2, bootstrap=0, jobs=-1)
+    assert result.fit.procedure.patient.tolist() == [*range(260)]
+
+
+def test_too_few_men_names_the_cells_that_were_refused(simulated):
+    with pytest.raises(prebiopsy.InputError, match=r'First refused: rows 1, 2.*"psa": "<5" is a limit'):
+        prebiopsy.develop(simulated.assign(psa="<5"), outcome="cspca", predictors="age,psa")

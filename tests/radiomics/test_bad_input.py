@@ -192,7 +192,7 @@ def python(script, **environment):
 
 def test_a_missing_extra_gives_the_install_command():
     done = python("import sys; sys.modules['numba'] = None; import prebiopsy.radiomics")
-    assert 'pip install ".[imaging]"' in done.stderr.splitlines()[-1]
+    assert 'pip install "prebiopsy[imaging]"' in done.stderr.splitlines()[-1]
 
 
 def test_with_no_writable_cache_it_compiles_in_memory_and_says_so_once(tmp_path):

@@ -324,3 +324,8 @@ def test_a_logistic_model_of_features_carries_their_recipe():
     )
     with pytest.raises(prebiopsy.InputError, match="--same-recipe"):
         prebiopsy.score(table[[feature]], model)
+
+
+def test_a_penalty_replaces_a_papers_selection():
+    result = prebiopsy.develop(simulated_cohort(), outcome=GRADE, method="warsaw_2025", penalty="ridge", **QUICK)
+    assert result.options.select == "none" and {"psa", "prostate_volume", "lesion_size"} <= set(result.fit.chosen)

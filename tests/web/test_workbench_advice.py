@@ -64,7 +64,7 @@ CASES = {
     "choose others under “Linking column”.": scoring(
         {"MRN": [1, 2, 3, 4]}, join=pd.DataFrame({"MRN": [9], "PV": [40]})
     ),
-    "--recipe hectors_2021`.": developing(method="hectors_2021"),
+    "--recipe hectors_2021`, or give other inputs with “Predictors”.": developing(method="hectors_2021"),
     "Enter a number.": developing(threshold="high"),
     "Enter a whole number.": developing(folds="2.5"),
     "Use only letters, digits": developing(name="our model"),

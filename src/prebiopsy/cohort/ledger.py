@@ -49,6 +49,11 @@ class Ledger:
     notes: tuple[str, ...]
     refusals: tuple[Refusal, ...]
 
+    @property
+    def first_refusal(self) -> str:
+        """A sentence to add to an error that refused cells may have caused."""
+        return f" First refused: {self.refusals[0].where}, {self.refusals[0].problem}." if self.refusals else ""
+
     def refusals_without_text(self) -> list[Refusal]:
         """Refused cells by column and reason, fit for a report that leaves the hospital."""
         rows: dict[Problem, list[int]] = {}

@@ -26,6 +26,11 @@ def further_lesions(table: Table) -> list[str]:
     return [key for key, header in table.headers.items() if numbers_a_lesion(header)]
 
 
+def _is_category(table: Table, key: str) -> bool:
+    """A column "Case" or "Patient" with a handful of values, such as case and control, names no men."""
+    return len(table) >= 40 and len(set(table.columns[key][:: 1 + len(table) // 2000].tolist())) <= 4
+
+
 def column_of(variable: Variable, table: Table, chosen: Mapping[str, str | None]) -> str | None:
     """The key of a variable's column, if there is one. `chosen` holds the user's own choices."""
     if variable.name in chosen:
@@ -33,7 +38,8 @@ def column_of(variable: Variable, table: Table, chosen: Mapping[str, str | None]
     if variable is PATIENT_ID:
         by_name = {squashed(header): key for key, header in reversed(list(table.headers.items()))}
         names = (variable.name, variable.label, *variable.synonyms)
-        return next((by_name[squashed(name)] for name in names if squashed(name) in by_name), None)
+        named = (by_name[squashed(name)] for name in names if squashed(name) in by_name)
+        return next((key for key in named if not _is_category(table, key)), None)
     is_clinical = variable.name in VARIABLES
     if not is_clinical and variable.name in table.columns:
         return variable.name

@@ -57,7 +57,7 @@ def opening(result: Update) -> list[Block]:
         warnings.append(
             f"With fewer than {ENOUGH_EVENTS} men with the outcome or without it, the update is itself uncertain."
         )
-    if result.change != "none" and new.brier.value >= old.brier.value:
+    if crossed and result.change != "none" and new.brier.value >= old.brier.value:
         warnings.append(
             "By the Brier score the update did not help in cross-validation. Consider keeping the original."
         )

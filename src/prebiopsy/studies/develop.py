@@ -160,13 +160,13 @@ def _training_sample(material: Material, options: DevelopOptions) -> tuple[Sampl
     """The rows to fit on, their men's numbers, and the rows of the table that --split keeps for validation."""
     population, sample = material.population, material.sample
     patient = numbered_patients(population.cohort, sample.included)
-    refuse_too_few(sample.flow, sample.event, patient, options, population.outcome_key)
+    refuse_too_few(population.cohort, sample.flow, sample.event, patient, options, population.outcome_key)
     held_out = np.zeros(population.cohort.size, bool)
     if options.split:
         held_out[sample.included] = stratified_split(sample.event, patient, options.split, options.seed)
         patient = np.unique(patient[~held_out[sample.included]], return_inverse=True)[1]
         sample = sample.without(held_out, "Validation set", "chosen at random")
-        refuse_too_few(sample.flow, sample.event, patient, options, population.outcome_key)
+        refuse_too_few(population.cohort, sample.flow, sample.event, patient, options, population.outcome_key)
     return sample, patient, held_out
 
 

@@ -179,6 +179,8 @@ def develop_options(given: dict[str, Any]) -> DevelopOptions:
         preset.pop("sensitivity", None)
     if given.get("threshold") or given.get("sensitivity"):
         preset.pop("youden", None)
+    if given.get("penalty") in ("ridge", "lasso"):
+        preset.pop("select", None)
     if str(given.get("bootstrap")) == "0":
         preset.pop("out_of_bag", None)
     return DevelopOptions.parse(preset | given)

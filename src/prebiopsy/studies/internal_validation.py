@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from pydantic import field_validator
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.variables import PATIENT_ID
@@ -31,9 +32,14 @@ class ResamplingOptions(OutcomeOptions):
     repeats: int = option(500, "N", "Repeats of the cross-validation; 0 for none.", ge=0, le=100_000)
     bootstrap: int = option(1000, "N", "Bootstrap resamples; 0 for none.", ge=0, le=100_000)
     out_of_bag: bool = option(False, "", "Also judge each bootstrap model on the men left out of its sample.")
-    jobs: int | None = option(None, "N", "Cores to use. Default: all, up to 8.", ge=1, le=256)
+    jobs: int | None = option(None, "N", "Cores to use. Default, or -1: all, up to 8.", ge=-1, le=256)
     name: str | None = option(None, "ID", "The new model's id: letters, digits, _ and -.", pattern=ID_PATTERN)
     title: str | None = option(None, "TEXT", "The new model's title.", min_length=1, max_length=200)
+
+    @field_validator("jobs")
+    @classmethod
+    def _all_cores_as_in_joblib(cls, jobs: int | None) -> int | None:
+        return jobs if jobs and jobs > 0 else None
 
 
 @dataclass(frozen=True)
@@ -117,12 +123,15 @@ def numbered_patients(cohort: Cohort, included: Bools) -> Ints:
     return numbers
 
 
-def refuse_too_few(flow: Flow, event: Bools, patient: Ints, options: ResamplingOptions, outcome_key: str) -> None:
+def refuse_too_few(
+    cohort: Cohort, flow: Flow, event: Bools, patient: Ints, options: ResamplingOptions, outcome_key: str
+) -> None:
     with_outcome, without = len(set(patient[event].tolist())), len(set(patient[~event].tolist()))
     if min(with_outcome, without) < LEAST_EVENTS:
         raise InputError(
             f'Too few events in "{outcome_key}": {men(with_outcome)} with the outcome and {without:,} without, and a'
             f" fit needs at least {LEAST_EVENTS} of each. Add men, or exclude fewer. Excluded: {flow.losses}."
+            + cohort.ledger().first_refusal
         )
     if options.repeats and min(with_outcome, without) < options.folds:
         raise InputError(

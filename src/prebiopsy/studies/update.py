@@ -175,7 +175,7 @@ def _local_sample(parent: Model, cohort: Cohort, options: UpdateOptions) -> tupl
     except NotApplicable as reason:
         raise InputError(f"{parent.id} cannot be updated on {cohort.table.name}. {reason}") from None
     patient = numbered_patients(cohort, sample.included)
-    refuse_too_few(sample.flow, sample.event, patient, options, results.header)
+    refuse_too_few(cohort, sample.flow, sample.event, patient, options, results.header)
     return application, sample, patient
 
 

@@ -16,7 +16,7 @@ REWORDINGS = {
     r'use --column "percent_free_psa=.*?"': "choose it for “Free/total PSA”",
     r'Use --column "percent_free_psa=.*?"': "Choose it for “Free/total PSA”",
     r"Name (a|its) column with --column \w+=HEADER": "Choose its column",
-    r", or name the column with --column .*$": ".",
+    r', name the column with --column ".*?",': ",",
     r"give a value that holds for all with --assume \w+=VALUE": "assume a value",
     r", as in --unit .*$": " under “Units”.",
     r" with --sheet\.": ".",

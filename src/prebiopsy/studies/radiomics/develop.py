@@ -155,7 +155,7 @@ def develop_radiomics(
     pools, sample, density = read_pools(population, options)
     grouping = read_grouping(cohort, options.centre) if options.centre else None
     patient, event = numbered_patients(cohort, sample.included), sample.event
-    refuse_too_few(sample.flow, event, patient, options, population.outcome_key)
+    refuse_too_few(population.cohort, sample.flow, event, patient, options, population.outcome_key)
     for pool in pools:
         drop_unusable(pool, sample, cohort)
     pool, lesions = (

@@ -117,9 +117,9 @@ def link_by_other_identifiers(cohort: Cohort) -> None:
             codes, names = cohort.groups(key)
             if (known := (codes >= 0).sum()) > len(names) >= known / _MOST_ROWS_PER_MAN:
                 cohort.links[key] = codes
-                cohort.assumptions[
+                cohort.note_assumption(
                     f"Rows with the same {quoted(key)} are taken to be one man's (--column patient_id=HEADER)."
-                ] = None
+                )
 
 
 def drop_unusable(pool: Pool, sample: Sample, cohort: Cohort) -> None:
@@ -141,7 +141,7 @@ def drop_unusable(pool: Pool, sample: Sample, cohort: Cohort) -> None:
                 )
             pool.leave_out(name, "unknown or unreadable for some lesions")
     for reason, names in pool.left_out.items():
-        cohort.assumptions[f"Left out of {pool.method.name} as {reason}: {listed(names, most=6)}."] = None
+        cohort.note_assumption(f"Left out of {pool.method.name} as {reason}: {listed(names, most=6)}.")
     if not pool.terms or not np.ptp(pool.values(sample.included), axis=0).any():
         raise InputError(
             f"No candidate of {pool.method.name} is left that varies and is known for every lesion analysed. Left out:"
@@ -185,10 +185,10 @@ def _pool(method: RadiomicsMethod, population: Population, own: Cohort, predicto
         for key in _all_features(pool, population):
             pool.add_feature(key, required=False)
     elif pool.provenance and pool.provenance.name != method.recipe:
-        cohort.assumptions[
+        cohort.note_assumption(
             f"The features of {method.name} were made with the recipe {pool.provenance.name}, not {method.recipe}, so"
             " they are not the paper's."
-        ] = None
+        )
     return pool
 
 
@@ -203,10 +203,10 @@ def _all_features(pool: Pool, population: Population) -> list[str]:
             f"{table.name} has no columns named like radiomic features, such as T2-original_glcm_Contrast or f1 to f99."
             ' Give the table that extract or PyRadiomics wrote, or name the pool, as in --predictors "age,psa,tex_*".'
         )
-    cohort.assumptions[
+    cohort.note_assumption(
         f"The {len(keys):,} numbered columns {quoted(keys[0])} to {quoted(keys[-1])} are taken to be the features"
         " (--predictors)."
-    ] = None
+    )
     taken |= {*keys, *pool.terms, table.find(MEAN_ADC) or ""}
     for key in table.columns:
         if key not in taken and not barred_by_name(key) and not known_variable(key):
@@ -221,7 +221,7 @@ def _published_feature(pool: Pool, cohort: Cohort, name: str) -> str:
         return name
     image, _, bare = name.partition("-")
     if all(other.startswith(image) for other in method.features) and (key := own.table.find(bare)):
-        cohort.assumptions[f"The features without a prefix are taken to be of the {image} image."] = None
+        cohort.note_assumption(f"The features without a prefix are taken to be of the {image} image.")
         return key
     raise InputError(
         f"{own.table.name} has no column {quoted(name)}, which {method.name} needs. Make the table with `prebiopsy"
