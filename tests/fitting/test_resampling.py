@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import prebiopsy
+from prebiopsy.clinical.variables import Variable
 from prebiopsy.evaluation.discrimination import auc
 from prebiopsy.fitting.cross_validation import cross_validate
+from prebiopsy.fitting.imputation import impute
 from prebiopsy.fitting.procedure import Fitted, Resampler, ThresholdRule, bootstrap_weights, stratified_folds
 from prebiopsy.model.equations import risk_from
 
@@ -185,3 +187,13 @@ def test_the_corrected_calibration_curve_undoes_overfitting(simulated):
     result = develop(simulated, predictors="x1,x2,x3,x4,x5,x6,y1,y2,y3,y4,y5,y6,y7,y8", bootstrap=300)
     curve, corrected = result.assessment.performance.curve, result.validation.bootstrap.corrected_curve
     assert corrected[0] > curve.observed[0] + 0.05 and corrected[-1] < curve.observed[-1] - 0.05
+
+
+def test_imputation_borrows_from_many_men_of_the_sample_only():
+    random = np.random.default_rng(0)
+    group, marker = np.arange(300) % 2.0, np.arange(300.0) + 1000 * (np.arange(300) % 2)
+    values = {"group": group, "marker": np.where(np.arange(300) < 100, np.nan, marker)}
+    weights = np.tile(1.0 * (np.arange(300) < 250), (20, 1))
+    filled = impute(values, {name: Variable(name, name) for name in values}, weights, None, random)["marker"][:, :100]
+    assert set(filled.ravel()) == set(marker[100:250])
+    assert ((filled > 1000) == (group[:100] == 1)).mean() > 0.95

@@ -11,6 +11,7 @@ from prebiopsy.regression.design import Design
 
 DONORS, CYCLES = 5, 5
 _RIDGE = 1e-5
+_REACH, _EQUAL = 100.0, 1e-8  # for predictions, which are in standard deviations
 
 
 def impute(
@@ -67,7 +68,7 @@ def _random_donors(weights: Floats, count: int, random: np.random.Generator) -> 
 
 def _matched_donors(design: Design, own: Ints, weights: Floats, gaps: Bools, random: np.random.Generator) -> Ints:
     """For each gap, one of the donors whose predicted value is nearest, with the coefficients drawn afresh."""
-    count, rows = weights.shape
+    count = len(weights)
     gram, others = design.gram(weights), np.setdiff1d(np.arange(design.terms), own)
     total = np.maximum(weights.sum(axis=1), 1)[:, None, None]
     inner, cross = gram[:, others][:, :, others], gram[:, others][:, :, own]
@@ -86,27 +87,31 @@ def _matched_donors(design: Design, own: Ints, weights: Floats, gaps: Bools, ran
 
     coefficients = np.zeros((2, count, design.terms))
     coefficients[:, :, others] = estimate[:, :, 0], drawn[:, :, 0]
-    # The jitter shuffles equal predictions, which would otherwise always lend the same few men.
-    offered = np.where(weights > 0, design.times(coefficients[0]) + 1e-9 * random.random((count, rows)), np.inf)
+    offered = np.where(weights > 0, design.times(coefficients[0]), np.inf)
     wanted = Design(design.columns[:, :, gaps]).times(coefficients[1])
     order = np.argsort(offered, axis=1)
     ranked = np.take_along_axis(offered, order, axis=1)
     last = np.maximum((weights > 0).sum(axis=1, keepdims=True) - 1, 0)
-    nearest = np.array([_among_equals(row, targets, random) for row, targets in zip(ranked, wanted, strict=True)])
+    nearest = _nearest(ranked, wanted, random)
     first = np.clip(nearest - DONORS // 2, 0, np.maximum(last + 1 - DONORS, 0))
     return np.take_along_axis(order, np.minimum(first + random.integers(0, DONORS, nearest.shape), last), axis=1)
 
 
-def _among_equals(ranked: Floats, targets: Floats, random: np.random.Generator) -> Ints:
-    """The position of the value nearest each target; of several equal ones, any."""
-    rising, above = np.argsort(targets), np.empty(len(targets), np.intp)
-    above[rising] = np.searchsorted(ranked, targets[rising]).clip(1, len(ranked) - 1)  # far faster in order
-    nearest: Ints = above - (targets - ranked[above - 1] < ranked[above] - targets)
-    value = ranked[nearest]
-    tied = (ranked[nearest - 1] > value - 2e-9) | (ranked.take(nearest + 1, mode="clip") < value + 2e-9)
-    low, high = np.searchsorted(ranked, value[tied] - 2e-9), np.searchsorted(ranked, value[tied] + 2e-9)
-    nearest[tied] = low + (random.random(len(targets))[tied] * (high - low)).astype(int)
-    return nearest
+def _nearest(ranked: Floats, targets: Floats, random: np.random.Generator) -> Ints:
+    """In each row, the position of the value nearest each target. Of equal values any, or few men would lend all."""
+    # Rows are laid end to end on one rising line, so that one search serves the batch.
+    row = np.arange(len(ranked))[:, None]
+    line = (ranked.clip(-_REACH, 3 * _REACH) + 10 * _REACH * row).ravel()
+    wanted = (targets.clip(-_REACH, _REACH) + 10 * _REACH * row).ravel()
+    rising, above = np.argsort(wanted), np.empty(len(wanted), np.intp)
+    above[rising] = np.searchsorted(line, wanted[rising]).clip(1, len(line) - 1)  # far faster in order
+    nearest = above - (wanted - line[above - 1] < line[above] - wanted)
+    chance, value = random.random(len(wanted)), line[nearest]
+    tied = (line[nearest - 1] > value - _EQUAL) | (line.take(nearest + 1, mode="clip") < value + _EQUAL)
+    low, high = np.searchsorted(line, value[tied] - _EQUAL), np.searchsorted(line, value[tied] + _EQUAL)
+    nearest[tied] = low + (chance[tied] * (high - low)).astype(int)
+    positions: Ints = nearest.reshape(targets.shape) - ranked.shape[1] * row
+    return positions
 
 
 def missing_counts(values: Mapping[str, Floats]) -> dict[str, int]:
