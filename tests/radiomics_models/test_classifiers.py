@@ -61,7 +61,7 @@ def model_file(name, men, **changes):
 def test_a_saved_model_predicts_new_men_as_scikit_learn_does(plain, men, name, tmp_path):
     values, event = men
     prebiopsy.save(parse_model(model_file(name, men), where=name), tmp_path / "model.json")
-    frame = pd.DataFrame(values, columns=NAMES)
+    frame = pd.DataFrame(values, columns=NAMES, copy=True)
     frame.loc[199, "b"] = np.nan
     scored = prebiopsy.score(frame, tmp_path / "model.json").table
     expected = plain.scores_of(pipeline(plain, name).fit(values[:80], event[:80]), values)
