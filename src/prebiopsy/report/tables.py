@@ -41,7 +41,7 @@ EVENT_NAMES = {"gg2_plus": "significant cancer", "any_cancer": "cancer", "gg3_pl
 
 def table_one(assessment: Assessment, event_name: str, counted: str = "men") -> Table:
     flow, rows = assessment.sample.flow, []
-    for entry in assessment.table_one():
+    for entry in assessment.table_one:
         rows += _characteristic_rows(entry)
     return Table(
         f"The {counted} analysed",

@@ -1,6 +1,7 @@
 """The evaluation that validate, update and develop share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,7 @@ class Assessment:
     def enough_events(self) -> bool:
         return min(self.performance.events, self.performance.n - self.performance.events) >= ENOUGH_EVENTS
 
+    @cached_property
     def table_one(self) -> list[Characteristic]:
         """Made when asked for, because its tests need scipy.stats, which is slow to import."""
         rows = (characteristic(variable, values, self.sample.event) for variable, values in self.described.items())
@@ -65,7 +67,7 @@ class Assessment:
             "flow": self.sample.flow,
             "caveats": self.sample.caveats,
             "markers": {marker.name: marker for marker in self.markers},
-            "table_1": self.table_one(),
+            "table_1": self.table_one,
         }
 
 

@@ -42,7 +42,8 @@ def open_cohort(
         raise InputError("--key names the column that links two tables. Give the second with --join.")
     source, caveats = with_features(source, models, same_recipe=same_recipe, progress=progress)
     cohort = Cohort(source, options, [*model_variables(models), *others])
-    cohort.assumptions |= dict.fromkeys([*warnings, *caveats])
+    for text in (*warnings, *caveats):
+        cohort.note_assumption(text)
     cohort.links |= links | _shared_images(cohort)
     return cohort
 

@@ -150,6 +150,7 @@ def judged_sample(
         results.events(model.outcome),
     )
     if not 0 < sample.flow.events < sample.flow.n:
+        # Not Ledger.first_refusal, which quotes the cell: this reason can end up in a report.
         refusals = cohort.ledger().refusals
         first = f" First refused cell: {refusals[0].where}, {refusals[0].problem.header}." if refusals else ""
         raise NotApplicable(

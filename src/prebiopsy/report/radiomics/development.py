@@ -9,7 +9,7 @@ from prebiopsy.fitting.radiomics.screening import MAX_CORRELATION, MAX_P
 from prebiopsy.fitting.scoring import Resampled
 from prebiopsy.report import fitted, sections, tables
 from prebiopsy.report.development import threshold_method
-from prebiopsy.report.document import Block, Bullets, Callout, Document, Heading, Paragraph
+from prebiopsy.report.document import Block, Callout, Document, Heading, Paragraph
 from prebiopsy.report.radiomics import findings
 from prebiopsy.report.tripod import tripod_table
 from prebiopsy.report.wording import counted, decimal, interval, percent, significant, with_interval
@@ -117,12 +117,7 @@ def opening(result: RadiomicsDevelopment) -> list[Block]:
 
 
 def summary(result: RadiomicsDevelopment) -> list[Block]:
-    sample = result.assessment.sample
-    return [
-        *opening(result),
-        Bullets([f"Excluded: {sample.flow.losses}.", *sample.caveats]),
-        *findings.headline_table(result),
-    ]
+    return [*opening(result), sections.exclusions(result.assessment.sample), *findings.headline_table(result)]
 
 
 def document(result: RadiomicsDevelopment) -> Document:
@@ -172,7 +167,7 @@ def document(result: RadiomicsDevelopment) -> Document:
     )
     ledger = result.run.ledger
     blocks += [*sections.data_handling(ledger), Heading("Methods"), *map(Paragraph, _methods(result)), checklist]
-    return Document(f"Development: {model.title}", f"{ledger.source}, {ledger.rows:,} rows", blocks)
+    return Document(f"Development: {model.title}", sections.subtitle(ledger), blocks)
 
 
 def _use(result: RadiomicsDevelopment) -> list[Block]:
