@@ -1,19 +1,15 @@
-"""Reading settings files within limits, and writing files whole or not at all."""
+"""Reading files within limits."""
 
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.staging import refusing_failure, scratch_for
+from prebiopsy.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-ANOTHER_OUT = Advice("Choose another ", Setting("out"), ".")
 
 MAX_YAML_BYTES = 1_000_000
 MAX_JSON_BYTES = 50_000_000
@@ -79,26 +75,6 @@ def _load_yaml(content: bytes) -> Any:
         return yaml.safe_load(content)
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).replace('in "<byte string>", ', "at ").split())) from None
-
-
-@contextmanager
-def replacing(target: PathLike) -> Iterator[Path]:
-    """Yield a scratch path that takes the target's name only if the block finishes."""
-    with scratch_for(Path(target)) as scratch, refusing_failure(Path(target)):
-        yield scratch
-        scratch.replace(target)
-
-
-def write_text(target: PathLike, text: str) -> None:
-    with replacing(target) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
-
-
-def refuse_overwriting(target: PathLike, inputs: Iterable[PathLike | None]) -> None:
-    """Stop before an output replaces one of the files that it was made from."""
-    for source in inputs:
-        if source and Path(target).exists() and Path(source).exists() and Path(target).samefile(source):
-            raise InputError("is an input of this run and is never overwritten.", place=str(target), remedy=ANOTHER_OUT)
 
 
 def printable(text: str) -> str:

@@ -7,24 +7,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from prebiopsy.errors import InputError
+from prebiopsy.files import PathLike
 
 Content = bytes | Callable[[Path], None]
 """A file's bytes, or a function that writes it at the path that it is given."""
 
 _LEFTOVER = re.compile(r"\.(?:partial|earlier)-(\d{1,9})-.+")
-
-
-@contextmanager
-def scratch_for(target: Path) -> Iterator[Path]:
-    """A hidden path beside the target, which is gone after the block."""
-    scratch = target.with_name(f".partial-{os.getpid()}-{target.name}")
-    with refusing_failure(target):
-        target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        yield scratch
-    finally:
-        with suppress(OSError):
-            scratch.unlink()
 
 
 @contextmanager
@@ -40,6 +28,11 @@ def refusing_failure(target: Path) -> Iterator[None]:
         ) from None
 
 
+def write_file(target: PathLike, content: Content) -> None:
+    """One file, whole or not at all. It may be one of thousands, so its folder is not searched for leftovers."""
+    _write({Path(target): content}, ())
+
+
 def write_together(files: Mapping[Path, Content], removing: Iterable[Path] = ()) -> None:
     """Write these files and remove those. After a full disk or a file held open, all are as they were.
 
@@ -47,8 +40,12 @@ def write_together(files: Mapping[Path, Content], removing: Iterable[Path] = ())
     """
     for folder in {target.parent for target in files}:
         _clear_leftovers(folder)
+    _write(files, removing)
+
+
+def _write(files: Mapping[Path, Content], removing: Iterable[Path]) -> None:
     with ExitStack() as cleanup:
-        staged = {target: cleanup.enter_context(scratch_for(target)) for target in files}
+        staged = {target: cleanup.enter_context(_scratch_for(target)) for target in files}
         for target, content in files.items():
             with refusing_failure(target):
                 if isinstance(content, bytes):
@@ -59,6 +56,19 @@ def write_together(files: Mapping[Path, Content], removing: Iterable[Path] = ())
         if len(staged) == 1 and going == list(staged):
             going = []  # one file is replaced in one step
         _exchange(going, staged)
+
+
+@contextmanager
+def _scratch_for(target: Path) -> Iterator[Path]:
+    """A hidden path beside the target, which is gone after the block."""
+    scratch = target.with_name(f".partial-{os.getpid()}-{target.name}")
+    with refusing_failure(target):
+        target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        yield scratch
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
 
 
 def _exchange(going: list[Path], staged: Mapping[Path, Path]) -> None:

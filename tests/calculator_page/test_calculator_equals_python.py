@@ -12,7 +12,7 @@ import pytest
 import prebiopsy
 from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort.simulated import simulated_cohort
-from prebiopsy.model.axes import NotDrawable
+from prebiopsy.model.axis_values import NotDrawable
 from prebiopsy.model.loading import CATALOGUE, parse_model
 from prebiopsy.model.nomogram import nomogram
 from prebiopsy.model.terms import TERM_KINDS

@@ -8,7 +8,7 @@ import pytest
 
 import prebiopsy
 from prebiopsy.model import terms
-from prebiopsy.model.axes import NotDrawable
+from prebiopsy.model.axis_values import NotDrawable
 from prebiopsy.model.loading import parse_model
 from prebiopsy.model.nomogram import nomogram
 from prebiopsy.report.equation import equation_text

@@ -13,8 +13,8 @@ import pytest
 
 import prebiopsy
 from prebiopsy.cohort.simulated import simulated_cohort
+from prebiopsy.companions import write_with_companions
 from prebiopsy.imaging import simulation
-from prebiopsy.ownership import write_with_companions
 
 OUTCOME = "ISUP grade group"
 

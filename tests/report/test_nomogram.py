@@ -7,7 +7,7 @@ import pytest
 
 import prebiopsy
 from prebiopsy.cohort.simulated import simulated_cohort
-from prebiopsy.model.axes import NotDrawable
+from prebiopsy.model.axis_values import NotDrawable
 from prebiopsy.model.nomogram import nomogram
 from prebiopsy.report.nomogram_figure import nomogram_figure, rulers
 

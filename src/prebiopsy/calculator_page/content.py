@@ -9,7 +9,8 @@ from prebiopsy.clinical.text import unit_key
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort import cautions
 from prebiopsy.cohort.applying import OPENINGS, UNDEFINED, remarks_on_unusual
-from prebiopsy.model.axes import Axis, Inputs, NotDrawable
+from prebiopsy.model.axes import Axis, Inputs
+from prebiopsy.model.axis_values import NotDrawable
 from prebiopsy.model.conditions import BOUNDARY_SLACK
 from prebiopsy.model.equations import Logistic
 from prebiopsy.model.evidence import LEAD_RULE, lead_order

@@ -7,13 +7,15 @@ from pathlib import Path
 
 from prebiopsy.calculator_page.content import page_data, why_left_out
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike, refuse_overwriting, write_text
+from prebiopsy.files import PathLike
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import ModelChoice, as_sources, load_models, model_paths
+from prebiopsy.ownership import refuse_overwriting
 from prebiopsy.report import brief
 from prebiopsy.report.document import Block
 from prebiopsy.report.scripts import scripted_page
 from prebiopsy.result import Result
+from prebiopsy.staging import write_file
 
 _SCRIPTS = tuple(
     f"{name}.js"
@@ -67,7 +69,7 @@ class Calculator(Result):
         refuse_overwriting(out, self.input_paths)
         if Path(out).suffix.lower() not in (".html", ".htm"):
             raise InputError("a calculator is a web page.", place=str(out), remedy="Give it a name that ends in .html.")
-        write_text(out, self.html)
+        write_file(out, self.html.encode())
 
     def _content(self) -> Mapping[str, object]:
         return {"models": [model.id for model in self.models], "left_out": self.left_out}

@@ -6,6 +6,7 @@ from prebiopsy.cli import SUCCESS
 from prebiopsy.cli.arguments import add_out_flags
 from prebiopsy.cli.terminal import progress_bars, say, show
 from prebiopsy.errors import needs_extra
+from prebiopsy.output.folder import REPORT
 from prebiopsy.output.presenting import summary_blocks
 from prebiopsy.output.saving import DEMO_DEVELOPMENT, demo_folders, save
 from prebiopsy.ownership import copy_folder
@@ -25,13 +26,14 @@ def run(arguments: argparse.Namespace) -> int:
         features = shell_word(str(Path(arguments.out, "features.csv")))
         say(f"Next: prebiopsy extract {shell_word(str(manifest))} --recipe corsi_2022 --out {features}")
         return SUCCESS
-    demo_folders(arguments.out, overwrite=arguments.overwrite)
+    for folder in demo_folders(arguments.out, overwrite=arguments.overwrite):
+        folder.check()
     with progress_bars() as progress:
         result = demo(progress=progress)
         report = save(result, arguments.out, overwrite=arguments.overwrite, progress=progress)
     show(summary_blocks(result))
     say(f"Simulated cohort: {Path(arguments.out, COHORT_FILE)}")
-    say(f"A nomogram developed on it: {Path(arguments.out, DEMO_DEVELOPMENT, 'report.html')}")
+    say(f"A nomogram developed on it: {Path(arguments.out, DEMO_DEVELOPMENT, REPORT)}")
     say(f"Report: {report}")
     return SUCCESS
 

@@ -7,10 +7,9 @@ from prebiopsy.cli.study import TABLE_HELP
 from prebiopsy.cli.terminal import say, show, show_advice
 from prebiopsy.cohort.options import ApplyingOptions
 from prebiopsy.cohort.writing import check_writable
-from prebiopsy.files import refuse_overwriting
 from prebiopsy.output.presenting import summary_blocks
 from prebiopsy.output.saving import save
-from prebiopsy.ownership import check_place
+from prebiopsy.ownership import check_place, refuse_overwriting
 from prebiopsy.report.brief import ledger_in_full
 from prebiopsy.studies.score import score
 

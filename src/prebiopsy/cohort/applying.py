@@ -16,7 +16,8 @@ from prebiopsy.cohort.domain import domain_checks
 from prebiopsy.cohort.ledger import CellFault
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.model.equations import risk_from
-from prebiopsy.model.format import Criterion, Input, Model, Remark
+from prebiopsy.model.format import Model
+from prebiopsy.model.inputs import Criterion, Input, Remark
 from prebiopsy.wording import listed
 
 Status = Literal["ok", "invalid", "ineligible", "missing"]

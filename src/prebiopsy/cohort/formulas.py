@@ -16,7 +16,8 @@ from prebiopsy.cohort.own_inputs import own_input
 from prebiopsy.cohort.source import Source
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.model.equations import Logistic, Submodels
-from prebiopsy.model.format import Criterion, Input, Model, Recalibration
+from prebiopsy.model.format import Model, Recalibration
+from prebiopsy.model.inputs import Criterion, Input
 from prebiopsy.model.loading import load_model
 from prebiopsy.model.model_score import ModelScore
 from prebiopsy.model.terms import Comparison, Linear, Logarithm, Product, QuantityTerm, Term

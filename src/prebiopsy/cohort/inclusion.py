@@ -10,7 +10,7 @@ from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.cohort.ledger import Assumption
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.model.format import Criterion
+from prebiopsy.model.inputs import Criterion
 from prebiopsy.wording import listed
 
 

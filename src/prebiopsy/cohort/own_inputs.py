@@ -7,7 +7,7 @@ from prebiopsy.clinical.text import NO_WORDS, UNKNOWN_WORDS, YES_WORDS, as_code,
 from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort.source import Source
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.model.format import Input
+from prebiopsy.model.inputs import Input
 from prebiopsy.wording import quoted
 
 MAX_LEVELS = 30

@@ -21,7 +21,8 @@ from prebiopsy.fitting.methods.penalised import USUAL_CLINICAL_TERMS, blend_comp
 from prebiopsy.fitting.predictors import Candidates, Predictor
 from prebiopsy.fitting.procedure import ONE_REPEAT_A_BATCH, Predictions
 from prebiopsy.fitting.proposal import LEAST_KNOWN
-from prebiopsy.model.format import Input, Model
+from prebiopsy.model.format import Model
+from prebiopsy.model.inputs import Input
 from prebiopsy.model.terms import Linear, Logarithm, QuantityTerm
 from prebiopsy.progress import silent
 from prebiopsy.radiomics.columns import size_column

@@ -16,7 +16,8 @@ from prebiopsy.fitting.options import FittingOptions
 from prebiopsy.fitting.procedure import ThresholdRule
 from prebiopsy.fitting.training_domain import with_domain
 from prebiopsy.model.equations import risk_from
-from prebiopsy.model.format import FORMAT_VERSION, Input, Model
+from prebiopsy.model.format import FORMAT_VERSION, Model
+from prebiopsy.model.inputs import Input
 from prebiopsy.model.loading import parse_model
 from prebiopsy.model.round_numbers import round_range
 from prebiopsy.model.terms import Product, Term, Values

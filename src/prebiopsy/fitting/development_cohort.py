@@ -29,7 +29,8 @@ from prebiopsy.fitting.options import FittingOptions, RobustnessOptions
 from prebiopsy.fitting.procedure import stratified_split
 from prebiopsy.fitting.proposal import Proposal, men_lacking, needed_variables, without_unavailable
 from prebiopsy.fitting.robustness import Robustness, robustness_of, without_fragile
-from prebiopsy.model.format import Criterion, Input, Model
+from prebiopsy.model.format import Model
+from prebiopsy.model.inputs import Criterion, Input
 from prebiopsy.model.loading import load_model
 from prebiopsy.radiomics.feature_tables import linked_by_other_identifiers, with_features_of
 from prebiopsy.wording import listed, quoted

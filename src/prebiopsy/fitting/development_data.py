@@ -13,7 +13,7 @@ from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.predictor_builder import PredictorBuilder
 from prebiopsy.fitting.predictors import Candidates
 from prebiopsy.fitting.proposal import Candidate, Proposal, refuse_too_few_to_impute
-from prebiopsy.model.format import Criterion, Input
+from prebiopsy.model.inputs import Criterion, Input
 from prebiopsy.wording import quoted
 
 

@@ -10,7 +10,7 @@ from prebiopsy.cohort.formulas import Formula, FormulaParser
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.proposal import Candidate, Need, Proposal
-from prebiopsy.model.format import Input
+from prebiopsy.model.inputs import Input
 from prebiopsy.model.terms import Linear, QuantityTerm
 from prebiopsy.radiomics.columns import MEAN_ADC, barred_by_name, is_feature, is_measurement, numbered_series
 from prebiopsy.wording import quoted

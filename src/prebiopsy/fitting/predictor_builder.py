@@ -10,7 +10,7 @@ from prebiopsy.clinical.variables import Variable
 from prebiopsy.cohort.formulas import Formula, typed_value
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.predictors import Predictor
-from prebiopsy.model.format import Criterion, Input
+from prebiopsy.model.inputs import Criterion, Input
 from prebiopsy.model.terms import Comparison, Product, Values
 from prebiopsy.wording import listed, quoted
 

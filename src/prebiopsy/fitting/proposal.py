@@ -14,7 +14,8 @@ from prebiopsy.cohort.formulas import Formula
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.imputation import ENOUGH_TO_IMPUTE, can_be_imputed
-from prebiopsy.model.format import Input, Model
+from prebiopsy.model.format import Model
+from prebiopsy.model.inputs import Input
 from prebiopsy.wording import listed, men
 
 LEAST_KNOWN = 0.7  # of the men, for a usual candidate to be taken

@@ -1,5 +1,6 @@
 """A small simulated MRI cohort, for trying `extract` without any scans. It depicts nobody."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from prebiopsy.arrays import Floats
 from prebiopsy.cohort import write_table
 from prebiopsy.errors import needs_extra
-from prebiopsy.files import PathLike, replacing
+from prebiopsy.files import PathLike
+from prebiopsy.staging import write_file
 
 with needs_extra("imaging"):
     import SimpleITK as sitk
@@ -33,8 +35,8 @@ def simulate_mri_cohort(folder: PathLike, *, men: int = 40, seed: int = 0) -> Pa
         name, cancer = f"simulated-{number:03}", number % 3 == 1
         images, volume_ml = _examination(rng, cancer)
         for file, image in images.items():
-            with replacing(Path(folder, name, f"{file}.nii.gz")) as scratch, unicode_paths():
-                sitk.WriteImage(image, str(scratch))
+            with unicode_paths():
+                write_file(Path(folder, name, f"{file}.nii.gz"), partial(sitk.WriteImage, image))
         psa = volume_ml * rng.lognormal(np.log(0.17 if cancer else 0.12), 0.35)
         clinical = {
             "age": int(rng.integers(52, 78)),

@@ -9,7 +9,7 @@ import numpy as np
 
 from prebiopsy.arrays import Floats
 from prebiopsy.clinical.text import plain_number
-from prebiopsy.errors import InputError
+from prebiopsy.model.axis_values import NotDrawable, has_levels, is_continuous, levels_of, span_of, steps_of
 from prebiopsy.model.format import Model
 from prebiopsy.model.round_numbers import round_values
 from prebiopsy.model.terms import QuantityTerm, Term
@@ -19,10 +19,6 @@ Inputs = tuple[str, ...]  # of a quantity: one, or a ratio's two
 _CURVE_POINTS = 400
 _MOST_ALTERNATIVES = 24
 _VALUES_OF_A_CONDITION = 5
-
-
-class NotDrawable(InputError):
-    """The model is not a sum of one contribution per axis."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +64,7 @@ def axes_of(model: Model, terms: Sequence[Term], slope: float, man: Mapping[str,
     axes = []
     for linked in _linked_quantities(terms, list(along)):
         # The scale is drawn for a measurement if there is one, and repeated for the values of the others.
-        drawn = max(linked, key=lambda inputs: _is_continuous(model, along[inputs]))
+        drawn = max(linked, key=lambda inputs: is_continuous(model, along[inputs]))
         own_terms = [term for term in terms if term.factors[0].inputs in linked]
         others = {inputs: along[inputs] for inputs in linked if inputs != drawn}
         for given, condition, is_his in _conditions(model, others, man):
@@ -90,14 +86,6 @@ def _linked_quantities(terms: Sequence[Term], quantities: list[Inputs]) -> list[
     for inputs, group in group_of.items():
         groups.setdefault(group, []).append(inputs)
     return list(groups.values())
-
-
-def _has_levels(model: Model, terms: list[QuantityTerm]) -> bool:
-    return len(terms[0].inputs) == 1 and model.variables[terms[0].input].kind != "number"
-
-
-def _is_continuous(model: Model, terms: list[QuantityTerm]) -> bool:
-    return not _has_levels(model, terms) and not all(term.is_step for term in terms)
 
 
 def _own_value(inputs: Inputs, man: Mapping[str, float]) -> float:
@@ -130,12 +118,12 @@ def _conditions(
 
 def _choices(model: Model, terms: list[QuantityTerm], own: float | None) -> list[tuple[float, str, bool]]:
     """The values at which one quantity is held. Those that the model cannot tell apart are one choice."""
-    if _has_levels(model, terms):
-        values, labels = _levels(model, terms[0].input, own)
-    elif not _is_continuous(model, terms):
-        values, labels = _steps(terms)
+    if has_levels(model, terms):
+        values, labels = levels_of(model, terms[0].input, own)
+    elif not is_continuous(model, terms):
+        values, labels = steps_of(terms)
     else:
-        low, high = _span(model, terms)
+        low, high = span_of(model, terms)
         inside = [
             value for value in round_values(low, high, logarithmic=False, whole=False)[:12] if low <= value <= high
         ]
@@ -197,7 +185,7 @@ def _axis(effect: _Effect, man: Mapping[str, float] | None) -> Axis:
     marked = None if own is None else float(effect.at(np.array([own]))[0])
     label = terms[0].quantity_label(model.variables) if len(inputs) > 1 else variable.heading
     unknown = effect.ticks([math.nan], ["unknown"]) if any(term.stands_in_for for term in terms) else ()
-    if _is_continuous(model, terms):
+    if is_continuous(model, terms):
         runs = _runs(effect, own, whole=variable.name == "lesion_count")
         return Axis(
             label,
@@ -207,7 +195,7 @@ def _axis(effect: _Effect, man: Mapping[str, float] | None) -> Axis:
             marked=marked,
             marked_run=_run_of(own, runs),
         )
-    values, labels = _levels(model, terms[0].input, own) if _has_levels(model, terms) else _steps(terms)
+    values, labels = levels_of(model, terms[0].input, own) if has_levels(model, terms) else steps_of(terms)
     return Axis(label, inputs, (_merged(effect.ticks(values, labels) + unknown),), continuous=False, marked=marked)
 
 
@@ -218,22 +206,10 @@ def _run_of(own: float | None, runs: Sequence[Sequence[Tick]]) -> int:
     return next((index for index, run in enumerate(runs) if own <= max(tick.value for tick in run)), len(runs))
 
 
-def _levels(model: Model, name: str, own: float | None) -> tuple[list[float], list[str]]:
-    """A value and a label for each level that the model is for, and for the marked man's own."""
-    variable = model.variables[name]
-    levels = np.arange(1.0, 6) if variable.kind == "pirads" else np.arange(float(len(variable.levels) or 2))
-    if variable.kind == "pirads" and (span := next(entry.range for entry in model.inputs if entry.name == name)):
-        levels = levels[((span[0] <= levels) & (levels <= span[1])) | (levels == own)]
-    for rule in model.eligibility:
-        if rule.inputs == (name,):
-            levels = levels[rule.holds({name: levels}, model.variables) | (levels == own)]
-    return levels.tolist(), list(map(variable.show, levels))
-
-
 def _runs(effect: _Effect, own: float | None, *, whole: bool) -> tuple[tuple[Tick, ...], ...]:
     """The ticks of a continuous axis, cut where its effect turns."""
     logarithmic = any(term.is_logarithmic for term in effect.along)
-    low, high = _span(effect.model, effect.along)
+    low, high = span_of(effect.model, effect.along)
     if own is not None and not math.isnan(own):
         low, high = min(low, own), max(high, own)
     if logarithmic and low <= 0:
@@ -254,47 +230,6 @@ def _runs(effect: _Effect, own: float | None, *, whole: bool) -> tuple[tuple[Tic
         between = [value for value in inside if start < value < stop and not np.isclose(value, ends).any()]
         runs.append(effect.ticks(ends, labels) + effect.ticks(between))
     return tuple(runs)
-
-
-def _span(model: Model, terms: list[QuantityTerm]) -> tuple[float, float]:
-    spans = [next(entry for entry in model.inputs if entry.name == name).span for name in terms[0].inputs]
-    low, high = spans[0]
-    if len(spans) > 1:
-        derived = (low / spans[1][1], high / spans[1][0]) if spans[1][0] > 0 else (math.nan, math.nan)
-        low, high = next((term.range for term in terms if term.range), derived)
-    if not math.isfinite(high - low):
-        raise NotDrawable(
-            f'{model.title} needs a "range" for {terms[0].quantity_name()} before it can be drawn.',
-            remedy="Add one to the model file.",
-        )
-    return low, high
-
-
-def _steps(terms: list[QuantityTerm]) -> tuple[list[float], list[str]]:
-    """A value and a label for each stretch between the limits of comparisons."""
-    sides = dict(term.cut_point for term in terms if term.cut_point)
-    limits = sorted(sides)
-    gap = 0.0  # how far from a limit a stretch is sampled
-    if limits:
-        widths = [right - left for left, right in pairwise(limits)]
-        gap = min(widths, default=abs(limits[0]) or 1.0) / 4
-    values, labels = list[float](), list[str]()
-    for index, limit in enumerate(limits):
-        number, op = plain_number(limit), sides[limit]
-        if op in ("=", "!="):
-            values.append(limit)
-            labels.append(number)
-            continue
-        below, above = ("≤", ">") if op in (">", "<=") else ("<", "≥")
-        if not labels:
-            values.append(limit - gap)
-            labels.append(f"{below} {number}")
-        upper = f" to {plain_number(limits[index + 1])}" if index + 1 < len(limits) else ""
-        values.append(limit + gap)
-        labels.append(f"{above} {number}{upper}")
-    if all(op in ("=", "!=") for op in sides.values()):
-        return [*values, max(limits, default=0) + gap + 1], [*labels, "other"]
-    return values, labels
 
 
 def _merged(ticks: tuple[Tick, ...]) -> tuple[Tick, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from prebiopsy.arrays import Floats
-from prebiopsy.model.data import Data, Values, Variables
+from prebiopsy.model.data import MAX_TERMS, Data, Values, Variables
 from prebiopsy.model.terms import AnyTerm, Term
 
 MAX_POINTS, MAX_TREES, MAX_NODES = 100_000, 2000, 100_000
@@ -20,7 +20,7 @@ Tree = Annotated[tuple[tuple[int | float, ...], ...], Field(min_length=1, max_le
 class Classifier(Data):
     """Each term is first standardised: z = (term − centre) / scale."""
 
-    terms: Annotated[tuple[AnyTerm, ...], Field(min_length=1, max_length=2000)]
+    terms: Annotated[tuple[AnyTerm, ...], Field(min_length=1, max_length=MAX_TERMS)]
     centre: tuple[float, ...]
     scale: tuple[Annotated[float, Field(gt=0)], ...]
 

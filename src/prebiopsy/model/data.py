@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, StringConstraints
 from prebiopsy.arrays import Floats
 from prebiopsy.clinical.variables import Variable
 
+MAX_TERMS = 2000
+
 Name = Annotated[str, StringConstraints(min_length=1, max_length=300)]
 Prose = Annotated[str, StringConstraints(max_length=5000)]
 Values = Mapping[str, Floats]

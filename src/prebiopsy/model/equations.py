@@ -9,10 +9,9 @@ from pydantic import Field, model_validator
 
 from prebiopsy.arrays import Floats, Ints
 from prebiopsy.model.classifiers import Neighbours, SupportVectors, Trees
-from prebiopsy.model.data import Data, Values, Variables
+from prebiopsy.model.data import MAX_TERMS, Data, Values, Variables
 from prebiopsy.model.terms import AnyTerm, Term
 
-MAX_TERMS = 2000
 Terms = Annotated[tuple[AnyTerm, ...], Field(max_length=MAX_TERMS)]
 Row = tuple[float | None, ...]
 

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
-from prebiopsy.arrays import Bools, Floats
+from prebiopsy.arrays import Floats
 from prebiopsy.clinical.grades import OUTCOME_NAMES, Outcome
-from prebiopsy.clinical.text import as_code
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.display import Displayable
 from prebiopsy.model.classifiers import Classifier
 from prebiopsy.model.coefficients import coefficient_records, record
 from prebiopsy.model.conditions import Condition
-from prebiopsy.model.data import Data, Name, Prose, Values, Variables
+from prebiopsy.model.data import MAX_TERMS, Data, Name, Prose, Values
 from prebiopsy.model.domain import Domain
-from prebiopsy.model.equations import MAX_TERMS, Equation
+from prebiopsy.model.equations import Equation
+from prebiopsy.model.inputs import Criterion, Input, Remark
 from prebiopsy.model.json_layout import laid_out
 from prebiopsy.model.model_score import ModelScore
 from prebiopsy.model.terms import TERM_KINDS, Term
@@ -40,95 +40,6 @@ _Z_80 = 1.2815515655446004
 Probability = Annotated[float, Field(ge=0, le=1)]
 # What one risk is of. "row" states neither, so each row of a table is scored as it stands.
 Unit = Literal["man", "lesion", "row"]
-
-
-class Input(Data):
-    """A clinical variable by its name, or any other one with its `kind`."""
-
-    name: Name
-    optional: bool = False
-    kind: Literal["number", "yes_no", "category"] | None = None
-    label: Name | None = None
-    unit: Name | None = None
-    levels: Annotated[tuple[Name, ...], Field(min_length=1, max_length=200)] | None = None
-    range: tuple[float, float] | None = None  # what the nomogram draws; values beyond it are noted
-    typical: float | None = None  # what contributions are measured from
-
-    @model_validator(mode="after")
-    def _is_defined(self) -> Self:
-        if self.name in VARIABLES and (self.kind or self.label or self.unit or self.levels):
-            raise ValueError(f"{self.name} is a clinical variable with a fixed kind, label and unit; leave them out")
-        if self.name not in VARIABLES and not self.kind:
-            raise ValueError(
-                f'{self.name} is no clinical variable, so it needs a "kind". {suggestion(self.name, VARIABLES)}'
-            )
-        if (self.kind == "category") != bool(self.levels):
-            raise ValueError('"levels" goes with the kind "category"')
-        if self.levels and len(set(map(as_code, self.levels))) < len(self.levels):
-            raise ValueError("two levels differ only in case, accents or spacing")
-        if self.range and self.range[0] >= self.range[1]:
-            raise ValueError('"range" is [lowest, highest]')
-        return self
-
-    @property
-    def reference(self) -> float:
-        """The value against which a man's own is said to raise or lower his risk."""
-        if self.typical is not None or self.variable.kind in ("yes_no", "category"):
-            return self.typical or 0.0
-        middle = sum(self.span) / 2
-        return float(math.floor(middle)) if self.variable.kind == "pirads" else middle
-
-    @property
-    def span(self) -> tuple[float, float]:
-        """The values that are usual for this model; infinite if nothing says."""
-        if self.range:
-            return self.range
-        return self.variable.usual if math.isfinite(self.variable.usual[1]) else self.variable.possible
-
-    @property
-    def variable(self) -> Variable:
-        if self.kind is None:
-            return VARIABLES[self.name]
-        label = self.label or self.name
-        words = VARIABLES["dre_abnormal"].words if self.kind == "yes_no" else {}
-        return Variable(
-            self.name,
-            label,
-            kind=self.kind,
-            unit=self.unit or "",
-            levels=self.levels or (),
-            synonyms=(label,),
-            words=words,
-        )
-
-
-class Criterion(Condition):
-    """Who the model is for. Without a `strict` criterion the equation has no value at all."""
-
-    strict: bool = False
-    unless: Condition | None = None  # a man who is known to meet this is excused
-
-    @property
-    def inputs(self) -> tuple[str, ...]:
-        return (*super().inputs, *self.unless.inputs) if self.unless else super().inputs
-
-    def excused(self, values: Values, variables: Variables) -> Bools:
-        return self.unless.holds(values, variables) if self.unless else np.zeros(np.shape(values[self.input]), bool)
-
-    def describe(self, variables: Variables) -> str:
-        own = super().describe(variables)
-        return f"{own} (except with {self.unless.describe(variables)})" if self.unless else own
-
-    def check(self, variables: Variables) -> None:
-        Condition(input=self.input, per=self.per, op=self.op, value=self.value).check(variables)
-        if self.unless:
-            self.unless.check(variables)
-
-
-class Remark(Condition):
-    """A note for each man who meets the condition."""
-
-    note: Prose
 
 
 class ReportedPerformance(Data):

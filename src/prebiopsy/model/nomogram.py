@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prebiopsy.model.axes import Axis, Inputs, NotDrawable, axes_of
+from prebiopsy.model.axes import Axis, Inputs, axes_of
+from prebiopsy.model.axis_values import NotDrawable
 from prebiopsy.model.equations import Logistic, Submodels, risk_from
 from prebiopsy.model.format import Model, Recalibration
 

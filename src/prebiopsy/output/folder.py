@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike, read_settings, refuse_overwriting, sha256
-from prebiopsy.ownership import OVERWRITE_OR_MOVE, check_replaceable, is_unedited
+from prebiopsy.files import PathLike, read_settings, sha256
+from prebiopsy.ownership import OVERWRITE_OR_MOVE, check_replaceable, is_unedited, refuse_overwriting
 from prebiopsy.result import indented_json
 from prebiopsy.staging import write_together
 from prebiopsy.studies.demo import COHORT_FILE
@@ -81,9 +81,13 @@ class Folder:
     inputs: Sequence[PathLike | None] = ()
     overwrite: bool = False
 
-    def check(self, names: Iterable[str] | None = None) -> _EarlierRun:
-        """Refuse if writing would destroy something. Before the work, only the names that every run has are known."""
-        targets = [self.path / name for name in (_FIXED_NAMES[self.command] if names is None else names)]
+    def check(self) -> None:
+        """Refuse before the work what `changes` would refuse after it, by the names that every run has."""
+        self._replaceable_run(_FIXED_NAMES[self.command])
+
+    def _replaceable_run(self, names: Iterable[str]) -> _EarlierRun:
+        """The run that lies here now, unless writing these files would destroy something."""
+        targets = [self.path / name for name in names]
         for target in targets:
             refuse_overwriting(target, self.inputs)
         earlier = _earlier_run(self.path)
@@ -95,7 +99,7 @@ class Folder:
 
     def changes(self, files: Mapping[str, bytes]) -> tuple[dict[Path, bytes], list[Path]]:
         """What to write, and what to remove because it would pass for this run's. A model is never removed."""
-        earlier = self.check(files)
+        earlier = self._replaceable_run(files)  # read anew, as a report may be edited during a long study
         written = {self.path / name: content for name, content in files.items()}
         stale = [path for path in earlier.unedited if path not in written and path.name not in (MODEL, COHORT_FILE)]
         if earlier.has_digests or self.overwrite:

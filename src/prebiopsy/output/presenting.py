@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from prebiopsy.calculator_page import Calculator
 from prebiopsy.cohort.simulated import SIMULATED
 from prebiopsy.errors import InputError
-from prebiopsy.model.axes import NotDrawable
+from prebiopsy.model.axis_values import NotDrawable
 from prebiopsy.model.format import Model
 from prebiopsy.progress import silent
 from prebiopsy.report import brief, extraction, prediction

@@ -6,13 +6,15 @@ from pathlib import Path
 from prebiopsy.calculator_page import Calculator
 from prebiopsy.cohort.writing import table_bytes, write_table
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike, refuse_overwriting, write_text
+from prebiopsy.files import PathLike
 from prebiopsy.model.format import Model
 from prebiopsy.output.folder import CALCULATOR, MODEL, REPORT, Folder, with_results, write_folders
 from prebiopsy.output.presenting import Study, document_of
+from prebiopsy.ownership import refuse_overwriting
 from prebiopsy.progress import Progress, silent
 from prebiopsy.report.extraction import save_extraction, save_scan
 from prebiopsy.result import Result
+from prebiopsy.staging import write_file
 from prebiopsy.studies.demo import COHORT_FILE, Demo
 from prebiopsy.studies.develop import Development
 from prebiopsy.studies.extract import Extraction
@@ -57,7 +59,7 @@ def save(result: Result | Model, out: PathLike, *, overwrite: bool = False, prog
 
             save_nomogram(result, None, out)
         case Model() | Prediction():
-            write_text(out, result.to_json())
+            write_file(out, result.to_json().encode())
         case Scores():
             refuse_overwriting(out, result.run.input_paths)
             write_table(result.table, out)
@@ -78,18 +80,15 @@ def save(result: Result | Model, out: PathLike, *, overwrite: bool = False, prog
 
 def _save_study(result: Study, out: PathLike, progress: Progress, *, overwrite: bool) -> Path:
     folder = Folder(Path(out), result.run.command, result.run.input_paths, overwrite)
-    folder.check()
     files = _study_files(result, progress)
     write_folders((folder, with_results(files, result.to_dict(), folder.command)))
     return Path(out, REPORT)
 
 
 def demo_folders(out: PathLike, *, overwrite: bool) -> tuple[Folder, Folder]:
-    """Of the validation and of the development, both checked."""
+    """Of the validation and of the development."""
     outer = Folder(Path(out), "demo", overwrite=overwrite)
     inner = Folder(Path(out, DEMO_DEVELOPMENT), "develop", overwrite=overwrite)
-    outer.check()
-    inner.check()
     return outer, inner
 
 

@@ -11,9 +11,10 @@ import numpy as np
 
 from prebiopsy.cohort import write_table
 from prebiopsy.cohort.writing import check_writable, table_bytes
+from prebiopsy.companions import write_with_companions
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike, refuse_overwriting
-from prebiopsy.ownership import OVERWRITE_OR_MOVE, write_with_companions
+from prebiopsy.files import PathLike
+from prebiopsy.ownership import OVERWRITE_OR_MOVE, refuse_overwriting
 from prebiopsy.radiomics.batch.agreement import GOOD_ICC
 from prebiopsy.radiomics.batch.readings import FILE_ENDING, Redrawing
 from prebiopsy.report.document import Block, Bullets, Paragraph, TableBlock

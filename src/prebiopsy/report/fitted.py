@@ -10,12 +10,12 @@ from prebiopsy.cohort.ledger import Ledger
 from prebiopsy.cohort.one_man import Risk
 from prebiopsy.errors import InputError
 from prebiopsy.evaluation.performance import Performance
-from prebiopsy.files import PathLike, replacing
+from prebiopsy.files import PathLike
 from prebiopsy.fitting.inference import Coefficient
 from prebiopsy.fitting.internal_validation import InternalValidation
 from prebiopsy.fitting.options import ResamplingOptions
 from prebiopsy.fitting.scoring import Resampled
-from prebiopsy.model.axes import NotDrawable
+from prebiopsy.model.axis_values import NotDrawable
 from prebiopsy.model.format import Model
 from prebiopsy.model.nomogram import nomogram
 from prebiopsy.report import plots, tables
@@ -24,6 +24,7 @@ from prebiopsy.report.drawing import picture
 from prebiopsy.report.equation import equation_text
 from prebiopsy.report.estimates import p_value, three_decimals, with_interval, with_spread
 from prebiopsy.report.nomogram_figure import nomogram_figure
+from prebiopsy.staging import write_file
 from prebiopsy.wording import NONE, decimal, percent, significant, threshold_percent
 
 _MANY_FAILURES = 0.05
@@ -62,8 +63,7 @@ def save_nomogram(model: Model, marked: Risk | None, out: PathLike) -> None:
     if suffix not in (".svg", ".png"):
         raise InputError("a nomogram is written as .svg or .png.", place=str(out))
     drawn = picture(nomogram_block(model, marked))
-    with replacing(out) as scratch:
-        scratch.write_bytes(drawn.svg if suffix == ".svg" else drawn.png)
+    write_file(out, drawn.svg if suffix == ".svg" else drawn.png)
 
 
 def the_model(model: Model, marked: Risk | None) -> list[Block]:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike, replacing
+from prebiopsy.files import PathLike
 from prebiopsy.report.document import Figure
+from prebiopsy.staging import write_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
@@ -30,8 +31,7 @@ def save_outlines(pictures: Sequence["Picture"], out: PathLike) -> None:
         raise InputError("no images were measured, so there are no outlines to draw.", place=str(out))
     if Path(out).suffix.lower() != ".png":
         raise InputError("the outlines are written as .png.", place=str(out))
-    with replacing(out) as scratch:
-        scratch.write_bytes(picture(outlines_block(pictures)).png)
+    write_file(out, picture(outlines_block(pictures)).png)
 
 
 def _drawn(pictures: Sequence["Picture"]) -> "Drawing":

@@ -13,13 +13,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from prebiopsy.errors import InputError
-from prebiopsy.files import write_text
 from prebiopsy.model.loading import CATALOGUE
 from prebiopsy.output.presenting import summary_blocks
 from prebiopsy.output.saving import save
 from prebiopsy.report import brief
 from prebiopsy.report.document import Document
 from prebiopsy.report.html import report_page
+from prebiopsy.staging import write_file
 from prebiopsy.studies.demo import COHORT_FILE
 from prebiopsy.studies.develop import develop
 from prebiopsy.studies.score import Scores, score
@@ -163,7 +163,7 @@ class Run:
             save(result, folder / "scored.xlsx")
         blocks = [*summary_blocks(result), brief.columns_table(result.run.ledger)]
         document = Document("Scored table", self._tables.main.name, blocks)
-        write_text(folder / "report.html", report_page(document, {}))
+        write_file(folder / "report.html", report_page(document, {}).encode())
 
 
 class Runs(Shelf[Run]):

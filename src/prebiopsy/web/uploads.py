@@ -18,10 +18,11 @@ from prebiopsy.cohort.opening import as_second_table
 from prebiopsy.cohort.reading import WORKBOOK_SUFFIXES
 from prebiopsy.cohort.simulated import simulated_cohort
 from prebiopsy.errors import InputError, Setting
-from prebiopsy.files import read_settings, replacing
+from prebiopsy.files import read_settings
 from prebiopsy.fitting.compare_option import names_a_file
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import CATALOGUE, parse_model
+from prebiopsy.staging import write_file
 from prebiopsy.studies.demo import COHORT_FILE
 from prebiopsy.study_file import table_answers
 
@@ -191,6 +192,5 @@ def _check_archive(name: str, content: bytes) -> None:
 def _on_disk(name: str, content: bytes, scratch: Path) -> Iterator[Path]:
     with TemporaryDirectory(dir=scratch) as folder:
         path = Path(folder, name)
-        with replacing(path) as partial:
-            partial.write_bytes(content)
+        write_file(path, content)
         yield path

@@ -25,7 +25,7 @@ from prebiopsy.fitting.options import RobustnessOptions
 from prebiopsy.fitting.proposal import Proposal
 from prebiopsy.model.classifiers import Classifier
 from prebiopsy.model.equations import Equation, Logistic
-from prebiopsy.model.format import Input
+from prebiopsy.model.inputs import Input
 from prebiopsy.options import option
 from prebiopsy.processes import Map, mapping_in_processes
 from prebiopsy.radiomics.columns import MEAN_ADC

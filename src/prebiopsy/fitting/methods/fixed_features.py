@@ -12,8 +12,8 @@ from prebiopsy.fitting.comparison import PENALISED
 from prebiopsy.fitting.feature_pool import FeaturePool
 from prebiopsy.fitting.methods.classifier import ClassifierMethod, ClassifierOptions
 from prebiopsy.fitting.proposal import Proposal
-from prebiopsy.model.equations import MAX_TERMS
-from prebiopsy.model.format import Input
+from prebiopsy.model.data import MAX_TERMS
+from prebiopsy.model.inputs import Input
 from prebiopsy.radiomics.batch.provenance import provenance_of
 from prebiopsy.wording import counted, quoted, sentence
 

@@ -21,7 +21,7 @@ from prebiopsy.fitting.penalties import INNER_FOLDS
 from prebiopsy.fitting.predictors import Predictor
 from prebiopsy.fitting.proposal import Candidate, Proposal
 from prebiopsy.fitting.selection import Direction
-from prebiopsy.model import equations
+from prebiopsy.model.data import MAX_TERMS as MAX_TERMS_IN_A_FILE
 from prebiopsy.options import needs, option
 from prebiopsy.wording import listed, quoted, sentence, significant
 
@@ -164,7 +164,7 @@ class RegressionOnFeatures(RegressionMethod):
     """Ridge or lasso alone on a wide table, as glmnet fits them: every term is penalised, and none is clipped."""
 
     takes_features = True
-    most_terms = equations.MAX_TERMS
+    most_terms = MAX_TERMS_IN_A_FILE
 
     def propose(self, parser: FormulaParser, options: RegressionOptions) -> Proposal:
         pool = FeaturePool(parser, any_term=True)

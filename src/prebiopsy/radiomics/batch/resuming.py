@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from prebiopsy.errors import InputError
-from prebiopsy.files import sha256, write_text
+from prebiopsy.files import sha256
 from prebiopsy.imaging.signatures import content_signature
 from prebiopsy.radiomics.batch.cases import Case, Outcome, RegionFacts, ScanFacts
 from prebiopsy.radiomics.batch.provenance import software_versions
 from prebiopsy.radiomics.perturbation_settings import Perturbing
 from prebiopsy.radiomics.recipes import Recipe
 from prebiopsy.radiomics.recipes.lesion_files import Picture
+from prebiopsy.staging import write_file
 
 _RULES = 3  # raise it whenever a reader or a check changes, so that no stored row escapes the change
 _OWN_FILE = re.compile(r"(\.partial-\d+-)?[0-9a-f]{32}\.json")
@@ -57,7 +58,7 @@ class Cache:
     def store(self, case: Case, outcome: Outcome) -> None:
         """Failures are not stored, since their cause may pass."""
         if outcome.ok and not (outcome.second_failed or outcome.perturbing_failed) and case.position in self._files:
-            write_text(self._files[case.position], json.dumps(asdict(outcome), default=_plain))
+            write_file(self._files[case.position], json.dumps(asdict(outcome), default=_plain).encode())
 
     def drop_unused(self) -> None:
         """Remove the rows of earlier runs that this one no longer has."""
