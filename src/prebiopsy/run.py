@@ -9,10 +9,11 @@ from prebiopsy._version import __version__
 from prebiopsy.cohort.ledger import Ledger
 from prebiopsy.cohort.options import TableArguments
 from prebiopsy.cohort.table import Table
+from prebiopsy.errors import Advice
 from prebiopsy.files import PathLike
 from prebiopsy.model.loading import ModelChoice, model_names, model_paths
 from prebiopsy.progress import silent
-from prebiopsy.result import RESULTS_VERSION
+from prebiopsy.result import RESULTS_VERSION, Result
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,6 +49,21 @@ class Run(Generic[OwnOptions]):
         libraries = {name: version(name) for name in ("numpy", "scipy", "pandas", *self.libraries)}
         content["versions"] = {"prebiopsy": __version__, "python": platform.python_version(), **libraries}
         return content | {"input": self.ledger}
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class TableResult(Result, Generic[OwnOptions]):
+    """The result of a command that reads a cohort."""
+
+    run: Run[OwnOptions]
+
+    @property
+    def options(self) -> OwnOptions:
+        return self.run.options
+
+    @property
+    def advice(self) -> list[Advice]:
+        return self.run.ledger.advice
 
 
 def record_run(

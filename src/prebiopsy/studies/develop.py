@@ -43,8 +43,7 @@ from prebiopsy.radiomics.batch.provenance import Provenance, provenance_of
 from prebiopsy.radiomics.batch.readings import Redrawing
 from prebiopsy.radiomics.feature_tables import abridged
 from prebiopsy.radiomics.model_features import with_features
-from prebiopsy.result import Result
-from prebiopsy.run import Run, record_run
+from prebiopsy.run import TableResult, record_run
 from prebiopsy.study_file import StudyArguments
 
 if TYPE_CHECKING:
@@ -104,7 +103,7 @@ class DevelopOptions(ClassifierOptions, RegressionOptions, StudyArguments):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Development(Result):
+class Development(TableResult[DevelopOptions]):
     """What `develop` found.
 
     Attributes
@@ -154,15 +153,10 @@ class Development(Result):
     centres: Centres | None
     against_policies: SameMen | None
     marked: Risk | None
-    run: Run[DevelopOptions]
-
-    @property
-    def options(self) -> DevelopOptions:
-        return self.run.options
 
     @property
     def advice(self) -> list[Advice]:
-        return [*self.fit.advice, *self.run.ledger.advice]
+        return [*self.fit.advice, *super().advice]
 
     def to_frame(
         self, table: Literal["measures", "coefficients", "thresholds", "policies", "risks"] = "measures"

@@ -22,8 +22,7 @@ from prebiopsy.model.format import Model
 from prebiopsy.model.loading import as_sources, load_models
 from prebiopsy.options import command
 from prebiopsy.radiomics.model_features import open_for_models
-from prebiopsy.result import Result
-from prebiopsy.run import Run, record_run
+from prebiopsy.run import TableResult, record_run
 from prebiopsy.wording import ASCII_SIGNS, quoted
 
 if TYPE_CHECKING:
@@ -48,7 +47,7 @@ class Scored:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Scores(Result):
+class Scores(TableResult[ApplyingOptions]):
     """What `score` made.
 
     Attributes
@@ -73,11 +72,10 @@ class Scores(Result):
     models: Mapping[str, Scored]
     not_applied: Mapping[str, InputError]
     titles: Mapping[str, str]
-    run: Run[ApplyingOptions]
 
     @property
     def advice(self) -> list[Advice]:
-        return [*advice_on(self.not_applied, self.titles), *self.run.ledger.advice]
+        return [*advice_on(self.not_applied, self.titles), *super().advice]
 
     def to_frame(self) -> "pd.DataFrame":
         """The scored table."""

@@ -44,8 +44,7 @@ from prebiopsy.model.loading import as_sources, load_models
 from prebiopsy.options import command, option
 from prebiopsy.radiomics.model_features import open_for_models
 from prebiopsy.regression.logistic import EXACT
-from prebiopsy.result import Result
-from prebiopsy.run import Run, record_run
+from prebiopsy.run import TableResult, record_run
 from prebiopsy.study_file import StudyArguments
 
 if TYPE_CHECKING:
@@ -80,7 +79,7 @@ class UpdateOptions(ResamplingOptions, ApplyingOptions, StudyArguments):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Update(Result):
+class Update(TableResult[UpdateOptions]):
     """What `update` found.
 
     Attributes
@@ -112,15 +111,6 @@ class Update(Result):
     apparent: Performance
     validation: InternalValidation
     marked: Risk | None
-    run: Run[UpdateOptions]
-
-    @property
-    def options(self) -> UpdateOptions:
-        return self.run.options
-
-    @property
-    def advice(self) -> list[Advice]:
-        return self.run.ledger.advice
 
     def to_frame(
         self, table: Literal["measures", "coefficients", "thresholds", "risks"] = "measures"

@@ -36,8 +36,7 @@ from prebiopsy.model.format import Model
 from prebiopsy.model.loading import as_sources, load_models
 from prebiopsy.options import command
 from prebiopsy.radiomics.model_features import open_for_models
-from prebiopsy.result import Result
-from prebiopsy.run import Run, record_run
+from prebiopsy.run import TableResult, record_run
 from prebiopsy.study_file import StudyArguments
 from prebiopsy.wording import quoted
 
@@ -52,7 +51,7 @@ class ValidateOptions(ExternalValidationOptions, StudyArguments):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Validation(Result):
+class Validation(TableResult[ValidateOptions]):
     """What `validate` found.
 
     Attributes
@@ -83,15 +82,10 @@ class Validation(Result):
     not_validated: Mapping[str, InputError]
     titles: Mapping[str, str]  # of the models, by id
     head_to_head: tuple[HeadToHead, ...]
-    run: Run[ValidateOptions]
-
-    @property
-    def options(self) -> ValidateOptions:
-        return self.run.options
 
     @property
     def advice(self) -> list[Advice]:
-        return [*advice_on(self.not_validated, self.titles), *self.run.ledger.advice]
+        return [*advice_on(self.not_validated, self.titles), *super().advice]
 
     def to_frame(self, table: TableName = "measures") -> "pd.DataFrame":
         """One of the result's tables.
