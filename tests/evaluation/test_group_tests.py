@@ -1,11 +1,16 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from prebiopsy.evaluation import group_tests
+from prebiopsy.evaluation.mann_whitney import mann_whitney_p
+from prebiopsy.evaluation.tails import chi_square_tail, two_sided_t
 
 
-@pytest.mark.parametrize("size", [3, 11, 12, 13, 40, 300, 4990])
+@pytest.mark.parametrize("size", [3, 4, 5, 6, 8, 9, 11, 12, 13, 40, 300, 4990])
 @pytest.mark.parametrize("decimals", [0, 6])
 def test_p_values_equal_scipy(size, decimals):
     random = np.random.default_rng(size)
@@ -13,7 +18,29 @@ def test_p_values_equal_scipy(size, decimals):
     for values in (first, second):  # SciPy only approximates the normal scores
         assert group_tests.shapiro_wilk_p(values) == pytest.approx(stats.shapiro(values).pvalue, rel=1e-4)
     assert group_tests.welch_p(first, second) == pytest.approx(stats.ttest_ind(first, second, equal_var=False).pvalue)
-    assert group_tests.mann_whitney_p(first, second) == pytest.approx(stats.mannwhitneyu(first, second).pvalue)
+    values = np.r_[first, second]
+    assert mann_whitney_p(values, np.arange(len(values)) < size) == pytest.approx(
+        stats.mannwhitneyu(first, second).pvalue
+    )
     table = random.integers(1, size + 2, (2, 2))
     assert group_tests.fisher_p(table) == pytest.approx(stats.fisher_exact(table).pvalue)
     assert group_tests.chi_square_p(table) == pytest.approx(stats.chi2_contingency(table, correction=False).pvalue)
+
+
+@pytest.mark.parametrize("degrees", [1, 2, 3, 4, 7, 50, 501, 9998])
+def test_tails_equal_scipy(degrees):
+    for statistic in (0, 1e-4, 0.3, 1, 1.7, 1.8, 2.5, 6, 30):
+        expected = 2 * stats.t.sf(statistic, degrees + 0.4)
+        assert two_sided_t(-statistic, degrees + 0.4) == pytest.approx(expected, rel=1e-8, abs=0)
+        expected = stats.chi2.sf(statistic * degrees, degrees)
+        assert chi_square_tail(statistic * degrees, degrees) == pytest.approx(expected, rel=1e-8, abs=1e-300)
+
+
+def test_a_default_development_imports_no_scipy(tmp_path):
+    code = (
+        "import sys, prebiopsy; men = prebiopsy.simulated_cohort()[:150];"
+        " prebiopsy.save(prebiopsy.develop(men, outcome='ISUP grade group', repeats=2, bootstrap=5), sys.argv[1]);"
+        " print(*sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", code, tmp_path / "out"], capture_output=True, text=True, check=True)
+    assert "scipy" not in done.stdout.split()

@@ -64,7 +64,6 @@ class Assessment:
 
     @cached_property
     def table_one(self) -> list[Characteristic]:
-        """Made when asked for, because its tests need SciPy, which is slow to import."""
         event, included = self.sample.event, self.sample.included
         rows = [characteristic(variable, values, event) for variable, values in self.described.items()]
         # The results define the two groups, so a test of them would mean nothing.

@@ -8,6 +8,7 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.evaluation import group_tests
+from prebiopsy.evaluation.mann_whitney import mann_whitney_p
 
 _SHAPIRO_LIMIT = 5000  # its p-value is not reliable beyond
 _MAX_EXACT_TABLES = 2_000_000
@@ -34,7 +35,7 @@ def characteristic(variable: Variable, values: Floats, event: Bools, *, tested: 
     if event.all() or not event.any():
         return None
     if variable.kind == "number" and variable.name not in _COUNTED:
-        return _numeric(variable.heading, missing, (values, values[~event], values[event]))
+        return _numeric(variable.heading, missing, values, event)
     levels = [0.0, 1.0] if variable.kind == "yes_no" else np.unique(values).tolist()
     table = np.array([[np.sum(values[group] == level) for group in (~event, event)] for level in levels])
     counts = tuple(
@@ -44,8 +45,9 @@ def characteristic(variable: Variable, values: Floats, event: Bools, *, tested: 
     return Characteristic(variable.label, missing, test, p, counts=counts)
 
 
-def _numeric(label: str, missing: int, groups: tuple[Floats, ...]) -> Characteristic:
+def _numeric(label: str, missing: int, values: Floats, event: Bools) -> Characteristic:
     """Welch's t-test if Shapiro–Wilk finds both groups compatible with a normal law, else Mann–Whitney."""
+    groups = values, values[~event], values[event]
     testable = all(3 <= len(group) <= _SHAPIRO_LIMIT and np.ptp(group) > 0 for group in groups[1:])
     shapiro_p = min(map(group_tests.shapiro_wilk_p, groups[1:])) if testable else math.nan
     if np.ptp(groups[0]) == 0:
@@ -53,7 +55,7 @@ def _numeric(label: str, missing: int, groups: tuple[Floats, ...]) -> Characteri
     elif shapiro_p >= 0.05:
         test, p = "Welch's t", group_tests.welch_p(*groups[1:])
     else:
-        test, p = "Mann–Whitney", group_tests.mann_whitney_p(*groups[1:])
+        test, p = "Mann–Whitney", mann_whitney_p(values, event)
     moments = tuple((float(group.mean()), float(group.std(ddof=1)) if len(group) > 1 else math.nan) for group in groups)
     quartiles = tuple(tuple(np.quantile(group, [0.25, 0.5, 0.75]).tolist()) for group in groups)
     return Characteristic(label, missing, test, p, shapiro_p, moments, quartiles)

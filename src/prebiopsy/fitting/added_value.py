@@ -7,6 +7,7 @@ import numpy as np
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.evaluation.repeated import mean_over_folds
+from prebiopsy.evaluation.tails import chi_square_tail
 from prebiopsy.evaluation.thresholds import CURVE_THRESHOLDS, ConfusionMatrix
 from prebiopsy.fitting.cross_validation import CrossValidation, cross_validate
 from prebiopsy.fitting.inference import Regression, fit_whole_cohort
@@ -88,10 +89,8 @@ def added_value(
 
 
 def _likelihood_ratio_test(chi_square: float, degrees: int) -> JointTest:
-    from scipy.special import chdtrc
-
     chi_square = max(chi_square, 0)
-    return JointTest("Added terms", chi_square, degrees, float(chdtrc(degrees, chi_square)), "likelihood ratio")
+    return JointTest("Added terms", chi_square, degrees, chi_square_tail(chi_square, degrees), "likelihood ratio")
 
 
 def _held_out_gain(base: Resampler, full: Resampler, options: ResamplingOptions, threshold: float) -> HeldOutGain:

@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import cast
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.evaluation.mann_whitney import p_of_u
 from prebiopsy.fitting.feature_groups import correlated_groups
 
 MAX_P, MAX_CORRELATION = 0.01, 0.5  # Corsi et al. 2022, section 2.6
-_EXACT_UP_TO = 8  # in the smaller group, as in SciPy
 _CHUNK_CELLS = 2**23
 
 
@@ -25,9 +24,8 @@ class UnivariableFilter:
         ordered = np.take_along_axis(values, self._order, axis=0)
         self._repeats = np.vstack([np.zeros((1, self.features), bool), ordered[1:] == ordered[:-1]])
         first = np.maximum.accumulate(np.where(self._repeats, 0, place), axis=0)
-        beyond = np.minimum.accumulate(np.where(np.roll(self._repeats, -1, axis=0), rows, place + 1)[::-1], axis=0)[
-            ::-1
-        ]
+        ends = np.where(np.roll(self._repeats, -1, axis=0), rows, place + 1)
+        beyond = np.minimum.accumulate(ends[::-1], axis=0)[::-1]
         # For each row and feature, how many rows lie below it, and how many below or level with it.
         self._below, self._up_to = np.empty_like(first), np.empty_like(first)
         np.put_along_axis(self._below, self._order, first, axis=0)
@@ -41,20 +39,9 @@ class UnivariableFilter:
         )
 
     def p_values(self, trials: Bools) -> Floats:
-        """Two-sided, (trials, features), as `scipy.stats.mannwhitneyu` gives them. NaN for a constant feature."""
-        from scipy.special import ndtr
-
-        events, others = (trials[:, group].sum(axis=1, keepdims=True) for group in (self._event, ~self._event))
-        pairs, size, ties = events * others, events + others, self._tie_terms(trials)
-        u = self._twice_u(trials) / 2
-        u = np.maximum(u, pairs - u)
-        spread = np.sqrt(pairs / 12 * ((size + 1) - ties / (size * (size - 1))))
-        p = np.minimum(2 * ndtr((pairs / 2 + 0.5 - u) / np.where(spread > 0, spread, np.nan)), 1)
-        for trial in np.flatnonzero(np.minimum(events, others) <= _EXACT_UP_TO):
-            untied = ties[trial] == 0
-            exact = _exact_p(*sorted((int(events[trial, 0]), int(others[trial, 0]))))
-            p[trial, untied] = exact[(pairs[trial] - u[trial, untied]).astype(int)]
-        return cast(Floats, p)
+        """Two-sided, (trials, features). NaN for a constant feature."""
+        events, others = trials[:, self._event].sum(axis=1), trials[:, ~self._event].sum(axis=1)
+        return p_of_u(self._twice_u(trials) / 2, events, others, self._tie_terms(trials))
 
     def auc(self, trials: Bools) -> Floats:
         """(trials, features); below 0.5 where low values go with the outcome."""
@@ -125,22 +112,6 @@ class UnivariableFilter:
             products = np.vecdot(ranks[waiting], ranks[leader]).astype(float)
             waiting = waiting[products**2 < MAX_CORRELATION**2 * squares[waiting] * squares[leader]]
         return turns
-
-
-@lru_cache(maxsize=256)
-def _exact_p(smaller: int, larger: int) -> Floats:
-    """The two-sided p of each lower U. Its counts are the coefficients of a Gaussian binomial.
-
-    >>> _exact_p(2, 3)[:3].round(3).tolist()  # of ten arrangements, one has U = 0, one U = 1 and two U = 2
-    [0.2, 0.4, 0.8]
-    """
-    ways = np.zeros(smaller * larger + 1, dtype=object)  # Python's integers, as the counts outgrow 64 bits
-    ways[0] = 1
-    for size in range(1, smaller + 1):
-        ways[larger + size :] = ways[larger + size :] - ways[: -larger - size]
-        for start in range(size):
-            ways[start::size] = np.cumsum(ways[start::size])
-    return cast(Floats, np.minimum((2 * np.cumsum(ways) / ways.sum()).astype(float), 1))
 
 
 def group_votes(turns: Ints, values: Floats, event: Bools) -> dict[int, float]:

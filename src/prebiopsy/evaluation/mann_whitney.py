@@ -1,0 +1,68 @@
+"""The Mann–Whitney test, for one variable or for a batch, as `scipy.stats.mannwhitneyu` gives it."""
+
+import math
+from functools import lru_cache
+from typing import cast
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.evaluation.discrimination import Ranking
+from prebiopsy.evaluation.estimate import two_sided_p
+
+_EXACT_UP_TO = 8  # in the smaller group
+
+
+def mann_whitney_p(values: Floats, event: Bools) -> float:
+    """Two-sided.
+
+    >>> mann_whitney_p(np.array([1.0, 2, 3, 4, 5]), np.array([False, False, False, True, True]))
+    0.2
+    """
+    ranking, events, others = Ranking(values[None], event), event.sum()[None], (~event).sum()[None]
+    u = np.round(2 * ranking.auc() * events * others) / 2
+    tied = np.add(*ranking.tally())
+    return float(p_of_u(u[None], events, others, (tied**3 - tied).sum(keepdims=True))[0, 0])
+
+
+def p_of_u(u: Floats, events: Ints, others: Ints, ties: Floats) -> Floats:
+    """Exact for a small group without ties, and otherwise normal, with corrections for ties and continuity.
+
+    `u` and `ties`, Σ (t³ − t) over the groups of t equal values, are (samples, variables). `events` and `others` count
+    each sample's two groups. A constant variable gets NaN.
+    """
+    pairs, size = (events * others)[:, None], (events + others)[:, None]
+    lower = np.minimum(u, pairs - u)
+    spread = np.sqrt(pairs / 12 * ((size + 1) - ties / (size * (size - 1))))
+    p = _normal_p(np.maximum(pairs / 2 - 0.5 - lower, 0) / np.where(spread > 0, spread, np.nan))
+    for sample in np.flatnonzero(np.minimum(events, others) <= _EXACT_UP_TO):
+        untied = ties[sample] == 0
+        if untied.any():
+            exact = _exact_p(*sorted((int(events[sample]), int(others[sample]))))
+            p[sample, untied] = exact[lower[sample, untied].astype(int)]
+    return p
+
+
+def _normal_p(z: Floats) -> Floats:
+    """Only a batch repays the import of SciPy."""
+    if z.size == 1:
+        return np.full(z.shape, two_sided_p(z.item()))
+    from scipy.special import erfc
+
+    return cast(Floats, erfc(z / math.sqrt(2)))
+
+
+@lru_cache(maxsize=256)
+def _exact_p(smaller: int, larger: int) -> Floats:
+    """The two-sided p of each lower U. Its counts are the coefficients of a Gaussian binomial.
+
+    >>> _exact_p(2, 3)[:3].round(3).tolist()  # of ten arrangements, one has U = 0, one U = 1 and two U = 2
+    [0.2, 0.4, 0.8]
+    """
+    ways = np.zeros(smaller * larger + 1, dtype=object)  # Python's integers, as the counts outgrow 64 bits
+    ways[0] = 1
+    for size in range(1, smaller + 1):
+        ways[larger + size :] = ways[larger + size :] - ways[: -larger - size]
+        for start in range(size):
+            ways[start::size] = np.cumsum(ways[start::size])
+    return cast(Floats, np.minimum((2 * np.cumsum(ways) / ways.sum()).astype(float), 1))
