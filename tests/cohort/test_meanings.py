@@ -114,7 +114,7 @@ def test_one_refusal_lists_every_doubt():
 
 def test_smaller_losses_and_restrictions_lead_the_report():
     result = validated(with_cells("Volume", [3, 4, 5], "Kowalski"), include="age>=55")
-    assert 'A cell was refused for 3 men ("Volume"; rows 4, 5 and 6)' in opening(result)
+    assert 'A cell was refused in 3 rows ("Volume"; rows 4, 5 and 6)' in opening(result)
     assert "restricted to men with age ≥ 55" in opening(result)
     assert "Kowalski" not in result.to_json()
     with pytest.raises(prebiopsy.InputError, match="4 men"):
@@ -349,7 +349,7 @@ def test_checkbox_columns():
 def test_the_public_cohorts_validate_unedited(shared):
     cohorts = shared / "data/cohorts"
     result = prebiopsy.validate(cohorts / "multicentre/cohorts.csv", "pooled_mri", outcome="sig_cancer")
-    assert "A cell was refused for 33 men" in opening(result)
+    assert "A cell was refused in 33 rows" in opening(result)
     by_patterns, by_group = (
         prebiopsy.validate(
             cohorts / "ai4ar/AI4A4_PCa_clinical.csv",

@@ -156,7 +156,7 @@ def prediction_interval(low, high, *, results, subject):
     assert high.shows(area["prediction_high"])
 
 
-@claim(r"Imputed: prostate volume \(# m.n\)")
+@claim(r"Imputed: prostate volume \(# rows?\)")
 def imputed(count, *, results, subject):
     missing = [row["missing"] for row in subject["table_1"] if row["label"].startswith("Prostate volume")]
     assert missing in ([count], [])  # Table 1 leaves out what no man of one outcome has

@@ -87,7 +87,7 @@ def test_with_a_split_the_imputed_men_are_those_in_the_table_below(men):
     result = prebiopsy.develop(men, predictors="age,volume", missing="impute", imputations=2, split=0.3, **QUICK)
     in_training = men.loc[result.to_frame("risks")["risk"].notna(), "Prostate volume (mL)"].isna().sum()
     assert in_training < 80
-    assert f"Imputed: prostate volume ({in_training} men)." in result.to_dict()["apparent"]["caveats"]
+    assert f"Imputed: prostate volume ({in_training} rows)." in result.to_dict()["apparent"]["caveats"]
 
 
 def test_a_wild_value_is_named_and_not_taken_for_separation(men):

@@ -69,8 +69,8 @@ def _loss(refusals: Sequence[Refusal]) -> Assumption:
     lost = _rows(refusals)
     headers = dict.fromkeys(quoted(each.fault.header) if each.fault.header else "the whole row" for each in refusals)
     return Assumption(
-        f"A cell was refused for {men(len(lost))} ({listed(headers)}; {rows_named(lost)}). Such a man is left out,"
-        " unless the model allows that value to be unknown."
+        f"A cell was refused in {counted(len(lost), 'row')} ({listed(headers)}; {rows_named(lost)}). Such a row is"
+        " left out, unless the model allows that value to be unknown."
     )
 
 

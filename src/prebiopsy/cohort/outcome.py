@@ -18,7 +18,7 @@ from prebiopsy.cohort.outcome_columns import Results, read_column, read_patterns
 from prebiopsy.cohort.outcome_notation import MEANINGS, SCALE_NAMES, Recorded, answer
 from prebiopsy.cohort.source import Source, recoding
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.wording import listed, men, quoted
+from prebiopsy.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True)
@@ -91,12 +91,13 @@ def read_results(
     unknown = Column(results.lowest, results.fault).unknown.sum()
     if options.blank_outcome == "benign":
         results = _filled(results, results.blank, 0, 0)
-        draft.note(Assumption(f"An empty {columns} is taken as benign ({men(results.blank.sum())})."))
+        draft.note(Assumption(f"An empty {columns} is taken as benign ({counted(results.blank.sum(), 'row')})."))
     elif not options.blank_outcome and unknown > 4 * benign and benign < 0.1 * cancers:
         results = _completed_from_cancer_column(source, draft, keys, results)
     column = Column(results.lowest, results.fault)
     if column.unknown.any():
-        draft.note(Assumption(f"The biopsy result is unknown for {men(column.unknown.sum())}, who cannot be analysed."))
+        rows = counted(column.unknown.sum(), "row")
+        draft.note(Assumption(f"The biopsy result is unknown in {rows}, which cannot be analysed."))
     for index, key in enumerate(keys):
         draft.match(
             f"outcome in {key}" if index else "outcome", "Biopsy result", key, column, MEANINGS[results.recorded]
@@ -136,7 +137,7 @@ def _highest(source: Source, draft: LedgerDraft, keys: Sequence[str], parts: Seq
     highest = np.where(fault, np.nan, np.fmax.reduce([part.highest for part in parts]))
     text = f"The biopsy result is the highest of {columns}."
     if partial := int((np.isnan([part.lowest for part in parts]).any(axis=0) & ~np.isnan(lowest)).sum()):
-        text += f" Where only some of them hold a result, those decide ({men(partial)})."
+        text += f" Where only some of them hold a result, those decide ({counted(partial, 'row')})."
     draft.note(Assumption(text))
     blank = np.all([part.blank for part in parts], axis=0)
     return Results(outcomes[0] if outcomes else parts[0].recorded, lowest, highest, fault, blank)
@@ -158,7 +159,8 @@ def _completed_from_cancer_column(source: Source, draft: LedgerDraft, keys: Sequ
             if (cancer[graded] == 1).any() and not (cancer[graded] == 0).any():
                 benign, ungraded = results.blank & (cancer == 0), results.blank & (cancer == 1)
                 draft.match("any_cancer", "Cancer found", other, Column.accepted(cancer))
-                text = f"An empty {columns} is taken as benign where {quoted(other)} is no ({men(benign.sum())})."
+                rows = counted(benign.sum(), "row")
+                text = f"An empty {columns} is taken as benign where {quoted(other)} is no ({rows})."
                 draft.note(Assumption(text, option="blank_outcome"))
                 return _filled(_filled(results, benign, 0, 0), ungraded, 1, 5)
     raise _no_benign_men(source, keys[0], results)

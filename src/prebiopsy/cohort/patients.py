@@ -40,7 +40,7 @@ class Patients:
             return [] if self.identified else [Note("No column identifies the men, so each row counts as another man.")]
         return [
             Note("A man's rows stay together in every resample."),
-            Assumption(f"The {count:,} rows analysed belong to {men(distinct)}. {_PER_MAN}"),
+            Assumption(f"The {count:,} rows included belong to {men(distinct)}. {_PER_MAN}"),
         ]
 
 
@@ -63,20 +63,20 @@ def examinations(man: Ints, age: Floats, psa: Floats) -> Ints:
     return examination
 
 
-def lesser_lesions(pirads: Floats, man: Ints, age: Floats, psa: Floats) -> Bools:
-    """Rows outranked by another row of the same examination. `man` is -1 where it is blank.
-
-    A row with neither identifier, age nor PSA continues the one above.
-    """
+def examinations_as_typed(man: Ints, age: Floats, psa: Floats) -> Ints:
+    """`man` is -1 where it is blank. A row with neither identifier, age nor PSA continues the one above."""
     rows, continues = np.arange(len(man)), (man < 0) & np.isnan(age) & np.isnan(psa)
     if not continues.any() and np.bincount(man[man >= 0]).max(initial=0) < 2:
-        return continues
+        return rows
     first = np.maximum.accumulate(np.where(continues, 0, rows))
-    examination = examinations(np.where(man < 0, -1 - rows, man)[first], age[first], psa[first])
-    highest = np.zeros(len(man))
-    np.fmax.at(highest, examination, pirads)
-    lesser: Bools = pirads < highest[examination]
-    return lesser
+    return examinations(np.where(man < 0, -1 - rows, man)[first], age[first], psa[first])
+
+
+def highest_in_examination(values: Floats, examination: Ints) -> Floats:
+    """For each row; 0 where none is known."""
+    highest = np.zeros(len(values))
+    np.fmax.at(highest, examination, values)
+    return highest[examination]
 
 
 def shared_images(source: Source) -> dict[str, Ints]:

@@ -13,7 +13,7 @@ from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.inclusion import Inclusion
 from prebiopsy.errors import Advice, Setting
 from prebiopsy.model.format import Model
-from prebiopsy.wording import listed, men, quoted
+from prebiopsy.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def select_sample(findings: Sequence[Finding], columns: Iterable[Column], outcom
 def _caveats(findings: Sequence[Finding], included: Bools) -> Iterable[str]:
     def share(finding: Finding) -> str:
         count = int(finding.rows[included].sum())
-        return finding.phrase if count == included.sum() else f"{finding.phrase} ({men(count)})"
+        return finding.phrase if count == included.sum() else f"{finding.phrase} ({counted(count, 'row')})"
 
     openings = {
         "outside": "Included although not meeting:",

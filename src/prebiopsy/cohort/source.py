@@ -18,7 +18,7 @@ from prebiopsy.cohort.matching import column_of, variable_named
 from prebiopsy.cohort.options import OutcomeOptions, TableOptions
 from prebiopsy.cohort.table import UNCALCULATED, Table
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.wording import men, quoted
+from prebiopsy.wording import counted, quoted
 
 RECALCULATE = "Open the workbook in a spreadsheet program, and save it."
 
@@ -153,6 +153,6 @@ def _recoding_notes(source: Source) -> Iterator[Note]:
             if not count:
                 yield Note(f"In {quoted(key)}, the recoding of {shown} matches no cell.")
             elif old == as_code(new):
-                yield Assumption(f"In {quoted(key)}, {shown} is confirmed as true ({men(count)}).")
+                yield Assumption(f"In {quoted(key)}, {shown} is confirmed as true ({counted(count, 'row')}).")
             else:
-                yield Assumption(f'In {quoted(key)}, {shown} is read as "{new}" ({men(count)}).')
+                yield Assumption(f'In {quoted(key)}, {shown} is read as "{new}" ({counted(count, "row")}).')

@@ -19,11 +19,11 @@ from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.draft import LedgerDraft
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.matching import UnclearColumn, further_lesions, is_likert
-from prebiopsy.cohort.patients import lesser_lesions
+from prebiopsy.cohort.patients import examinations_as_typed, highest_in_examination
 from prebiopsy.cohort.source import Source
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.model.format import Model
-from prebiopsy.wording import men, quoted
+from prebiopsy.wording import counted, quoted
 
 PIRADS = VARIABLES["pirads"]
 _LESSER_LESION = "is not the highest among this man's rows. Give him one row, with his lesions as a list such as 3,5"
@@ -57,13 +57,19 @@ class VariableReader:
     def pirads_of_men(self) -> Column:
         """PI-RADS for a model of men. With a row per lesion, a man's lesser lesions would understate his risk."""
         pirads, key = self.read(PIRADS), self.source.key_of(PIRADS)
-        if key is None or (identifier := self.source.key_of(PATIENT_ID)) is None:
+        if key is None or self.source.key_of(PATIENT_ID) is None:
             return pirads
+        is_lesser = pirads.values < highest_in_examination(pirads.values, self.examinations())
+        return self.draft.refusing(pirads, is_lesser, key, _LESSER_LESION)
+
+    def examinations(self) -> Ints:
+        """A number per row, equal for the lesions of one MRI."""
+        if (identifier := self.source.key_of(PATIENT_ID)) is None:
+            return np.arange(self._size)
         age, psa = (self.read_if_clear(VARIABLES[name]) for name in ("age", "psa"))
         codes, texts = self.source.table.distinct(identifier)
         blank = np.array([not text.strip() for text in texts])
-        man = np.where(blank[codes], -1, codes)
-        return self.draft.refusing(pirads, lesser_lesions(pirads.values, man, age, psa), key, _LESSER_LESION)
+        return examinations_as_typed(np.where(blank[codes], -1, codes), age, psa)
 
     def _derived(self, variable: Variable, rule_count: int) -> Column:
         """A variable after the first `rule_count` rules."""
@@ -93,7 +99,8 @@ class VariableReader:
             taken = variable.show(float(f"{implied[0]:.3g}"))
             self.draft.note(Note(f"{variable.label} is taken as {taken}, from {rule.how}."))
         else:
-            self.draft.note(Note(f"For {men(int(changed.sum()))}, “{variable.label}” is filled in from {rule.how}."))
+            rows = counted(int(changed.sum()), "row")
+            self.draft.note(Note(f"In {rows}, “{variable.label}” is filled in from {rule.how}."))
         return self._within_limits(variable, rule, column, changed)
 
     def _within_limits(self, variable: Variable, rule: derivation.Rule, column: Column, derived: Bools) -> Column:
@@ -186,7 +193,10 @@ class VariableReader:
             return column
         if any(map(_tells_one_from_two, self._models)):
             return self.draft.refusing(column, one_or_two, key, "could be 1 or 2, which give different risks")
-        text = f"An MRI without a suspicious lesion, or with a score below 3, is taken as PI-RADS 2 ({men(count)})."
+        text = (
+            "An MRI without a suspicious lesion, or with a score below 3, is taken as PI-RADS 2"
+            f" ({counted(count, 'row')})."
+        )
         self.draft.note(Assumption(text, option="recode"))
         return column
 

@@ -19,7 +19,7 @@ from prebiopsy.fitting.development_cohort import DevelopmentCohort
 from prebiopsy.fitting.procedure import Resampler
 from prebiopsy.model.equations import risk_from
 from prebiopsy.model.format import Model
-from prebiopsy.wording import men, quoted
+from prebiopsy.wording import counted, quoted
 
 _MOST_REPEATS_COMPARED = 20
 
@@ -38,7 +38,9 @@ def on_validation_set(
         )
     assumptions = []
     if lost := int((developed_on.held_out & ~rows).sum()):
-        text = f"The validation set leaves out {men(lost)} who lack an input or are unlike all those in training."
+        text = (
+            f"The validation set leaves out {counted(lost, 'row')} with a missing input or a value unseen in training."
+        )
         assumptions.append(Assumption(text))
     return evaluate(event, log_odds[rows], threshold, developed_on.cohort.patients.among(rows)), assumptions
 
