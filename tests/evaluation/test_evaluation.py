@@ -69,7 +69,8 @@ def test_net_benefit_equals_dcurves(scored):
 def test_table_one_equals_r(simulated, r):
     def test_of(name, kind="number", rows=None):
         men = simulated[:rows]
-        return characteristic(Variable(name, name, kind), men[name].to_numpy(float), men.cspca.to_numpy() == 1)
+        values, event = men[name].to_numpy(float), men.cspca.to_numpy() == 1
+        return characteristic(Variable(name, name, kind), values, event, np.arange(len(men)))
 
     found = {
         "welch": test_of("x1"),

@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import prebiopsy
 from prebiopsy.evaluation import group_tests
 from prebiopsy.evaluation.mann_whitney import mann_whitney_p
-from prebiopsy.evaluation.tails import chi_square_tail, two_sided_t
+from prebiopsy.evaluation.tails import chi_square_of, chi_square_tail, two_sided_t
+from prebiopsy.report.tables import table_one
+from prebiopsy.wording import NONE
 
 
 @pytest.mark.parametrize("size", [3, 4, 5, 6, 8, 9, 11, 12, 13, 40, 300, 4990])
@@ -44,3 +47,19 @@ def test_a_default_development_imports_no_scipy(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", code, tmp_path / "out"], capture_output=True, text=True, check=True)
     assert "scipy" not in done.stdout.split()
+
+
+@pytest.mark.parametrize("degrees", [1, 2, 5, 40])
+@pytest.mark.parametrize("p", [1e-200, 1e-6, 0.05, 0.9])
+def test_the_chi_square_of_a_p_equals_scipy(p, degrees):
+    assert chi_square_of(p, degrees) == pytest.approx(stats.chi2.isf(p, degrees), rel=1e-9)
+
+
+def test_table_one_keeps_a_variable_that_one_outcome_lacks(simulated):
+    benign = simulated.cspca == 0
+    men = simulated.assign(phi=simulated.x1.where(benign), route=simulated.rare.where(benign))
+    result = prebiopsy.develop(men, outcome="cspca", predictors="age", describe="phi,route", repeats=0, bootstrap=0)
+    rows = {row[0].lower().partition(":")[0]: row for row in table_one(result.assessment, "cancer").rows}
+    for _, everyone, without, with_outcome, missing, p, test in (rows["phi"], rows["route"]):
+        assert everyone == without
+        assert (with_outcome, missing, p, test) == (NONE, str(simulated.cspca.sum()), NONE, NONE)

@@ -56,6 +56,7 @@ class Assessment:
     markers: tuple[MarkerComparison, ...]
     described: dict[Variable, Floats]
     biopsy: BiopsyResults  # of all rows
+    man: Ints
 
     @property
     def enough_events(self) -> bool:
@@ -65,11 +66,13 @@ class Assessment:
     @cached_property
     def table_one(self) -> list[Characteristic]:
         event, included = self.sample.event, self.sample.included
-        rows = [characteristic(variable, values, event) for variable, values in self.described.items()]
+        rows = [characteristic(variable, values, event, self.man) for variable, values in self.described.items()]
         # The results define the two groups, so a test of them would mean nothing.
         for variable, values in _graded_results(self.biopsy).items():
-            rows.append(characteristic(variable, values[included], event, tested=False))
-        return [row for row in rows if row]
+            known = ~np.isnan(values[included])
+            if 0 < event[known].sum() < known.sum():  # a table may give no exact grade for one outcome
+                rows.append(characteristic(variable, values[included], event, self.man, tested=False))
+        return rows
 
     def to_dict(self) -> dict[str, Any]:
         return self.performance.to_dict() | {
@@ -103,7 +106,7 @@ def assess(
     risk = risk_from(log_odds)
     comparisons = (compare_with_marker(sample.event, risk, marker, man) for marker in usual_markers(described))
     performance = evaluate(sample.event, log_odds, threshold, man)
-    return Assessment(sample, performance, tuple(filter(None, comparisons)), described, biopsy)
+    return Assessment(sample, performance, tuple(filter(None, comparisons)), described, biopsy, man)
 
 
 def subgroups(

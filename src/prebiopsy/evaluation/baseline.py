@@ -1,14 +1,14 @@
 """Table 1: the men with and without the outcome, side by side."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.evaluation import group_tests
-from prebiopsy.evaluation.mann_whitney import mann_whitney_p
+from prebiopsy.evaluation.mann_whitney import clustered_mann_whitney_p, mann_whitney_p
 
 _SHAPIRO_LIMIT = 5000  # its p-value is not reliable beyond
 _MAX_EXACT_TABLES = 2_000_000
@@ -21,50 +21,60 @@ class Characteristic:
 
     label: str
     missing: int
-    test: str
-    p: float
+    test: str = ""
+    p: float = math.nan
     shapiro_p: float = math.nan
     mean_and_sd: tuple[tuple[float, ...], ...] = ()
     quartiles: tuple[tuple[float, ...], ...] = ()
     counts: tuple[tuple[str, tuple[int, ...]], ...] = ()
 
 
-def characteristic(variable: Variable, values: Floats, event: Bools, *, tested: bool = True) -> Characteristic | None:
+def characteristic(
+    variable: Variable, values: Floats, event: Bools, man: Ints, *, tested: bool = True
+) -> Characteristic:
+    """Some value must be known. If one outcome has none, its summary is empty and there is no test."""
     known = ~np.isnan(values)
-    missing, values, event = int((~known).sum()), values[known], event[known]
-    if event.all() or not event.any():
-        return None
+    missing, values, event, man = int((~known).sum()), values[known], event[known], man[known]
+    tested = tested and 0 < event.sum() < len(event) and bool(np.ptp(values))
     if variable.kind == "number" and variable.name not in _COUNTED:
-        return _numeric(variable.heading, missing, values, event)
+        row = _numeric(variable.heading, missing, values, event)
+        return _with_numeric_test(row, values, event, man) if tested else row
     levels = [0.0, 1.0] if variable.kind == "yes_no" else np.unique(values).tolist()
-    table = np.array([[np.sum(values[group] == level) for group in (~event, event)] for level in levels])
+    marks = values == np.array(levels)[:, None]
+    table = np.column_stack([marks[:, ~event].sum(axis=1), marks[:, event].sum(axis=1)])
     counts = tuple(
         (variable.show(level), (int(row.sum()), *row.tolist())) for level, row in zip(levels, table, strict=True)
     )
-    test, p = _association(table[table.any(axis=1)]) if tested else ("", math.nan)
-    return Characteristic(variable.label, missing, test, p, counts=counts)
+    if not tested:
+        return Characteristic(variable.label, missing, counts=counts)
+    test, p = _association(table)
+    p = group_tests.clustered_p(p, marks.astype(float), event, man, degrees=len(levels) - 1)
+    return Characteristic(variable.label, missing, test=test, p=p, counts=counts)
 
 
 def _numeric(label: str, missing: int, values: Floats, event: Bools) -> Characteristic:
+    moments, quartiles = [], []
+    for group in (values, values[~event], values[event]):
+        known = group if group.size else np.array([math.nan])
+        moments.append((float(known.mean()), float(known.std(ddof=1)) if len(known) > 1 else math.nan))
+        quartiles.append(tuple(np.quantile(known, [0.25, 0.5, 0.75]).tolist()))
+    return Characteristic(label, missing, mean_and_sd=tuple(moments), quartiles=tuple(quartiles))
+
+
+def _with_numeric_test(row: Characteristic, values: Floats, event: Bools, man: Ints) -> Characteristic:
     """Welch's t-test if Shapiro–Wilk finds both groups compatible with a normal law, else Mann–Whitney."""
-    groups = values, values[~event], values[event]
-    testable = all(3 <= len(group) <= _SHAPIRO_LIMIT and np.ptp(group) > 0 for group in groups[1:])
-    shapiro_p = min(map(group_tests.shapiro_wilk_p, groups[1:])) if testable else math.nan
-    if np.ptp(groups[0]) == 0:
-        test, p = "", math.nan
-    elif shapiro_p >= 0.05:
-        test, p = "Welch's t", group_tests.welch_p(*groups[1:])
+    groups = values[~event], values[event]
+    testable = all(3 <= len(group) <= _SHAPIRO_LIMIT and np.ptp(group) > 0 for group in groups)
+    shapiro_p = min(map(group_tests.shapiro_wilk_p, groups)) if testable else math.nan
+    if shapiro_p >= 0.05:
+        test, p = "Welch's t", group_tests.clustered_p(group_tests.welch_p(*groups), values[None], event, man)
     else:
-        test, p = "Mann–Whitney", mann_whitney_p(values, event)
-    moments = tuple((float(group.mean()), float(group.std(ddof=1)) if len(group) > 1 else math.nan) for group in groups)
-    quartiles = tuple(tuple(np.quantile(group, [0.25, 0.5, 0.75]).tolist()) for group in groups)
-    return Characteristic(label, missing, test, p, shapiro_p, moments, quartiles)
+        test, p = "Mann–Whitney", clustered_mann_whitney_p(mann_whitney_p(values, event), values, event, man)
+    return replace(row, test=test, p=p, shapiro_p=shapiro_p)
 
 
 def _association(table: Ints) -> tuple[str, float]:
     """Pearson's chi-square, or Fisher's exact test where an expected count is under 5."""
-    if len(table) < 2:
-        return "", math.nan
     totals = sorted(table.sum(axis=1).tolist())
     can_be_listed = math.prod(total + 1 for total in totals[:-1]) <= _MAX_EXACT_TABLES
     if can_be_listed and group_tests.expected_counts(table).min() < 5:

@@ -7,8 +7,9 @@ from statistics import NormalDist
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
-from prebiopsy.arrays import Floats, Ints
-from prebiopsy.evaluation.tails import chi_square_tail, two_sided_t
+from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.evaluation.tails import chi_square_of, chi_square_tail, two_sided_t
+from prebiopsy.regression.sandwich import design_effect, has_several_rows
 
 # Royston's algorithm AS R94 (1995). Each is a polynomial, from its constant upwards.
 _OUTER_WEIGHT_CORRECTIONS = (
@@ -19,6 +20,17 @@ _MEAN, _LOG_SD = (-1.5861, -0.31082, -0.083751, 0.0038915), (-0.4803, -0.082676,
 _SMALL_MEAN, _SMALL_LOG_SD = (0.544, -0.39978, 0.025054, -6.714e-4), (1.3822, -0.77857, 0.062767, -0.0020322)
 _SMALL_BOUND = (-2.273, 0.459)
 _SMALL_UP_TO = 11
+
+
+def clustered_p(p: float, scores: Floats, event: Bools, man: Ints | None, degrees: int = 1) -> float:
+    """The p of a test that took rows for different men, with its chi-square divided by the design effect.
+
+    `scores`, (columns, rows), are what the test compared between the outcomes: values, ranks or marks of categories.
+    """
+    if math.isnan(p) or not has_several_rows(man):
+        return p
+    influence = (scores - scores.mean(axis=1, keepdims=True)) * (event - event.mean())
+    return chi_square_tail(chi_square_of(p, degrees) / float(design_effect(influence, man).mean()), degrees)
 
 
 def shapiro_wilk_p(values: Floats) -> float:

@@ -9,6 +9,8 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.discrimination import Ranking
 from prebiopsy.evaluation.estimate import two_sided_p
+from prebiopsy.evaluation.group_tests import clustered_p
+from prebiopsy.regression.sandwich import has_several_rows
 
 _EXACT_UP_TO = 8  # in the smaller group
 
@@ -23,6 +25,15 @@ def mann_whitney_p(values: Floats, event: Bools) -> float:
     u = np.round(2 * ranking.auc() * events * others) / 2
     tied = np.add(*ranking.tally())
     return float(p_of_u(u[None], events, others, (tied**3 - tied).sum(keepdims=True))[0, 0])
+
+
+def clustered_mann_whitney_p(p: float, values: Floats, event: Bools, man: Ints) -> float:
+    """The test's `p`, with allowance for a man's several rows."""
+    if not has_several_rows(man):
+        return p
+    ordered = np.sort(values)
+    ranks = (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / 2
+    return clustered_p(p, ranks[None], event, man)
 
 
 def p_of_u(u: Floats, events: Ints, others: Ints, ties: Floats) -> Floats:

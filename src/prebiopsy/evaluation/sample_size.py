@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prebiopsy.arrays import Floats
+from prebiopsy.arrays import Bools, Floats
 from prebiopsy.evaluation.estimate import Z_95
 from prebiopsy.model.equations import risk_from
 
@@ -48,10 +48,13 @@ def riley_minimum(parameters: int, prevalence: float, cox_snell_r2: float, basis
     return SampleSize(max(sizes), *sizes, parameters, cox_snell_r2, basis)
 
 
-def riley_minimum_from_fit(parameters: int, men: int, events: int, deviance: float) -> SampleSize:
-    """With the R² of the fit, less its own optimism; or 15% of the highest possible if that leaves next to nothing."""
-    prevalence = events / men
-    ratio = -men * math.log(1 - highest_r2(prevalence)) - deviance
+def riley_minimum_from_fit(parameters: int, men: int, event: Bools, deviance: float) -> SampleSize:
+    """With the R² of the fit, less its own optimism; or 15% of the highest possible if that leaves next to nothing.
+
+    `event` and `deviance` are of rows. A man's several rows count as one in the optimism.
+    """
+    prevalence = float(event.mean())
+    ratio = -men * (math.log(1 - highest_r2(prevalence)) + deviance / len(event))
     r2 = (1 - math.exp(-ratio / men)) * (1 - parameters / ratio) if ratio > parameters else 0.0
     if r2 > 0.01:
         return riley_minimum(parameters, prevalence, r2, "this cohort's, adjusted for optimism")

@@ -1,10 +1,12 @@
 """Tail probabilities that every study needs. Importing SciPy for them would take longer than the study."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
 _LOG_PRECISION = 40  # a series is summed until its terms have fallen by e⁴⁰
+_HALVINGS = 50
 
 
 def chi_square_tail(statistic: float, degrees: int) -> float:
@@ -21,6 +23,22 @@ def chi_square_tail(statistic: float, degrees: int) -> float:
     if degrees % 2:
         tail += math.erfc(math.sqrt(half))
     return min(tail, 1.0)
+
+
+def chi_square_of(p: float, degrees: int) -> float:
+    """The statistic that has this tail.
+
+    >>> round(chi_square_of(0.05, 1), 4), round(chi_square_of(0.05, 2), 4)
+    (3.8415, 5.9915)
+    """
+    p = max(p, 1e-300)
+    if degrees == 1:
+        return NormalDist().inv_cdf(p / 2) ** 2
+    low, high = 0.0, 2 * degrees - 4 * math.log(p)  # by Chernoff's bound, the tail there is below p
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        low, high = (middle, high) if chi_square_tail(middle, degrees) > p else (low, middle)
+    return low
 
 
 def two_sided_t(statistic: float, degrees: float) -> float:

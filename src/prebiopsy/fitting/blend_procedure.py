@@ -10,7 +10,7 @@ from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.fitting.blend import Blend, fit_blend
 from prebiopsy.fitting.predictors import Candidates, Predictor
-from prebiopsy.fitting.procedure import ONE_REPEAT_A_BATCH, Predictions
+from prebiopsy.fitting.procedure import ONE_REPEAT_A_BATCH, Predictions, men_of_rarer_outcome
 from prebiopsy.model.terms import Linear
 
 
@@ -74,7 +74,7 @@ class BlendProcedure:
         succeeded = np.zeros(len(weights), bool)
         for index, (own, own_random) in enumerate(zip(weights, random.spawn(len(weights)), strict=True)):
             rows = self._rows(own)
-            if min(len(np.unique(self.patient[rows][self.event[rows] == outcome])) for outcome in (0, 1)) < 2:
+            if men_of_rarer_outcome(self.event[rows], self.patient[rows]) < 2:
                 continue  # inner folds need two men of each outcome
             blend = self.learn(own, own_random)
             log_odds[index] = blend.log_odds(np.nan_to_num(self.clinical_columns(own)), self.feature_columns)

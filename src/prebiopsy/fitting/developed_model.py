@@ -47,6 +47,8 @@ def developed_model(
     rows, events = len(data.event), int(data.event.sum())
     if unit == "lesion":
         population = f"{rows:,} lesions of {men(data.men)}, {events:,} of the lesions with the outcome."
+    elif rows > data.men:
+        population = f"{rows:,} rows of {men(data.men)}, {events:,} of the rows with the outcome."
     else:
         population = f"{men(rows)} of one table, {events:,} of them with the outcome."
     if developed_on.restrictions:

@@ -5,7 +5,7 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.logistic_procedure import LogisticProcedure, PreparedSamples
-from prebiopsy.regression.logistic import MAX_VARIANCE, RESAMPLE
+from prebiopsy.regression.logistic import MAX_VARIANCE, RESAMPLE, fit_logistic
 from prebiopsy.wording import listed, quoted
 
 _COLLINEAR = 1e-8  # the share of a column's variance that the others leave unexplained
@@ -54,7 +54,7 @@ def check_design(procedure: LogisticProcedure, prepared: PreparedSamples) -> Non
         starts_small = plan.select == "screen" or (plan.select != "none" and plan.direction == "forward")
         if rarer < len(terms) - 1 and not starts_small:
             raise InputError(
-                f"Too few events: {len(terms) - 1} terms cannot be estimated from {rarer} men with the rarer outcome.",
+                f"Too few events: {len(terms) - 1} terms cannot be estimated from {rarer} cases of the rarer outcome.",
                 remedy=Advice("Use fewer predictors or more men, or ", Setting("penalty", "ridge"), " or lasso."),
             )
         if len(terms) < candidates.rows:
@@ -80,7 +80,8 @@ def failure(procedure: LogisticProcedure, prepared: PreparedSamples, variance: F
     search, predictors = procedure.search(prepared.likelihood), procedure.candidates.predictors
     alone = []
     for index, predictor in enumerate(predictors):
-        if not (fits := search.alone(index, RESAMPLE)).converged[0]:
+        fits = fit_logistic(search.only(index).likelihood, tolerance=RESAMPLE)
+        if not fits.converged[0]:
             vague = fits.variance[0, 1:] > MAX_VARIANCE / 100
             # If every category is undetermined, the cause is their reference.
             categories = [name for name, flag in zip(predictor.term_names, vague, strict=True) if flag]

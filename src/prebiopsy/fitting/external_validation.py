@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from prebiopsy.arrays import Bools, Floats
+from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.grades import Outcome
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.cohort.cohort import BiopsyCohort
@@ -49,6 +49,7 @@ class Validated:
     across_centres: AcrossCentres | None
     sample_size: ValidationSize | None
     in_all_rows: Mapping[Variable, Floats]  # Table 1's variables and the outcome
+    man_in_all_rows: Ints
 
     @property
     def model(self) -> Model | None:
@@ -71,14 +72,13 @@ class Validated:
 
     @cached_property
     def against_excluded(self) -> list[Characteristic]:
-        """The excluded rows beside the analysed ones, unless they are so few that it would give them away."""
+        """The excluded rows beside the analysed ones, unless they are of so few men that it would give them away."""
         included = self.assessment.sample.included
-        recorded = {
-            variable: values
+        return [
+            characteristic(variable, values, included, self.man_in_all_rows)
             for variable, values in self.in_all_rows.items()
-            if (~np.isnan(values[~included])).sum() >= LEAST_GROUP
-        }
-        return list(filter(None, (characteristic(variable, values, included) for variable, values in recorded.items())))
+            if len(np.unique(self.man_in_all_rows[~included & ~np.isnan(values)])) >= LEAST_GROUP
+        ]
 
     def to_dict(self) -> dict[str, object]:
         content: dict[str, object] = {
@@ -109,10 +109,8 @@ def validated(risks: ExternalRisks, threshold: float, setup: Setup) -> Validated
     pooled = {centre.name: centre.measures for centre in centres if centre.name not in NO_CENTRES}
     described = cohort.described(risks.inputs, sample.included)
     assessment = assess(sample, log_odds, threshold, described, man, cohort.biopsy)
-    area, outcome = (
-        assessment.performance.measures.auc.value,
-        Variable("outcome", sentence(risks.outcome_name), "yes_no"),
-    )
+    area = assessment.performance.measures.auc.value
+    outcome = Variable("outcome", sentence(risks.outcome_name), "yes_no")
     return Validated(
         risks=risks,
         assessment=assessment,
@@ -127,6 +125,7 @@ def validated(risks: ExternalRisks, threshold: float, setup: Setup) -> Validated
             outcome: cohort.biopsy.events(risks.outcome).values,
             **cohort.described(risks.inputs, np.ones(len(cohort), bool)),
         },
+        man_in_all_rows=cohort.patients.number,
     )
 
 

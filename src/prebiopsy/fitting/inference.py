@@ -19,7 +19,7 @@ from prebiopsy.fitting.selection import SubsetSearch
 from prebiopsy.model.equations import Logistic
 from prebiopsy.model.terms import Term
 from prebiopsy.regression.design import Design
-from prebiopsy.regression.logistic import EXACT, Likelihood, LogisticFits
+from prebiopsy.regression.logistic import EXACT, Likelihood, LogisticFits, fit_logistic
 from prebiopsy.regression.sandwich import CLUSTERED, clustered
 from prebiopsy.wording import listed
 
@@ -168,12 +168,11 @@ def _each_alone(
     coefficients: dict[str, Coefficient] = {}
     log_odds = {}
     for index, predictor in enumerate(candidates.predictors):
-        fits = each_copy.alone(index, EXACT)
+        alone = each_copy.only(index).likelihood
+        fits = clustered(fit_logistic(alone), alone, procedure.patient)
         if not fits.converged.all():
             continue
         own = candidates.predictor_of[1:] == index
-        design = Design(each_copy.likelihood.design.columns[..., np.append(True, own), :])
-        fits = clustered(fits, replace(each_copy.likelihood, design=design), procedure.patient)
         own_scaling = Scaling(scaling.centre[own], scaling.scale[own])
         _, *estimates = pooled_coefficients(fits, own_scaling, candidates.rows - 1 - int(own.sum()), penalty)
         coefficients.update(zip(predictor.term_names, estimates, strict=True))

@@ -74,8 +74,8 @@ class InternalValidation:
                 # A model file gives the two rates at its own threshold, so without one it gives neither.
                 entry = ReportedPerformance(
                     setting=setting,
-                    men=apparent.n,
-                    events=apparent.events,
+                    men=apparent.at_threshold.men,
+                    events=apparent.at_threshold.cancers,
                     auc=round(area, 3),
                     sensitivity=round(sensitivity, 3) if model.threshold else None,
                     specificity=round(specificity, 3) if model.threshold else None,
@@ -84,8 +84,8 @@ class InternalValidation:
         if validation_set:
             entry = ReportedPerformance(
                 setting="random validation set",
-                men=validation_set.n,
-                events=validation_set.events,
+                men=validation_set.at_threshold.men,
+                events=validation_set.at_threshold.cancers,
                 auc=round(validation_set.measures.auc.value, 3),
             )
             reported.append(entry)

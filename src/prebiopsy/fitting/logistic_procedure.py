@@ -16,6 +16,7 @@ from prebiopsy.fitting.procedure import Predictions
 from prebiopsy.fitting.selection import Direction, SubsetSearch, screen_and_eliminate, stepwise
 from prebiopsy.regression.design import Design
 from prebiopsy.regression.logistic import RESAMPLE, Likelihood, LogisticFits
+from prebiopsy.regression.sandwich import has_several_rows
 
 RESAMPLE_IMPUTATIONS = 2
 Select = Literal["none", "screen", "aic", "p"]
@@ -148,7 +149,11 @@ class LogisticProcedure:
 
     def search(self, likelihood: Likelihood) -> SubsetSearch:
         alpha = None if self.plan.select == "aic" else self.plan.alpha
-        return SubsetSearch(likelihood, self.candidates.predictor_of, alpha, self.candidates.contains)
+        man = None
+        if has_several_rows(self.patient):  # a man of each imputed copy counts by himself, at his share of the weight
+            copies = np.arange(likelihood.design.rows // len(self.patient))
+            man = (self.patient + len(self.patient) * copies[:, None]).ravel()
+        return SubsetSearch(likelihood, self.candidates.predictor_of, alpha, self.candidates.contains, man)
 
     def allowed_sets(self) -> list[Bools]:
         indices = np.arange(len(self.candidates.predictors))

@@ -10,6 +10,7 @@ from prebiopsy.clinical.variables import Variable
 from prebiopsy.cohort.formulas import Formula, typed_value
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.predictors import Predictor
+from prebiopsy.fitting.procedure import men_of_rarer_outcome
 from prebiopsy.model.inputs import Criterion, Input
 from prebiopsy.model.terms import Comparison, Product, Values
 from prebiopsy.wording import listed, quoted
@@ -102,7 +103,7 @@ class PredictorBuilder:
 
     def _grouped_pirads(self, formula: Formula, variable: Variable) -> Predictor | None:
         """None if the men do not fill two groups."""
-        groups = _pirads_groups(self._values[variable.name], self._event)
+        groups = _pirads_groups(self._values[variable.name], self._event, self._patient)
         if len(groups) < 2:
             return None
         self._shut_out(variable, [score for score in range(1, 6) if not any(score in group for group in groups)])
@@ -127,12 +128,12 @@ def _written(variable: Variable, level: float) -> str | float:
     return variable.levels[int(level)] if variable.levels else float(level)
 
 
-def _pirads_groups(scores: Floats, event: Bools) -> list[list[int]]:
+def _pirads_groups(scores: Floats, event: Bools, patient: Ints) -> list[list[int]]:
     """Runs of scores that each have enough men of both outcomes. Only the first and the last can hold several."""
 
     def is_thin(group: list[int]) -> bool:
-        outcomes = event[np.isin(scores, group)]
-        return bool(min(outcomes.sum(), (~outcomes).sum()) < LEAST_IN_GROUP)
+        rows = np.isin(scores, group)
+        return men_of_rarer_outcome(event[rows], patient[rows]) < LEAST_IN_GROUP
 
     groups = [group for group in ([1, 2], [3], [4], [5]) if np.isin(scores, group).any()]
     while len(groups) > 1 and (thin := [index for index, group in enumerate(groups) if is_thin(group)]):

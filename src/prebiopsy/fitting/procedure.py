@@ -116,6 +116,10 @@ class Resampler:
             pool.shutdown(cancel_futures=True)
 
 
+def men_of_rarer_outcome(event: Bools, patient: Ints) -> int:
+    return min(len(np.unique(patient[event])), len(np.unique(patient[~event])))
+
+
 def stratified_folds(event: Bools, patient: Ints, folds: int, repeats: int, random: np.random.Generator) -> Ints:
     """Each row's fold, (repeats, rows). Men with and without the outcome are dealt out evenly."""
     positive = np.bincount(patient, event) > 0

@@ -76,6 +76,12 @@ def defined_mean(values: Floats) -> Floats:
     return mean
 
 
+def defined_sd(values: Floats) -> float:
+    """Of the values that exist; NaN for a single one, which has none."""
+    known = values[np.isfinite(values)]
+    return float(known.std()) if len(known) > 1 else np.nan
+
+
 def summarised(
     method: str,
     estimates: Mapping[str, Estimate],
@@ -90,13 +96,7 @@ def summarised(
     return Resampled(method, measures, rates, spreads, resamples, resamples - len(chosen), shares)
 
 
-def _spread(values: Floats, mean: float) -> float:
-    """NaN for a single value, which has none."""
-    return float(np.sqrt(defined_mean((values - mean) ** 2))) if np.isfinite(values).sum() > 1 else np.nan
-
-
 def averaged(method: str, scores: Scores, choices: tuple[str, ...], chosen: Floats, resamples: int) -> Resampled:
-    means = {name: float(defined_mean(values)) for name, values in scores.items()}
-    spreads = {name: _spread(values, means[name]) for name, values in scores.items()}
-    estimates = {name: Estimate(mean, method=method) for name, mean in means.items()}
+    spreads = {name: defined_sd(values) for name, values in scores.items()}
+    estimates = {name: Estimate(float(defined_mean(values)), method=method) for name, values in scores.items()}
     return summarised(method, estimates, spreads, choices, chosen, resamples)

@@ -10,6 +10,7 @@ from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.model.equations import risk_from
 from prebiopsy.regression.design import Design
 from prebiopsy.regression.logistic import Likelihood, LogisticFits, fit_logistic, row_deviance
+from prebiopsy.regression.sandwich import clustered_covariance, design_effect, row_scores
 
 Direction = Literal["backward", "forward", "both"]
 # Wald and score statistics only shortlist moves. One is refitted unless it would lose even if they were
@@ -26,6 +27,7 @@ class SubsetSearch:
     predictor_of: Ints  # for each term; the intercept's is -1
     alpha: float | None  # None selects by AIC
     contains: Bools  # (predictors, predictors): a product and its main effects
+    man: Ints | None = None  # of each row, if some man has several
 
     def under_products(self, chosen: Bools) -> Bools:
         """The main effects of the chosen products, which must stay, as in R's `step`."""
@@ -72,6 +74,24 @@ class SubsetSearch:
             statistics[:, predictor] = np.vecdot(vector[:, own], np.linalg.solve(block, vector[:, own, None])[:, :, 0])
         return statistics
 
+    def wald_worth(self, samples: Ints, fits: LogisticFits) -> Floats:
+        """Of each predictor in these samples' converged fits, by the Wald test that a report prints."""
+        covariance = fits.covariance
+        if self.man is not None:
+            covariance = clustered_covariance(covariance @ _scores(self.likelihood.take(samples), fits), self.man)
+        return self.worth(self.chi_squares(fits.coefficients, covariance), self.degrees)
+
+    def design_effects(self, samples: Ints, fits: LogisticFits) -> Floats:
+        """By how much a man's several rows inflate each predictor's likelihood ratio, (samples, predictors)."""
+        if self.man is None:
+            return np.ones((len(samples), len(self.degrees)))
+        likelihood = self.likelihood.take(samples)
+        information = likelihood.derivatives(fits.coefficients)[2]
+        # A term of the model is judged by its estimate, and any other by the part of its score that the model leaves.
+        contrasts = fits.covariance + np.eye(len(self.predictor_of)) - information @ fits.covariance
+        effects = design_effect(contrasts @ _scores(likelihood, fits), self.man)
+        return np.add.reduceat(effects, self.first_terms, axis=1) / self.degrees
+
     def wald_error(self, coefficients: Floats) -> Floats:
         """The factor by which each predictor's Wald statistic may differ from its likelihood ratio.
 
@@ -86,12 +106,20 @@ class SubsetSearch:
         span: Floats = np.atleast_2d(self.likelihood.design.spans).max(axis=0)
         return span
 
-    def alone(self, predictor: int, tolerance: float) -> LogisticFits:
-        """A predictor's univariable fits: the intercept, then its terms."""
+    def only(self, predictor: int) -> "SubsetSearch":
+        """With the intercept and this predictor's terms."""
         own = np.isin(self.predictor_of, (-1, predictor))
-        return fit_logistic(
-            replace(self.likelihood, design=Design(self.likelihood.design.columns[..., own, :])), tolerance=tolerance
+        return replace(
+            self,
+            likelihood=replace(self.likelihood, design=Design(self.likelihood.design.columns[..., own, :])),
+            predictor_of=np.minimum(self.predictor_of[own], 0),
+            contains=np.zeros((1, 1), bool),
         )
+
+
+def _scores(likelihood: Likelihood, fits: LogisticFits) -> Floats:
+    """A man who was drawn twice is two men, so the squares of his scores count twice, and not four times."""
+    return row_scores(likelihood, fits.coefficients, np.sqrt(likelihood.weights))
 
 
 def screen_and_eliminate(
@@ -101,18 +129,17 @@ def screen_and_eliminate(
     count = len(search.likelihood.weights)
     chosen, screened = np.zeros((count, len(allowed)), bool), np.ones(count, bool)
     for predictor in np.flatnonzero(allowed).tolist():
-        fits = search.alone(predictor, tolerance)
-        single = replace(search, predictor_of=np.array([-1] + [0] * search.degrees[predictor]))
-        chosen[:, predictor] = (
-            single.worth(single.chi_squares(fits.coefficients, fits.covariance), single.degrees)[:, 0] > 0
-        )
+        single = search.only(predictor)
+        fits = fit_logistic(single.likelihood, tolerance=tolerance)
+        if (fitted := np.flatnonzero(fits.converged)).size:
+            chosen[fitted, predictor] = single.wald_worth(fitted, fits.take(fitted))[:, 0] > 0
         screened &= fits.converged
     chosen |= search.under_products(chosen) & allowed
     fits = search.fit(np.arange(count), chosen, start, tolerance)[1]
     fits.converged[~screened] = False
     live = np.flatnonzero(fits.converged)
     while live.size:
-        worth = search.worth(search.chi_squares(fits.coefficients[live], fits.covariance[live]), search.degrees)
+        worth = search.wald_worth(live, fits.take(live))
         worth[~chosen[live] | search.under_products(chosen[live])] = np.inf
         live, weakest = live[worth.min(axis=1) <= 0], worth.argmin(axis=1)[worth.min(axis=1) <= 0]
         if live.size:
@@ -125,12 +152,16 @@ def screen_and_eliminate(
 def stepwise(
     search: SubsetSearch, allowed: Bools, direction: Direction, start: Floats | None, tolerance: float
 ) -> tuple[Bools, LogisticFits]:
-    """Make the best single move by likelihood ratio until none helps, as R's `step` does."""
+    """Make the best single move by likelihood ratio until none helps, as R's `step` does.
+
+    Where men have several rows, each likelihood ratio is divided by its design effect.
+    """
     everyone = np.arange(len(search.likelihood.weights))
     chosen = np.tile(allowed & (direction != "forward"), (len(everyone), 1))
     likelihood, fits = search.fit(everyone, chosen, start)
     shortcut = tolerance > _SEARCH_TOLERANCE**2 and not likelihood.firth  # never for the final model
-    if shortcut and direction != "forward" and (thinned := _drop_clearly_idle(search, chosen, fits)).size:
+    may_thin = shortcut and direction != "forward" and search.man is None
+    if may_thin and (thinned := _drop_clearly_idle(search, chosen, fits)).size:
         fits.put(thinned, search.fit(thinned, chosen[thinned], fits.coefficients[thinned])[1])
     deviance, live = likelihood.deviance(fits.coefficients), np.flatnonzero(fits.converged)
     for _ in range(4 * len(allowed)):  # by p-value, moves in both directions could cycle
@@ -138,9 +169,10 @@ def stepwise(
             break
         before, members, current = fits.take(live), chosen[live], deviance[live]
         slack = search.wald_error(before.coefficients) if shortcut else _SHORTLIST_SLACK
+        effects = search.design_effects(live, before)
         hope = np.maximum(
-            _hopes_of_leaving(search, before, members, slack) if direction != "forward" else -np.inf,
-            _hopes_of_entering(search, live, before, members, allowed) if direction != "backward" else -np.inf,
+            _hopes_of_leaving(search, before, members, slack * effects) if direction != "forward" else -np.inf,
+            _hopes_of_entering(search, live, before, members, allowed, effects) if direction != "backward" else -np.inf,
         )
         best = np.zeros(len(live))
         while (trying := np.flatnonzero(hope.max(axis=1) > best)).size:
@@ -149,14 +181,12 @@ def stepwise(
             moved, sign = members[trying], np.where(members[trying, predictor], -1, 1)
             moved[np.arange(len(trying)), predictor] ^= True
             trial, new_deviance = _moved(search, live[trying], before.take(trying), members[trying], moved, shortcut)
-            gain = sign * search.worth(sign * (current[trying] - new_deviance), search.degrees[predictor])
+            chi_square = sign * (current[trying] - new_deviance) / effects[trying, predictor]
+            gain = sign * search.worth(chi_square, search.degrees[predictor])
             better = np.flatnonzero(gain > best[trying])
             winners = live[trying[better]]
-            best[trying[better]], chosen[winners], deviance[winners] = (
-                gain[better],
-                moved[better],
-                new_deviance[better],
-            )
+            best[trying[better]] = gain[better]
+            chosen[winners], deviance[winners] = moved[better], new_deviance[better]
             fits.put(winners, trial.take(better))
         live = live[(best > 0) & fits.converged[live]]
     settled = np.flatnonzero(fits.converged)
@@ -191,20 +221,20 @@ def _without_term(fits: LogisticFits, term: Ints) -> LogisticFits:
     return LogisticFits(coefficients, fits.covariance - pull[:, :, None] * column[:, None, :], fits.converged)
 
 
-def _hopes_of_leaving(search: SubsetSearch, fits: LogisticFits, chosen: Bools, slack: Floats | float) -> Floats:
+def _hopes_of_leaving(search: SubsetSearch, fits: LogisticFits, chosen: Bools, slack: Floats) -> Floats:
     """An optimistic guess at what each move would gain; minus infinity for a move that is not open."""
     wald = search.chi_squares(fits.coefficients, fits.covariance)
     return np.where(chosen & ~search.under_products(chosen), -search.worth(wald / slack, search.degrees), -np.inf)
 
 
 def _hopes_of_entering(
-    search: SubsetSearch, samples: Ints, fits: LogisticFits, chosen: Bools, allowed: Bools
+    search: SubsetSearch, samples: Ints, fits: LogisticFits, chosen: Bools, allowed: Bools, effects: Floats
 ) -> Floats:
     _, gradient, information = search.likelihood.take(samples).derivatives(fits.coefficients)
     unexplained = information - information @ fits.covariance @ information
     score = search.chi_squares(gradient * ~search.terms(chosen), unexplained + 1e-9 * np.eye(gradient.shape[1]))
     may_enter = ~chosen & allowed & ~search.lacks_main_effect(chosen | ~allowed)
-    return np.where(may_enter, search.worth(score * _SHORTLIST_SLACK, search.degrees), -np.inf)
+    return np.where(may_enter, search.worth(score * _SHORTLIST_SLACK / effects, search.degrees), -np.inf)
 
 
 def _moved(
@@ -215,18 +245,17 @@ def _moved(
     When one term leaves, the old covariance tells where the others go. If a step from there would gain
     next to nothing, that step is the fit, and the costly Hessian is spared.
     """
-    dropped = search.terms(chosen) & ~search.terms(moved)
-    single, fits = dropped.sum(axis=1) == 1, before
+    active = search.terms(moved)
+    dropped = search.terms(chosen) & ~active
+    single, fits = dropped.sum(axis=1) == 1, before.take(np.arange(len(samples)))  # a copy
     fits.put(np.flatnonzero(single), _without_term(before.take(np.flatnonzero(single)), dropped[single].argmax(axis=1)))
     fits.coefficients[dropped] = 0
     start, deviance, rest = fits.coefficients, np.empty(len(samples)), np.arange(len(samples))
     if shortcut and single.any():
         likelihood = search.likelihood.take(samples)
         log_odds = likelihood.log_odds(start)
-        gradient = likelihood.design.sums(likelihood.weights * (likelihood.event - risk_from(log_odds))) * search.terms(
-            moved
-        )
-        step = (fits.covariance @ gradient[:, :, None])[:, :, 0] * search.terms(moved)
+        gradient = likelihood.design.sums(likelihood.weights * (likelihood.event - risk_from(log_odds))) * active
+        step = (fits.covariance @ gradient[:, :, None])[:, :, 0] * active
         gain = np.vecdot(step, gradient)
         deviance = np.vecdot(likelihood.weights, row_deviance(log_odds, likelihood.event)) - gain
         rest = np.flatnonzero(~single | ~(np.abs(gain) < _NEGLIGIBLE_DEVIANCE))

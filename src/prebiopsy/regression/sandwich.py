@@ -18,12 +18,36 @@ def has_several_rows(man: Ints | None) -> TypeGuard[Ints]:
     return man is not None and bool(np.bincount(man).max(initial=0) > 1)
 
 
-def _covariance(influence: Floats, man: Ints) -> Floats:
-    """From each row's influence on each estimate, (estimates, rows)."""
-    men = np.count_nonzero(np.bincount(man))
-    totals = np.array([np.bincount(man, row) for row in influence])
-    covariance: Floats = totals @ totals.T * (men / (men - 1) if men > 1 else math.nan)
+def _totals(influence: Floats, man: Ints) -> Floats:
+    """Each man's sum along the last axis."""
+    order = np.argsort(man, kind="stable")
+    return np.add.reduceat(influence[..., order], np.flatnonzero(np.diff(man[order], prepend=-1)), axis=-1)
+
+
+def clustered_covariance(influence: Floats, man: Ints) -> Floats:
+    """From each row's influence on each estimate, (..., estimates, rows)."""
+    totals = _totals(influence, man)
+    men = totals.shape[-1]
+    covariance: Floats = totals @ totals.mT * (men / (men - 1) if men > 1 else math.nan)
     return covariance
+
+
+def design_effect(influence: Floats, man: Ints) -> Floats:
+    """How many times larger a variance is than if every row were another man; at least 1. Rows are the last axis.
+
+    >>> float(design_effect(np.array([0.25, 0.25, -0.25, -0.25]), np.array([0, 0, 1, 1])))
+    2.0
+    """
+    totals = _totals(influence, man)
+    effect: Floats = np.maximum(np.vecdot(totals, totals) / np.maximum(np.vecdot(influence, influence), 1e-300), 1)
+    return effect
+
+
+def row_scores(likelihood: Likelihood, coefficients: Floats, weights: Floats) -> Floats:
+    """Each row's part in the gradient, times `weights`: (fits, terms, rows)."""
+    residuals = weights * (likelihood.event - risk_from(likelihood.log_odds(coefficients)))
+    scores: Floats = likelihood.design.columns * residuals[:, None, :]
+    return scores
 
 
 def clustered_error(influence: Floats, man: Ints) -> float:
@@ -32,13 +56,12 @@ def clustered_error(influence: Floats, man: Ints) -> float:
     >>> clustered_error(np.array([0.25, 0.25, -0.25, -0.25]), np.array([0, 0, 1, 1]))
     1.0
     """
-    return math.sqrt(_covariance(influence[None], man)[0, 0])
+    return math.sqrt(clustered_covariance(influence[None], man)[0, 0])
 
 
 def clustered(fits: LogisticFits, likelihood: Likelihood, man: Ints | None) -> LogisticFits:
     """The fits with the sandwich covariance if some man has several rows, and otherwise as they are."""
     if not has_several_rows(man) or not fits.converged.all():
         return fits
-    residuals = likelihood.weights * (likelihood.event - risk_from(likelihood.log_odds(fits.coefficients)))
-    influences = fits.covariance @ (likelihood.design.columns * residuals[:, None, :])
-    return replace(fits, covariance=np.array([_covariance(influence, man) for influence in influences]), clustered=True)
+    influence = fits.covariance @ row_scores(likelihood, fits.coefficients, likelihood.weights)
+    return replace(fits, covariance=clustered_covariance(influence, man), clustered=True)

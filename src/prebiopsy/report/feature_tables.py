@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from functools import partial
 
+from prebiopsy.fitting.associations import Association
 from prebiopsy.fitting.classifiers.search import ClassifierSearch, Combination
-from prebiopsy.fitting.classifiers.univariable_filter import Association
 from prebiopsy.fitting.predictors import Predictor
 from prebiopsy.report.comparison import combination_cells
 from prebiopsy.report.document import Block, Figure, TableBlock

@@ -1,5 +1,6 @@
 """The tables that the reports share."""
 
+import math
 from collections.abc import Sequence
 
 from prebiopsy.cohort.sample import Flow
@@ -33,7 +34,7 @@ RATE_LABELS = {
     "npv": "NPV",
     "accuracy": "Accuracy",
 }
-_ROWS_AS_MEN = " These tests take the rows of one man for different men."
+_SEVERAL_ROWS = " Each test allows for a man's several rows by its design effect."
 _IDEALS = ("1; chance is 0.5", "0", "1", "0", "1")
 EVENT_NAMES = {"gg2_plus": "significant cancer", "any_cancer": "cancer", "gg3_plus": "grade group ≥3"}
 
@@ -62,7 +63,7 @@ def table_one(assessment: Assessment, event_name: str, counted: str = "men") -> 
         rows,
         "Mean ± SD and Welch's t-test where Shapiro–Wilk found both groups compatible with a normal distribution; "
         "otherwise median (quartiles) and Mann–Whitney. Counts (%) with Pearson's chi-square, or Fisher's exact test "
-        "where an expected count is under 5." + ("" if are_independent else _ROWS_AS_MEN),
+        "where an expected count is under 5." + ("" if are_independent else _SEVERAL_ROWS),
     )
 
 
@@ -84,15 +85,20 @@ def _characteristic_rows(entry: Characteristic) -> list[tuple[str, ...]]:
             (entry.label, *(f"{significant(mean)} ± {significant(sd, 2)}" for mean, sd in entry.mean_and_sd), *tail)
         ]
     if entry.quartiles:
-        return [(entry.label, *("{1} ({0}–{2})".format(*map(significant, group)) for group in entry.quartiles), *tail)]
+        return [(entry.label, *(_median_and_quartiles(*group) for group in entry.quartiles), *tail)]
     totals = [sum(column) for column in zip(*(counts for _, counts in entry.counts), strict=True)]
-    levels = [
-        (level, *(f"{count:,} ({percent(count / total)})" for count, total in zip(counts, totals, strict=True)))
-        for level, counts in entry.counts
-    ]
+    levels = [(level, *map(_count_and_percent, counts, totals)) for level, counts in entry.counts]
     if levels[0][0] in ("no", "normal") and len(levels) == 2:
         return [(f"{entry.label}: {levels[1][0]}", *levels[1][1:], *tail)]
     return [(entry.label, "", "", "", *tail), *((f"\u2003{level}", *cells, "", "", "") for level, *cells in levels)]
+
+
+def _median_and_quartiles(lower: float, median: float, upper: float) -> str:
+    return NONE if math.isnan(median) else f"{significant(median)} ({significant(lower)}–{significant(upper)})"
+
+
+def _count_and_percent(count: int, total: int) -> str:
+    return f"{count:,} ({percent(count / total)})" if total else NONE
 
 
 def measures_table(measures: Measures) -> TableBlock:

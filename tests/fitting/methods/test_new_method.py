@@ -48,7 +48,7 @@ class Counting(Method):
             log_odds=log_odds,
             kept=(predictor.name,),
             whole_procedure=Comparator(name=self.name, label=self.label, procedure=procedure, account="We counted."),
-            sample_size=riley_minimum_from_fit(1, len(log_odds), int(data.event.sum()), deviance),
+            sample_size=riley_minimum_from_fit(1, data.men, data.event, deviance),
         )
 
 

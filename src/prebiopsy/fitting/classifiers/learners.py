@@ -11,7 +11,7 @@ from prebiopsy.evaluation.calibration import fit_intercept, fit_line
 from prebiopsy.fitting.classifiers.algorithms import MARKER, RIDGE, Algorithm, standardised
 from prebiopsy.fitting.classifiers.search import ClassifierSearch, Lesions, search
 from prebiopsy.fitting.classifiers.univariable_filter import UnivariableFilter
-from prebiopsy.fitting.procedure import ONE_REPEAT_A_BATCH, Predictions
+from prebiopsy.fitting.procedure import ONE_REPEAT_A_BATCH, Predictions, men_of_rarer_outcome
 from prebiopsy.model.equations import Equation
 from prebiopsy.model.format import Recalibration
 from prebiopsy.model.terms import Linear
@@ -182,7 +182,7 @@ def _fit_sample(
     own, chosen = lesions.take(rows), np.zeros((1, choices), bool)
     log_odds, for_threshold = np.zeros((2, 1, len(weights)))
     # Inner folds need two men of each outcome.
-    if enough := min(len(np.unique(own.patient[group])) for group in (own.event, ~own.event)) > 1:
+    if enough := men_of_rarer_outcome(own.event, own.patient) > 1:
         trained = learner.learn(own, random)
         log_odds[0], for_threshold[0, rows] = trained.log_odds(lesions.values), trained.for_threshold(own.values)
         chosen[0, trained.features] = True

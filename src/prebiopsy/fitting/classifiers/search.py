@@ -11,8 +11,8 @@ from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.discrimination import Ranking
 from prebiopsy.fitting.classifiers.algorithms import Algorithm, standardised
 from prebiopsy.fitting.classifiers.univariable_filter import UnivariableFilter, group_votes, most_chosen
-from prebiopsy.fitting.procedure import stratified_folds
-from prebiopsy.fitting.scoring import defined_mean, rate_scores
+from prebiopsy.fitting.procedure import men_of_rarer_outcome, stratified_folds
+from prebiopsy.fitting.scoring import defined_mean, defined_sd, rate_scores
 from prebiopsy.processes import Map
 
 FOLDS = 5
@@ -31,8 +31,7 @@ class Lesions:
 
     def training_sets(self, repeats: int, random: np.random.Generator) -> Bools:
         """Stratified folds of men, (sets, rows); fewer than five if an outcome has fewer men."""
-        fewer = min(len(np.unique(self.patient[group])) for group in (self.event, ~self.event))
-        folds = max(2, min(FOLDS, fewer))
+        folds = max(2, min(FOLDS, men_of_rarer_outcome(self.event, self.patient)))
         fold = stratified_folds(self.event, self.patient, folds, repeats, random)
         training: Bools = (fold[:, None] != np.arange(folds)[:, None]).reshape(-1, len(self.event))
         return training[training[:, self.event].any(axis=1) & training[:, ~self.event].any(axis=1)]
@@ -47,8 +46,7 @@ class Spread:
 
     @classmethod
     def of(cls, values: Floats) -> "Spread":
-        mean = float(defined_mean(values))
-        return cls(mean, float(np.sqrt(defined_mean((values - mean) ** 2))))
+        return cls(float(defined_mean(values)), defined_sd(values))
 
 
 @dataclass(frozen=True)

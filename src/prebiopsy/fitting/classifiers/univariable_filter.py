@@ -1,7 +1,6 @@
 """Mann–Whitney tests and Spearman correlations in many subsets at once, from one sorting of each feature."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import cast
 
 import numpy as np
@@ -135,32 +134,3 @@ def most_chosen(votes: Mapping[int, float], share: float, most: int) -> tuple[in
     """The leaders of the groups chosen in at least `share` of the trials: no fewer than one, no more than `most`."""
     often = sum(rate >= share for rate in votes.values())
     return tuple(votes)[: min(max(often, 1), most)]
-
-
-@dataclass(frozen=True)
-class Association:
-    """One feature against the outcome, in all the lesions."""
-
-    feature: str
-    label: str
-    auc: float  # below 0.5 where low values are suspicious
-    p: float  # Mann–Whitney; NaN for a constant
-    false_discovery_rate: float  # Benjamini–Hochberg
-
-    def to_dict(self) -> dict[str, object]:
-        return {
-            "feature": self.feature,
-            "auc": self.auc,
-            "p": self.p,
-            "false_discovery_rate": self.false_discovery_rate,
-        }
-
-
-def associations(values: Floats, event: Bools, names: Sequence[str], labels: Sequence[str]) -> tuple[Association, ...]:
-    from scipy.stats import false_discovery_control
-
-    tests, everyone = UnivariableFilter(values, event), np.ones((1, len(event)), bool)
-    p = tests.p_values(everyone)[0]
-    rates = p.copy()
-    rates[~np.isnan(p)] = false_discovery_control(p[~np.isnan(p)])
-    return tuple(map(Association, names, labels, tests.auc(everyone)[0].tolist(), p.tolist(), rates.tolist()))

@@ -14,9 +14,9 @@ from pydantic import field_validator
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.errors import InputError
+from prebiopsy.fitting.associations import associations
 from prebiopsy.fitting.classifiers.learners import ClassifierProcedure, Learner, TrainedClassifier
 from prebiopsy.fitting.classifiers.search import Lesions
-from prebiopsy.fitting.classifiers.univariable_filter import Association, associations
 from prebiopsy.fitting.comparison import Comparator
 from prebiopsy.fitting.development_data import DevelopmentData
 from prebiopsy.fitting.feature_pool import FeaturePool
@@ -101,7 +101,7 @@ class ClassifierMethod(Method[ClassifierOptions]):
             label=self.label,
             procedure=ClassifierProcedure(self.learner(options, in_fold=True), lesions, names, workers.each),
             account=self.account(len(names), options),
-            associations=tested_alone(data),
+            associations=associations(data),
         )
 
     def fit(self, data: DevelopmentData, options: ClassifierOptions, workers: Workers) -> Fit:
@@ -148,13 +148,6 @@ class ClassifierMethod(Method[ClassifierOptions]):
 def lesions_of(data: DevelopmentData) -> Lesions:
     columns = data.candidates.columns(data.candidates.values, {})
     return Lesions(np.ascontiguousarray(columns.T), data.event, data.patient)
-
-
-def tested_alone(data: DevelopmentData) -> tuple[Association, ...]:
-    """Each candidate of one column against the outcome."""
-    single = [predictor for predictor in data.candidates.predictors if len(predictor.term_names) == 1]
-    values = replace(data.candidates, predictors=single).columns(data.candidates.values, {}).T
-    return associations(values, data.event, [each.name for each in single], [each.label for each in single])
 
 
 def _counting(workers: Workers, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
@@ -209,7 +202,7 @@ def _repeated_steps(trained: TrainedClassifier) -> Iterator[str]:
 
 def _cautions(trained: TrainedClassifier) -> Iterator[str]:
     if trained.search or trained.classifier.oversamples:
-        yield ("Riley's minimum is for a regression. Choosing among classifiers, or fitting trees, needs more men.")
+        yield "Riley's minimum is for a regression. Choosing among classifiers, or fitting trees, needs more men."
     if trained.uninformative:
         yield "In held-out men its score did not rise with the outcome, so its calibrated risks stay near the average."
     if trained.classifier.holds_patients:

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.errors import Advice, InputError, Setting
+from prebiopsy.fitting.associations import associations
 from prebiopsy.fitting.blend import CLIPPED_SHARE, LASSO_SHARE, MOST_FEATURES, Blend
 from prebiopsy.fitting.blend_procedure import BlendProcedure, clinical_and_features
 from prebiopsy.fitting.comparison import PENALISED, Comparator
@@ -16,7 +17,7 @@ from prebiopsy.fitting.development_data import DevelopmentData
 from prebiopsy.fitting.feature_groups import carrying_groups
 from prebiopsy.fitting.feature_pool import FeaturePool
 from prebiopsy.fitting.method import FEW_RESAMPLES, Fit, Method, Workers, minimum_for_features
-from prebiopsy.fitting.methods.classifier import FeatureOptions, tested_alone
+from prebiopsy.fitting.methods.classifier import FeatureOptions
 from prebiopsy.fitting.penalties import INNER_FOLDS
 from prebiopsy.fitting.predictors import Candidates
 from prebiopsy.fitting.proposal import Proposal
@@ -54,7 +55,7 @@ class PenalisedMethod(Method[FeatureOptions]):
     def comparator(self, data: DevelopmentData, options: FeatureOptions, workers: Workers) -> Comparator:
         clinical, features = clinical_and_features(data.candidates)
         comparator = blend_comparator(self.name, self.label, data, clinical=clinical, features=features)
-        return replace(comparator, associations=tested_alone(data)) if self.name == PENALISED else comparator
+        return replace(comparator, associations=associations(data)) if self.name == PENALISED else comparator
 
     def fit(self, data: DevelopmentData, options: FeatureOptions, workers: Workers) -> Fit:
         whole = self.comparator(data, options, workers)

@@ -23,6 +23,7 @@ from prebiopsy.fitting.proposal import Candidate, Proposal
 from prebiopsy.fitting.selection import Direction
 from prebiopsy.model.data import MAX_TERMS as MAX_TERMS_IN_A_FILE
 from prebiopsy.options import needs, option
+from prebiopsy.regression.sandwich import has_several_rows
 from prebiopsy.wording import listed, quoted, sentence, significant
 
 MAX_TERMS = 500
@@ -150,7 +151,7 @@ class RegressionMethod(Method[RegressionOptions]):
             whole_procedure=Comparator(
                 name=self.name, label=self.label, procedure=regression.procedure, account=_account(regression)
             ),
-            sample_size=riley_minimum_from_fit(term_count, len(data.event), int(data.event.sum()), regression.deviance),
+            sample_size=riley_minimum_from_fit(term_count, data.men, data.event, regression.deviance),
             repeated_steps=tuple(_repeated_steps(regression)),
             missing_values=_missing_values(regression),
             regression=regression,
@@ -287,6 +288,8 @@ def _selection(regression: Regression) -> Iterator[str]:
         yield f"They were selected by {way} stepwise regression with likelihood-ratio tests at {plan.alpha:g}."
     elif plan.penalty != "lasso" and not regression.rival_aucs:
         yield "All were kept."
+    if plan.select in ("aic", "p") and has_several_rows(regression.procedure.patient):
+        yield "Each likelihood ratio was divided by its design effect, to allow for a man's several rows."
     if regression.rival_aucs:
         rivals = listed(regression.rival_labels, last="or with")
         yield f"Models with {rivals} were compared, and the one with the highest AUC kept."
