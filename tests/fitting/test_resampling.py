@@ -196,6 +196,6 @@ def test_imputation_borrows_from_many_men_of_the_sample_only():
     group, marker = np.arange(300) % 2.0, np.arange(300.0) + 1000 * (np.arange(300) % 2)
     values = {"group": group, "marker": np.where(np.arange(300) < 100, np.nan, marker)}
     weights = np.tile(1.0 * (np.arange(300) < 250), (20, 1))
-    filled = impute(values, {name: Variable(name, name) for name in values}, weights, None, random)["marker"][:, :100]
+    filled = impute(values, {name: Variable(name, name) for name in values}, weights, None, random)["marker"]
     assert set(filled.ravel()) == set(marker[100:250])
     assert ((filled > 1000) == (group[:100] == 1)).mean() > 0.95

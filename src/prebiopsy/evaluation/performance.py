@@ -76,6 +76,11 @@ class Performance:
         }
 
 
+def every_threshold(threshold: float) -> list[float]:
+    """Those at which `evaluate` counts decisions, rising."""
+    return sorted({threshold, *TABLE_THRESHOLDS, *CURVE_THRESHOLDS})
+
+
 def evaluate(event: Bools, log_odds: Floats, threshold: float, man: Ints | None = None) -> Performance:
     """Discrimination, calibration and the consequences of each threshold.
 

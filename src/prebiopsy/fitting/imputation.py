@@ -30,53 +30,56 @@ def impute(
     *,
     in_resample: bool = False,
 ) -> dict[str, Floats]:
-    """One completed copy of each variable per row of `weights`, (copies, rows).
+    """The values for the gaps of each variable that has any, (copies, gaps), with a copy per row of `weights`.
 
     Only rows of positive weight teach the imputation models or lend a value. Copies for fitting use the
     outcome, as they must for unbiased coefficients; copies for predicting take `event=None`.
     """
     missing = {name: np.isnan(column) for name, column in values.items() if np.isnan(column).any()}
-    completed = {name: np.tile(column, (len(weights), 1)) for name, column in values.items()}
-    if not missing:
-        return completed
     fixed = [np.ones(weights.shape[1]), *([] if event is None else [event - 0.5])]
     blocks = {name: _encoded(column, len(variables[name].levels)) for name, column in values.items()}
     edges = np.cumsum([len(fixed), *map(len, blocks.values())])
     place = {name: slice(start, stop) for name, start, stop in zip(blocks, edges, edges[1:], strict=False)}
     columns = np.vstack([*fixed, *blocks.values()])
 
-    # Complete rows that lend no value never change, so their part of the regressions is summed once.
-    rows = _gaps_and_donors(np.any(list(missing.values()), axis=0), random, in_resample=in_resample)
-    others_weights = weights.copy()
-    others_weights[:, rows] = 0
-    others_gram = Design(columns).gram(others_weights)
-    columns, weights = columns[:, rows], weights[:, rows]
+    # Complete rows never change, so their part of the regressions is summed once.
+    incomplete = np.any(list(missing.values()), axis=0)
+    complete_gram = Design(columns).gram(weights * ~incomplete)
+    rows, changing = _incomplete_rows_and_donors(incomplete, random, in_resample=in_resample), int(incomplete.sum())
+    columns, weights = columns[:, rows], weights.take(rows, axis=1)
     design = Design(np.tile(columns, (len(weights), 1, 1)))
     gaps = {name: np.flatnonzero(is_gap[rows]) for name, is_gap in missing.items()}
-    teaching = {name: weights * ~is_gap[rows] for name, is_gap in missing.items()}
+    known = {name: np.flatnonzero(~is_gap[rows]) for name, is_gap in missing.items()}
+    # The incomplete rows that may lend are thinned as the complete ones were, so that neither kind is favoured.
+    kept_share = (len(rows) - changing) / (len(incomplete) - changing) if len(rows) < len(incomplete) else 1
+    may_lend = (np.arange(len(rows)) >= changing) | (random.random(len(rows)) < kept_share)
+    lenders = {name: known[name][may_lend[known[name]]] for name in missing}
     donors: dict[str, Ints] = {}
 
     def lend(name: str, chosen: Ints) -> None:
-        donors[name] = chosen
-        design.columns[:, place[name], gaps[name]] = columns[place[name]].take(chosen, axis=1).transpose(1, 0, 2)
+        donors[name] = lenders[name][chosen]
+        lent = columns[place[name]].take(donors[name], axis=1)
+        design.columns[:, place[name], gaps[name]] = lent.transpose(1, 0, 2)
 
+    lending = {name: weights.take(lenders[name], axis=1) for name in missing}
     for name in missing:
-        lend(name, _random_donors(teaching[name], len(gaps[name]), random))
+        lend(name, _random_donors(lending[name], len(gaps[name]), random))
     for _ in range(_cycles(missing, in_resample=in_resample)):
         for name in missing:
-            gram = others_gram + design.gram(teaching[name])
-            lend(name, _matched_donors(design, gram, place[name], teaching[name] > 0, gaps[name], random))
-    for name in missing:
-        completed[name][:, rows[gaps[name]]] = values[name][rows][donors[name]]
-    return completed
+            teachers = known[name][known[name] < changing]
+            gram = Design(design.columns.take(teachers, axis=2)).gram(weights.take(teachers, axis=1))
+            estimate, drawn = _regression(complete_gram + gram, place[name], random)
+            offered = np.where(lending[name] > 0, design.times(estimate).take(lenders[name], axis=1), np.inf)
+            lend(name, _matched_donors(offered, design.times(drawn).take(gaps[name], axis=1), random))
+    return {name: values[name][rows][donors[name]] for name in missing}
 
 
-def _gaps_and_donors(incomplete: Bools, random: np.random.Generator, *, in_resample: bool) -> Ints:
+def _incomplete_rows_and_donors(incomplete: Bools, random: np.random.Generator, *, in_resample: bool) -> Ints:
     """Finding donors is most of the work, so a resample of a large cohort looks among a random part of the men."""
     complete = np.flatnonzero(~incomplete)
-    if not in_resample or len(complete) <= _COMPLETE_DONORS_IN_RESAMPLE:
-        return np.arange(len(incomplete))
-    return np.append(np.flatnonzero(incomplete), random.choice(complete, _COMPLETE_DONORS_IN_RESAMPLE, replace=False))
+    if in_resample and len(complete) > _COMPLETE_DONORS_IN_RESAMPLE:
+        complete = random.choice(complete, _COMPLETE_DONORS_IN_RESAMPLE, replace=False)
+    return np.append(np.flatnonzero(incomplete), complete)
 
 
 def _cycles(missing: Mapping[str, Bools], *, in_resample: bool) -> int:
@@ -108,11 +111,9 @@ def _random_donors(weights: Floats, count: int, random: np.random.Generator) -> 
     return donors.take(np.arange(count), axis=1, mode="wrap")
 
 
-def _matched_donors(
-    design: Design, gram: Floats, place: slice, may_lend: Bools, gaps: Ints, random: np.random.Generator
-) -> Ints:
-    """For each gap, one of the donors whose predicted value is nearest, with the coefficients drawn afresh."""
-    count, terms = len(gram), np.arange(design.terms)
+def _regression(gram: Floats, place: slice, random: np.random.Generator) -> Floats:
+    """Of one variable on the others: the estimated coefficients, and a draw from their posterior."""
+    count, terms = len(gram), np.arange(gram.shape[-1])
     own, others = terms[place], np.delete(terms, place)
     total = np.maximum(gram[:, :1, :1], 1)
     inner, cross = gram[:, others][:, :, others], gram[:, others][:, :, own]
@@ -129,14 +130,17 @@ def _matched_donors(
     estimate = inverse @ cross @ blend
     drawn = estimate + spread * (inverse @ np.linalg.cholesky(inner) @ random.standard_normal(estimate.shape))
 
-    coefficients = np.zeros((2, count, design.terms))
+    coefficients = np.zeros((2, count, len(terms)))
     coefficients[:, :, others] = estimate[:, :, 0], drawn[:, :, 0]
-    offered = np.where(may_lend, design.times(coefficients[0]), np.inf)
-    wanted = design.times(coefficients[1]).take(gaps, axis=1)
+    return coefficients
+
+
+def _matched_donors(offered: Floats, wanted: Floats, random: np.random.Generator) -> Ints:
+    """For each wanted value, one of the donors whose offer is nearest. A row that may not lend offers infinity."""
     order = np.argsort(offered, axis=1)
-    row_starts = design.rows * np.arange(count)[:, None]
+    row_starts = offered.shape[1] * np.arange(len(offered))[:, None]
     ranked = offered.take(order + row_starts)
-    last = np.maximum(may_lend.sum(axis=1, keepdims=True) - 1, 0)
+    last = np.maximum(np.isfinite(offered).sum(axis=1, keepdims=True) - 1, 0)
     nearest = _nearest(ranked, wanted, random)
     first = np.clip(nearest - DONORS // 2, 0, np.maximum(last + 1 - DONORS, 0))
     donors: Ints = order.take(row_starts + np.minimum(first + random.integers(0, DONORS, nearest.shape), last))

@@ -50,11 +50,12 @@ def imputed_inputs(
     # Numbered, since two models may give one name to different variables.
     variables = {str(number): variable for number, variable in enumerate(given)}
     values = {number: given[variable] for number, variable in variables.items()}
-    completed = impute(values, variables, np.ones((count, size)), None, np.random.default_rng([seed, *b"imputation"]))
+    filled = impute(values, variables, np.ones((count, size)), None, np.random.default_rng([seed, *b"imputation"]))
 
     copies = {}
     for number, variable in variables.items():
         if variable in incomplete:
+            gaps = rows & np.isnan(columns[variable])
             copies[variable] = np.tile(columns[variable], (count, 1))
-            copies[variable][:, rows] = np.where(cohort.refused(variable)[rows], np.nan, completed[number])
+            copies[variable][:, gaps] = np.where(cohort.refused(variable)[gaps], np.nan, filled[number])
     return ImputedInputs(copies, sparse, size)

@@ -86,10 +86,9 @@ def fit_whole_cohort(procedure: LogisticProcedure, seed: int) -> Regression:
     selected = procedure.solve(prepared, random, EXACT)
     # Selection and penalties see the imputed copies together; the chosen model is then fitted to each.
     each_copy, fits = procedure.search(_copies_apart(prepared)), selected.fits
-    if selected.strengths is None and prepared.copies > 1 and fits.converged[0]:
-        fits = each_copy.fit(
-            np.arange(prepared.copies), np.repeat(selected.chosen, prepared.copies, axis=0), fits.coefficients, EXACT
-        )[1]
+    if selected.strengths is None and prepared.copies.count > 1 and fits.converged[0]:
+        copies = prepared.copies.count
+        fits = each_copy.fit(np.arange(copies), np.repeat(selected.chosen, copies, axis=0), fits.coefficients, EXACT)[1]
     if not fits.converged.all():
         raise failure(procedure, prepared, fits.variance.max(axis=0))
     fits = clustered(fits, each_copy.likelihood, procedure.patient) if selected.strengths is None else fits
@@ -183,10 +182,9 @@ def _each_alone(
 
 
 def _copies_apart(prepared: PreparedSamples) -> Likelihood:
-    likelihood, copies = prepared.likelihood, prepared.copies
-    columns = likelihood.design.columns.reshape(likelihood.design.terms, copies, -1).transpose(1, 0, 2)
-    rows = columns.shape[-1]
-    return replace(likelihood, design=Design(columns), event=likelihood.event[:rows], weights=np.ones((copies, rows)))
+    likelihood, positions = prepared.likelihood, prepared.copies.positions
+    design = Design(likelihood.design.columns[:, positions].transpose(1, 0, 2))
+    return replace(likelihood, design=design, event=likelihood.event[positions[0]], weights=np.ones(positions.shape))
 
 
 def pooled_coefficients(

@@ -8,7 +8,7 @@ from prebiopsy.arrays import Floats, Ints
 from prebiopsy.cohort.cohort import BiopsyCohort
 from prebiopsy.cohort.sample import Sample
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.evaluation.performance import Measures, Performance, evaluate
+from prebiopsy.evaluation.performance import Measures, Performance, evaluate, every_threshold
 from prebiopsy.evaluation.thresholds import RATES
 from prebiopsy.fitting.bootstrap import Bootstrap, bootstrap
 from prebiopsy.fitting.cross_validation import CrossValidation, cross_validate
@@ -105,12 +105,14 @@ def validate_internally(
     apparent: Performance,
     *,
     keep_repeats: bool = False,
+    crossed: CrossValidation | None = None,
 ) -> InternalValidation:
-    booted = crossed = held_out = None
+    """`crossed` is the procedure's cross-validation, if it has been run already."""
+    booted = held_out = None
     if options.bootstrap:
         booted = bootstrap(resampler, options.bootstrap, log_odds, apparent, out_of_bag=options.out_of_bag)
-    if options.repeats:
-        thresholds = sorted({row.threshold for row in (*apparent.thresholds, *apparent.decision_curve)})
+    if options.repeats and not crossed:
+        thresholds = every_threshold(apparent.at_threshold.threshold)
         crossed = cross_validate(resampler, options.folds, options.repeats, thresholds, keep_repeats=keep_repeats)
     if crossed and not np.isnan(crossed.log_odds).any():
         # A man's mean risk is steadier than any one model's, so counts come from the repeats themselves.

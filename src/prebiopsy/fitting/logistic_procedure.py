@@ -9,7 +9,8 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.discrimination import Ranking
 from prebiopsy.fitting.centre_intercepts import CentreFits, fit_centre_intercepts
-from prebiopsy.fitting.imputation import impute, missing_counts
+from prebiopsy.fitting.imputation import impute
+from prebiopsy.fitting.imputed_copies import ImputedCopies
 from prebiopsy.fitting.penalties import fit_penalised
 from prebiopsy.fitting.predictors import Candidates, Scaling
 from prebiopsy.fitting.procedure import Predictions
@@ -36,12 +37,12 @@ class Plan:
 
 @dataclass(frozen=True)
 class PreparedSamples:
-    """A batch of samples ready to fit. Imputed copies lie side by side along the rows, sharing a man's weight."""
+    """A batch of samples ready to fit."""
 
     likelihood: Likelihood
     for_prediction: Design  # imputed without the outcome
     knots: dict[int, Floats]
-    copies: int
+    copies: ImputedCopies
     usable: Bools
 
 
@@ -69,8 +70,15 @@ class LogisticProcedure:
         return self.candidates.names
 
     @cached_property
+    def _incomplete(self) -> Bools:
+        incomplete = np.zeros(self.candidates.rows, bool)
+        for column in self.candidates.required_values.values():
+            incomplete |= np.isnan(column)
+        return incomplete
+
+    @cached_property
     def imputes(self) -> bool:
-        return bool(missing_counts(self.candidates.required_values))
+        return bool(self._incomplete.any())
 
     @cached_property
     def _shared_design(self) -> Design | None:
@@ -88,7 +96,8 @@ class LogisticProcedure:
         selected = self.solve(prepared, random, RESAMPLE)
         fits, succeeded = selected.fits, selected.fits.converged & prepared.usable
         if self.centre is not None:
-            fits = self.with_centres(prepared.likelihood, selected.chosen, fits, RESAMPLE).pooled
+            stacked = replace(self, centre=self.centre[prepared.copies.source])
+            fits = stacked.with_centres(prepared.likelihood, selected.chosen, fits, RESAMPLE).pooled
         return Predictions(self.predictions(prepared, fits.coefficients), succeeded & fits.converged, selected.chosen)
 
     def with_centres(
@@ -96,32 +105,27 @@ class LogisticProcedure:
     ) -> CentreFits:
         """The chosen predictors refitted with an intercept for each centre."""
         assert self.centre is not None
-        centre = np.tile(self.centre, likelihood.design.rows // len(self.centre))  # imputed copies may lie side by side
         likelihood = replace(likelihood, active=self.search(likelihood).terms(chosen))
-        return fit_centre_intercepts(likelihood, centre, fits.coefficients, tolerance, man)
+        return fit_centre_intercepts(likelihood, self.centre, fits.coefficients, tolerance, man)
 
     def prepare(
         self, weights: Floats, random: np.random.Generator, imputations: int, *, in_resample: bool = False
     ) -> PreparedSamples:
-        count, outcome = len(weights), self.event.astype(float)
+        candidates, outcome = self.candidates, self.event.astype(float)
+        copies = ImputedCopies.of(self._incomplete, imputations if self.imputes else 1)
         if design := self._shared_design:
             likelihood = Likelihood(design, outcome, weights, firth=self.plan.penalty == "firth")
-            return PreparedSamples(likelihood, for_prediction=design, knots={}, copies=1, usable=np.ones(count, bool))
-        candidates, copies = self.candidates, imputations if self.imputes else 1
+            usable = np.ones(len(weights), bool)
+            return PreparedSamples(likelihood, for_prediction=design, knots={}, copies=copies, usable=usable)
         samples = [candidates.values]
         if self.imputes:
-            repeated = np.repeat(weights, copies, axis=0)
+            values, repeated = candidates.required_values, np.repeat(weights, copies.count, axis=0)
             imputed = (
-                impute(
-                    candidates.required_values, candidates.variables, repeated, event, random, in_resample=in_resample
-                )
+                impute(values, candidates.variables, repeated, event, random, in_resample=in_resample)
                 for event in (self.event, None)
             )
-            as_given = {name: np.tile(column, copies) for name, column in candidates.values.items()}
-            samples = [
-                as_given | {name: column.reshape(count, -1) for name, column in each.items()} for each in imputed
-            ]
-        weights = np.tile(weights, copies)
+            samples = [copies.stacked(candidates.values, filled) for filled in imputed]
+        weights = weights.take(copies.source, axis=1) * copies.shared_by
         knots = candidates.knots(samples[0], weights)
         columns = [candidates.columns(values, knots) for values in samples]
         columns = [each if each.ndim == 3 else each[None] for each in columns]
@@ -130,7 +134,7 @@ class LogisticProcedure:
             each[~usable] = 0
         designs = [(self.scaling or Scaling.identity(each.shape[1])).design(each) for each in columns]
         likelihood = Likelihood(
-            designs[0], np.tile(outcome, copies), weights / copies, firth=self.plan.penalty == "firth"
+            designs[0], outcome[copies.source], weights / copies.count, firth=self.plan.penalty == "firth"
         )
         return PreparedSamples(likelihood, designs[-1], knots, copies, usable)
 
@@ -144,8 +148,7 @@ class LogisticProcedure:
         return replace(self, scaling=scaling), scaled
 
     def predictions(self, prepared: PreparedSamples, coefficients: Floats) -> Floats:
-        log_odds = prepared.for_prediction.times(coefficients)
-        return log_odds if prepared.copies == 1 else log_odds.reshape(len(log_odds), prepared.copies, -1).mean(axis=1)
+        return prepared.copies.mean(prepared.for_prediction.times(coefficients))
 
     def search(self, likelihood: Likelihood) -> SubsetSearch:
         alpha = None if self.plan.select == "aic" else self.plan.alpha
@@ -165,7 +168,7 @@ class LogisticProcedure:
         search, count = self.search(likelihood), len(likelihood.weights)
         if plan.penalty == "ridge" or plan.penalty == "lasso":
             fits, strengths = fit_penalised(
-                likelihood, plan.penalty, plan.strength, np.tile(self.patient, prepared.copies), random, tolerance
+                likelihood, plan.penalty, plan.strength, self.patient[prepared.copies.source], random, tolerance
             )
             membership = search.predictor_of[:, None] == np.arange(len(self.choices))
             return SelectedModels(fits, (fits.coefficients != 0) @ membership, np.empty((0, count)), strengths)

@@ -16,6 +16,7 @@ from prebiopsy.progress import Progress, silent
 Outcome = TypeVar("Outcome")
 _BATCH_CELLS = 2**17  # about a core's cache
 _LEAST_BATCH = 5
+_REUSED_BYTES = 30 * 2**20
 ONE_REPEAT_A_BATCH = 2**30  # the `cells_per_fit` of a procedure that fits one sample at a time
 
 
@@ -105,6 +106,8 @@ class Resampler:
             return work(range(start, min(start + size, count)), sampling, fitting)
 
         self.progress(step, 0, count)
+        # Once it has freed a block this large, glibc reuses a batch's memory and does not fetch it anew for the next.
+        np.empty(_REUSED_BYTES, np.uint8)
         # NumPy releases the GIL, so threads use every core without copying the cohort.
         pool = ThreadPoolExecutor(self.jobs or min(8, os.cpu_count() or 1))
         try:

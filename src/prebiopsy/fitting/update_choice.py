@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prebiopsy.fitting.cross_validation import cross_validate
+from prebiopsy.evaluation.performance import every_threshold
+from prebiopsy.fitting.cross_validation import CrossValidation, cross_validate
 from prebiopsy.fitting.options import ResamplingOptions
 from prebiopsy.fitting.procedure import Resampler, bootstrap_weights
 from prebiopsy.fitting.updating import CHANGES, Change, UpdateProcedure
@@ -19,6 +20,7 @@ _MOST_BOOTSTRAP = 200
 @dataclass(frozen=True, kw_only=True)
 class UpdateChoice:
     change: Change
+    cross_validation: CrossValidation | None  # of that change, if it was run as the options ask
     deviances: Mapping[Change, float]
     tests: Mapping[Change, float]  # p of the refit against each simpler change
     by_closed_test: Change
@@ -38,15 +40,22 @@ class UpdateChoice:
 def choose_update(
     procedure: UpdateProcedure, resampler: Resampler, options: ResamplingOptions, alpha: float, asked: Change | None
 ) -> UpdateChoice:
-    test = procedure.closed_test(np.ones((1, len(procedure.event))), alpha, EXACT)
+    whole_cohort = np.ones((1, len(procedure.event)))
+    test = procedure.closed_test(whole_cohort, alpha, EXACT)
     supported = int(test.chosen[0])
-    briers = {}
+    briers: dict[Change, float] = {}
+    crossed: dict[Change, CrossValidation] = {}
     if not asked:
-        briers = {
-            change: _brier(replace(procedure, change=change), resampler, options) for change in CHANGES[: supported + 1]
-        }
+        briers["none"] = float(np.mean((risk_from(procedure.original) - procedure.event) ** 2))
+        for change in CHANGES[1 : supported + 1]:
+            briers[change] = np.nan
+            if procedure.predictions(change, whole_cohort, EXACT)[1][0]:
+                crossed[change] = _cross_validated(resampler.like(replace(procedure, change=change)), options)
+                briers[change] = crossed[change].summary.measures.brier.value
+    change = asked or min(briers, key=lambda change: np.nan_to_num(briers[change], nan=np.inf))
     return UpdateChoice(
-        change=asked or min(briers, key=lambda change: np.nan_to_num(briers[change], nan=np.inf)),
+        change=change,
+        cross_validation=crossed.get(change) if options.repeats else None,
         deviances=dict(zip(CHANGES, test.deviance[:, 0].tolist(), strict=True)),
         tests=dict(zip(CHANGES, test.p[:, 0].tolist(), strict=False)),
         by_closed_test=CHANGES[supported],
@@ -55,15 +64,11 @@ def choose_update(
     )
 
 
-def _brier(procedure: UpdateProcedure, resampler: Resampler, options: ResamplingOptions) -> float:
-    """On the folds of the report, so that it is the figure which that change would be given there."""
-    if procedure.change == "none":
-        return float(np.mean((risk_from(procedure.original) - procedure.event) ** 2))
-    if not procedure.predictions(procedure.change, np.ones((1, len(procedure.event))), EXACT)[1][0]:
-        return np.nan
-    folds = min(options.folds, int(procedure.event.sum()), int((~procedure.event).sum()))
-    folded = cross_validate(resampler.like(procedure), folds, options.repeats or _REPEATS_IF_NONE_ASKED)
-    return folded.summary.measures.brier.value
+def _cross_validated(resampler: Resampler, options: ResamplingOptions) -> CrossValidation:
+    """As the report would have it, so that the chosen change need not be cross-validated again."""
+    folds = min(options.folds, int(resampler.event.sum()), int((~resampler.event).sum()))
+    repeats = options.repeats or _REPEATS_IF_NONE_ASKED
+    return cross_validate(resampler, folds, repeats, every_threshold(resampler.threshold.value))
 
 
 def _shares(procedure: UpdateProcedure, resampler: Resampler, count: int, alpha: float) -> dict[Change, float]:

@@ -39,6 +39,7 @@ CHANGE_NAMES: dict[Change, str] = {
 
 # Of the ridge on each standardised coefficient's departure from the recalibrated model. The first leaves next to none.
 _STRENGTHS = (1e6, 1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0)
+_PATH_TOLERANCE = 3e-2  # in resamples: each strength starts from its neighbour, and the error is about the square
 
 
 @dataclass(frozen=True)
@@ -175,5 +176,6 @@ class UpdateProcedure:
         return ClosedTest(deviance, p, np.cumprod(p < alpha, axis=0).sum(axis=0))
 
     def fit(self, weights: Floats, random: np.random.Generator) -> Predictions:
-        log_odds, converged = self.predictions(self.change, weights, RESAMPLE)
+        tolerance = _PATH_TOLERANCE if self.change == "refit" and self.shrinks else RESAMPLE
+        log_odds, converged = self.predictions(self.change, weights, tolerance)
         return Predictions(log_odds, converged, np.zeros((len(weights), 0), bool))

@@ -230,7 +230,9 @@ def update(options: UpdateOptions) -> Update:
     if change == "none":
         validation = nothing_to_validate(log_odds, apparent)
     else:
-        validation = validate_internally(resampler.like(procedure), options, log_odds, apparent)
+        validation = validate_internally(
+            resampler.like(procedure), options, log_odds, apparent, crossed=choice.cross_validation
+        )
     ledger = cohort.ledger.with_notes(notes)
     return Update(
         model=validation.recorded_in(model, apparent),
