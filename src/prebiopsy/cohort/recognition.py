@@ -104,7 +104,8 @@ def _hashes(columns: list[Floats], rows: int) -> NDArray[np.uint64]:
         for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # odd, so that no bit is lost
             mixed *= np.uint64(multiplier)
             mixed ^= mixed >> np.uint64(31)
-    return np.unique(mixed)
+    mixed.sort()  # several times quicker than the hash table of np.unique
+    return mixed[np.append(True, mixed[1:] != mixed[:-1])[:rows]]
 
 
 def _counters(hashes: NDArray[np.uint64], size: int) -> Ints:

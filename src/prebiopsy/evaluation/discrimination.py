@@ -112,7 +112,6 @@ def roc_curve(event: Bools, score: Floats) -> RocCurve:
 
 def _placements(event: Bools, score: Floats) -> tuple[Floats, Floats]:
     """For each man, the share of the other group that he is rightly ordered against."""
-
     distinct, rank = np.unique(score, return_inverse=True)
 
     def share_below(ranks: Ints) -> Floats:

@@ -1,5 +1,6 @@
 """Models and policies as ways of choosing men for biopsy, compared by net benefit on the same men."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -199,7 +200,9 @@ class _NetBenefits:
             chosen = copy[:, examples]
             gains = (chosen * np.where(event[examples], 1, -odds)).T / men
             values.append(counts @ gains)
-            samples.append(random.multinomial(men, counts / men, -(-BOOTSTRAP_SAMPLES // copies)) @ gains)
+            # Drawing each man a Poisson number of times is quicker than fixing the total, and has the same variance.
+            drawn = random.poisson(counts[:, None], (len(counts), math.ceil(BOOTSTRAP_SAMPLES / copies)))
+            samples.append(values[-1] + drawn.T @ (gains - values[-1] / men))
             disagreements.append((chosen[:, None] != chosen) @ counts)
         self._value, self._samples = np.mean(values, axis=0), np.concatenate(samples)
         self._disagreements = np.mean(disagreements, axis=0)

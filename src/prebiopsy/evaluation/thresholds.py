@@ -148,9 +148,15 @@ def rate_fractions(
 def confusion_matrices(event: Bools, score: Floats, thresholds: Iterable[float]) -> tuple[ConfusionMatrix, ...]:
     """Of scores (rows,), or the rounded mean counts of several copies of them, (copies, rows)."""
     cuts, copies = list(thresholds), np.atleast_2d(score)
-    below = (np.searchsorted(np.sort(copies[:, group], axis=None), cuts) for group in (event, ~event))
-    missed, spared = (np.rint(counts / len(copies)).astype(int).tolist() for counts in below)
-    cancers, others = int(event.sum()), int((~event).sum())
+
+    def below_each_cut(group: Bools) -> list[int]:
+        ranked = copies.compress(group, axis=1).ravel()
+        ranked.sort()
+        return [round(count / len(copies)) for count in ranked.searchsorted(cuts).tolist()]
+
+    missed, spared = below_each_cut(event), below_each_cut(~event)
+    cancers = int(np.count_nonzero(event))
+    others = len(event) - cancers
     return tuple(
         ConfusionMatrix(
             cut,

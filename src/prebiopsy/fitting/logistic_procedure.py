@@ -128,7 +128,7 @@ class LogisticProcedure:
         weights = weights.take(copies.source, axis=1) * copies.shared_by
         knots = candidates.knots(samples[0], weights)
         columns = [candidates.columns(values, knots) for values in samples]
-        columns = [each if each.ndim == 3 else each[None] for each in columns]
+        columns = [each if each.ndim == 3 else np.tile(each, (len(weights), 1, 1)) for each in columns]
         usable = np.isfinite(sum(each.sum(axis=(1, 2)) for each in columns))
         for each in columns:
             each[~usable] = 0

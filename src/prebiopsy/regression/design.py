@@ -51,7 +51,7 @@ class Design:
             products, position = self._products
             return (weights @ products.T)[:, position]
         if self.shared:
-            return np.stack([(self.columns * row) @ self.columns.T for row in weights])
+            return np.array([(self.columns * row) @ self.columns.T for row in weights])
         if self.terms <= 2:  # a matrix product this thin is all overhead
             return np.stack([self.sums(weights * self.columns[:, term]) for term in range(self.terms)], axis=1)
         return cast(Floats, (self.columns * weights[:, None]) @ self.columns.transpose(0, 2, 1))

@@ -13,6 +13,7 @@ EXACT, RESAMPLE = 1e-8, 1e-3
 # With columns of about unit spread, a variance beyond this means that the data do not determine a coefficient.
 MAX_VARIANCE = 1e6
 MAX_STEP = 5.0
+_ADJUGATE_SIGNS = np.array([[1, -1], [-1, 1]])
 _WARM_STEPS, _COLD_STEPS, _FIRTH_STEPS = 8, 50, 500
 
 
@@ -98,27 +99,28 @@ def fit_logistic(likelihood: Likelihood, start: Floats | None = None, *, toleran
 
 def inverse_within(information: Floats, active: Bools | None) -> Floats:
     """The inverse among the active terms, and zero elsewhere. A singular matrix gives huge variances."""
-    diagonal = np.arange(information.shape[-1])
-    both = None if active is None else active[:, :, None] & active[:, None, :]
-    matrix = information.copy() if both is None else information * both
-    matrix[:, diagonal, diagonal] *= 1 + 1e-14
-    matrix[:, diagonal, diagonal] += 1e-13 if active is None else 1e-13 + ~active
-    if len(diagonal) <= 2:  # calibration's many small fits, where LAPACK's overhead would dominate
-        first, second, cross = matrix[:, 0, 0], matrix[:, -1, -1], matrix[:, 0, -1]
-        adjugate = np.stack([second, -cross, -cross, first], axis=1).reshape(-1, 2, 2)
-        inverse = 1 / matrix if len(diagonal) == 1 else adjugate / (first * second - cross**2)[:, None, None]
-    else:
-        inverse = np.linalg.inv(matrix)
-    return inverse if both is None else inverse * both
+    if active is not None:
+        both = active[:, :, None] & active[:, None, :]
+        identity_elsewhere = ~active[:, None] * np.eye(active.shape[1])
+        return inverse_within(information * both + identity_elsewhere, None) * both
+    matrix, terms = information.copy(), information.shape[-1]
+    diagonal = matrix.reshape(len(matrix), terms**2)[:, :: terms + 1]
+    diagonal += 1e-14 * diagonal + 1e-13
+    if terms > 2:
+        return np.linalg.inv(matrix)
+    if terms == 1:
+        return 1 / matrix
+    # Calibration's many small fits, where LAPACK's overhead would dominate.
+    determinant = diagonal[:, 0] * diagonal[:, 1] - matrix[:, 0, 1] ** 2
+    return cast(Floats, matrix[:, ::-1, ::-1] * _ADJUGATE_SIGNS / determinant[:, None, None])
 
 
 def _newton(likelihood: Likelihood, coefficients: Floats, steps: int, tolerance: float) -> LogisticFits:
     count, terms = coefficients.shape
     fits = LogisticFits(coefficients, np.zeros((count, terms, terms)), np.zeros(count, bool))
-    members, live, diagonal = np.arange(count), np.ones(count, bool), np.arange(terms)
+    members, live, current = np.arange(count), np.ones(count, bool), coefficients.copy()
     previous, damping = np.zeros((count, terms)), np.ones((count, 1))
-    for _ in range(steps):
-        current = fits.coefficients[members]
+    for steps_left in reversed(range(steps)):
         risk, gradient, information = likelihood.derivatives(current)
         covariance = inverse_within(information, likelihood.active)
         if likelihood.firth:
@@ -131,15 +133,19 @@ def _newton(likelihood: Likelihood, coefficients: Floats, steps: int, tolerance:
             damping[members[swings]] *= 0.6
             previous[members] = step
             step = step * damping[members]
-        step *= (MAX_STEP / np.maximum(size, MAX_STEP))[:, None]
-        determined = np.abs(covariance[:, diagonal, diagonal]).max(axis=1) < MAX_VARIANCE
-        fits.put(
-            members[live],
-            LogisticFits(current + step, covariance, determined & (size < tolerance)).take(np.flatnonzero(live)),
-        )
-        live &= determined & (size >= tolerance)
-        if not live.any():
-            break
-        if live.mean() < 0.7:  # copying the unfinished fits pays only once enough are done
-            likelihood, members, live = likelihood.take(np.flatnonzero(live)), members[live], live[live]
+        current += step * (live * MAX_STEP / np.maximum(size, MAX_STEP))[:, None]
+        determined = np.abs(covariance.diagonal(axis1=1, axis2=2)).max(axis=1) < MAX_VARIANCE
+        goes_on = determined & (size >= tolerance) & (steps_left > 0)
+        if (ended := np.flatnonzero(live & ~goes_on)).size:
+            fits.put(members[ended], LogisticFits(current, covariance, determined & (size < tolerance)).take(ended))
+            live[ended] = False
+            if not (unfinished := np.flatnonzero(live)).size:
+                break
+            if len(unfinished) < 0.7 * len(live):  # copying the unfinished fits pays only once enough are done
+                likelihood, members, current, live = (
+                    likelihood.take(unfinished),
+                    members[live],
+                    current[live],
+                    live[live],
+                )
     return fits
