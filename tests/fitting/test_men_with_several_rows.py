@@ -47,6 +47,21 @@ def test_copies_of_each_row_select_no_more_terms(once, four_times, how):
     assert len(unlinked.fit.kept) > len(single["selected"])
 
 
+def test_copies_of_each_row_select_no_more_terms_after_imputation(once):
+    once.loc[::9, "age"] = np.nan
+    options = QUICK | {"predictors": ["age", "log(psa)", *NOISE], "select": "p", "alpha": 0.1, "missing": "impute"}
+    single, repeated = (
+        prebiopsy.develop(table, **options | {"bootstrap": 10}) for table in (once, once.loc[once.index.repeat(4)])
+    )
+    assert repeated.to_dict()["selected"] == single.to_dict()["selected"]
+
+
+def test_copies_of_each_row_change_no_closed_test(once, four_times, typed_model):
+    single, repeated = (prebiopsy.update(table, typed_model, **QUICK).choice for table in (once, four_times))
+    assert repeated.tests == pytest.approx(single.tests, rel=1e-6)
+    assert repeated.deviances["none"] == pytest.approx(4 * single.deviances["none"])
+
+
 def test_screening_keeps_only_what_the_printed_tests_call_significant(four_times):
     found = prebiopsy.develop(four_times, **QUICK, predictors=["age", "log(psa)", *NOISE], select="screen").to_dict()
     assert all(

@@ -12,14 +12,14 @@ from prebiopsy.model.terms import Values
 
 @dataclass(frozen=True)
 class ImputedCopies:
-    """The stack holds the first copy whole, and of the others only the incomplete rows, as the rest are the same."""
+    """The stack holds the first copy whole, and of the others only the rows that may differ from it."""
 
     positions: Ints  # (copies, rows): where in the stack each row of each copy is
     source: Ints  # the row that each position of the stack is a copy of
 
     @classmethod
-    def of(cls, incomplete: Bools, count: int) -> "ImputedCopies":
-        rows, repeated = np.arange(len(incomplete)), np.flatnonzero(incomplete)
+    def of(cls, differing: Bools, count: int) -> "ImputedCopies":
+        rows, repeated = np.arange(len(differing)), np.flatnonzero(differing)
         positions = np.tile(rows, (count, 1))
         positions[1:, repeated] = len(rows) + np.arange((count - 1) * len(repeated)).reshape(count - 1, len(repeated))
         return cls(positions, source=np.append(rows, np.tile(repeated, count - 1)))

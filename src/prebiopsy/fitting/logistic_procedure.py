@@ -81,6 +81,11 @@ class LogisticProcedure:
         return bool(self._incomplete.any())
 
     @cached_property
+    def _in_every_copy(self) -> Bools:
+        """A man's rows are summed within each copy, so where he can have several, every copy is kept whole."""
+        return self._incomplete | has_several_rows(self.patient)
+
+    @cached_property
     def _shared_design(self) -> Design | None:
         if self.imputes or not self.scaling or self.candidates.has_splines:
             return None
@@ -112,7 +117,7 @@ class LogisticProcedure:
         self, weights: Floats, random: np.random.Generator, imputations: int, *, in_resample: bool = False
     ) -> PreparedSamples:
         candidates, outcome = self.candidates, self.event.astype(float)
-        copies = ImputedCopies.of(self._incomplete, imputations if self.imputes else 1)
+        copies = ImputedCopies.of(self._in_every_copy, imputations if self.imputes else 1)
         if design := self._shared_design:
             likelihood = Likelihood(design, outcome, weights, firth=self.plan.penalty == "firth")
             usable = np.ones(len(weights), bool)

@@ -54,10 +54,10 @@ def refit_start(model: Model, values: Values) -> RefitStart:
     return RefitStart(scaled, filled, stand_ins)
 
 
-def recalibrated(parent: Model, procedure: UpdateProcedure, man: Ints) -> Changes:
+def recalibrated(parent: Model, procedure: UpdateProcedure) -> Changes:
     if procedure.change == "none":
         return {}, {}
-    fits = procedure.recalibration(procedure.change, np.ones((1, len(procedure.event))), EXACT, man)
+    fits = procedure.recalibration(procedure.change, np.ones((1, len(procedure.event))), EXACT, procedure.man)
     if not fits.converged[0]:
         raise _separation("the model's own score", procedure.change)
     intercept, slope = [*fits.coefficients[0].tolist(), 1.0][:2]
@@ -88,14 +88,12 @@ def _separation(culprit: str, change: Change) -> InputError:
     )
 
 
-def _refit_coefficients(
-    parent: Model, base: Logistic, procedure: UpdateProcedure, man: Ints
-) -> tuple[list[Coefficient], Bools]:
+def _refit_coefficients(parent: Model, base: Logistic, procedure: UpdateProcedure) -> tuple[list[Coefficient], Bools]:
     """The intercept and every term's coefficient, and which of the terms these men could tell anything about."""
     if not base.terms:
         remedy = Advice("Use ", Setting("method", "slope"), " or ", Setting("method", "intercept"), ".")
         raise InputError(f"{parent.title} has no terms to refit.", remedy=remedy)
-    refit, scaling = procedure.refit(np.ones((1, len(procedure.event))), EXACT, man), procedure.scaling
+    refit, scaling = procedure.refit(np.ones((1, len(procedure.event))), EXACT, procedure.man), procedure.scaling
     changes, slope = refit.changes, float(refit.slope[0])
     if not changes.converged[0]:
         vague = [
@@ -109,8 +107,8 @@ def _refit_coefficients(
     return pooled_coefficients(totals, scaling, 0, "ridge" if procedure.shrinks else "none"), refit.estimated[0]
 
 
-def refitted(parent: Model, start: RefitStart, procedure: UpdateProcedure, man: Ints) -> Changes:
-    (intercept, *estimates), estimated = _refit_coefficients(parent, start.equation, procedure, man)
+def refitted(parent: Model, start: RefitStart, procedure: UpdateProcedure) -> Changes:
+    (intercept, *estimates), estimated = _refit_coefficients(parent, start.equation, procedure)
     coefficients, terms, kept = {"intercept": intercept}, [], []
     for term, estimate, is_estimated in zip(start.equation.terms, estimates, estimated, strict=True):
         terms.append(
@@ -163,16 +161,18 @@ def _refit_notes(
 
 
 def update_procedure(
-    application: Application, sample: Sample, start: RefitStart, change: Change, *, shrinks: bool
+    application: Application, sample: Sample, man: Ints, start: RefitStart, *, shrinks: bool
 ) -> UpdateProcedure:
+    """With no change chosen yet."""
     variables, rows = application.model.variables, sample.flow.n
     columns = [term.column(start.values, variables) for term in start.equation.terms]
     return UpdateProcedure(
         event=sample.event,
+        man=man,
         original=application.log_odds[sample.included],
         base=start.equation.log_odds(start.values, variables, rows),
         columns=np.nan_to_num(np.reshape(columns, (len(columns), rows))),
-        change=change,
+        change="none",
         shrinks=shrinks,
     )
 

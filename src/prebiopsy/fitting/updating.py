@@ -11,12 +11,15 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.calibration import fit_intercept, fit_line
+from prebiopsy.evaluation.tails import chi_square_tail
 from prebiopsy.fitting.diagnosis import independent_columns
 from prebiopsy.fitting.predictors import Scaling
 from prebiopsy.fitting.procedure import Predictions
+from prebiopsy.model.equations import risk_from
 from prebiopsy.regression.design import Design
 from prebiopsy.regression.elastic_net import ElasticNet
 from prebiopsy.regression.logistic import (
+    EXACT,
     MAX_VARIANCE,
     RESAMPLE,
     Likelihood,
@@ -25,7 +28,7 @@ from prebiopsy.regression.logistic import (
     inverse_within,
     row_deviance,
 )
-from prebiopsy.regression.sandwich import clustered
+from prebiopsy.regression.sandwich import clustered, design_effect, has_several_rows
 
 Change = Literal["none", "intercept", "slope", "refit"]
 CHANGES: tuple[Change, ...] = get_args(Change)
@@ -62,6 +65,7 @@ class ClosedTest:
 @dataclass(frozen=True)
 class UpdateProcedure:
     event: Bools
+    man: Ints
     original: Floats  # the model's log odds
     base: Floats  # log odds of the plain logistic equation that a refit changes
     columns: Floats  # that equation's terms, (terms, rows)
@@ -162,17 +166,26 @@ class UpdateProcedure:
         slope = fits.coefficients[:, 1:] if change == "slope" else 1
         return fits.coefficients[:, :1] + slope * self.original, fits.converged
 
+    @cached_property
+    def design_effect(self) -> float:
+        """By how much men's several rows inflate a likelihood ratio: the mean over the refit's coefficients."""
+        if not has_several_rows(self.man):
+            return 1.0
+        weights = np.ones((1, len(self.event)))
+        refit = self._free_refit(weights, EXACT)
+        residuals = self.event - risk_from(refit.log_odds[0])
+        influences = refit.changes.covariance[0] @ (self._design.columns * residuals)
+        return float(design_effect(influences, self.man)[np.append(True, refit.estimated[0])].mean())
+
     def closed_test(self, weights: Floats, alpha: float, tolerance: float) -> ClosedTest:
         """The first change that a refit by maximum likelihood does not beat."""
-        from scipy.special import chdtrc
-
         refit = self._free_refit(weights, tolerance)
         log_odds = [*(self.predictions(change, weights, tolerance)[0] for change in CHANGES[:3]), refit.log_odds]
         deviance = np.vecdot(row_deviance(np.array(log_odds), self.event.astype(float)), weights)
         # The refit has at least the two parameters of a recalibration.
         degrees = np.maximum(1 + refit.estimated.sum(axis=1), 2) - np.arange(3)[:, None]
-        gain = np.maximum(deviance[:3] - deviance[2:].min(axis=0), 0)
-        p = np.where(degrees > 0, chdtrc(np.maximum(degrees, 1), gain), 1.0)
+        gain = np.maximum(deviance[:3] - deviance[2:].min(axis=0), 0) / self.design_effect
+        p = np.where(degrees > 0, np.vectorize(chi_square_tail)(gain, np.maximum(degrees, 1)), 1.0)
         return ClosedTest(deviance, p, np.cumprod(p < alpha, axis=0).sum(axis=0))
 
     def fit(self, weights: Floats, random: np.random.Generator) -> Predictions:

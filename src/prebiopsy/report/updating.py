@@ -223,6 +223,8 @@ def _methods(result: Update) -> list[str]:
             " Of that choice and the simpler ones, the one with the lowest cross-validated Brier score was taken:"
             f" {made}."
         )
+        if result.apparent.at_threshold.men < result.apparent.n:
+            sentences.append("As men had several rows, each likelihood ratio was divided by the design effect.")
     else:
         sentences.append(f"It was given {made}, as the authors chose.")
     if _is_shrunk(result):

@@ -200,7 +200,7 @@ def update(options: UpdateOptions) -> Update:
 
     start = refit_start(parent, {name: column[sample.included] for name, column in application.values.items()})
     asked = None if options.method == "closed_test" else options.method
-    procedure = update_procedure(application, sample, start, "none", shrinks=options.shrinkage == "parent")
+    procedure = update_procedure(application, sample, patient, start, shrinks=options.shrinkage == "parent")
     threshold = options.threshold or parent.threshold or REFERENCE_THRESHOLD
     resampler = Resampler(
         procedure=procedure,
@@ -214,10 +214,10 @@ def update(options: UpdateOptions) -> Update:
     choice = choose_update(procedure, resampler, options, options.alpha, asked)
     change, procedure = choice.change, replace(procedure, change=choice.change)
     if change == "refit":
-        coefficients, parts = refitted(parent, start, procedure, patient)
+        coefficients, parts = refitted(parent, start, procedure)
         notes += [Assumption(note) for note in parts["notes"] if note not in parent.notes]
     else:
-        coefficients, parts = recalibrated(parent, procedure, patient)
+        coefficients, parts = recalibrated(parent, procedure)
     parts["threshold"] = options.threshold or parent.threshold
     model = updated_model(parent, parts, change, options, sample.flow)
     if change != "none":
