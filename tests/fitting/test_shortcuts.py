@@ -54,3 +54,12 @@ def test_song_2020s_flatness_is_noticed(shared):
     result = prebiopsy.develop(table, outcome="Target", repeats=0)
     assert RecurringValue("ADC_original_shape_Flatness", 9, 126) in result.shortcuts.recurring_values
     assert "artefact" in opening(result)
+
+
+def test_the_ledger_counts_scanners_as_used_and_many_features_as_one_entry(plain):
+    table = plain.simulated_table(3, features=120, effect=1.5).assign(diagnostics_vendor="GE", remark="none")
+    result = prebiopsy.develop(table, outcome="cspca", repeats=0)
+    assert result.run.ledger.unused == ("remark",)
+    assert not any("glcm" in name for name in result.to_dict()["input"]["columns"])
+    assert any("columns of features" in note and "120" in note for note in result.run.ledger.notes)
+    assert "diagnostics_vendor" not in prebiopsy.score(table, result.model).run.ledger.unused

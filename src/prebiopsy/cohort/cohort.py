@@ -21,8 +21,9 @@ from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.table import Table
 from prebiopsy.cohort.variable_reader import PIRADS, VariableReader
 from prebiopsy.errors import InputError
+from prebiopsy.model.domain import SCANNER_COLUMNS
 from prebiopsy.model.format import MOST_FEATURES_LISTED, Model
-from prebiopsy.wording import listed, men
+from prebiopsy.wording import listed, men, sentence
 
 TABLE_ONE = (
     "age",
@@ -219,6 +220,11 @@ def _read_columns(
     reader: VariableReader, models: Sequence[Model], variables: Iterable[Variable]
 ) -> tuple[dict[Variable, Column], dict[Variable, Column]]:
     columns = {variable: reader.read(variable) for variable in dict.fromkeys([*variables, *model_variables(models)])}
+    for name in dict.fromkeys(name for model in models if model.domain for name in model.domain.scanners):
+        if key := reader.source.table.find(name):
+            reader.draft.match_groups(
+                name, sentence(SCANNER_COLUMNS.get(name, name)), key, reader.source.groups(key)[0]
+            )
     if PIRADS in model_variables(model for model in models if model.unit == "man"):
         return columns, {PIRADS: reader.pirads_of_men()}
     return columns, {}

@@ -13,9 +13,9 @@ from prebiopsy.cohort.ledger import Assumption, Ledger, Note
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.table import Table
 from prebiopsy.errors import InputError, Setting
-from prebiopsy.model.format import Model
+from prebiopsy.model.format import MOST_FEATURES_LISTED, Model
 from prebiopsy.radiomics.batch.provenance import DIAGNOSTICS
-from prebiopsy.radiomics.columns import barred_by_name, is_feature, manifest_column, numbered_series
+from prebiopsy.radiomics.columns import barred_by_name, is_feature, manifest_column, names_a_site, numbered_series
 from prebiopsy.wording import listed, quoted
 
 _NOT_A_MAN = re.compile(r"lesion|finding|roi|reader|radiologist|cent(?:er|re)|site|scanner|index", re.IGNORECASE)
@@ -94,13 +94,16 @@ def _unpaired(cause: str) -> InputError:
 
 
 def abridged(ledger: Ledger, table: Table, model: Model) -> Ledger:
-    """Of a thousand features, a ledger lists those in the model and those with refused cells."""
+    """Of a thousand features, a ledger lists those with refused cells, and those in the model if they are few.
+
+    Columns of centres and scanners count as used, since every model of features is checked against them.
+    """
     features = {*filter(is_feature, table.columns), *numbered_series(table.columns)}
+    in_model = model.variables if len(model.features) <= MOST_FEATURES_LISTED else {}
     shown = tuple(
-        match
-        for match in ledger.matches
-        if match.header not in features or match.variable in model.variables or match.refused
+        match for match in ledger.matches if match.header not in features or match.variable in in_model or match.refused
     )
     hidden = len(ledger.matches) - len(shown)
-    short = replace(ledger, matches=shown, unused=tuple(key for key in ledger.unused if key not in features))
+    unused = tuple(key for key in ledger.unused if key not in features and not names_a_site(key))
+    short = replace(ledger, matches=shown, unused=unused)
     return short.with_notes([Note(f"Another {hidden:,} columns of features were read.")] if hidden else [])
