@@ -3,27 +3,11 @@
 from numpy.typing import ArrayLike
 
 from prebiopsy.evaluation import calibration, discrimination
-from prebiopsy.evaluation.calibration import Calibration, CalibrationCurve
+from prebiopsy.evaluation.calibration import Calibration
 from prebiopsy.evaluation.discrimination import AucDifference, RocCurve
 from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.evaluation.observations import as_events, as_log_odds, as_risks, as_scores, as_thresholds, check_paired
-from prebiopsy.evaluation.thresholds import CURVE_THRESHOLDS, ConfusionMatrix, DecisionCurve, confusion_matrices
-
-__all__ = [
-    "AucDifference",
-    "Calibration",
-    "CalibrationCurve",
-    "ConfusionMatrix",
-    "DecisionCurve",
-    "Estimate",
-    "RocCurve",
-    "assess_calibration",
-    "auc",
-    "compare_aucs",
-    "decision_curve",
-    "net_benefit",
-    "roc_curve",
-]
+from prebiopsy.evaluation.thresholds import CURVE_THRESHOLDS, DecisionCurve, confusion_matrices
 
 
 def auc(outcome: ArrayLike, score: ArrayLike) -> Estimate:

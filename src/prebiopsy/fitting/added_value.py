@@ -88,8 +88,8 @@ def added_value(
     )
 
 
-def _likelihood_ratio_test(chi_square: float, degrees: int) -> JointTest:
-    chi_square = max(chi_square, 0)
+def _likelihood_ratio_test(fall_in_deviance: float, degrees: int) -> JointTest:
+    chi_square = max(fall_in_deviance, 0)
     return JointTest("Added terms", chi_square, degrees, chi_square_tail(chi_square, degrees), "likelihood ratio")
 
 

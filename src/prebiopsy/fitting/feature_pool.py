@@ -42,7 +42,8 @@ def _own_columns(parser: FormulaParser) -> list[str]:
 
 def with_patterns_spelt_out(parser: FormulaParser, predictors: Sequence[str]) -> list[str]:
     """For a method of few terms, which then needs every column that a pattern matches."""
-    own, texts = set(_own_columns(parser)) if any("*" in text for text in predictors) else set(), []
+    own = set(_own_columns(parser)) if any("*" in text for text in predictors) else set()
+    texts = []
     for text in parser.several(predictors):
         keys = _matching(parser, text) if is_pattern(parser, text) else []
         texts += [key for key in keys if key in own or known_variable(key)] or [text]
@@ -142,14 +143,15 @@ class FeaturePool:
             taken = {*self._candidates, table.find(MEAN_ADC)}
             self._left_out += [(key, f"not among the {naming}") for key in _own_columns(parser) if key not in taken]
 
-    def add_named(self, text: str) -> None:
-        """A column, a term, or a pattern such as "T2-*"."""
-        if is_pattern(self._parser, text):
-            self._add_matching(text)
-        elif "(" not in text and (key := self._table.find(text)) and is_feature(key):
-            self.add_feature(key, "required")
-        else:
-            self._add_term(text, "required")
+    def add_named(self, predictors: Sequence[str]) -> None:
+        """Columns, terms, and patterns such as "T2-*"."""
+        for text in self._parser.several(predictors):
+            if is_pattern(self._parser, text):
+                self._add_matching(text)
+            elif "(" not in text and (key := self._table.find(text)) and is_feature(key):
+                self.add_feature(key, "required")
+            else:
+                self._add_term(text, "required")
 
     def _add_matching(self, text: str) -> None:
         if not (keys := _matching(self._parser, text)):

@@ -19,6 +19,7 @@ from prebiopsy.model.format import Model, ReportedPerformance
 from prebiopsy.wording import men
 
 LEAST_EVENTS = 5
+_TITLES = {"bootstrap": "Optimism-corrected", "cross_validation": "Cross-validated", "out_of_bag": "Out of bag"}
 
 
 @dataclass(frozen=True)
@@ -28,27 +29,23 @@ class InternalValidation:
     held_out: Performance | None  # curves of each man's mean cross-validated risk; counts of the mean repeat
 
     @property
+    def _by_key(self) -> dict[str, Resampled]:
+        summaries = {
+            "bootstrap": self.bootstrap.corrected if self.bootstrap else None,
+            "cross_validation": self.cross_validation.summary if self.cross_validation else None,
+            "out_of_bag": self.bootstrap.out_of_bag if self.bootstrap else None,
+        }
+        return {key: summary for key, summary in summaries.items() if summary}
+
+    @property
     def schemes(self) -> dict[str, Resampled]:
-        schemes = {}
-        if self.bootstrap:
-            schemes["Optimism-corrected"] = self.bootstrap.corrected
-        if self.cross_validation:
-            schemes["Cross-validated"] = self.cross_validation.summary
-        if self.bootstrap and self.bootstrap.out_of_bag:
-            schemes["Out of bag"] = self.bootstrap.out_of_bag
-        return schemes
+        """Under their titles in a report."""
+        return {_TITLES[key]: summary for key, summary in self._by_key.items()}
 
     @property
     def measures(self) -> dict[str, Measures]:
         """Under their keys in results.json."""
-        measures = {}
-        if self.bootstrap:
-            measures["bootstrap"] = self.bootstrap.corrected.measures
-        if self.cross_validation:
-            measures["cross_validation"] = self.cross_validation.summary.measures
-        if self.bootstrap and self.bootstrap.out_of_bag:
-            measures["out_of_bag"] = self.bootstrap.out_of_bag.measures
-        return measures
+        return {key: summary.measures for key, summary in self._by_key.items()}
 
     def recorded_in(
         self,

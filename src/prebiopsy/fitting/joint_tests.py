@@ -1,6 +1,5 @@
 """Wald tests of several coefficients at once: a whole spline, all of a factor's categories, an interaction."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -46,7 +45,7 @@ def wald_test(label: str, coefficients: Floats, covariance: Floats, terms: Bools
     else:
         denominator = total * (1 + 1 / count) * (1 + 1 / increase) ** 2 / 2
     p = float(fdtrc(count, denominator, chi_square / count))
-    return JointTest(label, chi_square, count, p if math.isfinite(p) else math.nan, f"Wald, {copies} imputations (D1)")
+    return JointTest(label, chi_square, count, p, f"Wald, {copies} imputations (D1)")
 
 
 def joint_tests(

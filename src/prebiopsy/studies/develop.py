@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal
 
 from prebiopsy.cohort.cohort import model_variables
 from prebiopsy.cohort.formulas import FormulaParser, models_named
@@ -27,17 +27,14 @@ from prebiopsy.fitting.held_out import Centres, against_policies, by_centre, on_
 from prebiopsy.fitting.internal_validation import InternalValidation, validate_internally
 from prebiopsy.fitting.method import Fit, Method, Workers
 from prebiopsy.fitting.methods import METHODS
-from prebiopsy.fitting.methods.choice import DEFAULTS, chosen_method
-from prebiopsy.fitting.methods.classifier import ClassifierOptions
-from prebiopsy.fitting.methods.regression import RegressionOptions
-from prebiopsy.fitting.options import THRESHOLD_OPTIONS
+from prebiopsy.fitting.methods.choice import MethodOptions, chosen_method
 from prebiopsy.fitting.procedure import Resampler
 from prebiopsy.fitting.redrawn_risks import RedrawnRisks, redrawn_risks, robustness_content
 from prebiopsy.fitting.robustness import Robustness
 from prebiopsy.fitting.shortcuts import Shortcuts, find_shortcuts
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import load_model
-from prebiopsy.options import command, option
+from prebiopsy.options import command
 from prebiopsy.progress import labelled
 from prebiopsy.radiomics.batch.provenance import Provenance, provenance_of
 from prebiopsy.radiomics.batch.readings import Redrawing
@@ -50,56 +47,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class DevelopOptions(ClassifierOptions, RegressionOptions, StudyArguments):
-    """The method."""
-
+class DevelopOptions(MethodOptions, StudyArguments):
     command = "develop"
-
-    method: str | None = option(
-        None,
-        "",
-        "Default: logistic, or penalised for a wide table of features. A paper's own procedure sets the options that"
-        " you leave out.",
-        choices=METHODS,
-    )
-
-    @classmethod
-    def completed(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """The method's defaults, but for those that a given option takes the place of."""
-        given = super().completed(given)
-        method = METHODS.get(str(given.get("method")))
-        defaults = dict(method.defaults) if method else {}
-        superseded = list(THRESHOLD_OPTIONS) if any(given.get(name) for name in THRESHOLD_OPTIONS) else []
-        if given.get("penalty") in ("ridge", "lasso"):
-            superseded.append("select")
-        if str(given.get("bootstrap")) == "0":
-            superseded.append("out_of_bag")
-        return {name: value for name, value in defaults.items() if name not in superseded} | given
-
-    @classmethod
-    def unused_by(cls, method: Method[Any]) -> list[str]:
-        return [name for name in cls.settable() if name != "method" and name not in method.options.model_fields]
-
-    @classmethod
-    def unused_by_default(cls) -> list[str]:
-        return [name for name in cls.unused_by(DEFAULTS[0]) if name in cls.unused_by(DEFAULTS[1])]
-
-    def check(self) -> None:
-        unused = self.unused_by(METHODS[self.method]) if self.method else self.unused_by_default()
-        for name in filter(self.is_set, unused):
-            remedy = Advice("Leave it out, or choose another ", Setting("method"), ".")
-            cause = f"does not go with the method {self.method or DEFAULTS[0].name}."
-            raise InputError(cause, place=Setting(name), remedy=remedy)
-        super().check()
-
-    def settled_on(self, method: Method[Any]) -> Self:
-        """With the method that the table calls for and its defaults, so that results.json repeats the study."""
-        if method is METHODS.get(self.method or ""):
-            return self
-        defaults = {name: value for name, value in method.defaults.items() if name not in self.model_fields_set}
-        settled = self.model_copy(update=defaults | {"method": method.name})
-        settled.check()
-        return settled
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -284,7 +233,7 @@ def develop(options: DevelopOptions) -> Development:
     nameable = METHODS[options.method].nameable if options.method else []
     complete = partial(with_features, models=models, same_recipe=False, progress=options.progress)
     source = open_source(options.table, options, [*nameable, *model_variables(models)], complete)
-    method, choice = chosen_method(options.method, FormulaParser(source, options.outcome), options)
+    method, choice = chosen_method(FormulaParser(source, options.outcome), options)
     options = options.settled_on(method)
     asked = asked_comparisons(options.compare, method, FormulaParser(source, options.outcome))
     developed_on = read_development_cohort(source.with_notes(choice), options, method, asked.methods, models)

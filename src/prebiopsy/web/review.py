@@ -115,7 +115,7 @@ def review(tables: Tables, form: Form, chosen: Sequence[Model], offered: dict[st
 def _read_own_predictors(reader: VariableReader, options: DevelopOptions) -> None:
     """So that their problem cells are listed too. Those of a thousand features would drown the others."""
     parser = FormulaParser(reader.source, options.outcome)
-    method, _ = chosen_method(options.method, parser, options)
+    method, _ = chosen_method(parser, options)
     if not method.takes_features:
         for variable in method.propose(parser, options).variables:
             reader.read(variable)

@@ -1,24 +1,77 @@
-"""The method of a study that names none, which follows from its table."""
+"""The choice of a method: the options that go with each, and the one that a table calls for if none is named."""
 
-from typing import Any
+from typing import Any, Self
 
 from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.cohort.ledger import Assumption, Note
+from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.feature_pool import is_wide
 from prebiopsy.fitting.method import Method
 from prebiopsy.fitting.methods import METHODS
+from prebiopsy.fitting.methods.classifier import ClassifierOptions
 from prebiopsy.fitting.methods.penalised import PENALISED_BLEND
-from prebiopsy.fitting.methods.regression import LOGISTIC, RegressionOptions
+from prebiopsy.fitting.methods.regression import LOGISTIC
+from prebiopsy.fitting.methods.regression_options import RegressionOptions
+from prebiopsy.fitting.options import THRESHOLD_OPTIONS
+from prebiopsy.options import option
 
 DEFAULTS = (LOGISTIC, PENALISED_BLEND)
 
 
-def chosen_method(
-    name: str | None, parser: FormulaParser, options: RegressionOptions
-) -> tuple[Method[Any], list[Note]]:
+class MethodOptions(ClassifierOptions, RegressionOptions):
+    """The method."""
+
+    method: str | None = option(
+        None,
+        "",
+        "Default: logistic, or penalised for a wide table of features. A paper's own procedure sets the options that"
+        " you leave out.",
+        choices=METHODS,
+    )
+
+    @classmethod
+    def completed(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """The method's defaults, but for those that a given option takes the place of."""
+        given = super().completed(given)
+        method = METHODS.get(str(given.get("method")))
+        defaults = dict(method.defaults) if method else {}
+        superseded = list(THRESHOLD_OPTIONS) if any(given.get(name) for name in THRESHOLD_OPTIONS) else []
+        if given.get("penalty") in ("ridge", "lasso"):
+            superseded.append("select")
+        if str(given.get("bootstrap")) == "0":
+            superseded.append("out_of_bag")
+        return {name: value for name, value in defaults.items() if name not in superseded} | given
+
+    @classmethod
+    def unused_by(cls, method: Method[Any]) -> list[str]:
+        return [name for name in cls.settable() if name != "method" and name not in method.options.model_fields]
+
+    @classmethod
+    def unused_by_default(cls) -> list[str]:
+        return [name for name in cls.unused_by(DEFAULTS[0]) if name in cls.unused_by(DEFAULTS[1])]
+
+    def check(self) -> None:
+        unused = self.unused_by(METHODS[self.method]) if self.method else self.unused_by_default()
+        for name in filter(self.is_set, unused):
+            remedy = Advice("Leave it out, or choose another ", Setting("method"), ".")
+            cause = f"does not go with the method {self.method or DEFAULTS[0].name}."
+            raise InputError(cause, place=Setting(name), remedy=remedy)
+        super().check()
+
+    def settled_on(self, method: Method[Any]) -> Self:
+        """With the method that the table calls for and its defaults, so that results.json repeats the study."""
+        if method is METHODS.get(self.method or ""):
+            return self
+        defaults = {name: value for name, value in method.defaults.items() if name not in self.model_fields_set}
+        settled = self.model_copy(update=defaults | {"method": method.name})
+        settled.check()
+        return settled
+
+
+def chosen_method(parser: FormulaParser, options: MethodOptions) -> tuple[Method[Any], list[Note]]:
     """The method named, else the penalised one for a wide table, unless an option of logistic regression is given."""
-    if name:
-        return METHODS[name].suited_to(parser, options), []
+    if options.method:
+        return METHODS[options.method].suited_to(parser, options), []
     of_regression = LOGISTIC.options.model_fields.keys() - PENALISED_BLEND.options.model_fields.keys()
     if any(map(options.is_set, of_regression)) or not is_wide(parser, options.predictors):
         return LOGISTIC.suited_to(parser, options), []

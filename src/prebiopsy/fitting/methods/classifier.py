@@ -88,8 +88,7 @@ class ClassifierMethod(Method[ClassifierOptions]):
 
     def propose(self, parser: FormulaParser, options: ClassifierOptions) -> Proposal:
         pool = FeaturePool(parser)
-        for text in parser.several(options.predictors):
-            pool.add_named(text)
+        pool.add_named(options.predictors)
         if not options.predictors:
             self.fill(pool, parser)
         return pool.proposal()

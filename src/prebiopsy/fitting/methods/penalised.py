@@ -43,8 +43,7 @@ class PenalisedMethod(Method[FeatureOptions]):
 
     def propose(self, parser: FormulaParser, options: FeatureOptions) -> Proposal:
         pool = FeaturePool(parser, any_term=True)
-        for text in parser.several(options.predictors):
-            pool.add_named(text)
+        pool.add_named(options.predictors)
         if not options.predictors:
             for term in USUAL_CLINICAL_TERMS:
                 pool.add_clinical(term.input, "usual", term)
