@@ -1,10 +1,10 @@
 """A table as it was stored, with the row that each patient came from."""
 
 import datetime
-import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Cells = NDArray[Any]
-_MOST_ROWS_WITHOUT_PANDAS = 20_000
 
 # What stands in a cell whose stored value is not the man's.
 DECLARED_MISSING = "declared missing"  # by SPSS or Stata: unknown, which is not the same as empty
@@ -97,9 +96,10 @@ class Table:
     def distinct(self, key: str) -> tuple[Ints, list[str]]:
         """Each row's index into the column's distinct texts, so that each text is interpreted once."""
         codes, cells = factorised(self.columns[key])
-        return codes, cells.tolist() if self.from_text else list(
-            map(as_text, cells.tolist() if cells.dtype == float else cells)
-        )
+        if self.from_text:
+            return codes, cells.tolist()
+        # As a Python float, a single-precision 9.9 would show as 9.899999619.
+        return codes, list(map(as_text, cells.tolist() if cells.dtype == float else cells))
 
     def texts(self, key: str) -> list[str]:
         codes, texts = self.distinct(key)
@@ -148,29 +148,22 @@ class Table:
 
 
 def factorised(cells: Cells) -> tuple[Ints, Cells]:
-    """Each cell's index into the distinct cells, which are in the order of their first appearance."""
-    if len(cells) == 1:
-        return np.zeros(1, int), cells
-    if len(cells) <= _MOST_ROWS_WITHOUT_PANDAS and "pandas" not in sys.modules:
-        codes, distinct = _factorised_plainly(cells)
-    else:
-        import pandas as pd
+    """Each cell's index into the distinct cells. Numbers are sorted, and objects keep the order in which they appear.
 
-        codes, distinct = pd.factorize(cells)
-    if not (codes < 0).any():
+    >>> factorised(np.array(["no", "yes", "no"], dtype=object))
+    (array([0, 1, 0]), array(['no', 'yes'], dtype=object))
+    """
+    if cells.dtype != object:
+        distinct, codes = np.unique(cells, return_inverse=True)
         return codes, distinct
-    missing = np.array([None if distinct.dtype == object else "NaN"]).astype(distinct.dtype)
-    return codes % (len(distinct) + 1), np.append(distinct, missing)
-
-
-def _factorised_plainly(cells: Cells) -> tuple[Ints, Cells]:
-    """For a clinic's table, importing pandas would take longer than the study."""
-    is_known = (cells == cells) & np.array([cell is not None for cell in cells], bool)
-    known = cells[is_known].tolist()
-    positions = {cell: position for position, cell in enumerate(dict.fromkeys(known))}
-    codes = np.full(len(cells), -1)
-    codes[is_known] = list(map(positions.__getitem__, known))
-    return codes, np.fromiter(positions, cells.dtype, len(positions))
+    positions: dict[object, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(positions.__getitem__, cells.tolist()), np.intp, len(cells))
+    distinct = np.fromiter(positions, object, len(positions))
+    if float in set(map(type, positions)):  # no NaN equals another, so each may have got its own place
+        nans = [place for place, cell in enumerate(positions) if isinstance(cell, float) and cell != cell]
+        if len(nans) > 1:
+            return factorised(np.where(np.isin(codes, nans), np.array(None), cells))
+    return codes, distinct
 
 
 def as_text(cell: object) -> str:
