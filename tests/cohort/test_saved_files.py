@@ -319,3 +319,35 @@ def test_a_file_name_that_is_not_unicode(run, tmp_path):
     out = tmp_path / os.fsdecode(b"m\xe4rz")
     assert run("validate", path, "--model", MODEL, "--outcome", OUTCOME, "--out", out).status == 0
     assert_clean_figures(json.loads((out / "results.json").read_text()))
+
+
+def lesion_rows():
+    """Each man's result stands beside a second lesion of PI-RADS 2, if he has a higher one, which is benign."""
+    two = CLEAN[CLEAN["PI-RADS"] > 2]
+    rows = [CLEAN.drop(two.index), two.assign(**{"PI-RADS": 2}), two.assign(**{OUTCOME: 0})]
+    return pd.concat(rows).sort_index(kind="stable")
+
+
+def test_a_model_of_men_is_judged_by_a_mans_highest_result():
+    results = prebiopsy.validate(lesion_rows(), MODEL, outcome=OUTCOME).to_dict()
+    assert_clean_figures(results)
+    assert any("the highest counts" in text for text in results["input"]["assumptions"])
+
+
+def test_a_result_in_a_mans_first_row_holds_for_his_other_lesions():
+    rows = lesion_rows()
+    rows[OUTCOME] = rows[OUTCOME].mask(rows["Patient"].duplicated())
+    assert_clean_figures(prebiopsy.validate(rows, MODEL, outcome=OUTCOME).to_dict())
+
+
+def test_a_further_row_need_not_repeat_age_and_psa():
+    rows = lesion_rows().iloc[::-1]
+    rows.loc[rows["Patient"].duplicated().to_numpy(), ["Age", "PSA"]] = np.nan
+    assert_clean_figures(prebiopsy.validate(rows, MODEL, outcome=OUTCOME).to_dict())
+
+
+def test_risks_of_lesions_need_each_lesions_result_and_risks_of_men_each_mans():
+    rows = lesion_rows().assign(man=lambda rows: rows["PSA"] / 100, lesion=lambda rows: rows["PI-RADS"] / 10)
+    assert_clean_figures(prebiopsy.validate(rows, MODEL, outcome=OUTCOME, risk_column="man").to_dict())
+    with pytest.raises(prebiopsy.InputError, match='"lesion" needs each row'):
+        prebiopsy.validate(rows, MODEL, outcome=OUTCOME, risk_column="lesion")

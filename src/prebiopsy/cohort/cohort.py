@@ -12,18 +12,19 @@ from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.decoding import doubts_of
 from prebiopsy.cohort.doubts import refusals_within, settle
 from prebiopsy.cohort.grouping import Grouping, read_grouping
-from prebiopsy.cohort.ledger import Assumption, CellFault, Ledger, Note
+from prebiopsy.cohort.ledger import CellFault, Ledger, Note
 from prebiopsy.cohort.matching import UnclearColumn
 from prebiopsy.cohort.options import OutcomeOptions
 from prebiopsy.cohort.outcome import BiopsyResults, outcome_keys, read_results
-from prebiopsy.cohort.patients import Patients, highest_in_examination, read_patients
+from prebiopsy.cohort.patients import Patients, read_patients
+from prebiopsy.cohort.results_of_men import results_for
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.table import Table
 from prebiopsy.cohort.variable_reader import PIRADS, VariableReader
 from prebiopsy.errors import InputError
 from prebiopsy.model.domain import SCANNER_COLUMNS
 from prebiopsy.model.format import MOST_FEATURES_LISTED, Model
-from prebiopsy.wording import listed, men, sentence
+from prebiopsy.wording import sentence
 
 TABLE_ONE = (
     "age",
@@ -107,11 +108,13 @@ def read_biopsy_cohort(
     groups: str | None = None,
     categories: Sequence[str] = (),
     described: Iterable[Variable] = (),
+    risks: Sequence[Variable] = (),
 ) -> BiopsyCohort:
     """As `read_cohort`, with the results, the men, the centres in `groups`, other `categories` and Table 1.
 
     `presumed` is what a yes/no result records if neither the user nor its header says. A model whose outcome the
-    results cannot decide is passed over. `described` joins Table 1, and a gap in it costs no man.
+    results cannot decide is passed over. `described` joins Table 1, and a gap in it costs no man. `risks` are those of
+    `variables` that are judged beside the models.
     """
     reader, variables = VariableReader(source, models, for_study=True), list(variables)
     biopsy = _beyond_doubt(reader, options, presumed, models, variables)
@@ -120,10 +123,9 @@ def read_biopsy_cohort(
         key: read_grouping(source, reader.draft, key, f"group {place + 1}" if place or groups else "group")
         for place, key in enumerate(categories)
     }
-    columns, per_man = _read_columns(reader, [model for model in models if biopsy.decides(model.outcome)], variables)
-    if per_man:
-        is_lesser = per_man[PIRADS].refused & ~columns[PIRADS].refused
-        biopsy = _with_results_of_lesser_lesions(biopsy, is_lesser, reader, models)
+    decided = [model for model in models if biopsy.decides(model.outcome)]
+    columns, per_man = _read_columns(reader, decided, variables)
+    biopsy = results_for(decided, risks, reader, biopsy)
     characteristics = _characteristics(reader)
     characteristics |= {each: reader.read(each).values for each in described if each not in characteristics}
     patients = read_patients(source, reader.draft)
@@ -139,37 +141,6 @@ def read_biopsy_cohort(
         groupings=groupings,
         characteristics=characteristics,
         assumed=_assumed(reader, [*characteristics, *columns]),
-    )
-
-
-def _with_results_of_lesser_lesions(
-    biopsy: BiopsyResults, is_lesser: Bools, reader: VariableReader, models: Sequence[Model]
-) -> BiopsyResults:
-    """A model of men is judged on the row of a man's highest PI-RADS, but his cancer may be in another row."""
-    if not is_lesser.any():
-        return biopsy
-    examination = reader.examinations()
-    lowest, highest = (
-        np.maximum(grade, highest_in_examination(np.where(is_lesser, grade, np.nan), examination))
-        for grade in (biopsy.lowest, biopsy.highest)
-    )
-    raised = ~is_lesser & ((lowest > biopsy.lowest) | (highest > biopsy.highest))
-    if not raised.any():
-        return biopsy
-    if others := [model.title for model in models if model.unit != "man"]:
-        raise InputError(
-            f"some men's highest result is not in the row of their highest PI-RADS, so {listed(others)} needs each"
-            " row's own result, and a model of men needs each man's.",
-            place=reader.source.table.name,
-            remedy="Validate the two kinds of model in separate runs.",
-        )
-    text = (
-        f"For {men(int(raised.sum()))} a lesion of lower PI-RADS had the higher biopsy result, which is taken as the"
-        " result of the row with the highest PI-RADS."
-    )
-    reader.draft.note(Assumption(text))
-    return replace(
-        biopsy, lowest=np.where(raised, lowest, biopsy.lowest), highest=np.where(raised, highest, biopsy.highest)
     )
 
 

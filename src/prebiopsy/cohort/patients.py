@@ -7,11 +7,12 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.headers import squashed
-from prebiopsy.clinical.text import is_number
+from prebiopsy.clinical.text import UNKNOWN_WORDS, is_number
 from prebiopsy.clinical.variables import PATIENT_ID
 from prebiopsy.cohort.draft import LedgerDraft
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.source import Source
+from prebiopsy.cohort.table import Table, factorised
 from prebiopsy.wording import men
 
 _PER_MAN = "Intervals allow for that, and a man counts as spared a biopsy only if all his rows are."
@@ -63,18 +64,27 @@ def examinations(man: Ints, age: Floats, psa: Floats) -> Ints:
     return examination
 
 
-def examinations_as_typed(man: Ints, age: Floats, psa: Floats) -> Ints:
-    """`man` is -1 where it is blank. A row with neither identifier, age nor PSA continues the one above."""
-    rows, continues = np.arange(len(man)), (man < 0) & np.isnan(age) & np.isnan(psa)
-    if not continues.any() and np.bincount(man[man >= 0]).max(initial=0) < 2:
+def examinations_as_typed(table: Table, identifier: str, age: Floats, psa: Floats) -> Ints:
+    """By a column of identifiers. A row without age and PSA continues the one above, unless it names another man."""
+    rows, is_bare = np.arange(len(table)), np.isnan(age) & np.isnan(psa)
+    if not is_bare.any() and len(set(table.columns[identifier].tolist())) == len(table):
         return rows
+    codes, texts = table.distinct(identifier)
+    spelling, names = factorised(np.array([text.strip().casefold() for text in texts], dtype=object))
+    man = spelling[codes]
+    is_unnamed = np.array([name in UNKNOWN_WORDS for name in names])[man]
+    continues = is_bare & (is_unnamed | (man == np.roll(man, 1)))
     first = np.maximum.accumulate(np.where(continues, 0, rows))
-    return examinations(np.where(man < 0, -1 - rows, man)[first], age[first], psa[first])
+    return examinations(np.where(is_unnamed, -1 - rows, man)[first], age[first], psa[first])
 
 
 def highest_in_examination(values: Floats, examination: Ints) -> Floats:
-    """For each row; 0 where none is known."""
-    highest = np.zeros(len(values))
+    """For each row, the highest known value among the rows of its examination.
+
+    >>> highest_in_examination(np.array([np.nan, 2, 3]), np.array([0, 1, 0]))
+    array([3., 2., 3.])
+    """
+    highest = np.full(len(values), np.nan)
     np.fmax.at(highest, examination, values)
     return highest[examination]
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -54,22 +55,21 @@ class VariableReader:
             self.draft.note(Note(f"Left out of the tables and comparisons: {unclear.without_options()}"))
             return np.full(self._size, np.nan)
 
-    def pirads_of_men(self) -> Column:
-        """PI-RADS for a model of men. With a row per lesion, a man's lesser lesions would understate his risk."""
-        pirads, key = self.read(PIRADS), self.source.key_of(PIRADS)
-        if key is None or self.source.key_of(PATIENT_ID) is None:
-            return pirads
-        is_lesser = pirads.values < highest_in_examination(pirads.values, self.examinations())
-        return self.draft.refusing(pirads, is_lesser, key, _LESSER_LESION)
-
-    def examinations(self) -> Ints:
-        """A number per row, equal for the lesions of one MRI."""
+    @cached_property
+    def examination(self) -> Ints:
+        """A number per row, equal for a man's lesions in one MRI."""
         if (identifier := self.source.key_of(PATIENT_ID)) is None:
             return np.arange(self._size)
         age, psa = (self.read_if_clear(VARIABLES[name]) for name in ("age", "psa"))
-        codes, texts = self.source.table.distinct(identifier)
-        blank = np.array([not text.strip() for text in texts])
-        return examinations_as_typed(np.where(blank[codes], -1, codes), age, psa)
+        return examinations_as_typed(self.source.table, identifier, age, psa)
+
+    def pirads_of_men(self) -> Column:
+        """PI-RADS for a model of men. With a row per lesion, a man's lesser lesions would understate his risk."""
+        pirads, key = self.read(PIRADS), self.source.key_of(PIRADS)
+        if key is None:
+            return pirads
+        is_lesser = pirads.values < highest_in_examination(pirads.values, self.examination)
+        return self.draft.refusing(pirads, is_lesser, key, _LESSER_LESION)
 
     def _derived(self, variable: Variable, rule_count: int) -> Column:
         """A variable after the first `rule_count` rules."""

@@ -186,6 +186,7 @@ def validate(options: ValidateOptions) -> Validation:
         variables=[*criteria.variables.values(), *policies.variables.values(), *divided_by, *columns.values()],
         groups=options.centre,
         categories=[division.title for division in divisions if not division.variables],
+        risks=list(columns.values()),
     )
     inclusion = included_by(criteria, cohort)
     imputed = _imputed(models, cohort, inclusion, options)

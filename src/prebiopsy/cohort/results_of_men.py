@@ -1,0 +1,55 @@
+"""A model of men predicts a man's highest biopsy result, in whichever of his rows it stands."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from prebiopsy.clinical.variables import VARIABLES, Variable
+from prebiopsy.cohort.ledger import Assumption
+from prebiopsy.cohort.outcome import BiopsyResults
+from prebiopsy.cohort.patients import highest_in_examination
+from prebiopsy.cohort.variable_reader import PIRADS, VariableReader
+from prebiopsy.errors import InputError
+from prebiopsy.model.format import Model
+from prebiopsy.wording import listed, men, quoted
+
+
+def results_for(
+    models: Sequence[Model], risks: Sequence[Variable], reader: VariableReader, biopsy: BiopsyResults
+) -> BiopsyResults:
+    """The results against which these models and columns of risks are judged."""
+    of_men = list(filter(_is_of_men, models))
+    if not of_men:
+        return biopsy
+    examination = reader.examination
+    lowest, highest = (highest_in_examination(grade, examination) for grade in (biopsy.lowest, biopsy.highest))
+    is_same = (lowest == biopsy.lowest) & (highest == biopsy.highest)
+    raised = ~is_same & ~np.isnan(lowest) & (biopsy.fault == 0)
+    if raised.any() and all(PIRADS.name in model.variables for model in of_men):
+        pirads = reader.read(PIRADS).values
+        raised &= ~(pirads < highest_in_examination(pirads, examination))  # no such model scores a lesser lesion
+    if not raised.any():
+        return biopsy
+    of_lesions = [model.title for model in models if not _is_of_men(model)]
+    for risk in risks:
+        values = reader.read(risk).values
+        if (values < highest_in_examination(values, examination)).any():
+            of_lesions.append(quoted(risk.label))
+    if of_lesions:
+        raise InputError(
+            f"some men's rows differ in their results, so {listed(of_lesions)} needs each row's own result, and a model"
+            " of men needs each man's highest.",
+            place=reader.source.table.name,
+            remedy="Validate the two kinds of model in separate runs.",
+        )
+    whose = men(len(np.unique(examination[raised])))
+    reader.draft.note(Assumption(f"Where a man's rows differ in their biopsy results, the highest counts ({whose})."))
+    return replace(
+        biopsy, lowest=np.where(raised, lowest, biopsy.lowest), highest=np.where(raised, highest, biopsy.highest)
+    )
+
+
+def _is_of_men(model: Model) -> bool:
+    """A model of features without PI-RADS scores every lesion, even if it was fitted on one of each man."""
+    return model.unit == "man" and (PIRADS.name in model.variables or model.variables.keys() <= VARIABLES.keys())
