@@ -1,7 +1,10 @@
 """Every file here holds the men of simulated-clean.csv, so each gives its figures or a refusal that names the cause."""
 
+import bz2
 import datetime
+import gzip
 import json
+import lzma
 import os
 import random
 import sys
@@ -351,3 +354,79 @@ def test_risks_of_lesions_need_each_lesions_result_and_risks_of_men_each_mans():
     assert_clean_figures(prebiopsy.validate(rows, MODEL, outcome=OUTCOME, risk_column="man").to_dict())
     with pytest.raises(prebiopsy.InputError, match='"lesion" needs each row'):
         prebiopsy.validate(rows, MODEL, outcome=OUTCOME, risk_column="lesion")
+
+
+@pytest.mark.parametrize("label", ["Example", "e.g.", "(Beispiel)", "EXAMPLE 1:"])
+def test_a_templates_example_is_no_man(tmp_path, risks, label):
+    assert_same_men(written(tmp_path, [LINES[0], f"{label},65,6.5,55,4,normal,no,2", *LINES[1:]]), risks, rows=121)
+
+
+def test_men_who_are_all_examples_are_read():
+    for count in (1, 3, 120):
+        assert len(read_table(CLEAN[:count].assign(Patient=[f"Example {man + 1}" for man in range(count)]))) == count
+
+
+def test_a_key_to_abbreviations_is_no_second_table(tmp_path, risks):
+    lines = [*LINES, "DRE,digital rectal examination,,,,,,", "PSA,prostate specific antigen,,,,,,"]
+    assert_same_men(written(tmp_path, lines), risks, rows=122)
+
+
+def test_redcaps_event_column_may_have_been_moved(risks):
+    men = CLEAN.rename(columns={"Patient": "Record ID"})
+    events = pd.concat([men.iloc[:, :4].assign(**{"Event Name": "Baseline"}), men.iloc[:, [0, 4, 5, 6, 7]]])
+    assert_same_men(events, risks, rows=240)
+
+
+@pytest.mark.parametrize(
+    ("header", "retyped"),
+    [
+        *(("PSA", f"{{}}{flag}".format) for flag in (" H", " (H)", "↑", "*", " ug / L")),
+        ("PSA", lambda psa: str(psa).replace(".", "·")),
+        *(("Volume", pattern.format) for pattern in ("~{}", "approx. {} mls", "{} grams")),
+        ("DRE", {"normal": "1 - Normal", "abnormal": "2 - Abnormal"}),
+        ("Prior negative biopsy", {"no": "☐", "yes": "☑"}),
+    ],
+)
+def test_cells_as_laboratories_and_forms_write_them(risks, header, retyped):
+    assert_same_men(CLEAN.assign(**{header: CLEAN[header].map(retyped)}), risks)
+
+
+def test_headers_of_forms_and_databases(risks):
+    assert_same_men(CLEAN.set_axis([f"{number}. {name}" for number, name in enumerate(CLEAN, 1)], axis=1), risks)
+    assert_same_men(CLEAN.rename(columns={"Age": "AgeAtBiopsy", "DRE": "DREResult", "PI-RADS": "PIRADSScore"}), risks)
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (CLEAN.T.to_csv(header=False).splitlines(), "a row for each variable"),
+        ([f'"{line}"' for line in LINES], "all its values in one column"),
+        (LINES[1:], "no header row"),
+    ],
+)
+def test_a_table_of_the_wrong_shape_is_told_so(tmp_path, lines, cause):
+    with pytest.raises(prebiopsy.InputError, match=cause):
+        read_table(written(tmp_path, lines))
+
+
+@pytest.mark.parametrize("packer", [gzip, bz2, lzma])
+def test_a_compressed_table_is_told_so(tmp_path, packer):
+    (tmp_path / "men.csv").write_bytes(packer.compress("\n".join(LINES).encode()))
+    with pytest.raises(prebiopsy.InputError, match="is compressed"):
+        read_table(tmp_path / "men.csv")
+
+
+@pytest.mark.parametrize(
+    ("study", "options"),
+    [
+        (prebiopsy.score, {"model": MODEL}),
+        (prebiopsy.validate, {"model": MODEL, "outcome": OUTCOME}),
+        (prebiopsy.update, {"model": MODEL, "outcome": OUTCOME}),
+        (prebiopsy.develop, {"predictors": ["Objętość"], "outcome": OUTCOME}),
+    ],
+)
+def test_every_study_says_once_that_the_encoding_was_a_guess(tmp_path, study, options):
+    path = written(tmp_path, [LINES[0].replace("Volume", "Objętość"), *LINES[1:]], encoding="cp1250")
+    with pytest.raises(prebiopsy.InputError) as refusal:
+        study(path, **options)
+    assert str(refusal.value).count('encoding="cp1250"') == 1

@@ -20,6 +20,9 @@ from prebiopsy.wording import listed
 
 MISSING_CODES = (999, 9999, 888, 99, -9, -99, -999)  # the first three are never taken for a clinical measurement
 LOOKS_CODED = "looks like a code for a missing value"
+_APPROXIMATELY = re.compile(r"^(?:~|≈|approx\.?|approximately|about|ca\.|c\.) ?(?=\d)")
+_LABORATORY_FLAG = re.compile(r"(?<=\d)(?: [hl]| ?\([hl]\)| ?[↑↓*])$")  # of a value outside the reference range
+_CODE_BEFORE_ANSWER = re.compile(r"^\d ?[,=:.-] ?(?=[^\W\d])")
 _DIAMETERS = re.compile(r"([\d.,]{1,8}) ?[x×*] ?([\d.,]{1,8}) ?[x×*] ?([\d.,]{1,8}) ?(cm|mm)?")
 
 
@@ -98,6 +101,8 @@ def numeric_labels(legend: Mapping[str, str]) -> dict[str, str]:
 
 
 def _yes_or_no(word: str, variable: Variable, style: Style) -> float:
+    if (label := _CODE_BEFORE_ANSWER.sub("", word)) in (*variable.answers, "no", "yes"):  # as in "2 - Abnormal"
+        word = label
     if word in typed.YES_WORDS or word in typed.NO_WORDS:
         return float((word in typed.YES_WORDS) != style.opposite)
     if word in variable.words and not (style.opposite and word in typed.known_words("positive", "negative")):
@@ -209,6 +214,11 @@ def _typed_number(text: str, variable: Variable, decimal_mark: str) -> tuple[flo
         lengths_cm = lengths / 10 if sides[4] == "mm" or (not sides[4] and lengths.min() > 15) else lengths
         if ((lengths_cm >= 1) & (lengths_cm <= 15)).all():
             return float(ellipsoid_volume_ml(*lengths_cm)), True
+    text = text.replace("·", ".")
+    if variable.name == "prostate_volume":  # which is always an estimate
+        text = _APPROXIMATELY.sub("", text)
+    if variable.unit == "ng/mL":
+        text = _LABORATORY_FLAG.sub("", text)
     digits, unit = typed.split_number(text) or ("", "")
     decimal, grouped = typed.readings(digits)
     factors = variable.factors or {typed.unit_key(variable.unit): 1.0}

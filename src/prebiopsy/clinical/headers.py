@@ -15,6 +15,8 @@ UNITS = frozenset(unit for variable in VARIABLES.values() for unit in variable.f
 _REMEMBERED_HEADERS = 2**17  # more than a table may have, so that none is parsed twice
 _WORD = re.compile(r"[^\W_]+|[<>≤≥=]+")
 _CHECKBOX = re.compile(r"(?P<field>.+?)(?:___(?P<code>\w+)| *\(choice=(?P<label>.*)\))\s*", re.DOTALL)
+_WITHIN_CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Za-z])(?=[A-Z][a-z]{2})")
+_ITEM_NUMBER = re.compile(r"^\d{1,3}[.)] (?=[^\W\d])")  # of a form's question
 _BRACKET = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 _BARE_CODING = re.compile(r"(?<=[ ,:])(?:\d+ ?= ?[^\W\d]|(?:yes|no|normal|abnormal) ?= ?\d).*")
 _CODE_FIRST = re.compile(r"(?<![\d+<>≤≥])(\d+)\s*(?:=|[:-](?=\s*[^\W\d]))")
@@ -52,7 +54,7 @@ def parse_header(header: str) -> Header:
     >>> parse_header("PSA, ng/mL").unit, parse_header("DRE (1 = normal, 2 = abnormal)").legend
     ('ng/ml', {'1': 'normal', '2': 'abnormal'})
     """
-    text = tidy(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", header[:MAX_HEADER_CHARACTERS]))
+    text = tidy(_WITHIN_CAMEL_CASE.sub(" ", _ITEM_NUMBER.sub("", header[:MAX_HEADER_CHARACTERS])))
     unit, remark, legend = "", list[str](), {}
     if "(" not in text:
         text = _BARE_CODING.sub(r"(\g<0>)", text)

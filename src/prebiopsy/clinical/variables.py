@@ -83,7 +83,7 @@ _IMAGING, _HIGHEST = "header.imaging", "header.highest"
 _YEARS = dict.fromkeys(map(tidy, spellings("age.units")), 1.0)
 _CONCENTRATION = {"ng/ml": 1, "ug/l": 1, "mcg/l": 1, "ngml": 1, "ng/l": 0.001, "pg/ml": 0.001, "ng/dl": 0.01}
 _SHARE = {"%": 1, "percent": 1, "ratio": 100, "fraction": 100}
-_VOLUME = {"ml": 1, "cc": 1, "cm3": 1, "ccm": 1, "g": 1, "mm3": 0.001}
+_VOLUME = {"ml": 1, "cc": 1, "cm3": 1, "ccm": 1, "g": 1, "mls": 1, "gm": 1, "grams": 1, "mm3": 0.001}
 _DENSITY = dict.fromkeys(
     ["ng/ml2", "ng/ml/ml", "ng/ml/cc", "ng/ml/cm3", "ng/ml/g", "ng/cc", "ng/cc2", "ug/l/ml", "ng/ml"], 1.0
 )

@@ -9,7 +9,6 @@ from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.grades import Outcome
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.column import Column
-from prebiopsy.cohort.decoding import doubts_of
 from prebiopsy.cohort.doubts import refusals_within, settle
 from prebiopsy.cohort.grouping import Grouping, read_grouping
 from prebiopsy.cohort.ledger import CellFault, Ledger, Note
@@ -166,13 +165,8 @@ def _beyond_doubt(
         except UnclearColumn as error:
             unclear[str(error)] = error
     refusals = refusals_within(columns, reader.draft.ledger().refusals, source)
-    try:
-        for loss in settle(source, list(unclear.values()), refusals, outcome_keys(source, options.outcome)):
-            reader.draft.note(loss)
-    except InputError as error:
-        if not any(detail.option == "encoding" for detail in error.details):
-            error.details += tuple(doubts_of(source.table.guessed_encoding))
-        raise
+    for loss in settle(source, list(unclear.values()), refusals, outcome_keys(source, options.outcome)):
+        reader.draft.note(loss)
     assert biopsy is not None  # or it would have been refused
     return biopsy
 

@@ -1,5 +1,8 @@
 """Bytes as text."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from prebiopsy.errors import Advice, InputError, Setting
 
 # Statistics cannot tell one-byte code pages apart in a file of numbers ("cm³" is Polish "cmł"), so only one is guessed.
@@ -23,9 +26,17 @@ def decoded(name: str, content: bytes, encoding: str | None) -> tuple[str, str |
     return text, None if encoding or used.lower().startswith(("utf", "ascii")) else used
 
 
-def doubts_of(guess: str | None) -> list[InputError]:
-    """For a refusal that wrong letters could have caused."""
-    remedy = Advice(
-        "If letters look wrong, name the right one, such as ", Setting("encoding", "cp1250"), " for Polish or Czech."
-    )
-    return [InputError(f"The text was read as {guess}, which is a guess.", remedy=remedy)] if guess else []
+def caveat_on(guess: str) -> str:
+    return f"The text was read as {guess}. If letters look wrong, name its encoding or save it as CSV UTF-8."
+
+
+@contextmanager
+def guess_in_refusals(guess: str | None, option: str = "encoding") -> Iterator[None]:
+    """Wrong letters can cause almost any refusal of a table, so each says that the encoding was guessed."""
+    try:
+        yield
+    except InputError as error:
+        if guess and not error.place.settings:
+            remedy = Advice("For Polish or Czech, use ", Setting(option, "cp1250"), ".")
+            error.details += (InputError(caveat_on(guess), remedy=remedy),)
+        raise

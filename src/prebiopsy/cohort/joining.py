@@ -137,6 +137,7 @@ def joined(
         headers=headers,
         units=units,
         legends=legends,
+        labelled=table.labelled | other.labelled.difference(table.columns),
         ragged=slipped | dict(table.ragged),
         notes=(*table.notes, *(f"{other.name}: {text}" for text in other.notes), note),
         assumptions=(*table.assumptions, *(f"{other.name}: {text}" for text in other.assumptions)),

@@ -20,7 +20,7 @@ HEADER_SEARCH_COLUMNS = 150
 _OF_A_TITLE = re.compile(r"\d[-./]\d{1,2}[-./]\d|:$")
 _LESION = re.compile(r"lesion|tumou?r")
 _OF_A_MANIFEST = re.compile(r"(?:(?:t2|adc|dwi|image|mask|label|reference|gland|series|point)[_ ]?)+", re.IGNORECASE)
-_OTHER_THINGS = re.compile(r"lesion|tumou?r|transition|\btz\b|\bpost|prostatectomy|follow")
+OTHER_THINGS = re.compile(r"lesion|tumou?r|transition|\btz\b|\bpost|prostatectomy|follow")
 
 
 def refuse_oversized(name: str, rows: int, columns: int) -> None:
@@ -47,7 +47,7 @@ def _likeness(text: str) -> float:
 
 def names_several_variables(headers: Iterable[str]) -> bool:
     """The sign of a table of patients."""
-    return sum(bool(known_variable(header)) for header in headers) > 1
+    return len(set(filter(None, map(known_variable, headers)))) > 1
 
 
 def table_from_grid(name: str, grid: Cells, field_counts: Ints | None = None) -> Table:
@@ -57,7 +57,8 @@ def table_from_grid(name: str, grid: Cells, field_counts: Ints | None = None) ->
         raise InputError(f"{name} is empty.", remedy="Export it again.")
     likeness = [header_likeness(grid[row].tolist()) for row in filled[:HEADER_SEARCH_ROWS]]
     above = int(np.argmax(likeness))
-    if likeness[above] <= 0:
+    _refuse_sideways(name, grid[filled[:HEADER_SEARCH_ROWS]], above)
+    if likeness[above] <= 0 or (above and _are_both_men(grid[filled[above - 1]], grid[filled[above]])):
         raise InputError(f"{name} has no header row.", remedy="Add a first row that names the columns.")
     header_row, rows = filled[above], filled[above + 1 :]
     headers, notes = [as_text(cell) for cell in grid[header_row]], []
@@ -95,6 +96,29 @@ def table_from_grid(name: str, grid: Cells, field_counts: Ints | None = None) ->
         legends={keys[index]: _coding(below[index]) for index in kept if below[index]},
         ragged=ragged,
     )
+
+
+def _refuse_sideways(name: str, rows: Cells, header: int) -> None:
+    """Variables that are named down the first column, or all in one cell, instead of across a row."""
+    if names_several_variables(map(as_text, rows[header, :HEADER_SEARCH_COLUMNS])):
+        return
+    firsts = [as_text(cell) for cell in rows[:, 0]]
+    if rows.shape[1] == 1 and names_several_variables(re.split(r"[,;|\s]", firsts[header])):
+        raise InputError(
+            f"{name} has all its values in one column.",
+            remedy="Part them with a spreadsheet's Text to Columns, and save it as xlsx.",
+        )
+    if rows.shape[1] > len(rows) and names_several_variables(firsts):
+        raise InputError(
+            f"{name} has a row for each variable.",
+            remedy="Give each man a row, with a spreadsheet's Paste Special and Transpose.",
+        )
+
+
+def _are_both_men(upper: Cells, lower: Cells) -> bool:
+    """Whether two rows have several numbers, all in the same places."""
+    above, below = ([is_number(as_text(cell)) for cell in row[:HEADER_SEARCH_COLUMNS]] for row in (upper, lower))
+    return above == below and sum(above) > 1
 
 
 def _unit(cell: str) -> str:
@@ -143,7 +167,7 @@ def _with_group_names(headers: list[str], upper: list[str]) -> list[str]:
         if not own.strip():
             completed.append(above)
         elif known_variable(own):
-            means_another = _OTHER_THINGS.search(tidy(group)) and not known_variable(both)
+            means_another = OTHER_THINGS.search(tidy(group)) and not known_variable(both)
             completed.append(both if means_another else own)
         else:
             completed.append(both if known_variable(both) else own)
@@ -183,7 +207,8 @@ def _ragged(name: str, counts: Ints, header_count: int, used_count: int, rows: I
         raise InputError(
             f"{usual} fields under a header of {header_count}, as in most rows.",
             place=f"{name}, row {rows[np.argmax(counts == usual)] + 1}",
-            remedy="If numbers have decimal commas, save the file with semicolons or as xlsx.",
+            remedy="If numbers have decimal commas, save the file with semicolons or as xlsx. If the first field is a"
+            " row's name, as R writes it, give it a header.",
         )
     # A separator that closes only the header, or only the other lines, is harmless.
     expected = usual if usual >= used_count else header_count

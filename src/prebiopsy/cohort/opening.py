@@ -2,20 +2,39 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import wraps
+from typing import TypeVar
 
 from prebiopsy.arrays import Ints
 from prebiopsy.clinical.variables import Variable
+from prebiopsy.cohort.decoding import guess_in_refusals
 from prebiopsy.cohort.joining import joined, key_columns, matched_rows
 from prebiopsy.cohort.ledger import Assumption
-from prebiopsy.cohort.options import OutcomeOptions, TableOptions
+from prebiopsy.cohort.options import OutcomeOptions, TableArguments, TableOptions
 from prebiopsy.cohort.patients import shared_images
 from prebiopsy.cohort.reading import TableSource, read_table
 from prebiopsy.cohort.source import Source, declared
 from prebiopsy.cohort.table import Table
 from prebiopsy.errors import Advice, InputError, Setting
 
+OwnOptions = TypeVar("OwnOptions", bound=TableArguments)
+Outcome = TypeVar("Outcome")
+
 Completion = Callable[[Table], tuple[Table, list[str]]]
 """Adds columns to a table, such as features measured on its images, and says what it assumed."""
+
+
+def reads_table(study: Callable[[OwnOptions], Outcome]) -> Callable[[OwnOptions], Outcome]:
+    """Read a study's table before it starts, so that all its refusals can say if the encoding was guessed."""
+
+    @wraps(study)
+    def on_table(options: OwnOptions) -> Outcome:
+        assert isinstance(options, TableOptions)
+        table = read_table(options.table, options.sheet, options.encoding)
+        with guess_in_refusals(table.guessed_encoding):
+            return study(options.model_copy(update={"table": table}))
+
+    return on_table
 
 
 def open_source(
@@ -27,8 +46,9 @@ def open_source(
     links: dict[str, Ints] = {}
     if options.join is not None:
         other = _joined_table(options.join, options.join_encoding)
-        keys, their_keys = key_columns(table, other, options.key)
-        rows = matched_rows(table, other, keys, their_keys)
+        with guess_in_refusals(other.guessed_encoding, "join_encoding"):
+            keys, their_keys = key_columns(table, other, options.key)
+            rows = matched_rows(table, other, keys, their_keys)
         links = dict.fromkeys(keys, rows)
         outcome = options.outcome if isinstance(options, OutcomeOptions) else ()
         table, assumptions = joined(table, other, rows, keys, their_keys, outcome)

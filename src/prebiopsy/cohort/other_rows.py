@@ -1,24 +1,27 @@
-"""Rows that are no men: summaries, footnotes, headings and repeated headers."""
+"""Rows that are no men: summaries, examples, footnotes, headings and repeated headers."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import takewhile
 
 import numpy as np
 
 from prebiopsy.clinical.headers import known_variable, words_of
-from prebiopsy.clinical.text import UNKNOWN_WORDS, is_number, tidy
+from prebiopsy.clinical.text import UNKNOWN_WORDS, any_of, is_number, tidy
 from prebiopsy.clinical.vocabulary import spellings
 from prebiopsy.cohort.layout import HEADER_SEARCH_COLUMNS, names_several_variables, two_tables
 from prebiopsy.cohort.table import Cells, Table, as_text, factorised
 
 _SUMMARY, _REMARK, _HEADER = "a summary", "a heading or footnote", "a repeat of the header"
+_EXAMPLE = "a template's example"
 _DOUBTFUL = "may be a summary or a man; delete it if it is a summary, and otherwise give him a number"
 _SEARCHED_CELLS = 200_000  # from the end: a larger table is a database's export, with nothing typed into its middle
 _LONGEST_NAME = 3  # "Max", "Min" and "SD" may be men
 _FEWEST_ROWS_SUMMED = 10
+_MOST_EXAMPLES = 3
 _USUAL = 0.8  # the share of rows that shows what a column is like
 _PLAIN_NUMBER = re.compile(r"-?\d+(?:[.,](\d+))?")
 
@@ -31,7 +34,7 @@ def without_other_rows(table: Table) -> Table:
     start = max(0, len(table) - _SEARCHED_CELLS // len(keys))
     body = _Body([table.columns[key][start:] for key in keys])
     reasons = {start + position: reason for position, reason in body.other_rows().items()}
-    reasons |= _repeated_headers(table, keys)
+    reasons |= _repeated_headers(table, keys) | _examples(table.columns[keys[0]])
     doubtful = {row: reason for row, reason in reasons.items() if reason == _DOUBTFUL}
     certain = {row: reasons[row] for row in sorted(reasons) if row not in doubtful}
     if not reasons or len(certain) == len(table):
@@ -208,6 +211,13 @@ def _mentions_summary(label: str) -> bool:
     if not words or _summary_words().isdisjoint(words):
         return False
     return _is_summary(label) or not _words_that_suffice().isdisjoint([words[0], words[-1]])
+
+
+def _examples(labels: Cells) -> dict[int, str]:
+    """The invented men with which a form for collecting data opens. A table of nothing else is meant to be read."""
+    pattern = re.compile(rf"\W*(?:{any_of('example_rows')})\W*\d?\W*")
+    count = len(list(takewhile(pattern.fullmatch, map(tidy, map(as_text, labels[: _MOST_EXAMPLES + 1])))))
+    return dict.fromkeys(range(count), _EXAMPLE) if count <= _MOST_EXAMPLES and count < len(labels) / 2 else {}
 
 
 def _repeated_headers(table: Table, keys: list[str]) -> dict[int, str]:

@@ -30,6 +30,8 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 STATISTICS_SUFFIXES = (".sav", ".zsav", ".dta")
 ENCODING_HELP = "The encoding of a text file whose letters come out wrong, such as cp1250, cp1251 or big5."
 
+# gzip, bzip2, xz, Zstandard, 7-Zip and RAR
+_COMPRESSED_SIGNATURES = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a")
 _MARKUP = re.compile(r"\s*<(?:!doctype|!--|\?xml|html|head|body|meta|style|div|table)", re.IGNORECASE)
 _COLLECTIONS = (list, tuple, set, np.ndarray)
 
@@ -57,12 +59,14 @@ def read_rows(source: TableSource, sheet: str | None = None, encoding: str | Non
 
 def _from_file(name: str, content: bytes, sheet: str | None, encoding: str | None) -> Table:
     """The content tells a workbook from text, because many systems export text under the name .xls."""
-    from prebiopsy.cohort.decoding import decoded
+    from prebiopsy.cohort.decoding import caveat_on, decoded
     from prebiopsy.cohort.delimited import read_delimited
     from prebiopsy.cohort.statistics_files import read_statistics_file
     from prebiopsy.cohort.web_tables import read_html
     from prebiopsy.cohort.workbooks import WORKBOOK_SIGNATURES, read_workbook
 
+    if content.startswith(_COMPRESSED_SIGNATURES) or name.lower().endswith(".zip"):  # an xlsx is a zip archive too
+        raise InputError(f"{name} is compressed.", remedy="Unpack it, and give the table that it holds.")
     if content.startswith(WORKBOOK_SIGNATURES):
         return read_workbook(name, content, sheet)
     if sheet is not None:
@@ -73,8 +77,7 @@ def _from_file(name: str, content: bytes, sheet: str | None, encoding: str | Non
     table = read_html(name, text) if _MARKUP.match(text) else read_delimited(name, text)
     if not guess:
         return table
-    note = f"The text was read as {guess}. If letters look wrong, name its encoding or save it as CSV UTF-8."
-    return replace(table, notes=(note, *table.notes), guessed_encoding=guess)
+    return replace(table, notes=(caveat_on(guess), *table.notes), guessed_encoding=guess)
 
 
 def _from_frame(frame: "pd.DataFrame") -> Table:

@@ -1,5 +1,6 @@
 """REDCap's exports, which give a man a further row for each event and each instance of a repeating form."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ _MARKERS = frozenset(
     ["redcapeventname", "redcaprepeatinstrument", "redcaprepeatinstance", "repeatinstrument", "repeatinstance"]
 )
 _EVENT_LABEL = "eventname"
+_OF_REDCAP = re.compile("record|repeat|event", re.IGNORECASE)
 
 
 def folded(table: Table) -> Table:
@@ -42,10 +44,15 @@ def folded(table: Table) -> Table:
 
 
 def _record_column(table: Table) -> str | None:
-    """REDCap puts its own columns straight after the record's identifier."""
+    """REDCap puts its own columns straight after the record's identifier, unless the user has moved them."""
     keys = list(table.columns)
-    names = [squashed(key) if "repeat" in key.lower() or "event" in key.lower() else "" for key in keys]
-    markers = [place for place, name in enumerate(names) if name in _MARKERS or (place, name) == (1, _EVENT_LABEL)]
+    names = [squashed(key) if _OF_REDCAP.search(key) else "" for key in keys]
+    is_named = names[0] == "recordid"
+    markers = [
+        place
+        for place, name in enumerate(names)
+        if name in _MARKERS or (name == _EVENT_LABEL and (place == 1 or is_named))
+    ]
     if not markers:
         return None
     if markers[0] == 0:
@@ -53,7 +60,7 @@ def _record_column(table: Table) -> str | None:
             f"{table.name} is a REDCap export without its record identifier, so a man's rows cannot be told.",
             remedy=f"Put that column before {quoted(keys[0])}.",
         )
-    return keys[markers[0] - 1]
+    return keys[0 if is_named else markers[0] - 1]
 
 
 def _cells_per_man(table: Table, key: str, man: Ints, count: int) -> Cells:

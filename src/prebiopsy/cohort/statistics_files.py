@@ -12,6 +12,7 @@ import numpy as np
 from prebiopsy.arrays import Bools
 from prebiopsy.cohort.layout import refuse_oversized
 from prebiopsy.cohort.table import DECLARED_MISSING, Cells, Table, as_text, factorised, unique_keys
+from prebiopsy.cohort.variable_labels import with_variable_labels
 from prebiopsy.errors import InputError
 
 _SPSS_EPOCH, _STATA_EPOCH = datetime.datetime(1582, 10, 14), datetime.datetime(1960, 1, 1)
@@ -52,8 +53,10 @@ def read_statistics_file(name: str, content: bytes, encoding: str | None) -> Tab
             codes = np.array(list(labels), dtype=object)
             of_values = codes[~_declared_missing(codes, *declarations)]
             legends[key] = {as_text(code): labels[code] for code in of_values}
-    headers = unique_keys(list(columns))
-    return Table(name, columns, headers, np.arange(len(frame)) + 1, legends=legends, originals=originals)
+    table = Table(
+        name, columns, unique_keys(list(columns)), np.arange(len(frame)) + 1, legends=legends, originals=originals
+    )
+    return with_variable_labels(table, {key: label for key, label in details.column_names_to_labels.items() if label})
 
 
 def _declared_missing(cells: Cells, ranges: Sequence[Mapping[str, Any]], letters: Sequence[str]) -> Bools:

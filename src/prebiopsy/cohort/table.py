@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from prebiopsy.arrays import Ints
 from prebiopsy.clinical.headers import squashed
-from prebiopsy.cohort.decoding import doubts_of
 from prebiopsy.cohort.ledger import rows_named
 from prebiopsy.errors import InputError
 from prebiopsy.wording import listed, quoted, suggestion
@@ -40,6 +39,7 @@ class Table:
     assumptions: tuple[str, ...] = ()  # what a report must say first
     units: Mapping[str, str] = field(default_factory=dict)  # from a row of units
     legends: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # SPSS and Stata value labels
+    labelled: frozenset[str] = frozenset()  # columns that are stored under their key, and whose header is their label
     ragged: Mapping[int, str] = field(default_factory=dict)  # position -> why the whole row is refused
     set_aside: Mapping[int, str] = field(default_factory=dict)  # position in the file -> why that row is not here
     originals: Mapping[str, Cells] = field(default_factory=dict)  # columns that are stored otherwise, with every row
@@ -90,8 +90,7 @@ class Table:
     def key(self, header: str) -> str:
         if key := self.find(header):
             return key
-        cause = f'{self.name} has no column "{header}".'
-        raise InputError(cause, remedy=suggestion(header, self.columns), details=doubts_of(self.guessed_encoding))
+        raise InputError(f'{self.name} has no column "{header}".', remedy=suggestion(header, self.columns))
 
     def distinct(self, key: str) -> tuple[Ints, list[str]]:
         """Each row's index into the column's distinct texts, so that each text is interpreted once."""
@@ -132,7 +131,8 @@ class Table:
             for key, cells in self.columns.items()
         }
         columns = {key: pd.Series(cells, dtype=cells.dtype, copy=False) for key, cells in stored.items()}
-        return pd.DataFrame(columns, copy=False).set_axis(list(self.headers.values()), axis=1)
+        names = [key if key in self.labelled else header for key, header in self.headers.items()]
+        return pd.DataFrame(columns, copy=False).set_axis(names, axis=1)
 
     def on_stored_rows(self, cells: Cells, others: str | list[str] | None = None) -> Cells:
         """A column as long as `to_frame()`. The rows that were set aside get `others`, or stay empty."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from prebiopsy.cohort.cohort import model_variables
 from prebiopsy.cohort.formulas import FormulaParser, models_named
 from prebiopsy.cohort.one_man import Risk, marked_man
-from prebiopsy.cohort.opening import open_source
+from prebiopsy.cohort.opening import open_source, reads_table
 from prebiopsy.cohort.simulated import marked_if_simulated
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.assessment import Assessment, assess
@@ -200,6 +200,7 @@ class Development(TableResult[DevelopOptions]):
 
 
 @command(DevelopOptions)
+@reads_table
 def develop(options: DevelopOptions) -> Development:
     """Fit a model of the biopsy result, and validate the whole procedure by resampling.
 

@@ -13,6 +13,7 @@ from prebiopsy.cohort.cautions import LOWERS_PSA, ignored_treatments
 from prebiopsy.cohort.cohort import Cohort, cohort_from, dispensable_inputs
 from prebiopsy.cohort.doubts import few_men
 from prebiopsy.cohort.ledger import Ledger, Note
+from prebiopsy.cohort.opening import reads_table
 from prebiopsy.cohort.options import ApplyingOptions
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.table import Table
@@ -92,6 +93,7 @@ class Scores(TableResult[ApplyingOptions]):
 
 
 @command(ApplyingOptions)
+@reads_table
 def score(options: ApplyingOptions) -> Scores:
     """Add each model's risk to every row of a table.
 

@@ -12,6 +12,7 @@ from prebiopsy.cohort.cohort import read_biopsy_cohort
 from prebiopsy.cohort.inclusion import Inclusion
 from prebiopsy.cohort.ledger import Assumption
 from prebiopsy.cohort.one_man import Risk, marked_man
+from prebiopsy.cohort.opening import reads_table
 from prebiopsy.cohort.options import ApplyingOptions
 from prebiopsy.cohort.recognition import with_sketch
 from prebiopsy.cohort.sample import sample_for_model
@@ -164,6 +165,7 @@ class Update(TableResult[UpdateOptions]):
 
 
 @command(UpdateOptions)
+@reads_table
 def update(options: UpdateOptions) -> Update:
     """Recalibrate or refit one model for your own patients.
 

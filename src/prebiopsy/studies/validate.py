@@ -12,6 +12,7 @@ from prebiopsy.cohort.applying import NotApplicable
 from prebiopsy.cohort.cohort import BiopsyCohort, read_biopsy_cohort
 from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.cohort.inclusion import Inclusion, included_by, parse_criteria
+from prebiopsy.cohort.opening import reads_table
 from prebiopsy.cohort.risk_columns import risk_variables
 from prebiopsy.cohort.sample import select_sample
 from prebiopsy.cohort.subgroups import parse_divisions
@@ -142,6 +143,7 @@ class Validation(TableResult[ValidateOptions]):
 
 
 @command(ValidateOptions)
+@reads_table
 def validate(options: ValidateOptions) -> Validation:
     """Judge models against your own patients' biopsy results.
 
