@@ -349,6 +349,19 @@ def test_a_further_row_need_not_repeat_age_and_psa():
     assert_clean_figures(prebiopsy.validate(rows, MODEL, outcome=OUTCOME).to_dict())
 
 
+def test_a_study_stops_if_only_the_rows_of_lesser_lesions_are_filled_in():
+    rows = lesion_rows()
+    rows.loc[rows["Patient"].duplicated().to_numpy(), ["Patient", "Age", "PSA"]] = np.nan
+    with pytest.raises(prebiopsy.InputError, match="for 103 men, the row with the highest PI-RADS lacks"):
+        prebiopsy.validate(rows, MODEL, outcome=OUTCOME)
+
+
+def test_case_and_spaces_do_not_part_a_mans_lesions():
+    rows = lesion_rows()
+    rows["Patient"] = rows["Patient"].mask(rows["Patient"].duplicated(), rows["Patient"].str.lower() + " ")
+    assert_clean_figures(prebiopsy.validate(rows, MODEL, outcome=OUTCOME).to_dict())
+
+
 def test_risks_of_lesions_need_each_lesions_result_and_risks_of_men_each_mans():
     rows = lesion_rows().assign(man=lambda rows: rows["PSA"] / 100, lesion=lambda rows: rows["PI-RADS"] / 10)
     assert_clean_figures(prebiopsy.validate(rows, MODEL, outcome=OUTCOME, risk_column="man").to_dict())

@@ -12,7 +12,7 @@ from prebiopsy.clinical.variables import PATIENT_ID
 from prebiopsy.cohort.draft import LedgerDraft
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.source import Source
-from prebiopsy.cohort.table import Table, factorised
+from prebiopsy.cohort.table import Table, as_text, factorised
 from prebiopsy.wording import men
 
 _PER_MAN = "Intervals allow for that, and a man counts as spared a biopsy only if all his rows are."
@@ -67,12 +67,11 @@ def examinations(man: Ints, age: Floats, psa: Floats) -> Ints:
 def examinations_as_typed(table: Table, identifier: str, age: Floats, psa: Floats) -> Ints:
     """By a column of identifiers. A row without age and PSA continues the one above, unless it names another man."""
     rows, is_bare = np.arange(len(table)), np.isnan(age) & np.isnan(psa)
-    if not is_bare.any() and len(set(table.columns[identifier].tolist())) == len(table):
+    names = [as_text(cell).strip().casefold() for cell in table.columns[identifier].tolist()]
+    if not is_bare.any() and len(set(names)) == len(names):
         return rows
-    codes, texts = table.distinct(identifier)
-    spelling, names = factorised(np.array([text.strip().casefold() for text in texts], dtype=object))
-    man = spelling[codes]
-    is_unnamed = np.array([name in UNKNOWN_WORDS for name in names])[man]
+    man, distinct = factorised(np.array(names, dtype=object))
+    is_unnamed = np.array([name in UNKNOWN_WORDS for name in distinct])[man]
     continues = is_bare & (is_unnamed | (man == np.roll(man, 1)))
     first = np.maximum.accumulate(np.where(continues, 0, rows))
     return examinations(np.where(is_unnamed, -1 - rows, man)[first], age[first], psa[first])

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from prebiopsy.arrays import Bools
 from prebiopsy.clinical.variables import VARIABLES, Variable
+from prebiopsy.cohort.doubts import few_men
 from prebiopsy.cohort.ledger import Assumption
 from prebiopsy.cohort.outcome import BiopsyResults
 from prebiopsy.cohort.patients import highest_in_examination
@@ -26,16 +28,19 @@ def results_for(
     lowest, highest = (highest_in_examination(grade, examination) for grade in (biopsy.lowest, biopsy.highest))
     is_same = (lowest == biopsy.lowest) & (highest == biopsy.highest)
     raised = ~is_same & ~np.isnan(lowest) & (biopsy.fault == 0)
-    if raised.any() and all(PIRADS.name in model.variables for model in of_men):
-        pirads = reader.read(PIRADS).values
-        raised &= ~(pirads < highest_in_examination(pirads, examination))  # no such model scores a lesser lesion
+    uses_mri = [PIRADS.name in model.variables for model in of_men]
+    if any(uses_mri):
+        is_lesser = reader.lesser_lesions()
+        _refuse_bare_highest_lesions(reader, is_lesser)
+        if all(uses_mri):  # no model scores those rows
+            raised &= ~is_lesser
     if not raised.any():
         return biopsy
     of_lesions = [model.title for model in models if not _is_of_men(model)]
     for risk in risks:
         values = reader.read(risk).values
         if (values < highest_in_examination(values, examination)).any():
-            of_lesions.append(quoted(risk.label))
+            of_lesions.append(quoted(reader.source.key_of(risk) or risk.name))
     if of_lesions:
         raise InputError(
             f"some men's rows differ in their results, so {listed(of_lesions)} needs each row's own result, and a model"
@@ -48,6 +53,23 @@ def results_for(
     return replace(
         biopsy, lowest=np.where(raised, lowest, biopsy.lowest), highest=np.where(raised, highest, biopsy.highest)
     )
+
+
+def _refuse_bare_highest_lesions(reader: VariableReader, is_lesser: Bools) -> None:
+    """Where only a man's first row is filled in, a study would lose just the men whose later lesion is worse."""
+    if not is_lesser.any():
+        return
+    has_psa, examination = ~np.isnan(reader.read_if_clear(VARIABLES["psa"])), reader.examination
+    lost = np.setdiff1d(examination[has_psa], examination[has_psa & ~is_lesser])
+    table = reader.source.table
+    if len(lost) > few_men(len(table)):
+        rows = np.flatnonzero(np.isin(examination, lost) & ~is_lesser)
+        raise InputError(
+            f"for {men(len(lost))}, the row with the highest PI-RADS lacks the PSA that another of his rows has"
+            f" ({table.rows_named(rows)}).",
+            place=table.name,
+            remedy="Fill in all of a man's rows, or give him one row, with his lesions as a list such as 3,5.",
+        )
 
 
 def _is_of_men(model: Model) -> bool:

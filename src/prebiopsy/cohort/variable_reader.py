@@ -63,13 +63,15 @@ class VariableReader:
         age, psa = (self.read_if_clear(VARIABLES[name]) for name in ("age", "psa"))
         return examinations_as_typed(self.source.table, identifier, age, psa)
 
+    def lesser_lesions(self) -> Bools:
+        """Rows whose PI-RADS another row of the same examination outranks."""
+        pirads = self.read(PIRADS).values
+        return pirads < highest_in_examination(pirads, self.examination)
+
     def pirads_of_men(self) -> Column:
         """PI-RADS for a model of men. With a row per lesion, a man's lesser lesions would understate his risk."""
         pirads, key = self.read(PIRADS), self.source.key_of(PIRADS)
-        if key is None:
-            return pirads
-        is_lesser = pirads.values < highest_in_examination(pirads.values, self.examination)
-        return self.draft.refusing(pirads, is_lesser, key, _LESSER_LESION)
+        return pirads if key is None else self.draft.refusing(pirads, self.lesser_lesions(), key, _LESSER_LESION)
 
     def _derived(self, variable: Variable, rule_count: int) -> Column:
         """A variable after the first `rule_count` rules."""
