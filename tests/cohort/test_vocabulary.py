@@ -66,8 +66,21 @@ REFUSED = "refused"
         ("psa", ["5,7", "6,1", "1,234"], [5.7, 6.1, 1.234]),
         ("psa", ["5,7", "6,1", "1.234"], [5.7, 6.1, REFUSED]),
         ("psa", ["1.234,5", "1,234.5", "1 234", "0,123"], [1234.5, 1234.5, 1234, 0.123]),
-        ("psa", ["2024-07-05"], [REFUSED]),
-        ("prostate_volume", ["0", "42cc", "5 x 4 x 4", "50×40×40 mm"], [REFUSED, 42, 41.6, 41.6]),
+        ("psa", ["2024-07-05", "5²", "5.7¹"], [REFUSED] * 3),
+        ("pirads", ["3, pending", "3/?", "3, not done", "pending"], [REFUSED, REFUSED, 3, None]),
+        (
+            "dre_abnormal",
+            ["prostate palpable", "palpable", "nodule +", "left normal, right +"],
+            [REFUSED, 1, 1, REFUSED],
+        ),
+        ("peripheral_zone", ["TZ both sides", "PZ both lobes", "both", "PZ + TZ", "negative"], [0, 1, 1, 1, 0]),
+        ("peripheral_zone", ["both TZ", "PZ negative", "TZ positive"], [REFUSED] * 3),
+        (
+            "family_history_first_degree",
+            ["brother of father", "hermano del padre", "padre y hermano"],
+            [REFUSED, REFUSED, 1],
+        ),
+        ("prostate_volume", ["0", "42cc", "42 cm³", "5 x 4 x 4", "50×40×40 mm"], [REFUSED, 42, 42, 41.6, 41.6]),
         ("percent_free_psa", ["0.18", "0.2", "25%"], [18, 20, 25]),
         ("percent_free_psa", ["18", "20", "0.25"], [18, 20, REFUSED]),
         ("prostate_width", ["45", "52"], [4.5, 5.2]),
@@ -108,7 +121,7 @@ def test_gleason(text, bounds):
     assert grade_bounds(tidy(text), "gleason") == bounds
 
 
-@pytest.mark.parametrize("text", ["3+4=8", "3", "6+1", "cancer"])
+@pytest.mark.parametrize("text", ["3+4=8", "7a (4+3)", "3+4=7b", "3", "6+1", "cancer"])
 def test_not_gleason(text):
     with pytest.raises(Unreadable):
         grade_bounds(text, "gleason")
@@ -126,6 +139,8 @@ def test_not_gleason(text):
             for text in ("cancer", "is_cancer", "PCa", "Any cancer", "Cancer (yes/no)", "PCa (0/1)")
         ],
         *[(text, None) for text in ("outcome", "ISUP grade", "non-csPCa", "insignificant cancer", "GG1")],
+        *[(text, None) for text in ("GG1 cancer", "PCa ISUP 2", "Gleason <7 cancer", "Indolent cancer", "PCa GS 8-10")],
+        *[(text, "gg2_plus") for text in ("PCa ISUP=>2", "Cancer (Gleason 7-10)", "PCa GG 2 and above")],
     ],
 )
 def test_outcome_header(header, outcome):
@@ -172,6 +187,10 @@ def test_the_decimal_mark_changes_nothing(hundredths, mark):
         ("Benign (12 cores)", (0, 0)),
         ("Gleason 4+3 in 2 of 12 cores, 4.5 mm, pT2", (3, 3)),
         ("Tumour-free", (0, 0)),
+        ("Acute + chronic inflammation", (0, 0)),
+        ("Gleason 3+4, 3/12 cores +, PNI (+)", (2, 2)),
+        ("Gleason 3+3, no Gleason pattern 4", (1, 1)),
+        ("Gleason 3+4 cores 1 of 12", (2, 2)),
         ("High-grade PIN, no invasive carcinoma", (0, 0)),
     ],
 )
@@ -209,6 +228,12 @@ def test_a_grade_within_a_sentence(text, bounds):
         "Gleason 3+3 and small cell carcinoma",
         "kein Gleason 7a",
         "不除外癌",
+        "Left neg, right +",
+        "左(+),右阴性",
+        "Benign; pending",
+        "3+3; ausstehend",
+        "Gleason 3+3 with focal pattern 4",
+        "Gleason 3+3, 4+5 mm",
         "2024-03-04",
     ],
 )
@@ -249,6 +274,8 @@ def test_no_word_means_two_things():
 @pytest.mark.parametrize("path", sorted(LANGUAGES.glob("*.json")), ids=lambda path: path.stem)
 def test_a_language_has_only_keys_that_are_read(path):
     words, english = (json.loads(each.read_bytes()) for each in (path, LANGUAGES / "en.json"))
-    own = {f"{name}.{part}" for name in VARIABLES for part in ("names", "opposites", "qualifiers", "no", "yes")}
+    own = {
+        f"{name}.{part}" for name in VARIABLES for part in ("names", "opposites", "qualifiers", "no", "yes", "unclear")
+    }
     assert words.keys() <= english.keys() | own | {"header.grade_group"}
     assert len(words.get("months", [])) in (0, 12)

@@ -120,6 +120,8 @@ def _any_finding(text: str, variable: Variable) -> float | None:
     clauses = clauses_of(text, _findings(variable))
     if any(clause.doubtful or clause.unfamiliar or "no" in clause.denied for clause in clauses):
         return None
+    if any("unclear" in clause.affirmed | clause.denied for clause in clauses):
+        return None
     since_denial = dropwhile(lambda clause: "yes" not in clause.denied, clauses)
     if any("yes" in clause.affirmed for clause in since_denial):
         return None  # in "no hard lump" and "no nodule, induration" the negation may reach both words, or one
@@ -133,7 +135,10 @@ def _any_finding(text: str, variable: Variable) -> float | None:
 @cache
 def _findings(variable: Variable) -> Glossary:
     no, yes = ([word for word, meaning in variable.words.items() if meaning == value] for value in (0, 1))
-    return report_glossary({"no": no, "yes": yes, "incidental": typed.known_words(f"{variable.name}.incidental")})
+    incidental, unclear = (typed.known_words(f"{variable.name}.{key}") for key in ("incidental", "unclear"))
+    if variable.name == "peripheral_zone":  # in "TZ positive" they answer for another zone
+        unclear |= typed.known_words("positive", "negative")
+    return report_glossary({"no": no, "yes": yes, "incidental": incidental, "unclear": unclear})
 
 
 def _plain_float(text: str) -> float:

@@ -17,9 +17,14 @@ OUTCOME_NAMES: dict[Outcome, str] = {
     "any_cancer": "any prostate cancer",
     "gg3_plus": "cancer of grade group ≥3",
 }
+_GLEASON, _GROUP = "gleason(?:score)?|gs", "isup|gg|grade|group"
 _LIMIT = re.compile(
-    r"(?:(?P<gleason>gleason(?:score)?|gs)|isup|gg|grade|group)(?P<sign>[>≥]|ge)?(?P<value>[1-9](?:\+[3-5])?)"
-    r"(?(sign)|(?:\+(?!\d)|plus|orhigher|ormore|(?<=[23])-5))"
+    rf"(?:(?P<gleason>{_GLEASON})|{_GROUP})(?P<sign>[>≥]|ge)?(?P<value>[1-9](?:\+[3-5])?)"
+    r"(?(sign)|(?:\+(?!\d)|plus|(?:or|and)(?:higher|more|above|greater|over)|(?<=[234])-5|(?<=[789])-10))"
+)
+# An upper limit, as in "ISUP <2", or the cancers of one grade, as in "GG1 cancer". Neither is any model's outcome.
+_OTHER_LIMIT = re.compile(
+    rf"(?:cancer|pca)(?:{_GLEASON}|{_GROUP})[1-9]$|(?:{_GLEASON}|{_GROUP})(?:[<≤][1-9]|[1-9](?:cancer|pca))"
 )
 # (scale, strictly above, value) -> outcome
 _LIMITS: dict[tuple[str, bool, str], Outcome] = {
@@ -97,7 +102,7 @@ def outcome_named_by(header: str) -> Outcome | None:
         return None
     if limit := _LIMIT.search(name):
         return _LIMITS.get(("gleason" if limit["gleason"] else "grade", limit["sign"] == ">", limit["value"]))
-    if names_absence(header):
+    if names_absence(header) or _OTHER_LIMIT.search(name):
         return None
     if re.search(r"cspc|significant|sig(?:cancer|pca)|clinsig|highgrade(?:$|cancer|pca?|prostate|disease)", name):
         return "gg2_plus"
@@ -118,11 +123,12 @@ def _cancer_names() -> frozenset[str]:
 
 def states_limit(header: str) -> bool:
     """Whether a header draws a line through the grades, as "ISUP ≥ 4" does, so that its column is yes/no."""
-    return bool(_LIMIT.search(_compact(header)))
+    name = _compact(header)
+    return bool(_LIMIT.search(name) or _OTHER_LIMIT.search(name))
 
 
 def _compact(header: str) -> str:
-    return re.sub(r"[ _()\[\]]", "", tidy(header)).replace(">=", "≥")
+    return re.sub(r"[ _()\[\]]", "", tidy(header)).replace(">=", "≥").replace("=>", "≥").replace("<=", "≤")
 
 
 def names_absence(header: str) -> bool:
@@ -131,4 +137,4 @@ def names_absence(header: str) -> bool:
     name = re.sub(r"\b(?:yes|y|1) (?:or )?(?:no|n|0)\b|\bno yes\b|\d = \w+|\w+ = \d", "", name)
     name = re.sub(rf"\b(?:{any_of('yes')}) (?:{any_of('no')})\b", "", name)
     absent = mentions(name, "prose.negation", "prose.negation_after", "negative", "header.benign")
-    return absent or bool(re.search(r"insignifi|\b(?:n|non|in|no)cspc|\bcispc", name))
+    return absent or bool(re.search(r"insignifi|indolent|\b(?:n|non|in|no)cspc|\bcispc", name))

@@ -20,8 +20,9 @@ UNFAMILIAR = {
 _MOST_CHARACTERS = 2000
 _SUMS = {"0": BENIGN, "6": (1, 1), "7": (2, 3), "7a": (2, 2), "7b": (3, 3), "8": (4, 4), "9": (5, 5), "10": (5, 5)}
 _PATTERNS = re.compile(
-    r"(?<![\d+])(?:(?P<before>10|[6-9])[ab]? ?[(=]? ?)?(?P<primary>[1-5]) ?\+ ?(?P<secondary>[1-5])(?!\d| ?\+ ?\d)\)?"
-    r"(?: ?= ?(?P<after>\d{1,2})[ab]?(?:/10)?\)?| ?\((?P<bracketed>10|[6-9])[ab]?\))?"
+    r"(?<![\d+])(?:(?P<before>(?:10|[6-9])[ab]?) ?[(=]? ?)?"
+    r"(?P<primary>[1-5]) ?\+ ?(?P<secondary>[1-5])(?!\d| ?\+ ?\d)\)?"
+    r"(?: ?= ?(?P<after>\d{1,2}[ab]?)(?:/10)?\)?| ?\((?P<bracketed>(?:10|[6-9])[ab]?)\))?"
 )
 # No Gleason score is 3, 4 or 5, so among Gleason scores two such digits are patterns, whatever stands between them.
 _OTHER_SEPARATOR = r"([3-5]) ?[-/,._:;|&]? ?([3-5])(?![\d+%])"
@@ -71,13 +72,13 @@ def says_cancer(text: str) -> bool | None:
 
 
 def _adds_other_things(text: str, scale: Scale) -> bool:
-    """As in "4+4 cores", or in "ISUP 1+2" for two lesions."""
-    if re.search(_introduction("gleason"), text):
-        return False
-    among_groups = scale == "grade_group" or re.search(_introduction("grade_group"), text)
-    if among_groups and _LOW_PATTERN.search(text):
+    """As in "4+4 cores" or "4+5 mm", or in "ISUP 1+2" for two lesions."""
+    gleason = _introduction("gleason")
+    unnamed = re.sub(rf"{gleason}\d ?\+ ?\d", " ", text)
+    if re.search(rf"\d ?\+ ?\d ?(?:{any_of('pathology.cores')}|mm|cm)", unnamed):
         return True
-    return bool(re.search(rf"\d ?\+ ?\d ?(?:{any_of('pathology.cores')})", text))
+    among_groups = scale == "grade_group" or re.search(_introduction("grade_group"), text)
+    return bool(among_groups and _LOW_PATTERN.search(text)) and not re.search(gleason, text)
 
 
 def _worst(bounds: list[Bounds]) -> Bounds | None:
@@ -96,9 +97,11 @@ def _plain_entry(entry: str, scale: Scale) -> Bounds | None:
 
 def _of_patterns(match: re.Match[str]) -> Bounds:
     primary, secondary = int(match["primary"]), int(match["secondary"])
-    if any(total and int(total) != primary + secondary for total in match.group("before", "after", "bracketed")):
-        raise Unreadable("has Gleason patterns that do not add up to its score")
     group = grade_group(primary, secondary)
+    for total in filter(None, match.group("before", "after", "bracketed")):
+        lowest, highest = _SUMS.get(total, (group, group))  # 7a is 3+4, and 7b is 4+3
+        if int(total.rstrip("ab")) != primary + secondary or not lowest <= group <= highest:
+            raise Unreadable("has Gleason patterns that do not add up to its score")
     return group, group
 
 
@@ -106,6 +109,11 @@ def _of_patterns(match: re.Match[str]) -> Bounds:
 def _glossary() -> Glossary:
     findings = {finding: known_words(f"pathology.{finding}") for finding in ("benign", "cancer", "other")}
     return report_glossary(findings | {"grade": frozenset([_GRADE])})
+
+
+@cache
+def _worse_than_group_1() -> Glossary:
+    return report_glossary({"worse": known_words("pathology.worse_than_group_1")})
 
 
 @cache
@@ -138,6 +146,8 @@ def _in_sentence(text: str) -> Bounds | None:
     lowest, highest = max(by_score[0], by_group[0]), min(by_score[1], by_group[1])
     if lowest > highest:
         raise Unreadable("has a Gleason score and a grade group that disagree")
+    if highest == 1 and any("worse" in clause.affirmed for clause in clauses_of(rest, _worse_than_group_1())):
+        raise Unreadable("has grade group 1 beside a finding of a higher grade")
     return lowest, highest
 
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from prebiopsy.clinical.text import known_words, spaced
 
-_TOKEN = re.compile(r"[^\W_]+|[.,;?。、]|\(-\)|-$")
+_TOKEN = re.compile(r"[^\W_]+|[.,;?。、]|\(-\)|-$|\+(?= ?(?:[).,;。]|$))")
 _CLAUSE_ENDS = ".,;。"
-_SIGNS = {("?",): "doubt", ("、",): "or", ("(-)",): "negation_after", ("-",): "negation_after"}
+_SIGNS = {("?",): "doubt", ("、",): "or", ("(-)",): "negation_after", ("-",): "negation_after", ("+",): "plus"}
 _PROSE = ("neutral", "or", "doubt", "negation", "negation_after")
 
 
@@ -38,7 +39,8 @@ class Glossary:
 
 def report_glossary(findings: Mapping[str, Iterable[str]]) -> Glossary:
     """The tidy phrases of each finding, among the words that any report has."""
-    groups = {role: known_words(f"prose.{role}") for role in _PROSE} | dict(findings)
+    groups = {role: known_words(f"prose.{role}") for role in _PROSE} | {"doubt": known_words("prose.doubt", "awaited")}
+    groups |= {role: frozenset(phrases) for role, phrases in findings.items()}
     roles = {tuple(_TOKEN.findall(spaced(phrase))): role for role, phrases in groups.items() for phrase in phrases}
     return Glossary(roles | _SIGNS)
 
@@ -62,7 +64,7 @@ def clauses_of(text: str, glossary: Glossary) -> list[Clause]:
     for role, words in glossary.scan(_TOKEN.findall(spaced(text))):
         if role is None and words[0] in _CLAUSE_ENDS:
             clauses.append([])
-        elif role != "neutral":
+        else:
             clauses[-1].append(role)
     return [_clause(roles) for roles in clauses if roles]
 
@@ -71,8 +73,10 @@ def _clause(roles: list[str | None]) -> Clause:
     """A negation reaches the next finding, and those that "or" joins to it."""
     clause = Clause(doubtful="doubt" in roles, unfamiliar=None in roles)
     negating = False
-    for role in roles:
-        if role == "negation":
+    for previous, role in pairwise(["neutral", *roles]):
+        if role == "plus":  # it must follow a finding: "right +" does not say what is there
+            clause.doubtful |= previous == "neutral" and not clause.unfamiliar
+        elif role == "negation":
             clause.doubtful |= negating
             negating = True
         elif role == "or":
@@ -81,7 +85,7 @@ def _clause(roles: list[str | None]) -> Clause:
             clause.doubtful |= len(clause.affirmed) != 1
             clause.denied |= clause.affirmed
             clause.affirmed = set()
-        elif role is not None and role != "doubt":
+        elif role is not None and role not in ("doubt", "neutral"):
             (clause.denied if negating else clause.affirmed).add(role)
             negating = False
     clause.doubtful |= negating and (bool(clause.affirmed) or not clause.unfamiliar)

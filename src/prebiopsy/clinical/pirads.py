@@ -16,9 +16,14 @@ _BELOW_THREE = ("<3", "≤2", "<=2", "1-2")
 
 
 def lesion_entries(text: str) -> list[str]:
-    """The known entries of a per-lesion list in tidy text. A comma always separates lesions."""
+    """The known entries of a per-lesion list in tidy text. A comma always separates lesions.
+
+    An awaited entry stays among them, to be refused, since it could be the worst.
+    """
     entries = re.split(r"\s*(?:[,;/|&]|\band\b)\s*", re.sub(r"\bn/[ad]\b", "na", text))
-    return [ROMAN.get(entry, as_code(entry)) for entry in entries if entry not in UNKNOWN_WORDS]
+    known = [ROMAN.get(entry, as_code(entry)) for entry in entries if entry not in UNKNOWN_WORDS]
+    awaited = [entry for entry in entries if entry in known_words("awaited")]
+    return known + awaited if known else []
 
 
 def meaning_of_slash(texts: Sequence[str]) -> Slash:

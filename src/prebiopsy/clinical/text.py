@@ -8,6 +8,7 @@ from functools import cache
 from prebiopsy.clinical.vocabulary import spellings
 
 _INVISIBLE = re.compile(r"[\x00\u200b-\u200f\u2060\ufeff]")
+_RAISED_AFTER_A_DIGIT = re.compile(r"(?<=\d)(?=[¹²³⁰⁴-⁹])")  # a footnote's mark, which would fold into one more digit
 _NUMBER_AND_UNIT = re.compile(r"([+-]?(?:\d[\d.,' ]{0,40}|[.,]\d{1,30})(?:e[+-]?\d{1,3})?)\s*(\D.{0,20})?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 
@@ -23,7 +24,7 @@ def tidy(text: str) -> str:
     'normal'
     """
     if not text.isascii() or "\x00" in text:
-        text = unicodedata.normalize("NFKD", _INVISIBLE.sub("", text))
+        text = unicodedata.normalize("NFKD", _RAISED_AFTER_A_DIGIT.sub("^", _INVISIBLE.sub("", text)))
         text = "".join(letter for letter in text if not unicodedata.combining(letter))
         text = text.replace("−", "-").replace("–", "-").replace("—", "-").replace("’", "'")
     return " ".join(text.casefold().replace("ł", "l").split()).removesuffix(".")
