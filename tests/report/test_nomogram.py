@@ -8,6 +8,7 @@ import pytest
 import prebiopsy
 from prebiopsy.cohort.simulated import simulated_cohort
 from prebiopsy.model.axis_values import NotDrawable
+from prebiopsy.model.loading import parse_model
 from prebiopsy.model.nomogram import nomogram
 from prebiopsy.report.nomogram_figure import nomogram_figure, rulers
 
@@ -105,3 +106,22 @@ def test_points_equal_rms_over_the_same_ranges(shared):
     for axis, theirs in zip(scales.axes, expected.values(), strict=True):
         points = {tick.value: tick.points for tick in axis.runs[0]}
         assert [points[value] for value in theirs["value"]] == pytest.approx(theirs["points"], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("comparisons", "points"),
+    [
+        ([("=", 1), (">=", 2)], {"< 1, > 1 to 2": 0, "1": 50, "≥ 2": 100}),
+        ([(">=", 1), (">", 1)], {"< 1": 0, "1": 100 / 3, "> 1": 100}),
+        ([(">", 1), (">=", 3)], {"≤ 1": 0, "> 1 to 3": 100 / 3, "≥ 3": 100}),
+    ],
+)
+def test_every_step_of_a_number_has_its_tick(comparisons, points):
+    terms = [
+        {"kind": "comparison", "input": "lesion_count", "op": op, "value": limit, "coefficient": coefficient}
+        for coefficient, (op, limit) in enumerate(comparisons, start=1)
+    ]
+    content = {"format_version": 2, "id": "steps", "title": "Steps", "outcome": "gg2_plus", "unit": "man"}
+    model = parse_model(content | {"inputs": ["lesion_count"], "equation": {"intercept": 0, "terms": terms}}, where="")
+    (axis,) = nomogram(model).axes
+    assert {tick.label: tick.points for tick in axis.runs[0]} == pytest.approx(points)

@@ -1,12 +1,13 @@
 """The values of a quantity that a nomogram shows: its levels, its steps or the span of its scale."""
 
 import math
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 import numpy as np
 
 from prebiopsy.clinical.text import plain_number
 from prebiopsy.errors import InputError
+from prebiopsy.model.conditions import Operator
 from prebiopsy.model.format import Model
 from prebiopsy.model.terms import QuantityTerm
 
@@ -50,27 +51,23 @@ def span_of(model: Model, terms: list[QuantityTerm]) -> tuple[float, float]:
 
 
 def steps_of(terms: list[QuantityTerm]) -> tuple[list[float], list[str]]:
-    """A value and a label for each stretch between the limits of comparisons."""
-    sides = dict(term.cut_point for term in terms if term.cut_point)
-    limits = sorted(sides)
-    gap = 0.0  # how far from a limit a stretch is sampled
-    if limits:
-        widths = [right - left for left, right in pairwise(limits)]
-        gap = min(widths, default=abs(limits[0]) or 1.0) / 4
-    values, labels = list[float](), list[str]()
-    for index, limit in enumerate(limits):
-        number, op = plain_number(limit), sides[limit]
-        if op in ("=", "!="):
+    """A value and a label for each stretch between the limits of comparisons, and for a limit that joins neither."""
+    operators: dict[float, set[Operator]] = {}
+    for limit, operator in (term.cut_point for term in terms if term.cut_point):
+        operators.setdefault(limit, set()).add(operator)
+    limits = sorted(operators)
+    if all(each <= {"=", "!="} for each in operators.values()):
+        return [*limits, max(limits, default=0) + 1], [*map(plain_number, limits), "other"]
+    joins_below = {limit for limit in limits if operators[limit] <= {">", "<="}}
+    joins_above = {limit for limit in limits if operators[limit] <= {">=", "<"}}
+    widths = [right - left for left, right in pairwise(limits)]
+    gap = min(widths, default=abs(limits[0]) or 1.0) / 4  # how far from a limit a stretch is sampled
+    values, labels = [limits[0] - gap], [f"{'≤' if limits[0] in joins_below else '<'} {plain_number(limits[0])}"]
+    for limit, following in zip_longest(limits, limits[1:]):
+        if limit not in joins_below | joins_above:
             values.append(limit)
-            labels.append(number)
-            continue
-        below, above = ("≤", ">") if op in (">", "<=") else ("<", "≥")
-        if not labels:
-            values.append(limit - gap)
-            labels.append(f"{below} {number}")
-        upper = f" to {plain_number(limits[index + 1])}" if index + 1 < len(limits) else ""
+            labels.append(plain_number(limit))
+        upper = "" if following is None else f" to {plain_number(following)}"
         values.append(limit + gap)
-        labels.append(f"{above} {number}{upper}")
-    if all(op in ("=", "!=") for op in sides.values()):
-        return [*values, max(limits, default=0) + gap + 1], [*labels, "other"]
+        labels.append(f"{'≥' if limit in joins_above else '>'} {plain_number(limit)}{upper}")
     return values, labels

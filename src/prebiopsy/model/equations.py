@@ -150,18 +150,19 @@ class Submodels(Data):
 
     def class_scores(self, values: Values, variables: Variables, size: int) -> list[Floats]:
         """Log odds against no cancer: of the outcome and, if multinomial, of low grade."""
-        columns = [term.column(values, variables) for term in self.terms]
-        pattern = np.zeros(size, np.int64)
+        pattern, columns = np.zeros(size, np.int64), []
         for index, term in enumerate(self.terms):
             unknown = np.any([np.isnan(values[name]) for name in term.inputs], axis=0)
             pattern |= unknown.astype(np.int64) << index
+            columns.append(np.where(unknown, 0.0, term.column(values, variables)))
         order = np.argsort(self._patterns)
         row = order[np.searchsorted(self._patterns, pattern, sorter=order).clip(max=len(order) - 1)]
-        scores = []
+        has_row, scores = self._patterns[row] == pattern, []
         for table in self._tables:
-            score = np.where(self._patterns[row] == pattern, table[row, 0], np.nan)
-            for index, column in enumerate(columns):
-                score += np.where(pattern >> index & 1, 0.0, table[row, index + 1] * column)
+            intercepts, *by_term = np.nan_to_num(table).T
+            score = np.where(has_row, intercepts[row], np.nan)
+            for coefficients, column in zip(by_term, columns, strict=True):
+                score += coefficients[row] * column
             scores.append(score)
         if update := self.update:
             marker, given = update.marker.column(values, variables), update.given.column(values, variables)
