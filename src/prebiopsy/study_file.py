@@ -6,7 +6,8 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from prebiopsy.cohort.options import OutcomeOptions, TableArguments
+from prebiopsy.clinical.text import tidy
+from prebiopsy.cohort.options import OutcomeOptions, TableArguments, TableOptions
 from prebiopsy.errors import InputError
 from prebiopsy.files import PathLike, read_settings
 from prebiopsy.model.loading import CATALOGUE
@@ -32,15 +33,20 @@ class StudyArguments(TableArguments):
     def completed(cls, given: dict[str, Any]) -> dict[str, Any]:
         if "study" not in given:
             return given
-        options = _stored_options(given["study"], cls.command)
-        for name in StudyArguments.model_fields.keys() & options.keys():
-            raise InputError(f'"{name}" is not an option of a study file.', place=str(given["study"]))
+        options = cls.stored_in(given["study"])
+        if misplaced := StudyArguments.model_fields.keys() & options.keys():
+            raise InputError(f'"{min(misplaced)}" is not an option of a study file.', place=str(given["study"]))
         for name, value in given.items():
             if name in options and name in cls.model_fields and shape_of(cls.model_fields[name]) == "mapping":
                 stored, direct = cls.as_mapping(name, options[name]), cls.as_mapping(name, value)
                 value = stored | direct if isinstance(stored, dict) and isinstance(direct, dict) else direct
             options[name] = value
         return options
+
+    @classmethod
+    def stored_in(cls, path: PathLike) -> dict[str, Any]:
+        """The options that this command takes from a study file."""
+        return stored_options(path, cls.command)
 
 
 def study_text(options: Mapping[str, Any]) -> str:
@@ -60,7 +66,7 @@ def study_text(options: Mapping[str, Any]) -> str:
 
 def table_answers(path: PathLike) -> dict[str, Any]:
     """What a study file of any command says about a table, in the form that `study_text` takes."""
-    stored = _stored_options(path, None)
+    stored = stored_options(path)
     given = {name: stored[name] for name in TABLE_ANSWERS if name in stored}
     if not given:
         raise InputError("it says nothing about a table's columns.", place=str(path), remedy="Choose a study file.")
@@ -68,7 +74,17 @@ def table_answers(path: PathLike) -> dict[str, Any]:
     return options.model_dump(mode="json", include=set(given))
 
 
-def _stored_options(path: PathLike, command: str | None) -> dict[str, Any]:
+def answers_before_biopsy(path: PathLike) -> dict[str, Any]:
+    """Those of a study's answers that also hold for men who have no biopsy result."""
+    answers = table_answers(path)
+    outcome = OutcomeOptions.parse(answers).outcome
+    of_results = tuple(f"{tidy(header)}:" for header in outcome)
+    recode = {old: new for old, new in answers.get("recode", {}).items() if not tidy(old).startswith(of_results)}
+    return {name: value for name, value in answers.items() if name in TableOptions.model_fields} | {"recode": recode}
+
+
+def stored_options(path: PathLike, command: str | None = None) -> dict[str, Any]:
+    """A study file's options. Given a command, a file that is for another is refused."""
     content = read_settings(path)
     if content.pop("format_version", RESULTS_VERSION) != RESULTS_VERSION:
         raise InputError(

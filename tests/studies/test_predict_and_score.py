@@ -216,3 +216,29 @@ def test_a_column_of_percentages_is_not_read_as_free_psa():
     declared = prebiopsy.score(frame, "wu_2021", column={"percent_free_psa": "fPSA"}).table
     converted = prebiopsy.score(frame.assign(fPSA=frame.psa * frame.fPSA / 100), "wu_2021").table
     assert declared["wu_2021.risk_any_cancer"].tolist() == pytest.approx(converted["wu_2021.risk_any_cancer"].tolist())
+
+
+@pytest.mark.parametrize("words", [["--dre", ""], ["--dre="]])
+def test_an_empty_value_is_unknown_and_a_bare_flag_is_yes(run, words):
+    man = ("predict", "--model", "pbcg_extended_2022", "--age", 65, "--psa", 6, "--json")
+    assert run(*man, *words).out == run(*man).out != run(*man, "--dre").out == run(*man, "--dre", "abnormal").out
+
+
+def test_a_list_of_two_numbers_is_no_decimal_comma():
+    assert prebiopsy.predict(age=65, psa=6, lesion_size=[12, 15]).man.values["lesion_size"] == 15
+
+
+def test_new_men_are_read_as_a_study_read_its_own(tmp_path, run):
+    men, study, out = tmp_path / "men.csv", tmp_path / "study.yaml", tmp_path / "scored.csv"
+    men.write_text("Age,Marker,Volume,PI-RADS,Zone\n61,7.4,50,4,T\n")
+    reading = 'column: {psa: Marker}\nassume: {five_ari: "yes"}\nrecode: {"Zone:T": "no"'
+    study.write_text(f'outcome: Histology\ninclude: [psa<5]\n{reading}, "histology:B2": benign}}\n')
+    assert run("score", men, "--study", study, "--model", "warsaw_2025", "--out", out).status == 0
+    assert pd.read_csv(out)["warsaw_2025.risk_gg2_plus"][0] == pytest.approx(warsaw().risk)
+
+    study.write_text(f"model: warsaw_2025\n{reading}}}\n")
+    risks = prebiopsy.score(men, study=study, assume={"five_ari": "no"}).table.filter(like=".risk")
+    assert risks.iloc[0].tolist() == pytest.approx([warsaw(five_ari="no").risk])
+    study.write_text("colunm: {psa: Marker}\n")
+    with pytest.raises(prebiopsy.InputError, match='Did you mean "column"'):
+        prebiopsy.score(men, study=study)

@@ -25,6 +25,13 @@ def add_out_flags(parser: argparse.ArgumentParser, **out: Any) -> None:
     )
 
 
+def add_table_arguments(parser: argparse.ArgumentParser, options: type[Options]) -> None:
+    """Of a command that reads a cohort."""
+    parser.add_argument("table", metavar="TABLE", help=options.model_fields["table"].description)
+    parser.add_argument("--study", metavar="FILE", help=options.model_fields["study"].description)
+    add_option_flags(parser, options)
+
+
 def add_option_flags(parser: argparse.ArgumentParser, options: type[Options]) -> None:
     """The flags are grouped under the docstring of the class that defines each."""
     groups: dict[type, Any] = {}

@@ -79,7 +79,7 @@ def _draw_outlines(result: Prediction, out: str | None) -> str:
 
 
 def _named_values(words: list[str]) -> dict[str, str]:
-    """`--name value` or `--name=value`; a yes/no flag alone means yes."""
+    """`--name value` or `--name=value`; a yes/no flag alone means yes, and an empty value unknown."""
     given: dict[str, list[str]] = {}
     for word in words:
         if flag := re.fullmatch(r"--([^=]+)(?:=(.*))?", word, flags=re.DOTALL):
@@ -92,4 +92,4 @@ def _named_values(words: list[str]) -> dict[str, str]:
             raise InputError(
                 f'"{word}" belongs to no option. Write values as in --age 65, and a model as --model {word}.'
             )
-    return {name: " ".join(parts) or "yes" for name, parts in given.items()}
+    return {name: " ".join(parts) if parts else "yes" for name, parts in given.items()}

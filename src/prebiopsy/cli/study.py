@@ -6,23 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from prebiopsy.cli import SOME_FAILED, SUCCESS
-from prebiopsy.cli.arguments import add_option_flags, add_out_flags, given_options
+from prebiopsy.cli.arguments import add_out_flags, add_table_arguments, given_options
 from prebiopsy.cli.terminal import progress_bars, say, show, show_advice
 from prebiopsy.options import Options
 from prebiopsy.output.folder import Folder
 from prebiopsy.output.presenting import summary_blocks
 from prebiopsy.output.saving import save
 from prebiopsy.report.brief import ledger_in_full
-from prebiopsy.study_file import TABLE_ANSWERS, StudyArguments, study_text
-
-TABLE_HELP = StudyArguments.model_fields["table"].description
+from prebiopsy.study_file import TABLE_ANSWERS, study_text
 
 
 def add_study_arguments(parser: argparse.ArgumentParser, options: type[Options]) -> None:
-    parser.add_argument("table", metavar="TABLE", help=TABLE_HELP)
     add_out_flags(parser, required=True, metavar="DIR", help="The folder for the report and results.")
-    parser.add_argument("--study", metavar="FILE", help=StudyArguments.model_fields["study"].description)
-    add_option_flags(parser, options)
+    add_table_arguments(parser, options)
 
 
 def run_study(study: Callable[..., Any], arguments: argparse.Namespace, options: type[Options]) -> int:

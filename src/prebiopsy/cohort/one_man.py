@@ -136,7 +136,7 @@ def read_man(values: Mapping[str, object], models: list[Model]) -> Man:
 
 
 def _as_typed(value: object) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    return ";".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
 def _named_variables(names: Iterable[str], variables: Iterable[Variable]) -> dict[Variable, str]:

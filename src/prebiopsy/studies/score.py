@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prebiopsy.arrays import Floats
 from prebiopsy.clinical.variables import VARIABLES
@@ -19,17 +20,28 @@ from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.table import Table
 from prebiopsy.cohort.variable_reader import VariableReader
 from prebiopsy.errors import Advice, InputError, advice_on
+from prebiopsy.files import PathLike
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import as_sources, load_models
 from prebiopsy.options import command
 from prebiopsy.radiomics.model_features import open_for_models
 from prebiopsy.run import TableResult, record_run
+from prebiopsy.study_file import StudyArguments, answers_before_biopsy, stored_options
 from prebiopsy.wording import ASCII_SIGNS, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SKIPPED = "skipped"  # the status of a row that is no man of its own
+
+
+class ScoreOptions(ApplyingOptions, StudyArguments):
+    command = "score"
+
+    @classmethod
+    def stored_in(cls, path: PathLike) -> dict[str, Any]:
+        """A file with an outcome is a study's, and says only how to read the table."""
+        return answers_before_biopsy(path) if "outcome" in stored_options(path) else super().stored_in(path)
 
 
 @dataclass(frozen=True)
@@ -48,7 +60,7 @@ class Scored:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Scores(TableResult[ApplyingOptions]):
+class Scores(TableResult[ScoreOptions]):
     """What `score` made.
 
     Attributes
@@ -92,13 +104,14 @@ class Scores(TableResult[ApplyingOptions]):
         return {"models": self.models, "not_applied": self.not_applied, **self.run.to_dict()}
 
 
-@command(ApplyingOptions)
+@command(ScoreOptions)
 @reads_table
-def score(options: ApplyingOptions) -> Scores:
+def score(options: ScoreOptions) -> Scores:
     """Add each model's risk to every row of a table.
 
     The columns are `<id>.risk_gg2_plus` or `<id>.risk_any_cancer`, `<id>.status` and `<id>.notes`. A row that cannot
-    be scored is kept, with the reason.
+    be scored is kept, with the reason. From the file of a study, which names an outcome, `study` takes only the
+    answers about columns, units, dates, codes and assumptions.
 
     Returns
     -------
@@ -128,7 +141,7 @@ def score(options: ApplyingOptions) -> Scores:
     treated = {name: reader.read_if_clear(VARIABLES[name]) for model in models for name in ignored_treatments(model)}
     cohort = cohort_from(reader, models)
     recoded = _recoded_cells(source, cohort.ledger)
-    added: dict[str, object] = {}
+    added: dict[str, NDArray[Any]] = {}
     scored, not_applied = {}, dict[str, InputError]()
     for model in models:
         spared, unread = _without_unreadable_answers(cohort, model)
@@ -149,14 +162,14 @@ def score(options: ApplyingOptions) -> Scores:
         text = f"The {len(earlier)} columns of an earlier scoring with the same models were replaced."
         ledger = ledger.with_notes([Note(text)])
     new = {
-        header: pd.Series(cells, index=frame.index, dtype=np.asarray(cells).dtype) for header, cells in added.items()
+        header: pd.Series(cells, index=frame.index, dtype=cells.dtype, copy=False) for header, cells in added.items()
     }
     return Scores(
         table=pd.concat([frame.drop(columns=earlier), pd.DataFrame(new, copy=False)], axis=1),
         models=scored,
         not_applied=not_applied,
         titles=titles,
-        run=record_run("score", options, cohort.table, ledger, models=options.model),
+        run=record_run("score", options, cohort.table, ledger, models=options.model, other_paths=(options.study,)),
     )
 
 
@@ -189,7 +202,7 @@ def _cautions(model: Model, treated: Mapping[str, Floats]) -> list[Finding]:
     ]
 
 
-def _added_columns(application: Application, table: Table) -> dict[str, object]:
+def _added_columns(application: Application, table: Table) -> dict[str, NDArray[Any]]:
     model = application.model
     codes, notes = application.distinct_notes()
     if model.second_hand:
