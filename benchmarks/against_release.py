@@ -7,19 +7,45 @@ PREBIOPSY_TEST_DATA names the public test data.
 
 import compileall
 import io
+import json
 import os
 import subprocess
 import sys
 import tarfile
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 from measuring import best_seconds, judged
 
 HERE = Path(__file__).parent
 RELEASE = "7705198"
 TARGETS = {"lasso": 4, "imputation": 4, "stepwise": 4, "workbench": 3, "demo": 2}
+
+
+def workbench_seconds(folder: Path) -> float:
+    """Validating the catalogue, by the requests that the page of either release makes."""
+    from prebiopsy.cohort.simulated import simulated_cohort
+    from prebiopsy.web.server import serving
+
+    def ask(path: str, body: bytes | None = None) -> dict:
+        with build_opener(ProxyHandler({})).open(address + path, body) as answer:
+            return json.load(answer)
+
+    def validate() -> None:
+        key = ask("runs", form)["key"]
+        while (run := ask(f"runs/{key}")["run"])["state"] in ("waiting", "running"):
+            time.sleep(0.02)
+        if run["state"] != "done":
+            raise RuntimeError(run)
+
+    simulated_cohort(600).to_excel(folder / "men.xlsx", index=False)
+    with serving() as address:
+        table = ask("tables?name=men.xlsx", (folder / "men.xlsx").read_bytes())["key"]
+        form = json.dumps({"table": table, "task": "validate", "options": {"outcome": "ISUP grade group"}}).encode()
+        return best_seconds(validate, 3)
 
 
 def seconds_of(work: str, folder: Path) -> float:
@@ -41,13 +67,7 @@ def seconds_of(work: str, folder: Path) -> float:
             predictors = [*CLINICAL.split(","), *men.filter(regex="^x")]
             return best_seconds(partial(develop, men, predictors=predictors, select="aic"), 1)
         case "workbench":
-            from workbench_speed import finish, reviewed, serving, simulated_cohort
-
-            simulated_cohort(600).to_excel(folder / "men.xlsx", index=False)
-            with serving() as address:
-                return best_seconds(
-                    partial(finish, address, reviewed(address, folder / "men.xlsx") | {"models": []}), 3
-                )
+            return workbench_seconds(folder)
     return process_seconds(sys.executable, "-m", "prebiopsy", "demo", "--out", folder / "demo", runs=2)
 
 

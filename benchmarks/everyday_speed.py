@@ -1,6 +1,6 @@
-"""Time every path through the command line, Python and the workbench, at a usual size and at ten times it.
+"""Time every path through the command line and Python, at a usual size and at ten times it.
 
-    python benchmarks/everyday_speed.py [python] [command] [imaging] [browser]
+    python benchmarks/everyday_speed.py [python] [command] [imaging]
 
 Prints a Markdown table. PREBIOPSY_TEST_DATA names the public test data.
 """
@@ -145,21 +145,10 @@ def imaging_rows(folder: Path) -> Iterator[Row]:
     yield "`develop --method corsi_2022`", "30 synthetic men", *developing
 
 
-def browser_rows(_: Path) -> Iterator[Row]:
-    from workbench_speed import workbench_rows
-
-    seconds: dict[str, list[float]] = {}
-    for what, size, taken in workbench_rows():
-        if "csv" not in size:
-            seconds.setdefault(what, []).append(taken)
-    for what, (usual, *tenfold) in seconds.items():
-        yield what, "600 simulated men, xlsx" if tenfold else "", usual, tenfold[0] if tenfold else np.nan
-
-
 def main() -> None:
     print("| Work | Usual size | Seconds | At ten times the size |\n|---|---|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        for rows in (python_rows, command_rows, imaging_rows, browser_rows):
+        for rows in (python_rows, command_rows, imaging_rows):
             if rows.__name__.startswith(tuple(sys.argv[1:]) or ""):
                 for what, size, usual, tenfold in rows(Path(folder)):
                     print(

@@ -1,31 +1,34 @@
-"""How long a user of the workbench and of the calculator waits, on simulated men.
+"""How long a user of the workbench and of the calculator waits in Chromium, at a usual size and at ten times it.
 
-python benchmarks/workbench_speed.py [--quick]      (needs Playwright, and chromium on PATH)
+    python benchmarks/workbench_speed.py      (needs Playwright, and chromium on PATH)
+
+Prints a Markdown table. Each study runs once on simulated men, with the default resampling and a new server. Its time
+runs from choosing the file, through filling in the form, to the report on the page.
 """
 
-import argparse
-import json
 import shutil
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
-from urllib.request import ProxyHandler, build_opener
 
+import numpy as np
+import pandas as pd
 from measuring import best_seconds
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
+from radiomics_models_plain import simulated_table
 
 import prebiopsy
-from prebiopsy.cohort import write_table
-from prebiopsy.cohort.simulated import simulated_cohort
+from prebiopsy.model.loading import load_models
 from prebiopsy.web.server import serving
 
-TASKS = {"score": [], "validate": [], "update": ["warsaw_2025"], "develop": []}
-POLL_SECONDS = 0.02
-KEYSTROKES = 50
+MEN, LESIONS, CENTRES = 500, 60, 8
+PATIENCE_MS = 600_000
+REFUSAL = ".error:not(:empty)"
+KEYSTROKES = 20
 # Reading the height makes the browser lay the page out, which a real keystroke also waits for.
-TYPING = """(keystrokes) => {
-  const psa = byId(`field-${DATA.fields.findIndex(({ name }) => name === "psa")}`);
+TYPING = """(psa, keystrokes) => {
   const start = performance.now();
   for (let stroke = 0; stroke < keystrokes; stroke++) {
     psa.value = `6.${stroke}`;
@@ -36,77 +39,130 @@ TYPING = """(keystrokes) => {
 }"""
 
 
-class Row(NamedTuple):
-    what: str
-    size: str
-    seconds: float
+def cohort(size: int) -> pd.DataFrame:
+    men, random = prebiopsy.simulated_cohort(size), np.random.default_rng(0)
+    signal = (men["ISUP grade group"] >= 2) + random.normal(size=size)
+    return men.assign(
+        Centre=[f"Simulated {number}" for number in random.integers(1, CENTRES + 1, size)],
+        Marker=np.exp(signal / 2).round(2),
+        **{"Outside risk (%)": (100 / (1 + np.exp(1 - signal))).round(1)},
+    )
 
 
-def ask(address: str, body: bytes | dict | None = None) -> dict:
-    content = json.dumps(body).encode() if isinstance(body, dict) else body
-    with build_opener(ProxyHandler({})).open(address, content) as answer:
-        return json.load(answer)
+def with_gaps(men: pd.DataFrame) -> pd.DataFrame:
+    volume, psa = "Prostate volume (mL)", "PSA (ng/mL)"
+    return men.assign(**{volume: men[volume].mask(men.index % 7 == 0), psa: men[psa].mask(men.index % 11 == 0)})
 
 
-def reviewed(address: str, path: Path) -> dict:
-    """The page's three requests from a chosen file to its columns. Returns the form."""
-    key = ask(f"{address}tables?name={path.name}", path.read_bytes())["key"]
-    [outcome] = ask(f"{address}tables/{key}")["outcomes"]
-    form = {"table": key, "task": "validate", "options": {"outcome": outcome}}
-    ask(f"{address}review", form)
-    return form
+def by_centre(page: Page) -> None:
+    page.locator("#validate-centre").select_option("Centre")
+    page.locator("#validate-policy").fill("pirads=5 or psa_density>=0.2")
 
 
-def finish(address: str, form: dict) -> None:
-    key = ask(f"{address}runs", form)["key"]
-    while (run := ask(f"{address}runs/{key}")["run"])["state"] in ("waiting", "running"):
-        time.sleep(POLL_SECONDS)
-    if run["state"] != "done":
-        raise RuntimeError(run)
+def own_risks(page: Page) -> None:
+    page.locator("#validate-risk_column").fill("Outside risk (%)")
 
 
-def table_rows(address: str, path: Path, size: str, runs: int) -> list[Row]:
-    rows = [Row("Workbench: upload to column review", size, best_seconds(lambda: reviewed(address, path), runs))]
-    form = reviewed(address, path)
-    for task, models in TASKS.items():
-        own = form | {"task": task, "models": models}
-        rows.append(Row(f"Workbench: {task}", size, best_seconds(lambda own=own: finish(address, own), runs)))
-    return rows
+def added_marker(page: Page) -> None:
+    page.locator("#develop-predictors").fill("model(pooled_mri)")
+    page.locator("#develop-added").fill("Marker")
 
 
-def keystroke_row(folder: Path, runs: int) -> Row:
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(prebiopsy.save(prebiopsy.calculator(), folder / "calculator.html").as_uri())
+def imputation(page: Page) -> None:
+    page.locator("#develop-predictors").fill("age,psa,volume,pirads")
+    page.locator("#develop-missing").select_option("impute")
+
+
+def pooled_model(page: Page) -> None:
+    page.get_by_role("radio", name="Pooled MRI model").check()
+
+
+def defaults(_: Page) -> None:
+    """The form as it comes."""
+
+
+# What is timed, its kind of table, its task, and how its form is filled in.
+STUDIES = (
+    ("Score with the catalogue", "men.xlsx", "score", defaults),
+    (f"Validate the catalogue in {CENTRES} centres, with policies", "men.xlsx", "validate", by_centre),
+    ("Validate a column of risks", "men.xlsx", "validate", own_risks),
+    ("Update a model", "men.xlsx", "update", pooled_model),
+    ("Test an added marker", "men.xlsx", "develop", added_marker),
+    ("Develop with imputation", "gaps.xlsx", "develop", imputation),
+    ("Develop a penalised model of 959 features", "features.csv", "develop", defaults),
+)
+
+
+def write_tables(folder: Path, times: int) -> Path:
+    folder.mkdir()
+    men = cohort(MEN * times)
+    men.to_excel(folder / "men.xlsx", index=False)
+    with_gaps(men).to_excel(folder / "gaps.xlsx", index=False)
+    features = simulated_table(0, men=LESIONS * times, effect=1, correlation=0.5)
+    features.to_csv(folder / "features.csv", index=False)
+    return folder
+
+
+def wait_for(page: Page, selector: str) -> None:
+    """It looks at every frame that is drawn, where a locator would look only twice a second."""
+    page.wait_for_function("(selector) => document.querySelector(selector)", arg=f"{selector}, {REFUSAL}")
+    if refusals := page.locator(REFUSAL).all_text_contents():
+        raise RuntimeError(refusals)
+
+
+def study_seconds(browser: Browser, table: Path, task: str, fill_in: Callable[[Page], None]) -> float:
+    with serving() as address, browser.new_page() as page:
+        page.set_default_timeout(PATIENCE_MS)
+        page.goto(address)
+        page.locator(f"[name=task][value={task}]").check()
+        start = time.perf_counter()
+        page.locator("#file").set_input_files(table)
+        wait_for(page, "#rest:not([hidden])")
+        fill_in(page)
+        page.locator("#run").click()
+        wait_for(page, "iframe")
+        page.frame_locator("iframe").locator("h1").wait_for()
+        return time.perf_counter() - start
+
+
+def calculator_seconds(browser: Browser, folder: Path, copies: int) -> tuple[float, float]:
+    """To load the page, and to answer a keystroke once every model gives a risk."""
+    models = [
+        model.model_copy(update={"id": f"{model.id}-{copy}"}) for copy in range(copies) for model in load_models(None)
+    ]
+    address = prebiopsy.save(prebiopsy.calculator(models), folder / "calculator.html").as_uri()
+    with browser.new_page() as page:
+        loading = best_seconds(partial(page.goto, address), 3)
         page.get_by_text("More about him").click()
         for name, text in {"Age": "66", "PSA": "6.8", "Free PSA": "1.1", "Prostate volume": "48"}.items():
             page.get_by_role("textbox", name=name).first.fill(text)
         page.get_by_role("radiogroup", name="PI-RADS").get_by_label("4").check()
         for answer in (*page.get_by_label("No", exact=True).all(), page.get_by_label("Normal", exact=True)):
             answer.check()
-        seconds = min(page.evaluate(TYPING, KEYSTROKES) for _ in range(runs))
-        return Row("Calculator: one keystroke", f"{page.locator('.model.ok').count()} models", seconds)
+        psa = page.get_by_role("textbox", name="PSA").first
+        keystroke = min(psa.evaluate(TYPING, KEYSTROKES) for _ in range(3))
+        if (answering := 1 + page.locator(".model.ok").count()) != len(models):
+            raise RuntimeError(f"Only {answering} of {len(models)} models gave a risk.")
+    return loading, keystroke
 
 
-def workbench_rows(*, quick: bool = False) -> list[Row]:
-    """The best of three runs with default options, each up to the finished downloads."""
-    sizes, runs = ((600,), 1) if quick else ((600, 6_000), 3)
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        for size in sizes:
-            for suffix in ("csv", "xlsx"):
-                path = Path(folder, f"men.{suffix}")
-                write_table(simulated_cohort(size), path)
-                with serving() as address:  # anew, since a review also applies the models made so far
-                    rows += table_rows(address, path, f"{size:,} rows, {suffix}", runs)
-        return [*rows, keystroke_row(Path(folder), runs)]
+def print_row(what: str, size: str, usual: float, tenfold: float) -> None:
+    print(f"| {what} | {size} | {usual:.2g} | {tenfold:.2g} |", flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="One run at 600 rows.")
-    for what, size, seconds in workbench_rows(quick=parser.parse_args().quick):
-        print(f"{what:<36}{size:<18}{seconds:8.3f} s")
+    with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        usual, tenfold = write_tables(Path(name, "usual"), 1), write_tables(Path(name, "tenfold"), 10)
+        for task in ("validate", "develop"):  # so that no row pays for the imports
+            study_seconds(browser, usual / "men.xlsx", task, defaults)
+        print("| Work | Usual size | Seconds | At ten times the size |\n|---|---|--:|--:|")
+        for what, table, task, fill_in in STUDIES:
+            size = f"{LESIONS} lesions" if table == "features.csv" else f"{MEN} men"
+            print_row(what, size, *(study_seconds(browser, each / table, task, fill_in) for each in (usual, tenfold)))
+        few, many = calculator_seconds(browser, usual, 1), calculator_seconds(browser, tenfold, 10)
+        for what, *seconds in zip(("Calculator: loading", "Calculator: a keystroke"), few, many, strict=True):
+            print_row(what, f"{len(load_models(None))} models", *seconds)
 
 
 if __name__ == "__main__":
