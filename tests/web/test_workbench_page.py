@@ -316,5 +316,5 @@ def test_letters_that_were_guessed_wrongly_can_be_mended(page, address, tmp_path
     page.goto(address)
     choose_file(page, tmp_path / "men.csv")
     page.get_by_text("Letters look wrong").click()
-    page.get_by_label("Letters").select_option("Cyrillic")
+    page.get_by_label("Letters", exact=True).select_option("Cyrillic")
     expect(page.locator("#outcome")).to_contain_text("Итог")

@@ -19,7 +19,7 @@ import prebiopsy
 from prebiopsy import InputError, app
 from prebiopsy.cohort.simulated import simulated_cohort
 from prebiopsy.web import uploads
-from prebiopsy.web.forms import NEED_A_FILE_BESIDE_THE_TABLE, OPTIONS, Form, command, form_fields
+from prebiopsy.web.forms import OPTIONS, Form, command, form_fields
 
 TABLE = b"Age,PSA\n65,5.7\n70,8.1\n"
 
@@ -209,7 +209,7 @@ def test_a_port_in_use_is_refused_plainly(address):
 @pytest.mark.parametrize("task", OPTIONS)
 def test_every_option_is_on_the_page(address, task):
     page, generated = ask(address).text, {field["name"] for field in form_fields(task)}
-    for name in set(OPTIONS[task].settable()) - generated - set(NEED_A_FILE_BESIDE_THE_TABLE):
+    for name in set(OPTIONS[task].settable()) - generated:
         assert f'id="{name}"' in page or f'id="{name}-file"' in page or f"    {name}: entries(" in page
 
 

@@ -149,7 +149,7 @@ def _readings_for(table: Table, keys: set[str], given: object) -> tuple[Readings
                 return readings, path
     raise next(iter(faults), None) or InputError(
         f"No file ending in {FILE_ENDING} beside {table.name} is of the extraction that made it.",
-        remedy=Advice("Put the one that extract wrote there, or give it as ", Setting("redrawn", "FILE"), "."),
+        remedy=Advice("Give the one that extract wrote with ", Setting("redrawn"), "."),
     )
 
 

@@ -9,6 +9,7 @@ OWN_CONTROLS = {
     "sheet": "Sheet",
     "encoding": "Letters",
     "join": "Second spreadsheet",
+    "join_encoding": "Letters of the second spreadsheet",
     "key": "Linking column",
     "column": "Columns",
     "assume": "Where unknown, assume",
@@ -24,6 +25,8 @@ PROMINENT = {
     "method": "Method",
     "predictors": "Predictors",
     "added": "Marker to test on top",
+    "min_icc": "Lowest ICC of a feature",
+    "redrawn": "Redrawn outlines",
     "include": "Only men with",
     "target": "Predict",
     "missing": "Missing values",
@@ -85,6 +88,9 @@ def as_control(setting: Setting) -> str:
     value = None if setting.value is True or setting.value in _PLACEHOLDERS else setting.value
     if setting.key is None:
         return control if value is None else f"{control}: {CHOICE_NAMES.get(str(value), value)}"
+    if setting.option == "recode":
+        header, _, text = setting.key.rpartition(":")
+        return f"{control}: “{text}” in {header} as {value}"
     variable = VARIABLES[setting.key].phrase if setting.key in VARIABLES else setting.key
     if setting.option not in _IN_A_VARIABLES_ROW:
         return f"{control}: {variable} as {value}"

@@ -26,8 +26,7 @@ OPTIONS: dict[Task, type[Options]] = {
     "develop": DevelopOptions,
 }
 
-NEED_A_FILE_BESIDE_THE_TABLE = ("min_icc", "redrawn")  # which an uploaded table does not have
-
+_CONTROLS_BY_METAVAR = {"COLUMN": "column", "FILE": "file"}
 _CONTROLS = {"switch": "tick", "choice": "choice", "list": "lines", "mapping": "lines", "value": "text"}
 # Where the help of the command line would name files or ids, or not say enough to someone without the manual.
 _HELP = {
@@ -36,6 +35,7 @@ _HELP = {
     " product as age:psa.",
     "added": "A column or term to test on top of the predictors. To test it on top of a published model, add that"
     " model as the only predictor.",
+    "redrawn": "The file ending in _redrawn.npz that extract wrote beside this table. It gives each feature's ICC.",
     "select": "By default every predictor is kept, unless the method is a paper's own.",
     "mark": "A man to mark on the nomogram, such as age=65 and psa=5.7.",
     "compare": "With features, also judge on the same folds: clinical terms, a published model or a radiomics method.",
@@ -43,7 +43,7 @@ _HELP = {
 
 
 class Form(BaseModel):
-    """What the page sends. Options are as they would be typed after their flags; blank ones are absent."""
+    """What the page sends. Options are as typed after their flags, a file is its key, and blank ones are absent."""
 
     table: str
     joined: str = ""  # the key of a second table
@@ -75,9 +75,7 @@ def form_fields(task: Task) -> list[dict[str, Any]]:
     fields = OPTIONS[task].settable()
     own = [name for name in fields if name not in ResamplingOptions.model_fields]
     names = dict.fromkeys([*(name for name in PROMINENT if name in fields), *own, *fields])
-    return [
-        _form_field(name, fields[name]) for name in names if name not in (*OWN_CONTROLS, *NEED_A_FILE_BESIDE_THE_TABLE)
-    ]
+    return [_form_field(name, fields[name]) for name in names if name not in OWN_CONTROLS]
 
 
 def develop_methods() -> dict[str, dict[str, Any]]:
@@ -92,7 +90,7 @@ def _form_field(name: str, field: FieldInfo) -> dict[str, Any]:
         "name": name,
         "label": label(name),
         "prominent": name in PROMINENT,
-        "control": "column" if field.title == "COLUMN" else _CONTROLS[shape_of(field)],
+        "control": _CONTROLS_BY_METAVAR.get(str(field.title)) or _CONTROLS[shape_of(field)],
         "choices": choices_of(field) or None,
         "default": str(field.default) if isinstance(field.default, int | float | str) else "",
         "pattern": field.title if shape_of(field) == "mapping" else "",

@@ -26,13 +26,14 @@ from prebiopsy.cohort.variable_reader import VariableReader
 from prebiopsy.errors import InputError
 from prebiopsy.fitting.methods.choice import chosen_method
 from prebiopsy.model.format import Model
+from prebiopsy.radiomics.batch.readings import REDRAWN
 from prebiopsy.studies.develop import DevelopOptions
 from prebiopsy.web.controls import as_control
 from prebiopsy.web.forms import Form
 from prebiopsy.web.uploads import Tables
 from prebiopsy.wording import listed, men
 
-MOST_CELLS, _MOST_CODES = 50, 12
+_MOST_CELLS, _MOST_CODES = 50, 12
 
 
 def _source(tables: Tables, given: Mapping[str, Any], variables: Sequence[Variable] = ()) -> Source:
@@ -50,6 +51,7 @@ def outline(tables: Tables, given: Mapping[str, Any]) -> dict[str, Any]:
         "columns": list(table.columns),
         "outcomes": outcomes,
         "simulated": table.simulated,
+        "unusedOptions": [] if table.find(REDRAWN) else ["min_icc", "redrawn"],
         "familiar": bool(outcomes) or _has_clinical_header(table),
     }
 
@@ -105,7 +107,7 @@ def review(tables: Tables, form: Form, chosen: Sequence[Model], offered: dict[st
         "variables": [row | {"remark": remarks.get(row["name"], "")} for row in rows],
         "outcome": outcome,
         "cells": [*codes, *_refused_cells(source, ledger)],
-        "moreCells": sum(len(refusal.rows) for refusal in ledger.refusals[MOST_CELLS:]),
+        "moreCells": sum(len(refusal.rows) for refusal in ledger.refusals[_MOST_CELLS:]),
         "unmatched": [typed for typed in given.get("recode", {}) if not _matches_a_cell(source, typed)],
         "notes": [*ledger.assumptions, *ledger.notes],
         "models": reach,
@@ -195,7 +197,7 @@ def _codes(source: Source, unclear: InputError) -> list[dict[str, object]]:
 
 def _refused_cells(source: Source, ledger: Ledger) -> list[dict[str, object]]:
     """A recoding changes every cell with that text, so none is offered where some of those cells are sound."""
-    shown = ledger.refusals[:MOST_CELLS]
+    shown = ledger.refusals[:_MOST_CELLS]
     sound: Counter[tuple[str, str]] = Counter()
     for key in {refusal.fault.header for refusal in shown} - {""}:
         codes, texts = source.distinct(key)

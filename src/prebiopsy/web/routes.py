@@ -1,5 +1,6 @@
 """What the workbench's page can ask of the server."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from prebiopsy.web.controls import CHOICE_NAMES, refusal
 from prebiopsy.web.forms import OPTIONS, Form, develop_methods, form_fields
 from prebiopsy.web.review import outline, refuse_other_document, review
 from prebiopsy.web.runs import UNEXPECTED, Runs, offer
-from prebiopsy.web.uploads import ModelFile, Shelf, Spreadsheet, Tables
+from prebiopsy.web.uploads import Item, ModelFile, RedrawnFile, Shelf, Spreadsheet, Tables
 
 _MAX_FORM_BYTES = 1_000_000
 _SCRIPTS = ("server.js", "columns.js", "study_file.js", "options.js", "choices.js", "running.js", "workbench.js")
@@ -33,6 +34,7 @@ class Workbench:
         self.scratch = scratch
         self.catalogue = {model.id: ModelFile(model, model.id) for model in load_models(None)}
         self.spreadsheets, self.models = Shelf[Spreadsheet](5), Shelf[ModelFile](200)
+        self.redrawn = Shelf[RedrawnFile](5)
         self.runs = Runs(self.models)
         self.page_state = "null"  # the page's own JSON. It quotes cells, so the browser's storage is no place for it.
 
@@ -45,6 +47,7 @@ class Workbench:
             Route("/demo", self.add_demo, methods=["POST"]),
             Route("/tables/{key}", self.describe_table),
             Route("/models", self.add_model, methods=["POST"]),
+            Route("/redrawn", self.add_redrawn, methods=["POST"]),
             Route("/study-files", self.read_study_file, methods=["POST"]),
             Route("/study-text", self.write_study_file, methods=["POST"]),
             Route("/review", self.review, methods=["POST"]),
@@ -65,6 +68,7 @@ class Workbench:
         data = {
             "catalogue": [offer(key, entry) for key, entry in self.catalogue.items()],
             "ownModels": [offer(key, entry) for key, entry in dict(self.models.items).items()],
+            "files": {"redrawn": {key: file.name for key, file in self.redrawn.items.items()}},
             "pageState": self.page_state,
             "options": {task: form_fields(task) for task in OPTIONS},
             "choiceNames": CHOICE_NAMES,
@@ -80,17 +84,19 @@ class Workbench:
         return JSONResponse({})
 
     async def add_table(self, request: Request) -> Response:
-        return await run_in_threadpool(self._shelved, await self._uploaded(request), must_be_cohort=True)
+        source = await self._uploaded(request, uploads.spreadsheet)
+        return await run_in_threadpool(self._shelved, source, must_be_cohort=True)
 
     async def add_second_table(self, request: Request) -> Response:
-        return await run_in_threadpool(self._shelved, await self._uploaded(request), must_be_cohort=False)
+        source = await self._uploaded(request, uploads.spreadsheet)
+        return await run_in_threadpool(self._shelved, source, must_be_cohort=False)
 
     def add_demo(self, _: Request) -> Response:
         return self._shelved(uploads.demo_spreadsheet(self.scratch), must_be_cohort=True)
 
-    async def _uploaded(self, request: Request) -> Spreadsheet:
+    async def _uploaded(self, request: Request, read: Callable[[str, bytes, Path], Item]) -> Item:
         content, name = await _body(request, uploads.MAX_UPLOAD_BYTES), request.query_params.get("name", "")
-        return await run_in_threadpool(uploads.spreadsheet, name, content, self.scratch)
+        return await run_in_threadpool(read, uploads.plain_name(name), content, self.scratch)
 
     def _shelved(self, source: Spreadsheet, *, must_be_cohort: bool) -> Response:
         """A file that is refused leaves the one before it in place."""
@@ -104,20 +110,26 @@ class Workbench:
     def describe_table(self, request: Request) -> Response:
         query = request.query_params
         tables = self._tables(request.path_params["key"], query.get("joined", ""))
-        given = {name: query[name] for name in ("sheet", "encoding", "key") if query.get(name)}
+        given = {name: query[name] for name in ("sheet", "encoding", "join_encoding", "key") if query.get(name)}
         return JSONResponse(outline(tables, given))
 
-    def _tables(self, key: str, joined: str) -> Tables:
-        return Tables(self.spreadsheets[key], self.spreadsheets[joined] if joined else None)
+    def _tables(self, key: str, joined: str, redrawn: str = "") -> Tables:
+        return Tables(
+            main=self.spreadsheets[key],
+            joined=self.spreadsheets[joined] if joined else None,
+            redrawn=self.redrawn[redrawn] if redrawn else None,
+        )
 
     async def add_model(self, request: Request) -> Response:
-        content, name = await _body(request, uploads.MAX_UPLOAD_BYTES), request.query_params.get("name", "")
-        entry = await run_in_threadpool(uploads.model_file, name, content, self.scratch)
+        entry = await self._uploaded(request, uploads.model_file)
         return JSONResponse(offer(self.models.put(entry), entry))
 
+    async def add_redrawn(self, request: Request) -> Response:
+        file = await self._uploaded(request, uploads.redrawn_file)
+        return JSONResponse({"key": self.redrawn.put(file), "name": file.name})
+
     async def read_study_file(self, request: Request) -> Response:
-        content, name = await _body(request, uploads.MAX_UPLOAD_BYTES), request.query_params.get("name", "")
-        return JSONResponse({"answers": await run_in_threadpool(uploads.study_file, name, content, self.scratch)})
+        return JSONResponse({"answers": await self._uploaded(request, uploads.study_file)})
 
     async def write_study_file(self, request: Request) -> Response:
         return JSONResponse({"text": study_text((await _form(request)).given)})
@@ -135,7 +147,8 @@ class Workbench:
 
     async def start(self, request: Request) -> Response:
         form = await _form(request)
-        return JSONResponse({"key": self.runs.start(form, self._tables(form.table, form.joined), self._chosen(form))})
+        tables = self._tables(form.table, form.joined, str(form.options.get("redrawn", "")))
+        return JSONResponse({"key": self.runs.start(form, tables, self._chosen(form))})
 
     async def list_runs(self, _: Request) -> Response:
         return JSONResponse({"runs": [run.state | {"key": key} for key, run in self.runs.items.items()]})

@@ -144,11 +144,10 @@ class Run:
         if source.name == COHORT_FILE:
             self.files[source.name] = source.content
         self._progress("Writing the report", 1, 1)  # the last chance to cancel
-        joined = {"join": self._tables.joined.name} if self._tables.joined else {}
         state = {
             "state": "done",
             "files": list(self.files),
-            "command": command(task, source.name, names, self._given | joined, self._out),
+            "command": command(task, source.name, names, self._given | self._tables.file_names, self._out),
             "advice": [advice.worded(as_control) for advice in result.advice],
         }
         if model := getattr(result, "model", None):

@@ -5,7 +5,7 @@ import re
 import secrets
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +22,7 @@ from prebiopsy.files import read_settings
 from prebiopsy.fitting.compare_option import names_a_file
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import CATALOGUE, parse_model
+from prebiopsy.radiomics.batch.readings import Readings, read_readings
 from prebiopsy.staging import write_file
 from prebiopsy.studies.demo import COHORT_FILE
 from prebiopsy.study_file import table_answers
@@ -30,6 +31,7 @@ MAX_UPLOAD_BYTES = 100_000_000
 MAX_UNPACKED_BYTES = 500_000_000
 _OF_TERMS = ("predictors", "added", "rival", "compare")
 _MODEL_TERM = re.compile(r"(?:^|[,:])\s*model\s*\(([^)]*)\)", re.IGNORECASE)
+_AS_TYPED = {True: "yes", False: "no"}  # YAML reads these words as truth values
 Item = TypeVar("Item")
 
 
@@ -62,6 +64,12 @@ class ModelFile:
     name: str  # as the command line would name it
 
 
+@dataclass(frozen=True)
+class RedrawnFile:
+    readings: Readings
+    name: str
+
+
 @dataclass
 class Spreadsheet:
     name: str
@@ -88,29 +96,40 @@ class Spreadsheet:
 
 @dataclass(frozen=True)
 class Tables:
-    """A spreadsheet, and another whose columns are added to it."""
+    """A spreadsheet, another whose columns are added to it, and its features under redrawn outlines."""
 
     main: Spreadsheet
     joined: Spreadsheet | None
+    redrawn: RedrawnFile | None = None
+
+    @property
+    def file_names(self) -> dict[str, str]:
+        """By the option that names each on the command line."""
+        files = {"join": self.joined, "redrawn": self.redrawn}
+        return {option: file.name for option, file in files.items() if file}
 
     def opened(self, given: Mapping[str, Any]) -> tuple[Table, dict[str, Any]]:
         """The table and the options, as a study takes them."""
-        if any(map(names_a_file, given.get("compare", ()))):
-            raise InputError(
-                "name methods alone here, or terms and published models.",
-                place=Setting("compare"),
-                remedy="For a model file, or a method with a table of its own, use the command line.",
-            )
-        _refuse_model_files(given)
-        try:
-            other = {"join": self.joined.table(None, given.get("join_encoding"))} if self.joined else {}
-        except InputError as error:
-            raise as_second_table(error) from None
-        return self.main.table(given.get("sheet"), given.get("encoding")), {**given, **other}
+        _refuse_paths(given)
+        options = dict(given)
+        if self.joined:
+            try:
+                options["join"] = self.joined.table(None, given.get("join_encoding"))
+            except InputError as error:
+                raise as_second_table(error) from None
+        if self.redrawn:
+            options["redrawn"] = self.redrawn.readings
+        return self.main.table(given.get("sheet"), given.get("encoding")), options
 
 
-def _refuse_model_files(given: Mapping[str, Any]) -> None:
-    """Within a term, model(PATH) would open a file of this computer."""
+def _refuse_paths(given: Mapping[str, Any]) -> None:
+    """A path in a comparison, or model(PATH) within a term, would open a file of this computer."""
+    if any(map(names_a_file, given.get("compare", ()))):
+        raise InputError(
+            "name methods alone here, or terms and published models.",
+            place=Setting("compare"),
+            remedy="For a model file, or a method with a table of its own, use the command line.",
+        )
     for option, value in given.items():
         texts = value if isinstance(value, list) else [value]
         names = (name.strip(" \"'") for text in texts for name in _MODEL_TERM.findall(str(text)))
@@ -123,9 +142,7 @@ def _refuse_model_files(given: Mapping[str, Any]) -> None:
 
 
 def spreadsheet(name: str, content: bytes, scratch: Path) -> Spreadsheet:
-    name = _plain_name(name)
-    if zipfile.is_zipfile(io.BytesIO(content)):
-        _check_archive(name, content)
+    _check_archive(name, content)
     return Spreadsheet(name, content, scratch)
 
 
@@ -135,24 +152,17 @@ def demo_spreadsheet(scratch: Path) -> Spreadsheet:
         return Spreadsheet(COHORT_FILE, Path(folder, COHORT_FILE).read_bytes(), scratch)
 
 
-_AS_TYPED = {True: "yes", False: "no"}  # YAML reads these words as truth values
-
-
 def model_file(name: str, content: bytes, scratch: Path) -> ModelFile:
-    with _on_disk(_plain_name(name), content, scratch) as path:
-        try:
-            settings = read_settings(path)
-        except InputError as error:
-            raise error.at(path.name) from None  # not the scratch folder
-    return ModelFile(parse_model(settings, where=path.name), path.name)
+    return ModelFile(parse_model(_read(read_settings, name, content, scratch), where=name), name)
+
+
+def redrawn_file(name: str, content: bytes, scratch: Path) -> RedrawnFile:
+    _check_archive(name, content)
+    return RedrawnFile(_read(read_readings, name, content, scratch), name)
 
 
 def study_file(name: str, content: bytes, scratch: Path) -> dict[str, Any]:
-    with _on_disk(_plain_name(name), content, scratch) as path:
-        try:
-            answers = table_answers(path)
-        except InputError as error:
-            raise error.at(path.name) from None
+    answers = _read(table_answers, name, content, scratch)
     # The page knows variables by their own names, and every value as text.
     for option in answers.keys() & {"column", "assume", "unit", "recode"}:
         answers[option] = {
@@ -167,13 +177,15 @@ def _own_name(name: str) -> str:
     return variable.name if variable and not means_opposite(name, variable) else name
 
 
-def _plain_name(name: str) -> str:
+def plain_name(name: str) -> str:
     """A name that stays inside its folder on every system, and keeps its suffix."""
     name = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", name).strip(". ")
     return name.encode()[-200:].decode(errors="ignore") or "upload"
 
 
 def _check_archive(name: str, content: bytes) -> None:
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        return
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             too_large = sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES
@@ -186,6 +198,14 @@ def _check_archive(name: str, content: bytes) -> None:
         raise InputError(
             f"{name} is damaged or has a password.", remedy="Open it in its own program and save it again."
         )
+
+
+def _read(reader: Callable[[Path], Item], name: str, content: bytes, scratch: Path) -> Item:
+    with _on_disk(name, content, scratch) as path:
+        try:
+            return reader(path)
+        except InputError as error:
+            raise error.at(name) from None  # not the scratch folder
 
 
 @contextmanager

@@ -61,7 +61,7 @@ function patientSentence(result) {
     gg3_plus: "a more aggressive prostate cancer",
     any_cancer: "prostate cancer of some kind, which does not always need treatment",
   }[result.model.outcome];
-  const count = outcome === 0 ? "fewer than 1" : outcome === 100 ? "more than 99" : `about ${outcome}`;
+  const count = { 0: "fewer than 1", 100: "more than 99" }[outcome] ?? `about ${outcome}`;
   const others = result.lowGrade === null && outcome && rest ? ` About ${rest} would not.` : "";
   const used = result.model.predictors.map(({ name }) => fieldOf(result.model, name));
   const phrases = used.filter((field) => !result.without.includes(field)).map((field) => field.phrase);

@@ -17,6 +17,11 @@ function hundredMen(result) {
   ];
 }
 
+function factorText(oddsRatio) {
+  if (oddsRatio > 1000) return "> 1000";
+  return oddsRatio < 0.001 ? "< 0.001" : plainNumber(oddsRatio, 2);
+}
+
 function drivers({ contributions }) {
   const size = ({ oddsRatio }) => Math.min(Math.abs(Math.log(oddsRatio)), 20);
   const moving = contributions.filter((each) => plainNumber(each.oddsRatio, 2) !== "1").sort((a, b) => size(b) - size(a));
@@ -24,14 +29,13 @@ function drivers({ contributions }) {
   const longest = Math.max(Math.log(4), ...moving.map(size));
   const row = (each) => {
     const { field, value, reference, oddsRatio } = each;
-    const factor = oddsRatio > 1000 ? "> 1000" : oddsRatio < 0.001 ? "< 0.001" : plainNumber(oddsRatio, 2);
     const direction = oddsRatio > 1 ? "raises" : "lowers";
     return html("li", {},
       html("span", {}, `${field.label}: ${shown(value, field, 4)} `,
         html("small", {}, `against ${shown(reference, field, 4)}`)),
       html("span", { class: `pull ${direction}` },
         html("span", { style: `width:${percentWidth(size(each) / longest / 2)}` })),
-      html("span", { class: "factor" }, html("small", {}, direction), ` × ${factor}`));
+      html("span", { class: "factor" }, html("small", {}, direction), ` × ${factorText(oddsRatio)}`));
   };
   return html("div", { class: "drivers" },
     html("h3", {}, "What drives the risk"),

@@ -32,7 +32,7 @@ function clearChoices() {
 function takeSettings(settings) {
   for (const control of settingControls()) {
     control[stateOf(control)] = settings[control.id] ?? "";
-    if (control.selectedIndex < 0) control.value = ""; // its column is gone
+    if (control.selectedIndex < 0) control.value = ""; // its column or file is gone
     if (control.type === "textarea") fitLines(control);
     if (settings[control.id]) control.closest("details")?.setAttribute("open", ""); // or it would apply unseen
   }
@@ -65,8 +65,7 @@ function useEarlierChoices() {
 /** The server holds it in memory. Choices quote cells, so they never go into the browser's storage. */
 function keepPageState() {
   if (isRestoring || !table) return;
-  const reading = Object.fromEntries(OF_THE_FILE.map((id) => [id, byId(id).value]));
-  const choices = currentChoices();
+  const [reading, choices] = [fileReading(), currentChoices()];
   const state = JSON.stringify({ table, joined, reading, task: task(), models: chosenModels(), choices, hasChoices, earlierChoices });
   if (state === keptState) return;
   keptState = state;

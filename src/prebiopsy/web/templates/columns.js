@@ -7,9 +7,6 @@ const count = (number) => number.toLocaleString("en");
 const choice = (value, text = value) => html("option", { value }, text);
 let columns = [];
 
-/** Options are known by position, as a header can be any text. */
-const columnChoices = () => columns.map((header, index) => choice(index, header));
-
 const outcomeSelects = () => [byId("outcome"), ...byId("more-outcomes").querySelectorAll("select")];
 
 function addOutcome() {
@@ -32,7 +29,8 @@ function variableRow({ name, label, answers, units, assumable }) {
   const row = { node, select, assume, unit, found, error, chosen: undefined, wanted: false, current: true };
   select.addEventListener("input", () => (row.chosen = select.value === "lesions" ? undefined : (columns[select.value] ?? "")));
   row.reveal = () => {
-    [row.wanted, node.hidden] = [true, false];
+    row.wanted = true;
+    foldVariables();
     return [assume.value ? assume : select, error];
   };
   byId("variables").append(node);
@@ -56,17 +54,7 @@ function showVariables(variables) {
   for (const variable of variables) {
     if (!variableRows.has(variable.name)) variableRows.set(variable.name, variableRow(variable));
     const row = variableRows.get(variable.name);
-    const lesions = variable.lesions?.length > 0;
-    if (row.columns !== columns) {
-      fill(row.select,
-        html("option", { value: "unclear", hidden: true }, "Choose…"),
-        choice("none", "No column"),
-        lesions && choice("lesions", "Highest of the lesions’ columns"),
-        columnChoices());
-      row.columns = columns;
-    }
-    row.select.value = variable.column ? columns.indexOf(variable.column) : variable.error ? "unclear" : "none";
-    if (lesions && variable.column && row.chosen === undefined) row.select.value = "lesions";
+    row.variable = variable;
     row.unit.parentNode.hidden = !(variable.units.length && (variable.column || row.unit.value));
     const lacking = chosenModels().length && variable.required && !variable.known && !variable.assumed;
     row.node.classList.toggle("wanting", Boolean(lacking || variable.error || variable.refused));
@@ -78,11 +66,26 @@ function showVariables(variables) {
   foldVariables();
 }
 
+/** Only a row in view gets its list of columns, since a feature table has thousands. */
+function showColumn({ select, variable, chosen }) {
+  const lesions = variable.lesions?.length > 0;
+  if (!select.length) {
+    fill(select,
+      html("option", { value: "unclear", hidden: true }, "Choose…"),
+      choice("none", "No column"),
+      lesions && choice("lesions", "Highest of the lesions’ columns"),
+      columns.map((header, index) => choice(index, header))); // by position, as a header can be any text
+  }
+  if (!variable.column) select.value = variable.error ? "unclear" : "none";
+  else select.value = lesions && chosen === undefined ? "lesions" : columns.indexOf(variable.column);
+}
+
 function foldVariables() {
   const button = byId("all-variables");
   const all = button.getAttribute("aria-expanded") === "true";
   const rows = [...variableRows.values()];
   for (const row of rows) row.node.hidden = !row.current || !(all || row.wanted);
+  rows.filter((row) => !row.node.hidden).forEach(showColumn);
   const others = rows.filter((row) => row.current && !row.wanted).length;
   setText(button, all ? "Hide the other variables" : `Show ${others} other variables`);
 }

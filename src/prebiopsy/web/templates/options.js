@@ -5,11 +5,13 @@ const reachOf = new Map();
 const COLUMN_PICKERS = {
   predictors: "Add a predictor",
   added: "Add a marker",
+  describe: "Add a column to describe",
   by: "Add a column to divide by",
   risk_column: "Add a column of risks",
   compare: "Add a column to compare with",
 };
 const MODEL_PICKERS = { predictors: (key) => `model(${key})`, compare: (key) => key };
+let unusedForTable = [];
 
 function addModel({ key, title, outcome, file }) {
   const input = html("input", { type: "checkbox", name: "model", value: key });
@@ -54,6 +56,21 @@ function pickers(name, textarea) {
   ];
 }
 
+/** The option's control lists the files that the server holds for it, and its value is the key of one. */
+async function takeOptionFile(owner, name, file) {
+  const [select, taken] = [byId(`${owner}-${name}`), await upload(name, file)];
+  if (taken.error) return showError({ error: taken.error, field: name }, { focus: true });
+  select.append(choice(taken.key, taken.name));
+  select.value = taken.key;
+  select.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+function fileButton(owner, name) {
+  const input = html("input", { type: "file", id: `${owner}-${name}-file`, class: "unseen" });
+  onFile(input, (file) => takeOptionFile(owner, name, file));
+  return html("label", { class: "button" }, "Add the file", input);
+}
+
 /** A blank control is left out of the run, so that the study's own defaults and presets apply. */
 function optionRow(owner, { name, label, control, choices, default: usual, pattern, help }) {
   const id = `${owner}-${name}`;
@@ -64,6 +81,7 @@ function optionRow(owner, { name, label, control, choices, default: usual, patte
     tick: () => html("input", { type: "checkbox", ...shared }),
     choice: () => html("select", shared, blank, choices.map((value) => choice(value, choiceName(value)))),
     column: () => html("select", { class: "of-columns", "data-blank": "None", ...shared }),
+    file: () => html("select", shared, choice("", "None"), Object.entries(DATA.files[name]).map((file) => choice(...file))),
     lines: () => html("textarea", { rows: 1, oninput: ({ target }) => fitLines(target), spellcheck: "false", ...shared }),
     text: () => html("input", { type: "text", placeholder: usual, ...shared }),
   }[control]();
@@ -72,7 +90,7 @@ function optionRow(owner, { name, label, control, choices, default: usual, patte
     html("label", { for: id }, label, html("code", { "aria-hidden": "true" }, `--${name.replaceAll("_", "-")}`)),
     html("div", {},
       input,
-      pickers(name, input),
+      control === "file" ? fileButton(owner, name) : pickers(name, input),
       html("p", { class: "error", id: `${id}-error` }),
       html("p", { class: "muted", id: `${id}-help` }, help, lines)));
 }
@@ -92,17 +110,22 @@ function offerColumns(select, blank, first = []) {
 }
 
 const developMethod = () => DATA.methods[byId("develop-method").value];
+const unusedOptions = () => [...developMethod().unused, ...unusedForTable];
+
+function settingText(value) {
+  if (typeof value === "string") return choiceName(value);
+  return value === true ? "yes" : +value.toPrecision(3);
+}
 
 /** A paper's method has defaults of its own, which take the place of those on the page. */
 function showMethod() {
-  const { sets, unused } = developMethod();
-  const setting = (value) => (typeof value === "string" ? choiceName(value) : value === true ? "yes" : +value.toPrecision(3));
+  const [{ sets }, unused] = [developMethod(), unusedOptions()];
   const told = [];
   for (const { name, label, control, default: usual } of DATA.options.develop) {
     const input = byId(`develop-${name}`);
     input.closest(".option").hidden = unused.includes(name);
-    if (control === "text") input.placeholder = name in sets ? setting(sets[name]) : usual;
-    if (name in sets) told.push(`${label}: ${setting(sets[name])}`);
+    if (control === "text") input.placeholder = name in sets ? settingText(sets[name]) : usual;
+    if (name in sets) told.push(`${label}: ${settingText(sets[name])}`);
   }
   if (sets.sensitivity || sets.youden) byId("develop-threshold").placeholder = "Learnt from your men";
   const { help } = DATA.options.develop.find(({ name }) => name === "method");
@@ -128,7 +151,7 @@ function taskOptions() {
     if (control === "lines") return present(input.value.split("\n").map((line) => line.trim()));
     return control === "tick" ? input.checked : input.value.trim();
   };
-  const unused = task() === "develop" ? developMethod().unused : [];
+  const unused = task() === "develop" ? unusedOptions() : [];
   const fields = DATA.options[task()].filter(({ name }) => !unused.includes(name));
   return Object.fromEntries(fields.map((field) => [field.name, value(field)]));
 }

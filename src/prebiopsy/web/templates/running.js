@@ -129,7 +129,7 @@ function showResult(run) {
     html("p", { class: "buttons" },
       link("report.html", "Open the report in its own tab", { target: "_blank" }),
       files.includes("calculator.html") && link("calculator.html", "Open the calculator", { target: "_blank" })));
-  setText(byId("command"), command);
+  fill(byId("command"), command.split(/(?<= )/).map((word) => html("span", {}, word)));
   fill(byId("advice"), advice.map((line) => html("li", {}, line)));
   byId("advice").parentNode.hidden = !advice.length;
   byId("results").value = key;

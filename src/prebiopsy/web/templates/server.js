@@ -12,9 +12,16 @@ async function ask(address, method = "GET", body = undefined) {
 function upload(address, file) {
   if (file.size > DATA.maxUploadBytes) {
     const limit = `the workbench's limit of ${DATA.maxUploadBytes / 1e6} MB`;
-    return { error: `${file.name} is larger than ${limit}. Remove unused columns, or use the command line.` };
+    return { error: `${file.name} is larger than ${limit}. The command line takes larger files.` };
   }
   return ask(`${address}?name=${encodeURIComponent(file.name)}`, "POST", file);
+}
+
+function onFile(input, take) {
+  input.addEventListener("change", () => {
+    if (input.files.length) take(input.files[0]);
+    input.value = ""; // so that the same file, once corrected, can be chosen again
+  });
 }
 
 function clearErrors() {

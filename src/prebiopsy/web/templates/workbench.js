@@ -1,7 +1,8 @@
 // The page as a whole: taking a spreadsheet, and keeping its review in step with the form.
 
 const TYPING_PAUSE_MS = 400;
-const OF_THE_FILE = ["sheet", "encoding", "key"];
+const OF_THE_FILE = ["sheet", "encoding", "join_encoding", "key"];
+const fileReading = () => Object.fromEntries(OF_THE_FILE.map((id) => [id, byId(id).value]));
 let table = null;
 let joined = null;
 let newestReview = 0;
@@ -84,8 +85,7 @@ function forgetTable() {
 
 async function readSheet() {
   forgetTable();
-  const address = () =>
-    `tables/${table.key}?${new URLSearchParams({ sheet: byId("sheet").value, encoding: byId("encoding").value, joined: joined?.key ?? "", key: byId("key").value.trim() })}`;
+  const address = () => `tables/${table.key}?${new URLSearchParams({ ...fileReading(), joined: joined?.key ?? "" })}`;
   const asked = address();
   const sheet = await ask(asked);
   if (asked !== address()) return;
@@ -94,6 +94,7 @@ async function readSheet() {
   setText(byId("sheet-error"), sheet.error ?? "");
   if (!sheet.error) {
     columns = sheet.columns;
+    unusedForTable = sheet.unusedOptions;
     byId("unfamiliar").hidden = sheet.familiar;
     offerColumns(byId("outcome"), "Choose…", sheet.outcomes);
     for (const select of document.querySelectorAll(".of-columns")) offerColumns(select, select.dataset.blank);
@@ -104,9 +105,9 @@ async function readSheet() {
 
 function setJoined(second) {
   joined = second;
-  byId("key").value = "";
+  byId("key").value = byId("join_encoding").value = "";
   setText(byId("join-name"), second?.name ?? "");
-  byId("unjoin").hidden = byId("key-row").hidden = !second;
+  byId("unjoin").hidden = byId("join-rows").hidden = !second;
 }
 
 async function takeJoined(file) {
@@ -126,20 +127,13 @@ async function takeModel(file) {
   review();
 }
 
-function onFile(id, take) {
-  byId(id).addEventListener("change", ({ target }) => {
-    if (target.files.length) take(target.files[0]);
-    target.value = ""; // so that the same file, once corrected, can be chosen again
-  });
-}
-
 buildOptions();
 [...DATA.catalogue, ...DATA.ownModels].forEach(addModel);
-onFile("file", (file) => takeTable(upload("tables", file)));
-onFile("join-file", takeJoined);
+onFile(byId("file"), (file) => takeTable(upload("tables", file)));
+onFile(byId("join-file"), takeJoined);
 byId("unjoin").addEventListener("click", () => takeJoined(null));
-onFile("model-file", takeModel);
-onFile("study-file", loadStudyFile);
+onFile(byId("model-file"), takeModel);
+onFile(byId("study-file"), loadStudyFile);
 byId("save-study").addEventListener("click", saveStudyFile);
 byId("add-outcome").addEventListener("click", () => addOutcome().focus());
 byId("demo").addEventListener("click", () => takeTable(ask("demo", "POST")));
@@ -177,6 +171,7 @@ for (const kind of ["dragover", "dragleave", "drop"]) {
     byId("drop").classList.toggle("over", kind === "dragover");
     const file = kind === "drop" && event.dataTransfer.files[0];
     if (file && table && /\.(json|ya?ml)$/i.test(file.name)) takeModel(file);
+    else if (file && table && /\.npz$/i.test(file.name)) takeOptionFile("develop", "redrawn", file);
     else if (file) takeTable(upload("tables", file));
   });
 }
