@@ -248,3 +248,27 @@ def test_a_z_scored_t2_is_not_divided_by_its_reference(shared, tmp_path):
     t2 = array(read_image(files["t2"]))
     with pytest.raises(InputError, match="normalised already"):
         measure_lesion(FEW, **files | {"t2": saved(tmp_path / "z.nii", (t2 - t2.mean()) / t2.std(), files["t2"])})
+
+
+@pytest.mark.parametrize(
+    ("recipe", "column", "source", "factor", "cause"),
+    [
+        ("jin_2022", "dwi", "adc", 1, "dwi: this looks like an ADC map"),
+        ("hectors_2021", "t2", "dwi", 1, "t2: this looks like DWI"),
+        (FEW, "adc", "t2", 5, "T2 and ADC show the same picture"),
+        (FEW, "adc", "adc", 0.5, "too low for fluid"),
+    ],
+)
+def test_real_files_that_only_their_voxels_give_away(shared, tmp_path, recipe, column, source, factor, cause):
+    folder = shared / "data/mri/cohort/ProstateX-0040"
+    like = folder / f"{source}.nii.gz"
+    wrong = saved(tmp_path / "wrong.nii", array(read_image(like)) * float(factor), like)
+    with pytest.raises(InputError, match=f"{cause}.*overrule"):
+        measure_lesion(recipe, **real(folder, **{column: wrong}))
+
+
+def test_a_real_endorectal_map_is_measured_with_a_warning(shared):
+    folder = shared / "data/dicom/seg_prostate_adc"
+    (segments,) = (folder / "seg").iterdir()
+    lesion = measure_lesion(FEW, features=["mean_adc"], adc=folder / "adc", mask=segments, label=3)
+    assert any("median around the lesion is only 221" in warning for warning in lesion.warnings)

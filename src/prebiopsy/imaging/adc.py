@@ -6,6 +6,7 @@ import SimpleITK as sitk
 from prebiopsy.errors import InputError
 from prebiopsy.imaging.acquisition import CONTRAST_NAMES, StatedContrast
 from prebiopsy.imaging.geometry import marked_box
+from prebiopsy.imaging.sampling import brightest
 
 UNIT = "10⁻⁶ mm²/s"
 _UNITS = {1.0: UNIT, 1e3: "10⁻³ mm²/s", 1e6: "mm²/s", 1e12: "m²/s"}
@@ -23,9 +24,7 @@ def adc_factor(
     """
     if unit_mm2_s is not None:
         return unit_mm2_s / 1e-6, f"{unit_mm2_s:g} mm²/s"
-    voxels = sitk.GetArrayViewFromImage(image)
-    positive = voxels[(voxels > 0) & np.isfinite(voxels)]
-    high = float(np.percentile(positive, 99.9)) if positive.size else 0.0
+    high = brightest(image)
     for factor, name in _UNITS.items():
         if _PLAUSIBLE[0] <= high * factor <= _PLAUSIBLE[1]:
             return factor, name

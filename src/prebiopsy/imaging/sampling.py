@@ -1,4 +1,4 @@
-"""Quick looks at an image, for judging what it shows. They read a few thousand voxels, and enter no feature."""
+"""Quick looks at an image, for judging what it shows. Most read only a few thousand voxels."""
 
 import numpy as np
 import SimpleITK as sitk
@@ -46,6 +46,19 @@ def values_around(image: sitk.Image, points_mm: Floats) -> Floats:
     outside[tuple(map(slice, low - start, high - start))] = False
     values = _thinned(near[outside] if outside.any() else near.ravel()).astype(float)
     return np.asarray(values[np.isfinite(values)])
+
+
+def tissue_around(image: sitk.Image, points_mm: Floats) -> Floats:
+    """The positive ones of `values_around`, since scanners blank what is too dark to fit."""
+    values = values_around(image, points_mm)
+    return np.asarray(values[values > 0])
+
+
+def brightest(image: sitk.Image) -> float:
+    """The 99.9th percentile of all positive voxels, or 0 without any."""
+    voxels = sitk.GetArrayViewFromImage(image)
+    positive = voxels[(voxels > 0) & np.isfinite(voxels)]
+    return float(np.percentile(positive, 99.9)) if positive.size else 0.0
 
 
 def roughness(image: sitk.Image) -> float:

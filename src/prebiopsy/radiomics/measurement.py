@@ -31,7 +31,7 @@ from prebiopsy.wording import listed
 
 ImageLike: TypeAlias = sitk.Image | PathLike
 
-_thread_pools = cache(ThreadpoolController)
+thread_pools = cache(ThreadpoolController)  # finding the libraries takes longer than a small lesion
 
 COLLAPSED_LEVELS = 3
 _MOST_THREADS = 4
@@ -223,7 +223,7 @@ def measure(
     outlines = {name: Outline.of(name, selection) for name, selection in chosen.items()}
     outline, segment = outlines["mask"], chosen["mask"].segment
     # BLAS's threads gain nothing on these small products, and spin on the cores that other work needs.
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with thread_pools().limit(limits=1, user_api="blas"):
         region = PreparedScan(scan, outlines.get("reference mask"), settings).region(outline)
         if region.regridding and not settings.correct_mask:
             _refuse_displaced(outline.mask, scan)

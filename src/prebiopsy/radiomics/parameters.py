@@ -81,12 +81,8 @@ class Parameters(BaseModel):
     def derived_images(self) -> tuple[DerivedImage, ...]:
         """The images that at least one feature is wanted from."""
         images = []
-        for image_type, overrides in self.image_type.items():
-            inherited = self.setting.model_dump(by_alias=True, include=set(FilterSettings.model_fields))
-            try:
-                settings = FilterSettings.model_validate(inherited | (overrides or {}))
-            except ValidationError as error:
-                raise invalid_fields(f"imageType.{image_type}", error) from None
+        for image_type in self.image_type:
+            settings = self.settings_of(image_type)
             for name, sigma_mm, level, band in _variants(image_type, settings):
                 if wanted := self._wanted(name, ImageFamily):
                     image = DerivedImage(
@@ -100,6 +96,14 @@ class Parameters(BaseModel):
                     )
                     images.append(image)
         return tuple(images)
+
+    def settings_of(self, image_type: str) -> FilterSettings:
+        """The `setting` block with what this image type overrides."""
+        inherited = self.setting.model_dump(by_alias=True, include=set(FilterSettings.model_fields))
+        try:
+            return FilterSettings.model_validate(inherited | (self.image_type[image_type] or {}))
+        except ValidationError as error:
+            raise invalid_fields(f"imageType.{image_type}", error) from None
 
     def restricted_to(self, names: Iterable[str]) -> "Parameters":
         """Parameters that compute only these of the present features, with unchanged values."""

@@ -3,18 +3,18 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import SimpleITK as sitk
-from threadpoolctl import ThreadpoolController
 
 from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError
 from prebiopsy.imaging.geometry import volume_mm3
 from prebiopsy.radiomics.batch.provenance import OK, software_versions
+from prebiopsy.radiomics.measurement import thread_pools
 from prebiopsy.radiomics.perturbation_settings import UNPERTURBED, Perturbing
 from prebiopsy.radiomics.recipes import MeasuredLesion, Recipe, load_recipe
 from prebiopsy.radiomics.recipes.examination import examine
@@ -104,7 +104,7 @@ def run_group(
     """An outcome for every case, whatever goes wrong with any of them."""
     files = LesionFiles(_recipe(recipe_json), folder)
     outcomes = []
-    with _threads().limit(limits=1):  # the same sums in the same order, wherever a case runs
+    with thread_pools().limit(limits=1):  # the same sums in the same order, wherever a case runs
         for done, case in enumerate(cases, 1):
             outcomes.append(_run_case(files, case, perturbing))
             files.keep_only(reading for later in cases[done:] for reading in later.readings)
@@ -114,11 +114,6 @@ def run_group(
 @lru_cache(maxsize=4)
 def _recipe(recipe_json: str) -> Recipe:
     return load_recipe(json.loads(recipe_json))
-
-
-@cache
-def _threads() -> Any:
-    return ThreadpoolController()
 
 
 def _run_case(files: LesionFiles, case: Case, perturbing: Perturbing) -> Outcome:

@@ -7,6 +7,7 @@ from prebiopsy.cohort import Table
 from prebiopsy.errors import InputError
 from prebiopsy.radiomics.batch.cases import Case
 from prebiopsy.radiomics.batch.provenance import DEFINITION
+from prebiopsy.radiomics.columns import MEAN_ADC
 from prebiopsy.radiomics.recipes import Recipe
 from prebiopsy.radiomics.recipes.inputs import input_columns, lesion_from, required_columns, second_reading
 from prebiopsy.wording import listed
@@ -42,7 +43,7 @@ def input_cells(table: Table, recipe: Recipe) -> list[dict[str, str]]:
             place=table.name,
             remedy="Rename or add the columns.",
         )
-    if taken := [name for name in (*recipe.feature_names, DEFINITION) if name in table.columns and name != "mean_adc"]:
+    if taken := [name for name in (*recipe.feature_names, DEFINITION) if name in table.columns and name != MEAN_ADC]:
         raise InputError(
             f'it already holds features ("{taken[0]}").', place=table.name, remedy="Give the manifest without them."
         )

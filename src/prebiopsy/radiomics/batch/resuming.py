@@ -20,7 +20,7 @@ from prebiopsy.radiomics.recipes import Recipe
 from prebiopsy.radiomics.recipes.lesion_files import Picture
 from prebiopsy.staging import write_file
 
-_RULES = 3  # raise it whenever a reader or a check changes, so that no stored row escapes the change
+_RULES = 4  # raise it whenever a reader or a check changes, so that no stored row escapes the change
 _OWN_FILE = re.compile(r"(\.partial-\d+-)?[0-9a-f]{32}\.json")
 
 

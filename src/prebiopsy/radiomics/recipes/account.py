@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
+from prebiopsy.radiomics.columns import MEAN_ADC
 from prebiopsy.radiomics.parameters import DerivedImage, Parameters
-from prebiopsy.radiomics.recipes.format import MEAN_ADC, BiasCorrection, ImageName, Recipe
+from prebiopsy.radiomics.recipes.format import BiasCorrection, ImageName, Recipe
 from prebiopsy.radiomics.settings import IBSI_DEFAULTS, FilterSettings, Settings
 from prebiopsy.wording import counted, listed
 

@@ -17,10 +17,13 @@ from prebiopsy.imaging.geometry import (
     marked_indices,
     transformed,
 )
+from prebiopsy.imaging.sampling import tissue_around
 from prebiopsy.imaging.volumes import Volume
+from prebiopsy.radiomics.columns import MEAN_ADC
 from prebiopsy.radiomics.measurement import Measurement
-from prebiopsy.radiomics.recipes.checks import DIFFUSION_PIXEL_MM, share_within
-from prebiopsy.radiomics.recipes.format import MEAN_ADC, ImageName
+from prebiopsy.radiomics.recipes.checks import share_within
+from prebiopsy.radiomics.recipes.contrasts import DIFFUSION_PIXEL_MM, HALVED_GLAND_ADC
+from prebiopsy.radiomics.recipes.format import ImageName
 
 FEW_VOXELS = 10
 LARGE_LESION_ML = 20
@@ -77,6 +80,12 @@ def about_gland(gland: Volume, lesion: Volume, image: sitk.Image) -> Iterator[st
         yield "The gland reaches the edge of the image, so its volume may be too small."
     if not share_within(gland, lesion):
         yield "The lesion lies wholly outside the gland."
+
+
+def about_adc(adc: Volume, lesion: Volume) -> Iterator[str]:
+    around = tissue_around(adc.image, lesion.points_mm)
+    if around.size and (usual := np.median(around)) < HALVED_GLAND_ADC:
+        yield f"adc: its median around the lesion is only {usual:,.0f}. Check the map and its unit."
 
 
 def about_mean_adc(mean: float) -> Iterator[str]:

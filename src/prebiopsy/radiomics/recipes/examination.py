@@ -1,6 +1,6 @@
 """Applying a recipe to one lesion."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,11 +11,11 @@ from prebiopsy.files import PathLike
 from prebiopsy.imaging.adc import UNIT
 from prebiopsy.imaging.geometry import volume_mm3
 from prebiopsy.imaging.label_maps import select
-from prebiopsy.imaging.volumes import Volume
+from prebiopsy.radiomics.columns import MEAN_ADC
 from prebiopsy.radiomics.measurement import Measurement, measure
 from prebiopsy.radiomics.preparation.outlines import Outline
-from prebiopsy.radiomics.recipes import checks, doubts
-from prebiopsy.radiomics.recipes.format import MEAN_ADC, PREFIXES, ImageName, RecipeLike, load_recipe
+from prebiopsy.radiomics.recipes import doubts, judging
+from prebiopsy.radiomics.recipes.format import PREFIXES, ImageName, RecipeLike, load_recipe
 from prebiopsy.radiomics.recipes.inputs import (
     GLAND,
     GLAND_LABEL,
@@ -179,7 +179,7 @@ def examine(files: LesionFiles, lesion: Lesion) -> MeasuredLesion:
     """A lesion's features, if its files pass every check that is not overruled."""
     volumes = {str(source.name): files.image(source) for source in lesion.images}
     volumes |= {source.column: files.mask(source) for source in lesion.masks}
-    overruled = _judged(lesion, _objections_to_images(files, lesion))
+    overruled = judging.overruled_of_images(files, lesion)
     notes, warnings = [], []
     for column, volume in volumes.items():
         notes += [f"{column}: {remark}." for remark in volume.remarks()]
@@ -193,14 +193,14 @@ def examine(files: LesionFiles, lesion: Lesion) -> MeasuredLesion:
         measurements |= measured.measurements
         notes += measured.notes
         warnings += measured.warnings
-    gland, gland_ml = volumes.get(GLAND), None
-    if gland and not _GLAND_ML[0] <= (gland_ml := volume_mm3(gland.image) / 1000) <= _GLAND_ML[1]:
+    gland = volumes.get(GLAND)
+    gland_ml = volume_mm3(gland.image) / 1000 if gland else None
+    if gland_ml is not None and not _GLAND_ML[0] <= gland_ml <= _GLAND_ML[1]:
         notes.append(f"{GLAND}: {gland_ml:.3g} mL is not a whole prostate, so it was not used.")
         gland = gland_ml = None
     # Only now, because an outline outside its image is the plainer thing to be told.
-    overruled += _judged(lesion, checks.about_belonging(lesion, volumes))
-    overruled += _judged(lesion, _objections_to_tissue(files, lesion, gland))
-    warnings += _doubts(files, lesion, gland)
+    overruled += judging.overruled_of_outlines(files, lesion, volumes, gland)
+    warnings += judging.doubts_about(files, lesion, gland)
     for objection in overruled:
         if objection.check == "examination":
             notes.append(f"{objection.cause} Accepted, as {SAME_EXAMINATION} is yes.")
@@ -238,50 +238,3 @@ def measure_outline(files: LesionFiles, part: ImageInputs, mask: sitk.Image) -> 
             notes.append(f"{MEAN_ADC}: in {UNIT}, from a circle of {diameter_mm:.1f} mm.")
             warnings += doubts.about_mean_adc(features[MEAN_ADC])
     return MeasuredLesion(features=features, measurements=measurements, notes=tuple(notes), warnings=tuple(warnings))
-
-
-def _judged(lesion: Lesion, objections: Iterable[checks.Objection]) -> list[checks.Objection]:
-    """Refuse the lesion at the first objection that stands, and return those that the user overruled."""
-    distinct = list(dict.fromkeys(objections))
-    for objection in distinct:
-        if objection.check not in lesion.overruled:
-            raise objection.refusal()
-    return distinct
-
-
-def _objections_to_images(files: LesionFiles, lesion: Lesion) -> Iterator[checks.Objection]:
-    for part in lesion.parts:
-        yield from checks.about_header(part, files.image(part.image), files.recipe.images[part.image.name].b_value)
-    yield from checks.about_order({source.name: files.image(source) for source in lesion.images})
-
-
-def _objections_to_tissue(files: LesionFiles, lesion: Lesion, gland: Volume | None) -> Iterator[checks.Objection]:
-    parts = {part.image.name: part for part in lesion.parts}
-    if t2 := parts.get("t2"):
-        yield from checks.about_t2(files.image(t2.image), files.mask(t2.mask))
-    if adc := parts.get("adc"):
-        yield from checks.about_adc(files.image(adc.image), files.mask(adc.mask))
-    if adc and t2:
-        yield from checks.about_adc_beside_t2(files.image(adc.image), files.image(t2.image), files.mask(adc.mask))
-    references = {part: files.mask(part.reference) for part in lesion.parts if part.reference}
-    if gland:
-        yield from checks.about_gland(gland, references.values())
-    for part, reference in references.items():
-        if (name := part.image.name) == "image":  # it may be any organ
-            continue
-        image, outline = files.image(part.image), files.mask(part.mask)
-        if name != "adc" and files.recipe.images[name].parameters.setting.normalize_method == "referenceMean":
-            yield from checks.about_zero(name, image, outline)
-        yield from checks.about_reference(name, image, outline, reference)
-
-
-def _doubts(files: LesionFiles, lesion: Lesion, gland: Volume | None) -> Iterator[str]:
-    for source in lesion.images:
-        found = doubts.about_image(files.image(source), files.recipe.images[source.name].b_value)
-        yield from (f"{source.name}: {doubt}" for doubt in found)
-    for mask in dict.fromkeys(part.mask for part in lesion.parts):
-        yield from (f"{mask.column}: {doubt}" for doubt in doubts.about_pieces(files.mask(mask).image))
-    outlines = {part.image.name: files.mask(part.mask) for part in lesion.parts}
-    yield from doubts.about_alignment(outlines)
-    if gland:
-        yield from doubts.about_gland(gland, files.mask(lesion.parts[0].mask), files.image(lesion.images[0]).image)

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serial
 from prebiopsy.errors import Advice, InputError, Setting, invalid_fields
 from prebiopsy.files import PathLike, read_settings, sha256
 from prebiopsy.imaging.bias_field import MAX_ITERATIONS, MAX_LEVELS
+from prebiopsy.radiomics.columns import MEAN_ADC
 from prebiopsy.radiomics.parameters import Parameters, ParametersLike, load_parameters
 from prebiopsy.radiomics.settings import FilterSettings, no_switch_for_a_number
 from prebiopsy.wording import suggestion
@@ -18,7 +19,6 @@ from prebiopsy.wording import suggestion
 # "image" is the one image of a PyRadiomics batch file. It is taken as it is stored and has no prefix.
 ImageName = Literal["t2", "adc", "dwi", "image"]
 PREFIXES: dict[ImageName, str] = {"t2": "T2-", "adc": "ADC-", "dwi": "DWI-", "image": ""}
-MEAN_ADC = "mean_adc"
 
 # These choose, refuse or describe; none changes a value.
 _NEUTRAL_SETTINGS = {
@@ -148,15 +148,13 @@ def _what_affects_values(image: ImageRecipe) -> dict[str, Any]:
     def changed(settings: BaseModel, left_out: set[str]) -> dict[str, Any]:
         return settings.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=left_out)
 
-    setting, per_filter = image.parameters.setting, set(FilterSettings.model_fields)
-    inherited = setting.model_dump(by_alias=True, include=per_filter)
+    parameters = image.parameters
     return {
         **({} if image.b_value is None else {"bValue": image.b_value}),
         "biasCorrection": image.bias_correction and changed(image.bias_correction, set()),
-        "region": changed(setting, _NEUTRAL_SETTINGS | per_filter),
+        "region": changed(parameters.setting, _NEUTRAL_SETTINGS | set(FilterSettings.model_fields)),
         "imageTypes": {
-            name: changed(FilterSettings.model_validate(inherited | (own or {})), _NEUTRAL_SETTINGS)
-            for name, own in image.parameters.image_type.items()
+            name: changed(parameters.settings_of(name), _NEUTRAL_SETTINGS) for name in parameters.image_type
         },
     }
 

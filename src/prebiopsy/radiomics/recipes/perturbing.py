@@ -7,13 +7,14 @@ import numpy as np
 from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError
 from prebiopsy.imaging.label_maps import select
+from prebiopsy.radiomics.columns import MEAN_ADC
 from prebiopsy.radiomics.computing import compute
 from prebiopsy.radiomics.perturbation_settings import Perturbing
 from prebiopsy.radiomics.preparation.grids import Grid
 from prebiopsy.radiomics.preparation.outlines import Outline
 from prebiopsy.radiomics.preparation.redrawing import Contour, Perturbation
 from prebiopsy.radiomics.preparation.region import PreparedScan
-from prebiopsy.radiomics.recipes.format import MEAN_ADC, PREFIXES
+from prebiopsy.radiomics.recipes.format import PREFIXES
 from prebiopsy.radiomics.recipes.inputs import ImageInputs, Lesion, MaskSource
 from prebiopsy.radiomics.recipes.lesion_files import LesionFiles
 from prebiopsy.radiomics.recipes.mean_adc import mean_adc
