@@ -164,8 +164,9 @@ def test_the_gland_s_volume_and_the_scanner_are_recorded(tmp_path):
     assert table["prostate_volume"].tolist() == [round(zones.size * 1.92 / 1000, 1)] * 2
     assert table["diagnostics_warnings"].str.contains("gland reaches the edge").all()
     assert table["gland_label"].tolist() == ["1+2"] * 2
-    own = prebiopsy.extract(manifest.astype(str).assign(Volume=40), recipe="jin_2022", jobs=1).to_frame()
-    assert "prostate_volume" not in own
+    for own in ({"Volume": 40}, {"prostate_width": 5, "prostate_length": 4, "prostate_height": 4}):
+        table = prebiopsy.extract(manifest.astype(str).assign(**own), recipe="jin_2022", jobs=1).to_frame()
+        assert "prostate_volume" not in table
 
 
 @pytest.mark.parametrize("point", ["25.7457 31.8707 -38.511", "25,7457; 31,8707; -38,511", (25.7457, 31.8707, -38.511)])

@@ -8,7 +8,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
@@ -28,13 +28,12 @@ from prebiopsy.imaging.acquisition import (
 )
 from prebiopsy.imaging.dicom_scaling import Scaling, frame_scaling
 from prebiopsy.imaging.dicom_tags import PrivateTag, first_item, functional_group, private_number, terms
+from prebiopsy.imaging.identifiers import without_identity
 from prebiopsy.imaging.sources import files_under, is_dicom, listing_signature
 from prebiopsy.progress import Progress, silent
 
 SEGMENTATIONS = ("SEG", "RTSTRUCT")
 FILES_WORTH_WORKERS = 3000
-_YEAR = r"(?:19|20)\d\d"
-_DATE = rf"(?<!\d)(?:{_YEAR}[-./]?[01]\d[-./]?[0-3]\d|[0-3]?\d[-./][0-3]?\d[-./]{_YEAR})(?!\d)"
 _B_VALUE_TAGS = (
     PrivateTag("Siemens", 0x0019, "SIEMENS MR HEADER", 0x0C),
     PrivateTag("GE", 0x0043, "GEMS_PARM_01", 0x39),
@@ -178,18 +177,15 @@ def _read_header(file: Path) -> tuple[Series, str] | InputError | None:
         return error.at(str(file))
 
 
-def without_identity(text: object, header: Dataset) -> str:
-    """Free text from a header, less dates and the patient's name and number in their usual forms. Others may remain."""
-    names = re.findall(r"[^\W\d_]{2,}", str(header.get("PatientName", "")))
-    numbers = [str(header.get(name) or "") for name in ("PatientID", "PatientBirthDate", "AccessionNumber")]
-    patterns = [re.escape(number) for number in numbers if len(number) > 3] + [_DATE]
-    patterns += [rf"(?<![^\W\d_]){re.escape(name)}(?![^\W\d_])" for name in names if not _is_anatomy(name)]
-    return re.sub("|".join(patterns), "…", str(text or ""), flags=re.IGNORECASE)
-
-
-def _is_anatomy(word: str) -> bool:
-    """Pseudonyms such as Prostate^001 must not erase the names of segments."""
-    return word.lower() in ("prostate", "lesion", "mr", "mri")
+def first_header(path: Path) -> Dataset | None:
+    """That of the first DICOM file in or under a path that can be read and names a patient."""
+    with suppress(InputError), reading(path):
+        for file in filter(is_dicom, files_under(path) if path.is_dir() else [path]):
+            with suppress(InputError), reading(file):
+                header = pydicom.dcmread(file, force=True, stop_before_pixels=True)
+                if str(header.get("PatientID") or header.get("PatientName") or ""):
+                    return header
+    return None
 
 
 def _identity_keys(header: Dataset) -> tuple[str, str]:

@@ -7,10 +7,11 @@ import pydicom
 import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.dicom_headers import reading, without_identity
+from prebiopsy.imaging.dicom_headers import reading
 from prebiopsy.imaging.dicom_seg import decoded_segment
 from prebiopsy.imaging.dicom_volumes import choose_series
 from prebiopsy.imaging.geometry import marked_box
+from prebiopsy.imaging.identifiers import without_identity
 from prebiopsy.imaging.identity import Identity
 from prebiopsy.imaging.label_maps import Selection
 from prebiopsy.imaging.rtstruct import closed_contours, filled_contours

@@ -14,6 +14,8 @@ from prebiopsy.clinical.variables import PATIENT_ID
 from prebiopsy.cohort.table import Cells, as_text, factorised
 
 MEAN_ADC = "mean_adc"
+# With any of these, the volume of gland_mask is not used.
+GIVE_VOLUME = ("prostate_volume", "prostate_width", "prostate_length", "prostate_height", "psa_density")
 # A family that many programs know, or any family after one of PyRadiomics's kinds of image.
 _FEATURE = re.compile(
     r"[a-z0-9][_. -](?:shape(?:2d)?|firstorder|glcm|glrlm|glszm|gldm|gldzm|ngtdm|ngldm)[_. ]\w"

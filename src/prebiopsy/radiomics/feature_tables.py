@@ -106,4 +106,4 @@ def abridged(ledger: Ledger, table: Table, model: Model) -> Ledger:
     hidden = len(ledger.matches) - len(shown)
     unused = tuple(key for key in ledger.unused if key not in features and not names_a_site(key))
     short = replace(ledger, matches=shown, unused=unused)
-    return short.with_notes([Note(f"Another {hidden:,} columns of features were read.")] if hidden else [])
+    return short.with_notes([Note(f"Other columns of features that were read: {hidden:,}.")] if hidden else [])

@@ -20,7 +20,7 @@ from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.model.domain import FIELD_STRENGTH, VENDOR
 from prebiopsy.model.format import ImagingRecipe, Model
 from prebiopsy.progress import Progress
-from prebiopsy.radiomics.columns import MEAN_ADC, is_feature, manifest_column
+from prebiopsy.radiomics.columns import GIVE_VOLUME, MEAN_ADC, is_feature, manifest_column
 from prebiopsy.wording import listed, quoted
 
 if TYPE_CHECKING:
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from prebiopsy.radiomics.recipes.lesion_files import Picture
 
 _VOUCH = Setting("same_recipe", True)
-_GIVE_VOLUME = ("prostate_volume", "prostate_width", "prostate_length", "prostate_height", "psa_density")
 IMAGING_STATUS, IMAGING_WARNINGS = "imaging_status", "imaging_warnings"
 
 
@@ -110,7 +109,7 @@ def measured_features(
     lesion = measure_lesion(recipe, pictures=True, **files)
     values: dict[str, object] = {**lesion.features, VENDOR: lesion.vendor, FIELD_STRENGTH: lesion.field_strength_t}
     notes = [*(f"Check the images: {warning}" for warning in lesion.warnings), *lesion.notes]
-    if lesion.gland_ml and not any(match.variable in _GIVE_VOLUME for match in man.ledger.matches):
+    if lesion.gland_ml and not any(match.variable in GIVE_VOLUME for match in man.ledger.matches):
         values["prostate_volume"] = round(lesion.gland_ml, 1)
         notes.append(f"His prostate volume, {lesion.gland_ml:.1f} mL, is that of gland_mask.")
     return values, notes, lesion.pictures

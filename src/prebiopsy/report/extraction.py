@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ from prebiopsy.report.document import Block, Bullets, Paragraph, TableBlock
 from prebiopsy.report.html import data_uri, render
 from prebiopsy.studies.extract import Extraction
 from prebiopsy.studies.scan import Scan
+from prebiopsy.wording import counted, decimal, significant
 
 if TYPE_CHECKING:
     from prebiopsy.imaging.export_listing import ListedSeries
@@ -39,23 +41,23 @@ def summary(result: Extraction | Scan) -> list[Block]:
     return _scan_summary(result) if isinstance(result, Scan) else _extraction_summary(result)
 
 
-def _extraction_summary(result: Extraction) -> list[Block]:
+def _headline(result: Extraction) -> str:
     total, doubtful = len(result.outcomes), sum(bool(outcome.warnings) for outcome in result.outcomes)
     reused = f" ({result.reused:,} kept from an earlier run)" if result.reused else ""
+    values = counted(len(result.recipe.feature_names), "value")
+    measured = f"{total - result.failed:,} of {total:,} lesions measured{reused}, with {values} each."
+    return f"{measured} With warnings: {doubtful:,}." if doubtful else measured
+
+
+def _extraction_summary(result: Extraction) -> list[Block]:
     rows = zip(result.manifest.row_numbers, result.outcomes, strict=True)
     failures = [f"Row {number} failed. {outcome.status}" for number, outcome in rows if not outcome.ok]
-    headline = (
-        f"{total - result.failed:,} of {total:,} lesions measured{reused}, with "
-        f"{len(result.recipe.feature_names):,} values each."
-    )
-    if doubtful:
-        headline += f" With warnings: {doubtful:,}."
     robust = [
         f"{np.count_nonzero(found.icc >= GOOD_ICC):,} of {len(found.icc):,} features have an ICC of at least"
         f" {GOOD_ICC:g} {REDRAWINGS[redrawing]}."
         for redrawing, found in result.agreements.items()
     ]
-    return [Paragraph(headline), Bullets([*_first_few(failures), *robust, *result.notes])]
+    return [Paragraph(_headline(result)), Bullets([*_first_few(failures), *robust, *result.notes])]
 
 
 def _scan_summary(result: Scan) -> list[Block]:
@@ -135,11 +137,13 @@ def quality_page(result: Extraction) -> str:
         title=f"Quality control of {result.manifest.name}",
         result=result,
         rows=sorted(rows, key=lambda row: (row[2].ok, -len(row[2].warnings))),
-        doubtful=sum(bool(outcome.warnings) for outcome in result.outcomes),
+        headline=_headline(replace(result, reused=0)),  # a rerun gives the same page
         versions=sorted({outcome.versions for outcome in result.outcomes} - {""}),
         keys=[(name, COLOURS[role]) for role, name in NAMES.items() if role in drawn],
         agreements=[_agreement_summary(result, redrawing) for redrawing in result.agreements],
         data_uri=data_uri,
+        decimal=decimal,
+        significant=significant,
     )
 
 

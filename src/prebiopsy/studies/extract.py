@@ -93,7 +93,7 @@ class Extraction(Result):
     recipe : Recipe
         How the features were made.
     manifest : Table
-        The manifest, with numbers in place of names that may come from a header.
+        The manifest, with numbers and codes in place of names that may come from a header.
     outcomes : tuple
         Each row's status, values, notes, warnings and pictures, in the manifest's order.
     readings : Readings or None
@@ -286,7 +286,8 @@ def _notes(manifest: Table, recipe: "Recipe", outcomes: Sequence["Outcome"]) -> 
         notes.append(
             f"DWI was taken at b = {used} s/mm², and its features change with b. See {DIAGNOSTICS}dwi_b_value."
         )
-    if len({POINT in cells and "mask" not in cells for cells in input_cells(manifest, recipe)}) > 1:
+    measured = [cells for cells, outcome in zip(input_cells(manifest, recipe), outcomes, strict=True) if outcome.ok]
+    if len({POINT in cells and "mask" not in cells for cells in measured}) > 1:
         notes.append("Some lesions are outlines and others balls around a point, which a model can tell apart.")
     for name in (STATUS, *recipe.feature_names):
         if name in manifest.columns:

@@ -112,3 +112,43 @@ def test_a_status_names_no_file_that_an_export_named_after_the_patient(tmp_path)
     gap, damaged, beside = table["status"] + table["diagnostics_warnings"]
     assert "a slice is missing" in gap and "is damaged" in damaged and re.match("ok.*is damaged", beside)
     assert "KOWAL" not in table.to_csv()
+
+
+def named_export(folder, name, **tags):
+    """A man whose folder an export named, in a row that is measured and in one that fails."""
+    man = simulated_man(folder / name)
+    write(folder / name / "t2", slices(sitk.ReadImage(man["t2"]), **tags))
+    rows = {"t2": f"{name}/t2", "mask": [f"{name}/mask.mha", f"{name}\\absent.mha"]}
+    pd.DataFrame(rows).to_csv(folder / "lesions.csv", index=False)
+    return folder / "lesions.csv"
+
+
+@pytest.mark.parametrize(
+    "name", ["KOWALCZYK_ZBIGNIEW", "ZKowalczyk", "MR 51030412345", "1951-03-04", "Wojcik", "W_jcik"]
+)
+def test_a_folder_named_after_the_patient_becomes_a_code(tmp_path, name):
+    tags = {"SpecificCharacterSet": "ISO_IR 192", "PatientName": "Wójcik-Kowalczyk^Zbigniew"}
+    manifest = named_export(tmp_path, name, **tags)
+    first, resumed = (prebiopsy.extract(manifest, recipe="hectors_2021", jobs=1, cache=tmp_path / "c") for _ in "12")
+    prebiopsy.save(first, tmp_path / "features.csv")
+    written = [tmp_path / "features.csv", tmp_path / "features_quality.html"]
+    assert not [file for file in written if name in file.read_text("utf-8")] and name not in first.to_json()
+    table = first.to_frame()
+    (image,) = set(table["t2"])  # the two lesions are still seen to be one man's
+    assert re.fullmatch("withheld-[0-9a-f]{12}/t2", image)
+    assert table["status"][0] == "ok" and "absent.mha: no such file" in table["status"][1]
+    assert resumed.reused == 1 and resumed.to_frame().equals(table)
+
+
+@pytest.mark.parametrize(
+    ("name", "tags", "own"),
+    [
+        ("case 12", {}, {}),
+        ("Study-0012", {"PatientID": "Study-0012", "PatientIdentityRemoved": "YES"}, {}),
+        ("Study-0012", {"PatientID": "Study-0012"}, {"patient": "Study-0012"}),
+    ],
+)
+def test_a_path_that_gives_nothing_away_is_kept(tmp_path, name, tags, own):
+    manifest = named_export(tmp_path, name, **tags)
+    pd.read_csv(manifest).assign(**own).to_csv(manifest, index=False)
+    assert set(prebiopsy.extract(manifest, recipe="hectors_2021", jobs=1).to_frame()["t2"]) == {f"{name}/t2"}

@@ -1,13 +1,18 @@
-"""Reading a manifest: one row for each lesion, naming its files."""
+"""A manifest: one row for each lesion, naming its files."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 
+import numpy as np
+
+from prebiopsy.clinical.headers import known_variable
 from prebiopsy.cohort import Table
 from prebiopsy.errors import InputError
 from prebiopsy.radiomics.batch.cases import Case
 from prebiopsy.radiomics.batch.provenance import DEFINITION
-from prebiopsy.radiomics.columns import MEAN_ADC
+from prebiopsy.radiomics.columns import GIVE_VOLUME, MEAN_ADC
 from prebiopsy.radiomics.recipes import Recipe
 from prebiopsy.radiomics.recipes.inputs import input_columns, lesion_from, required_columns, second_reading
 from prebiopsy.wording import listed
@@ -57,3 +62,32 @@ def case_from(table: Table, position: int, cells: dict[str, str], recipe: Recipe
         raise InputError(f"The row {table.ragged[position]}.")
     folder, second = folder_of(table), second_reading(cells)
     return Case(position, lesion_from(recipe, cells, folder), lesion_from(recipe, second, folder) if second else None)
+
+
+def with_gland_volumes(table: Table, volumes_ml: Sequence[float | None]) -> Table:
+    """The volumes of the glands' outlines count only where the table has no other way to them."""
+    variables = {variable.name for variable in map(known_variable, table.columns) if variable}
+    if not any(volumes_ml) or not variables.isdisjoint(GIVE_VOLUME):
+        return table
+    cells = np.array([round(volume, 1) if volume else np.nan for volume in volumes_ml])
+    return with_columns(table, {"prostate_volume": cells}, "prostate_volume is the volume of gland_mask, in mL.")
+
+
+def with_columns(table: Table, columns: Mapping[str, np.ndarray], note: str) -> Table:
+    headers = {**table.headers, **{key: key for key in columns if key not in table.headers}}
+    frame = table.source_frame
+    if frame is not None:
+        frame = frame.copy()
+        for key, cells in columns.items():
+            if key in table.columns:
+                frame.isetitem(list(table.columns).index(key), table.on_stored_rows(cells))
+            else:
+                frame[key] = table.on_stored_rows(cells)
+    return replace(
+        table,
+        columns={**table.columns, **columns},
+        headers=headers,
+        originals={key: cells for key, cells in table.originals.items() if key not in columns},
+        source_frame=frame,
+        notes=(*table.notes, note),
+    )

@@ -20,6 +20,7 @@ from prebiopsy.files import sha256
 from prebiopsy.radiomics.batch.agreement import FEWEST_LESIONS, Agreement, agreement
 from prebiopsy.radiomics.batch.provenance import DIAGNOSTICS
 from prebiopsy.radiomics.perturbation_settings import GROWTH_MM, NOISE_MM, SHIFT_MM, WAVELENGTH_MM
+from prebiopsy.wording import counted
 
 if TYPE_CHECKING:
     from prebiopsy.radiomics.batch.cases import Outcome
@@ -68,8 +69,9 @@ class Readings:
         lesions = np.count_nonzero(self.covered(redrawing))
         if redrawing == "second_reader":
             return f"A second reader outlined {lesions:,} lesions."
+        times = counted(self.redrawn[redrawing].shape[1], "time")
         return (
-            f"The outlines of {lesions:,} lesions were perturbed at random, {self.redrawn[redrawing].shape[1]} times"
+            f"The outlines of {lesions:,} lesions were perturbed at random, {times}"
             f" each (seed {self.seed}). Each perturbation shifted the outline by up to {SHIFT_MM:g} mm along each"
             f" axis, grew or, in turn, shrank it by up to {GROWTH_MM:g} mm, and added smooth noise to its contour"
             f" (standard deviation {NOISE_MM:g} mm, wavelength {WAVELENGTH_MM:g} mm), keeping at least half its volume."

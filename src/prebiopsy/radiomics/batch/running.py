@@ -12,7 +12,7 @@ from prebiopsy.files import PathLike
 from prebiopsy.progress import Progress, silent
 from prebiopsy.radiomics.batch import workers
 from prebiopsy.radiomics.batch.cases import Case, Outcome, run_group, sharing_images
-from prebiopsy.radiomics.batch.manifest import case_from, folder_of, input_cells
+from prebiopsy.radiomics.batch.manifest import case_from, folder_of, input_cells, with_gland_volumes
 from prebiopsy.radiomics.batch.resuming import Cache
 from prebiopsy.radiomics.batch.sharing import shareable
 from prebiopsy.radiomics.perturbation_settings import UNPERTURBED, Perturbing
@@ -76,5 +76,5 @@ def measure_manifest(
     # A disk that is offline fails every row, and must not empty the cache.
     if kept and all(outcome.ok for outcome in outcomes.values()):
         kept.drop_unused()
-    in_order = tuple(outcomes[position] for position in range(len(manifest)))
-    return MeasuredManifest(shareable(manifest, in_order), in_order, reused)
+    shared, in_order = shareable(manifest, [outcomes[position] for position in range(len(manifest))])
+    return MeasuredManifest(with_gland_volumes(shared, [each.gland_ml for each in in_order]), in_order, reused)

@@ -3,40 +3,66 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
-from prebiopsy.clinical.headers import known_variable
 from prebiopsy.cohort import Table
+from prebiopsy.imaging.dicom_headers import first_header
+from prebiopsy.imaging.identifiers import codes_for
 from prebiopsy.imaging.manifest_draft import LOCAL_COLUMNS
 from prebiopsy.imaging.plain_names import WITHHELD, is_plain
 from prebiopsy.radiomics.batch.cases import Outcome
-from prebiopsy.radiomics.batch.manifest import is_empty
-from prebiopsy.radiomics.recipes.inputs import naming_columns
+from prebiopsy.radiomics.batch.manifest import folder_of, is_empty, with_columns
+from prebiopsy.radiomics.recipes.inputs import file_columns, naming_columns, path_from
 from prebiopsy.wording import listed
 
-VOLUME = "prostate_volume"
 
-
-def shareable(manifest: Table, outcomes: Sequence[Outcome]) -> Table:
-    """The manifest with numbers for the names of series and segments, and with the gland's volume if it lacks one."""
-    texts: dict[str, list[str]] = {}
+def shareable(manifest: Table, outcomes: Sequence[Outcome]) -> tuple[Table, tuple[Outcome, ...]]:
+    """Series and segments get numbers for their names, and files and folders that identify a man get codes."""
+    files = {key: manifest.texts(key) for key in filter(None, map(manifest.find, file_columns()))}
+    codes = _codes_by_row(manifest, files)
+    texts = {key: list(map(_coded, cells, codes)) for key, cells in files.items()}
     for column in naming_columns():
         if key := manifest.find(column):
             cells = zip(manifest.texts(key), outcomes, strict=True)
             texts[key] = [_by_number(cell, column, outcome) for cell, outcome in cells]
     texts |= {key: [""] * len(manifest) for key in filter(None, map(manifest.find, LOCAL_COLUMNS))}
-    changed = {key: cells for key, cells in texts.items() if cells != manifest.texts(key)}
-    notes = []
-    if changed:
-        notes.append(f"Text that may come from a header, and so identify a man, is left out of {listed(changed)}.")
-    has_volume = any((variable := known_variable(key)) and variable.name == VOLUME for key in manifest.columns)
-    added = {}
-    if not has_volume and any(outcome.gland_ml for outcome in outcomes):
-        added[VOLUME] = np.array([round(each.gland_ml, 1) if each.gland_ml else np.nan for each in outcomes])
-        notes.append(f"{VOLUME} is the volume of gland_mask, in mL.")
-    columns = {key: np.array(cells, dtype=object) for key, cells in changed.items()} | added
-    return _with_columns(manifest, columns, notes) if columns else manifest
+    if changed := {key: np.array(cells, dtype=object) for key, cells in texts.items() if cells != manifest.texts(key)}:
+        note = f"Text that may come from a header, and so identify a man, is left out of {listed(changed)}."
+        manifest = with_columns(manifest, changed, note)
+    return manifest, tuple(map(_with_coded_messages, outcomes, codes))
+
+
+def _codes_by_row(manifest: Table, files: Mapping[str, Sequence[str]]) -> list[dict[str, str]]:
+    """Exports name their folders after the patient. A name that the user also keeps in a cell of his own stays."""
+    header_at, folder = lru_cache(len(files))(first_header), folder_of(manifest)
+    not_own = {*files, *map(manifest.find, (*naming_columns(), *LOCAL_COLUMNS))}
+    own = [manifest.texts(key) for key in manifest.columns if key not in not_own]
+    codes = []
+    for row in range(len(manifest)):
+        typed = [cells[row] for cells in files.values() if not is_empty(cells[row])]
+        header = next(filter(None, (header_at(path_from(cell, folder)) for cell in typed)), None)
+        names = {name for cell in typed for name in path_from(cell, Path()).parts} - {cells[row] for cells in own}
+        codes.append(codes_for(names, header) if header else {})
+    return codes
+
+
+def _coded(text: str, codes: Mapping[str, str]) -> str:
+    if not codes:
+        return text
+    names = "|".join(map(re.escape, sorted(codes, key=len, reverse=True)))
+    return re.sub(rf"(?<!\w)(?:{names})(?!\w)", lambda name: codes[name[0]], text)
+
+
+def _with_coded_messages(outcome: Outcome, codes: Mapping[str, str]) -> Outcome:
+    return replace(
+        outcome,
+        status=outcome.status if outcome.ok else _coded(outcome.status, codes),
+        notes=tuple(_coded(note, codes) for note in outcome.notes),
+        warnings=tuple(_coded(warning, codes) for warning in outcome.warnings),
+    )
 
 
 def _by_number(cell: str, column: str, outcome: Outcome) -> str:
@@ -45,23 +71,3 @@ def _by_number(cell: str, column: str, outcome: Outcome) -> str:
     if not (number := outcome.numbers.get(column)):
         return WITHHELD
     return number if column.endswith("series") else f"number {number}"
-
-
-def _with_columns(table: Table, columns: Mapping[str, np.ndarray], notes: Sequence[str]) -> Table:
-    headers = {**table.headers, **{key: key for key in columns if key not in table.headers}}
-    frame = table.source_frame
-    if frame is not None:
-        frame = frame.copy()
-        for key, cells in columns.items():
-            if key in table.columns:
-                frame.isetitem(list(table.columns).index(key), table.on_stored_rows(cells))
-            else:
-                frame[key] = table.on_stored_rows(cells)
-    return replace(
-        table,
-        columns={**table.columns, **columns},
-        headers=headers,
-        originals={key: cells for key, cells in table.originals.items() if key not in columns},
-        source_frame=frame,
-        notes=(*table.notes, *notes),
-    )

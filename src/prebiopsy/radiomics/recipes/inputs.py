@@ -96,6 +96,12 @@ def naming_columns() -> list[str]:
     return [*labels, *(SECOND + column for column in labels), GLAND_LABEL, *series]
 
 
+def file_columns() -> list[str]:
+    """The columns of any manifest that hold paths, images first."""
+    masks = [column for column in _outline_columns(_CONTRASTS) if not column.endswith("label")]
+    return [*_CONTRASTS, "image", *masks, *(SECOND + column for column in masks), GLAND]
+
+
 def _outline_columns(images: Iterable[str]) -> list[str]:
     prefixes = ("", *(f"{name}_" for name in images))
     return [prefix + column for prefix in prefixes for pair in _OUTLINES.items() for column in pair]
@@ -133,7 +139,7 @@ def lesion_from(recipe: Recipe, cells: Mapping[str, str], folder: Path) -> Lesio
             layer = setting.chosen_channel if channel is None else channel
         drawn_on = likeliest_first(name if own else None)
         return MaskSource(
-            column, _path(cells[column], folder), drawn_on, label=label, label_column=label_column, layer=layer
+            column, path_from(cells[column], folder), drawn_on, label=label, label_column=label_column, layer=layer
         )
 
     parts = tuple(
@@ -146,7 +152,7 @@ def lesion_from(recipe: Recipe, cells: Mapping[str, str], folder: Path) -> Lesio
     )
     gland = None
     if GLAND in cells:
-        path, label = _path(cells[GLAND], folder), cells.get(GLAND_LABEL)
+        path, label = path_from(cells[GLAND], folder), cells.get(GLAND_LABEL)
         gland = MaskSource(GLAND, path, likeliest_first(None), label=label, label_column=GLAND_LABEL)
     return Lesion(parts, gland, _overruled(cells))
 
@@ -202,7 +208,7 @@ def _image(name: ImageName, cells: Mapping[str, str], folder: Path) -> ImageSour
     series = cells.get(f"{name}_series")
     return ImageSource(
         name=name,
-        path=_path(cells[name], folder),
+        path=path_from(cells[name], folder),
         series=series and series.removesuffix(".0"),
         b_value=_number(cells, f"{name}_b_value"),
         volume=_whole_number(cells, f"{name}_volume_number"),
@@ -230,6 +236,6 @@ def _whole_number(cells: Mapping[str, str], column: str) -> int | None:
     return None if number is None else int(number)
 
 
-def _path(text: str, folder: Path) -> Path:
+def path_from(text: str, folder: Path) -> Path:
     """Windows's "Copy as path" adds quotes, and its backslashes mean nothing on other systems."""
     return folder / text.strip('"').replace("\\", "/")
