@@ -90,14 +90,14 @@ def _path(likelihood: Likelihood, penalty: Penalty, grid: Floats, fold: Ints) ->
     """Each sample's held-out deviance at each strength; infinite beyond the end of its path."""
     trainings = [replace(likelihood, weights=likelihood.weights * (fold != number)) for number in range(INNER_FOLDS)]
     nets = [_standardising(training, penalty) for training in trainings]
-    coefficients, held_out = [net.zeros() for net in nets], np.zeros(fold.shape)
+    coefficients, in_fold = [net.zeros() for net in nets], [1.0 * (fold == number) for number in range(INNER_FOLDS)]
     deviance, ended, strength = np.full(grid.shape, np.inf), np.zeros(len(fold), bool), grid[0]
     for index, weaker in enumerate(grid):
-        strength = np.where(ended, strength, weaker)
+        strength, held_out = np.where(ended, strength, weaker), np.zeros(fold.shape)
         for number, (net, training) in enumerate(zip(nets, trainings, strict=True)):
             total = strength * training.weights.sum(axis=1)
             coefficients[number], _ = net.fit(training, total, coefficients[number], _PATH_TOLERANCE)
-            np.copyto(held_out, training.log_odds(coefficients[number]), where=fold == number)
+            held_out += in_fold[number] * training.log_odds(coefficients[number])
         deviance[index, ~ended] = np.vecdot(likelihood.weights, row_deviance(held_out, likelihood.event))[~ended]
         # Only among many terms are the weak strengths costly, and sure to overfit.
         if likelihood.design.terms > likelihood.design.rows and (ended := path_has_ended(deviance[: index + 1])).all():
