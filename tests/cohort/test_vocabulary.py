@@ -279,3 +279,24 @@ def test_a_language_has_only_keys_that_are_read(path):
     }
     assert words.keys() <= english.keys() | own | {"header.grade_group"}
     assert len(words.get("months", [])) in (0, 12)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "left gleason 3+3; right adenocarcinoma",
+        "right: adenocarcinoma. left: adenocarcinoma, gleason 3+3",
+        "links gleason 3+3; rechts adenokarzinom",
+        "左侧 gleason 3+3; 右侧腺癌",
+    ],
+)
+def test_one_sides_grade_is_not_taken_for_the_others_cancer(text):
+    with pytest.raises(Unreadable, match="names a cancer of another"):
+        grade_bounds(text, "gleason")
+
+
+@pytest.mark.parametrize(
+    "text", ["left: adenocarcinoma. gleason 3+4; right: benign", "left gleason 3+4; right no adenocarcinoma"]
+)
+def test_a_grade_may_follow_its_side_in_another_sentence(text):
+    assert grade_bounds(text, "gleason") == (2, 2)

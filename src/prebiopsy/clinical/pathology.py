@@ -6,7 +6,7 @@ from functools import cache
 from prebiopsy.clinical.grades import Scale, grade_group
 from prebiopsy.clinical.phrases import Clause, Glossary, clauses_of, report_glossary
 from prebiopsy.clinical.pirads import ROMAN, Slash, lesion_entries, without_out_of_five
-from prebiopsy.clinical.text import NO_WORDS, Unreadable, any_of, known_words
+from prebiopsy.clinical.text import NO_WORDS, Unreadable, any_of, known_words, spaced
 
 Bounds = tuple[int, int]
 """The lowest and highest grade group that a result allows; 0 is benign."""
@@ -142,6 +142,8 @@ def _in_sentence(text: str) -> Bounds | None:
     clauses = clauses_of(rest, _glossary())
     if any(map(_undoes_a_grade, clauses)) or _dates_another_biopsy(rest, clauses):
         raise Unreadable("has a grade beside a negation or a doubt")
+    if _leaves_a_side_ungraded(rest):
+        raise Unreadable("grades one side and names a cancer of another without its grade")
     by_score, by_group = _worst(scores) or (0, 5), _worst(groups) or (0, 5)
     lowest, highest = max(by_score[0], by_group[0]), min(by_score[1], by_group[1])
     if lowest > highest:
@@ -171,6 +173,15 @@ def _without_grades(text: str) -> tuple[str, list[Bounds], list[Bounds]]:
 
 def _undoes_a_grade(clause: Clause) -> bool:
     return clause.doubtful or "grade" in clause.denied or ("grade" in clause.affirmed and "cancer" in clause.denied)
+
+
+def _leaves_a_side_ungraded(text: str) -> bool:
+    """As in "left Gleason 3+3; right adenocarcinoma"."""
+    sides = [part for part in re.split(r"[;.。]", text) if re.search(rf"\b(?:{any_of('prose.side')})\b", spaced(part))]
+    findings = [set().union(*(clause.affirmed for clause in clauses_of(side, _glossary()))) for side in sides]
+    return any("grade" in found for found in findings) and any(
+        "cancer" in found and "grade" not in found for found in findings
+    )
 
 
 def _dates_another_biopsy(text: str, clauses: list[Clause]) -> bool:

@@ -10,7 +10,13 @@ from prebiopsy.clinical.text import known_words, spaced
 _TOKEN = re.compile(r"[^\W_]+|[.,;?。、]|\(-\)|-$|\+(?= ?(?:[).,;。]|$))")
 _CLAUSE_ENDS = ".,;。"
 _SIGNS = {("?",): "doubt", ("、",): "or", ("(-)",): "negation_after", ("-",): "negation_after", ("+",): "plus"}
-_PROSE = ("neutral", "or", "doubt", "negation", "negation_after")
+_PROSE = {
+    "neutral": ("prose.neutral", "prose.side"),
+    "or": ("prose.or",),
+    "doubt": ("prose.doubt", "awaited"),
+    "negation": ("prose.negation",),
+    "negation_after": ("prose.negation_after",),
+}
 
 
 class Glossary:
@@ -39,7 +45,7 @@ class Glossary:
 
 def report_glossary(findings: Mapping[str, Iterable[str]]) -> Glossary:
     """The tidy phrases of each finding, among the words that any report has."""
-    groups = {role: known_words(f"prose.{role}") for role in _PROSE} | {"doubt": known_words("prose.doubt", "awaited")}
+    groups = {role: known_words(*keys) for role, keys in _PROSE.items()}
     groups |= {role: frozenset(phrases) for role, phrases in findings.items()}
     roles = {tuple(_TOKEN.findall(spaced(phrase))): role for role, phrases in groups.items() for phrase in phrases}
     return Glossary(roles | _SIGNS)

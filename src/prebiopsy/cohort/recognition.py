@@ -105,7 +105,7 @@ def _hashes(columns: list[Floats], rows: int) -> NDArray[np.uint64]:
             mixed *= np.uint64(multiplier)
             mixed ^= mixed >> np.uint64(31)
     mixed.sort()  # several times quicker than the hash table of np.unique
-    return mixed[np.append(True, mixed[1:] != mixed[:-1])[:rows]]
+    return np.delete(mixed, np.flatnonzero(mixed[1:] == mixed[:-1]))
 
 
 def _counters(hashes: NDArray[np.uint64], size: int) -> Ints:

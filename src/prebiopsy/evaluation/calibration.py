@@ -8,6 +8,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.estimate import Z_95, Estimate, proportion
+from prebiopsy.evaluation.rubin import over_copies
 from prebiopsy.model.equations import risk_from
 from prebiopsy.model.terms import spline_piece
 from prebiopsy.regression.design import Design, with_intercept
@@ -45,18 +46,28 @@ def last_coefficient(fits: LogisticFits) -> Floats:
 
 
 def intercept_and_slope(event: Bools, log_odds: Floats, man: Ints | None = None) -> tuple[Estimate, Estimate]:
+    """Log odds (copies, rows) are of imputed copies."""
     if event.all() or not event.any():
         return Estimate(math.nan), Estimate(math.nan)
-    data = event.astype(float), log_odds, np.ones((1, len(event)))
-    return _wald(fit_intercept(*data, man=man)), _wald(fit_line(*data, man=man))
+    data = event.astype(float), log_odds, np.ones(np.atleast_2d(log_odds).shape)
+    intercepts, slopes = _wald(fit_intercept(*data, man=man)), _wald(fit_line(*data, man=man))
+    if log_odds.ndim == 1:
+        return intercepts[0], slopes[0]
+    return (
+        over_copies("calibration_intercept", intercepts, len(event)).estimate,
+        over_copies("calibration_slope", slopes, len(event)).estimate,
+    )
 
 
-def _wald(fits: LogisticFits) -> Estimate:
-    """Of the last coefficient of a single fit."""
-    if not fits.converged[0]:
-        return Estimate(math.nan)
+def _wald(fits: LogisticFits) -> list[Estimate]:
+    """Of the last coefficient of each fit."""
     method = f"Wald, {CLUSTERED}" if fits.clustered else "Wald"
-    return Estimate.normal(fits.coefficients[0, -1], math.sqrt(fits.variance[0, -1]), method)
+    return [
+        Estimate.normal(value, math.sqrt(variance), method) if converged else Estimate(math.nan)
+        for value, variance, converged in zip(
+            fits.coefficients[:, -1], fits.variance[:, -1], fits.converged, strict=True
+        )
+    ]
 
 
 def brier_score(event: Bools, risk: Floats, man: Ints | None = None) -> Estimate:

@@ -1,5 +1,6 @@
 """Everything that is said about one set of risks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -33,16 +34,18 @@ MEASURES = tuple(field.name for field in fields(Measures))
 
 def measure(event: Bools, log_odds: Floats, man: Ints | None = None) -> Measures:
     """Discrimination and calibration, with the arguments of `evaluate`."""
-    if log_odds.ndim == 2:
-        copies = [measure(event, copy, man) for copy in log_odds]
-        combined = {name: over_copies(name, [getattr(copy, name) for copy in copies], len(event)) for name in MEASURES}
-        return Measures(**{name: each.estimate for name, each in combined.items()})
     risk = risk_from(log_odds)
+
+    def of_risks(name: str, estimate: Callable[[Bools, Floats, Ints | None], Estimate]) -> Estimate:
+        if risk.ndim == 1:
+            return estimate(event, risk, man)
+        return over_copies(name, [estimate(event, copy, man) for copy in risk], len(event)).estimate
+
     intercept, slope = calibration.intercept_and_slope(event, log_odds, man)
     return Measures(
         auc=auc(event, log_odds, man),
-        brier=calibration.brier_score(event, risk, man),
-        observed_to_expected=calibration.observed_to_expected(event, risk, man),
+        brier=of_risks("brier", calibration.brier_score),
+        observed_to_expected=of_risks("observed_to_expected", calibration.observed_to_expected),
         calibration_intercept=intercept,
         calibration_slope=slope,
     )
