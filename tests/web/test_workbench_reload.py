@@ -80,9 +80,12 @@ def test_runs_wait_their_turn_and_outlive_a_reload(page, address, tmp_path, axe_
     expect(page.locator("#step")).to_have_text("Cancelled.")
     page.locator("#file").set_input_files(tmp_path / "rota.csv")
     expect(page.locator("#table-error")).to_contain_text("no table of patients")
-    queue.first.get_by_role("button", name="Cancel").click()
+    page.locator("#develop-title").fill("The next study")
+    queue.first.get_by_role("button", name="Cancel").dispatch_event("click")  # which leaves the focus in the title
     report = page.frame_locator("iframe").locator("main")
     expect(report).to_contain_text("Creatinine")
+    expect(page.locator("#step")).to_have_text("New model is ready below.")
+    expect(page.locator("#develop-title")).to_be_focused()
     page.get_by_role("radio", name="Score").check()
     page.locator("#run").click()
     expect(page.locator("#result-title")).to_have_text("Scored table")

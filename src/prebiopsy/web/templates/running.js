@@ -19,6 +19,7 @@ let newestFollowing = 0;
 let shownRun = null;
 
 const isUnfinished = ({ state }) => state === "waiting" || state === "running";
+const runName = ({ task, options }) => (options.title ? `${TITLES[task]} “${options.title}”` : TITLES[task]);
 const inKeyOrder = (_, value) => (value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort()) : value);
 const isAsFilled = ({ form }) => Boolean(table) && JSON.stringify(form, inKeyOrder) === JSON.stringify(JSON.parse(filledForm()), inKeyOrder);
 
@@ -27,16 +28,16 @@ async function runStudy(form) {
   clearMessages();
   const { key, ...refusal } = await ask("runs", "POST", form);
   if (!key) return showError(refusal, { focus: true });
-  runRow(key, JSON.parse(form).task);
+  runRow(key, JSON.parse(form));
   await followRuns();
 }
 
-function runRow(key, task) {
+function runRow(key, form) {
   if (!unfinishedRows.has(key)) {
     const step = html("span", { class: "muted", role: "status", id: `step-${key}` });
     const progress = html("progress", { "aria-labelledby": step.id });
     const cancel = html("button", { type: "button", onclick: () => ask(`runs/${key}`, "DELETE") }, "Cancel");
-    const node = html("div", {}, html("div", {}, `${TITLES[task]}: `, step), progress, cancel);
+    const node = html("div", {}, html("div", {}, `${runName(form)}: `, step), progress, cancel);
     unfinishedRows.set(key, { node, step, progress });
     byId("queue").append(node);
   }
@@ -44,7 +45,7 @@ function runRow(key, task) {
 }
 
 function showProgress({ key, form, state, step, done, total }) {
-  const row = runRow(key, form.task);
+  const row = runRow(key, form);
   setText(row.step, step);
   row.progress.hidden = state === "waiting";
   if (total) row.progress.value = done / total;
@@ -86,13 +87,19 @@ async function showEnding(run) {
   if (run.state === "done") {
     listResult(run);
     showResult(run);
-    byId("result-title").focus({ preventScroll: true });
-    byId("result").scrollIntoView();
+    announceResult(run);
   }
   await review();
   if (!run.error) return;
   // The form may have moved on while the run waited, and then no field of it is at fault.
-  showError(isAsFilled(run) ? run : { error: `${TITLES[run.form.task]}, as asked for earlier: ${run.error}` }, { focus: true });
+  showError(isAsFilled(run) ? run : { error: `${runName(run.form)}, as asked for earlier: ${run.error}` }, { focus: true });
+}
+
+/** Someone who has gone on to fill in his next study is left where he is. */
+function announceResult(run) {
+  if (!isAsFilled(run)) return setText(byId("step"), `${runName(run.form)} is ready below.`);
+  byId("result-title").focus({ preventScroll: true });
+  byId("result").scrollIntoView();
 }
 
 function listResult(run) {
