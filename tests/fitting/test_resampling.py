@@ -1,10 +1,15 @@
 """Resampling is honest: nothing that is held out reaches a fit, and noise looks like noise."""
 
+import threading
+import time
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import prebiopsy
 from prebiopsy.clinical.variables import Variable
@@ -199,3 +204,21 @@ def test_imputation_borrows_from_many_men_of_the_sample_only():
     filled = impute(values, {name: Variable(name, name) for name in values}, weights, None, random)["marker"]
     assert set(filled.ravel()) == set(marker[100:250])
     assert ((filled > 1000) == (group[:100] == 1)).mean() > 0.95
+
+
+def test_a_batch_that_outlasts_a_cancellation_still_sums_on_one_thread():
+    def work(items, *_):
+        both_begun.wait(60)
+        if items.start:
+            time.sleep(0.2)
+            threads.extend(library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas")
+
+    def cancel(step, done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    threads, both_begun = [], threading.Barrier(2)
+    resampler = Resampler(SimpleNamespace(cells_per_fit=2**30), None, None, None, seed=0, jobs=2, progress=cancel)
+    with threadpool_limits(2), pytest.raises(KeyboardInterrupt):
+        list(resampler.batches("Step", 10, work))
+    assert set(threads) == {1}

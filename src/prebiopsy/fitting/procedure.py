@@ -110,13 +110,13 @@ class Resampler:
         np.empty(_REUSED_BYTES, np.uint8)
         # NumPy releases the GIL, so threads use every core without copying the cohort.
         pool = ThreadPoolExecutor(self.jobs or min(8, os.cpu_count() or 1))
-        try:
-            with threadpool_limits(1):
+        with threadpool_limits(1):  # also for the batches that are still running when the work is cancelled
+            try:
                 for start, outcome in zip(starts, pool.map(run, starts), strict=True):
                     self.progress(step, min(start + size, count), count)
                     yield outcome
-        finally:
-            pool.shutdown(cancel_futures=True)
+            finally:
+                pool.shutdown(cancel_futures=True)
 
 
 def men_of_rarer_outcome(event: Bools, patient: Ints) -> int:
