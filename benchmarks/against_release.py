@@ -18,11 +18,21 @@ from functools import partial
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
-from measuring import best_seconds, judged
+import numpy as np
+import pandas as pd
+from measuring import best_seconds, judged, process_seconds
 
 HERE = Path(__file__).parent
+CLINICAL = "age,PSA,PV,PIRADS"
 RELEASE = "7705198"
 TARGETS = {"lasso": 4, "imputation": 4, "stepwise": 4, "workbench": 3, "demo": 2}
+
+
+def real_men(rows: int, noise_columns: int = 0) -> pd.DataFrame:
+    men = pd.read_csv(Path(os.environ["PREBIOPSY_TEST_DATA"], "data/cohorts/multicentre/cohorts.csv"))
+    men = men[men.cohort != "Finland"].sample(rows, replace=rows > len(men) - 75, random_state=1, ignore_index=True)
+    noise = np.random.default_rng(0).normal(size=(rows, noise_columns)).round(4)
+    return men.join(pd.DataFrame(noise).add_prefix("x"))
 
 
 def workbench_seconds(folder: Path) -> float:
@@ -49,10 +59,7 @@ def workbench_seconds(folder: Path) -> float:
 
 
 def seconds_of(work: str, folder: Path) -> float:
-    """With whichever prebiopsy this process imports, and its own benchmarks."""
-    from everyday_speed import CLINICAL, real_men
-    from measuring import process_seconds
-
+    """With whichever prebiopsy this process imports."""
     import prebiopsy
 
     develop = partial(prebiopsy.develop, outcome="sig_cancer", predictors=CLINICAL)
@@ -73,7 +80,7 @@ def seconds_of(work: str, folder: Path) -> float:
 
 def seconds_in(tree: Path, work: str) -> float:
     call = "from against_release import *; print(seconds_of(sys.argv[1], Path(sys.argv[2])))"
-    search_path = os.pathsep.join(map(str, (tree / "src", tree / "benchmarks", HERE)))
+    search_path = os.pathsep.join(map(str, (tree / "src", HERE)))
     with tempfile.TemporaryDirectory() as folder:
         words, environment = [sys.executable, "-c", call, work, folder], os.environ | {"PYTHONPATH": search_path}
         return float(subprocess.check_output(words, env=environment, cwd=folder))
@@ -82,7 +89,7 @@ def seconds_in(tree: Path, work: str) -> float:
 def main(*chosen: str) -> int:
     met = []
     with tempfile.TemporaryDirectory() as earlier:
-        archive = subprocess.check_output(["git", "archive", RELEASE, "src", "benchmarks"], cwd=HERE.parent)
+        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=HERE.parent)
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(earlier, filter="data")
         for tree in (Path(earlier), HERE.parent):

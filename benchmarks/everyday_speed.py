@@ -1,8 +1,8 @@
-"""Time every path through the command line and Python, at a usual size and at ten times it.
+"""Time each kind of work through Python and the command line, at a usual size and at ten times it.
 
-    python benchmarks/everyday_speed.py [python] [command] [imaging]
+    python benchmarks/everyday_speed.py [studies] [scoring] [imaging]
 
-Prints a Markdown table. PREBIOPSY_TEST_DATA names the public test data.
+Prints Markdown tables. PREBIOPSY_TEST_DATA names the public test data.
 """
 
 import os
@@ -12,95 +12,81 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from measuring import PREBIOPSY, best_seconds, process_seconds
+from simulated_tables import CENTRES, cohort, write_tables
 
 import prebiopsy
 
-Row = tuple[str, str, float, float]
-CLINICAL = "age,PSA,PV,PIRADS"
-DEVELOP = {
-    "default": {},
-    "splines": {"predictors": "rcs(age),rcs(log(PSA)),log(PV),factor(PIRADS)"},
-    "stepwise": {"select": "aic"},
-    "screening and rivals": {"predictors": "age,PIRADS", "select": "screen", "rival": ["PSA,PV", "PSA/PV"]},
-    "Firth": {"penalty": "firth"},
-    "lasso": {"penalty": "lasso"},
-    "ridge": {"penalty": "ridge"},
-}
+CLINICAL = "age,psa,volume,pirads"
+POOLED = {"model": "pooled_mri"}
+# What is timed, its table, its command and its options.
+STUDIES = (
+    ("Validate the catalogue", "men.xlsx", "validate", {}),
+    (
+        f"The same in {CENTRES} centres, with policies",
+        "men.xlsx",
+        "validate",
+        {"centre": "Centre", "policy": "pirads=5 or psa_density>=0.2"},
+    ),
+    ("The same with imputation", "gaps.xlsx", "validate", {"missing": "impute"}),
+    ("Validate a column of risks", "men.xlsx", "validate", {"risk_column": "Outside risk (%)"}),
+    ("Update a model", "men.xlsx", "update", POOLED),
+    ("Refit a model", "men.xlsx", "update", POOLED | {"method": "refit"}),
+    ("Develop a model", "men.xlsx", "develop", {}),
+    (
+        "With splines and a product",
+        "men.xlsx",
+        "develop",
+        {"predictors": "age,rcs(log(psa)),log(volume),factor(pirads),age:log(volume)"},
+    ),
+    ("With an intercept for each centre", "men.xlsx", "develop", {"centre": "Centre", "centre_intercepts": True}),
+    ("With the lasso", "men.xlsx", "develop", {"predictors": CLINICAL, "penalty": "lasso"}),
+    ("With imputation", "gaps.xlsx", "develop", {"predictors": CLINICAL, "missing": "impute"}),
+    (
+        "Stepwise, with two rows for each man",
+        "two_rows_each.xlsx",
+        "develop",
+        {"predictors": CLINICAL, "select": "aic"},
+    ),
+    ("Test an added marker", "men.xlsx", "develop", {"predictors": "model(pooled_mri)", "added": "Marker"}),
+    ("Develop a penalised model of 959 features", "features.csv", "develop", {}),
+)
 
 
-def real_men(rows: int, noise_columns: int = 0) -> pd.DataFrame:
-    men = pd.read_csv(Path(os.environ["PREBIOPSY_TEST_DATA"], "data/cohorts/multicentre/cohorts.csv"))
-    men = men[men.cohort != "Finland"].sample(rows, replace=rows > len(men) - 75, random_state=1, ignore_index=True)
-    noise = np.random.default_rng(0).normal(size=(rows, noise_columns)).round(4)
-    return men.join(pd.DataFrame(noise).add_prefix("x"))
+def as_words(options: dict[str, object]) -> list[str]:
+    flags = {f"--{name.replace('_', '-')}": value for name, value in options.items()}
+    return [flag if value is True else f"{flag}={value}" for flag, value in flags.items()]
 
 
-def python_rows(folder: Path) -> Iterator[Row]:
-    small, large = real_men(490), real_men(4900)
-
-    def both(work, first=small, second=large) -> tuple[float, float]:
-        return best_seconds(partial(work, first), 2), best_seconds(partial(work, second), 1)
-
-    def develop(men, **options):
-        return prebiopsy.develop(men, outcome="sig_cancer", **{"predictors": CLINICAL} | options)
-
-    def with_gaps(men):
-        return men.assign(PV=men.PV.mask(men.index % 7 == 0), PSA=men.PSA.mask(men.index % 11 == 0))
-
-    def of_noise(men, **options):
-        return develop(men, predictors=[*CLINICAL.split(","), *men.filter(regex="^x")], **options)
-
-    update = partial(prebiopsy.update, model="pbcg_extended_2022", outcome="sig_cancer")
-    yield "`score()`", "490 men", *both(prebiopsy.score)
-    yield "`validate()` by centre", "490 men", *both(partial(prebiopsy.validate, outcome="sig_cancer", by="cohort"))
-    yield "`update()`", "490 men", *both(update)
-    for name, options in DEVELOP.items():
-        yield f"`develop()`, {name}", "490 men", *both(partial(develop, **options))
-    yield "`develop()`, imputation", "490 men", *both(lambda men: develop(with_gaps(men), missing="impute"))
-    narrow, wide = real_men(1000, 1), real_men(1000, 46)
-    yield "`develop()`, 1,000 men", "5 terms", *both(of_noise, narrow, wide)
-    yield "`develop()`, 1,000 men, stepwise", "5 terms", *both(partial(of_noise, select="aic"), narrow, wide)
-    yield (
-        "`save()`: HTML, Word, figures",
-        "490 men",
-        *both(partial(prebiopsy.save, out=folder / "out"), develop(small), develop(large)),
-    )
+def studies(folder: Path) -> Iterator[tuple]:
+    yield "Work", "Python", "×10", "Command", "×10"
+    sizes = write_tables(folder / "usual", 1), write_tables(folder / "tenfold", 10)
+    for what, name, command, given in STUDIES:
+        options = given | {"outcome": "cspca" if name == "features.csv" else "ISUP grade group"}
+        words, tables = (*as_words(options), "--overwrite", "--out", folder / "out"), [size / name for size in sizes]
+        calls = [best_seconds(partial(getattr(prebiopsy, command), table, **options), 2) for table in tables]
+        yield what, *calls, *(process_seconds(PREBIOPSY, command, table, *words, runs=1) for table in tables)
 
 
-def command_rows(folder: Path) -> Iterator[Row]:
-    def both(suffix: str, sizes: list[tuple[int, int]], command: str, *words: object) -> list[float]:
-        seconds = []
-        for size in sizes:
-            table, men = folder / f"men.{suffix}", real_men(*size)
-            men.to_csv(table, index=False) if suffix == "csv" else men.to_excel(table, index=False)
-            seconds.append(process_seconds(PREBIOPSY, command, table, *words, runs=2))
-        return seconds
-
-    study, usual = ("--outcome", "sig_cancer", "--overwrite", "--out", folder / "out"), [(490, 0), (4900, 0)]
-    for suffix in ("csv", "xlsx"):
-        out = ("--out", folder / f"scored.{suffix}")
-        yield f"`score`, {suffix} in and out", "10,000 rows", *both(suffix, [(10_000, 0), (100_000, 0)], "score", *out)
-        yield f"`score`, {suffix}, 1,000 rows", "100 columns", *both(suffix, [(1000, 93), (1000, 993)], "score", *out)
-    yield "`validate`, xlsx", "490 men", *both("xlsx", usual, "validate", *study)
-    yield "`update`, xlsx", "490 men", *both("xlsx", usual, "update", "--model", "pbcg_extended_2022", *study)
-    yield "`develop`, xlsx", "490 men", *both("xlsx", usual, "develop", "--predictors", CLINICAL, *study)
-    for words in (
-        ["--help"],
-        ["models"],
-        ["calculator", "--out", folder / "page.html"],
-        ["demo", "--out", folder / "demo"],
-    ):
-        yield f"`{words[0]}`", "", process_seconds(PREBIOPSY, *words, runs=2), np.nan
+def scoring(folder: Path) -> Iterator[tuple]:
+    yield "Work", "Usual size", "Seconds", "×10"
+    cohorts = cohort(10_000), cohort(100_000)
+    yield "`score()` of a DataFrame", "10,000 men", *(best_seconds(partial(prebiopsy.score, men), 2) for men in cohorts)
+    for suffix, write in (("csv", pd.DataFrame.to_csv), ("xlsx", pd.DataFrame.to_excel)):
+        table, seconds = folder / f"men.{suffix}", []
+        for men in cohorts:
+            write(men, table, index=False)
+            seconds.append(process_seconds(PREBIOPSY, "score", table, "--out", folder / f"scored.{suffix}", runs=2))
+        yield f"`score`, {suffix} in and out", "10,000 men", *seconds
 
 
-def imaging_rows(folder: Path) -> Iterator[Row]:
+def imaging(folder: Path) -> Iterator[tuple]:
     import SimpleITK as sitk
 
     from prebiopsy.imaging.simulation import simulate_mri_cohort
 
+    yield "Work", "Usual size", "Seconds", "×10"
     study = Path(os.environ["PREBIOPSY_TEST_DATA"], "data/mri/cohort/ProstateX-0031")
     image, gland = sitk.ReadImage(study / "t2.nii.gz", sitk.sitkFloat64), sitk.ReadImage(study / "gland_ai.nii.gz")
     features, fields = [], []
@@ -117,45 +103,39 @@ def imaging_rows(folder: Path) -> Iterator[Row]:
     yield "`imaging.log_bias_field()`", "0.5 million voxels", *fields
 
     lesions = pd.read_csv(simulate_mri_cohort(folder, men=300)).drop(columns="second_mask")
-    extracting, developing = [], []
+    manifest, table = folder / "lesions.csv", folder / "features.csv"
+    extract = ("extract", manifest, "--recipe", "corsi_2022", "--no-cache", "--overwrite", "--out", table)
+    develop = ("develop", table, "--outcome", "cspca", "--overwrite", "--out", folder / "model")
+    commands = {
+        "`extract --recipe corsi_2022`": extract,
+        "`develop --method corsi_2022`": (*develop, "--method", "corsi_2022"),
+        "`extract --perturb 20`": (*extract, "--perturb", 20),
+        "`develop --min-icc 0.75`": (*develop, "--min-icc", 0.75),
+    }
+    seconds = {what: [] for what in commands}
     for count in (30, 300):
-        lesions[:count].to_csv(folder / "lesions.csv", index=False)
-        words = (
-            "extract",
-            folder / "lesions.csv",
-            "--recipe",
-            "corsi_2022",
-            "--no-cache",
-            "--out",
-            folder / "features.csv",
-        )
-        extracting.append(process_seconds(PREBIOPSY, *words, runs=1))
-        words = (
-            "develop",
-            folder / "features.csv",
-            "--outcome",
-            "cspca",
-            "--method",
-            "corsi_2022",
-            "--out",
-            folder / "corsi",
-        )
-        developing.append(process_seconds(PREBIOPSY, *words, runs=1))
-    yield "`extract --recipe corsi_2022`", "30 synthetic men", *extracting
-    yield "`develop --method corsi_2022`", "30 synthetic men", *developing
+        lesions[:count].to_csv(manifest, index=False)
+        for what, words in commands.items():
+            seconds[what].append(process_seconds(PREBIOPSY, *words, runs=1))
+    for what, both in seconds.items():
+        yield what, "30 simulated men", *both
 
 
-def main() -> None:
-    print("| Work | Usual size | Seconds | At ten times the size |\n|---|---|--:|--:|")
-    with tempfile.TemporaryDirectory() as folder:
-        for rows in (python_rows, command_rows, imaging_rows):
-            if rows.__name__.startswith(tuple(sys.argv[1:]) or ""):
-                for what, size, usual, tenfold in rows(Path(folder)):
-                    print(
-                        f"| {what} | {size} | {usual:.2g} | {'' if np.isnan(tenfold) else f'{tenfold:.2g}'} |",
-                        flush=True,
-                    )
+def print_row(cells: tuple) -> None:
+    print("|", " | ".join(cell if isinstance(cell, str) else f"{cell:.2g}" for cell in cells), "|", flush=True)
+
+
+def main(*chosen: str) -> None:
+    for part in (studies, scoring, imaging):
+        if part.__name__ in chosen or not chosen:
+            with tempfile.TemporaryDirectory() as folder:
+                rows = part(Path(folder))
+                print_row(header := next(rows))
+                print_row(("---",) * len(header))
+                for row in rows:
+                    print_row(row)
+            print()
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -13,17 +13,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 from measuring import best_seconds
 from playwright.sync_api import Browser, Page, sync_playwright
-from radiomics_models_plain import simulated_table
+from simulated_tables import CENTRES, LESIONS, MEN, write_tables
 
 import prebiopsy
 from prebiopsy.model.loading import load_models
 from prebiopsy.web.server import serving
 
-MEN, LESIONS, CENTRES = 500, 60, 8
 PATIENCE_MS = 600_000
 REFUSAL = ".error:not(:empty)"
 KEYSTROKES = 20
@@ -37,21 +34,6 @@ TYPING = """(psa, keystrokes) => {
   }
   return (performance.now() - start) / 1000 / keystrokes;
 }"""
-
-
-def cohort(size: int) -> pd.DataFrame:
-    men, random = prebiopsy.simulated_cohort(size), np.random.default_rng(0)
-    signal = (men["ISUP grade group"] >= 2) + random.normal(size=size)
-    return men.assign(
-        Centre=[f"Simulated {number}" for number in random.integers(1, CENTRES + 1, size)],
-        Marker=np.exp(signal / 2).round(2),
-        **{"Outside risk (%)": (100 / (1 + np.exp(1 - signal))).round(1)},
-    )
-
-
-def with_gaps(men: pd.DataFrame) -> pd.DataFrame:
-    volume, psa = "Prostate volume (mL)", "PSA (ng/mL)"
-    return men.assign(**{volume: men[volume].mask(men.index % 7 == 0), psa: men[psa].mask(men.index % 11 == 0)})
 
 
 def by_centre(page: Page) -> None:
@@ -91,16 +73,6 @@ STUDIES = (
     ("Develop with imputation", "gaps.xlsx", "develop", imputation),
     ("Develop a penalised model of 959 features", "features.csv", "develop", defaults),
 )
-
-
-def write_tables(folder: Path, times: int) -> Path:
-    folder.mkdir()
-    men = cohort(MEN * times)
-    men.to_excel(folder / "men.xlsx", index=False)
-    with_gaps(men).to_excel(folder / "gaps.xlsx", index=False)
-    features = simulated_table(0, men=LESIONS * times, effect=1, correlation=0.5)
-    features.to_csv(folder / "features.csv", index=False)
-    return folder
 
 
 def wait_for(page: Page, selector: str) -> None:
