@@ -67,7 +67,9 @@ def examinations(man: Ints, age: Floats, psa: Floats) -> Ints:
 def examinations_as_typed(table: Table, identifier: str, age: Floats, psa: Floats) -> Ints:
     """By a column of identifiers. A row without age and PSA continues the one above, unless it names another man."""
     rows, is_bare = np.arange(len(table)), np.isnan(age) & np.isnan(psa)
-    names = [as_text(cell).strip().casefold() for cell in table.columns[identifier].tolist()]
+    cells = table.columns[identifier].tolist()
+    texts = cells if table.from_text else map(as_text, cells)
+    names = list(map(str.casefold, map(str.strip, texts)))
     if not is_bare.any() and len(set(names)) == len(names):
         return rows
     man, distinct = factorised(np.array(names, dtype=object))
