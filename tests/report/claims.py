@@ -172,12 +172,12 @@ def cross_validated_auc(value, *, results, subject):
     assert value.shows(results["cross_validation"]["auc"]["value"])
 
 
-@claim(r"In cross-validation #% were missed")
+@claim(r"In cross-validation #% of the (?:cancers|\w+ with cancer) were missed")
 def missed_in_cross_validation(share, *, results, subject):
     assert share.shows(100 - 100 * results["cross_validation"]["sensitivity"]["value"])
 
 
-@claim(r"In the validation set of (?:[\d,]+ rows of )?# m.n its AUC is #")
+@claim(r"In the validation set of (?:[\d,]+ \w+ of )?# m.n its AUC is #")
 def validation_set(men, area, *, results, subject):
     assert men == results["validation_set"]["men"]
     assert area.shows(results["validation_set"]["auc"]["value"])

@@ -130,3 +130,32 @@ def test_score_cautions_as_predict_does_where_a_model_knows_nothing_of_a_5_ari(m
     model = prebiopsy.develop(men, predictors="age,psa", **QUICK).model
     notes = prebiopsy.score(men, model).table[f"{model.id}.notes"]
     assert (notes.str.contains("A 5-ARI about halves PSA") == (men["5-ARI"] == "yes")).all()
+
+
+@pytest.fixture
+def lesions(men):
+    """The first hundred men have a second, benign lesion."""
+    return pd.concat([men, men[:100].assign(**{OUTCOME: 0, "PI-RADS": 3})], ignore_index=True)
+
+
+def test_a_lone_predictor_has_the_decision_curve_of_its_model_when_men_have_several_lesions(lesions):
+    result = prebiopsy.develop(lesions, predictors="psa", **QUICK)
+    model, alone = drawn(result, "decision-curve").axes[0].lines[:2]
+    assert alone.get_ydata() == pytest.approx(model.get_ydata())
+
+
+def test_lesions_and_men_are_each_called_what_they_are(lesions):
+    result = prebiopsy.develop(lesions, predictors="psa,pirads>3", outcome=OUTCOME, repeats=2, bootstrap=0)
+    assert table_of(result, "The lesions analysed").header[1] == "All (500)"
+    assert table_of(result, "Against single markers, at 95% sensitivity").rows[0][0] == "Model (400 men)"
+    assert "of the lesions with cancer were missed" in " ".join(prebiopsy.summary(result).split())
+
+
+def test_many_features_take_one_line_of_the_ledger_even_if_some_cells_are_refused(men):
+    names = [f"original_glcm_Feature{number}" for number in range(30)]
+    men[names] = np.random.default_rng(1).normal(size=(len(men), 30)).round(2).astype(object)
+    men.loc[3, names[:25]] = "failed"
+    result = prebiopsy.develop(men, predictors=names, method="logistic", **QUICK)
+    columns = next(each for each in document_of(result).blocks if "Columns read" in getattr(each, "caption", ""))
+    assert columns.rows[-1][2:4] == ("399–400", "25")
+    assert len(table_of(result, "Refused cells").rows) == 1

@@ -65,4 +65,4 @@ class ModelScore(Term):
         if any(isinstance(term, ModelScore) for term in terms):
             return f"{self.describe(variables)}: that model's own, whose coefficients are in this model's file."
         parts = (f"{printed_number(term.coefficient or 0)} × ({term.describe(variables)})" for term in terms)
-        return f"{self.describe(variables)} = {' + '.join([printed_number(constant), *parts])}."
+        return f"{self.describe(variables)} = {' + '.join([printed_number(constant), *parts])}.".replace("+ −", "− ")

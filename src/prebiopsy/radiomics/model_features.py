@@ -126,7 +126,7 @@ def with_features(
 ) -> tuple[Table, list[str]]:
     """The table with every model's features, which are measured if it is a manifest, and the caveats."""
     caveats = [
-        f"{model.id} records no recipe, so it cannot be checked that these features were made as its own were."
+        f"{model.title} records no recipe, so it cannot be checked that these features were made as its own were."
         for model in models
         if not model.recipe and any(is_feature(entry.name) for entry in model.predictors)
     ]

@@ -1,12 +1,9 @@
 """What further terms add to a base model: the verdict, its table and the paired decision curves."""
 
-from dataclasses import replace
-
-from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.fitting.added_value import ALPHA, AddedValue, HeldOutGain
 from prebiopsy.report import sections
 from prebiopsy.report.document import Block, Callout, Heading, TableBlock
-from prebiopsy.report.estimates import p_value, three_decimals, with_interval, with_named_interval
+from prebiopsy.report.estimates import p_value, scaled, three_decimals, with_interval, with_named_interval
 from prebiopsy.wording import counted, decimal, listed, men, threshold_percent
 
 
@@ -27,11 +24,11 @@ def verdict(found: AddedValue) -> Callout:
 
 
 def _conclusion(found: AddedValue) -> str:
-    p = p_value(found.test.p)
-    evidence = f"{found.test.method.split(',')[0]} test, p {p[0] if p[0] == '<' else '='} {p.lstrip('<')}"
+    p = f"= {p_value(found.test.p)}".replace("= <", "< ")
+    evidence = f"{found.test.method.split(',')[0]} test, p {p}"
     base, it = listed(found.base, most=8), "It" if len(found.added) == 1 else "The addition"
     if found.adds and found.gain and found.gain.auc_difference.low > 0:
-        return f"Yes. {it} improves on a model of {base} ({evidence})."
+        return f"Yes. {it} improves on {base} ({evidence})."
     if found.adds and found.gain:
         return f"{it} carries information beyond {base} ({evidence}), but a gain in ranking new men was not shown."
     if found.adds:
@@ -45,7 +42,7 @@ def _conclusion(found: AddedValue) -> str:
 
 
 def _consequences(gain: HeldOutGain) -> str:
-    base, full, benefit = gain.base_at_threshold, gain.full_at_threshold, _per_100(gain.net_benefit_difference)
+    base, full, benefit = gain.base_at_threshold, gain.full_at_threshold, scaled(gain.net_benefit_difference, 100)
     if benefit.low > 0:
         meaning = "so decisions there were better with it"
     elif benefit.high < 0:
@@ -58,10 +55,6 @@ def _consequences(gain: HeldOutGain) -> str:
         f" {base.false_negative:,}. Net benefit changed by {with_named_interval(benefit)} cancers found per 100 men,"
         f" {meaning}."
     )
-
-
-def _per_100(per_man: Estimate) -> Estimate:
-    return replace(per_man, value=100 * per_man.value, low=100 * per_man.low, high=100 * per_man.high)
 
 
 def _change(count: int) -> str:
@@ -80,9 +73,9 @@ def section(found: AddedValue) -> list[Block]:
         ),
         (
             "Net benefit, per 100 men",
-            decimal(100 * base.net_benefit, 1),
-            decimal(100 * full.net_benefit, 1),
-            with_interval(_per_100(gain.net_benefit_difference)),
+            decimal(100 * base.net_benefit),
+            decimal(100 * full.net_benefit),
+            with_interval(scaled(gain.net_benefit_difference, 100)),
         ),
         ("Biopsies avoided", f"{base.spared:,}", f"{full.spared:,}", _change(full.spared - base.spared)),
         (
@@ -107,7 +100,7 @@ def section(found: AddedValue) -> list[Block]:
 def methods(found: AddedValue) -> str:
     test = found.test
     text = (
-        f"A base model of {listed(found.base, most=50)} was refitted on the same men with"
+        f"A base model with {listed(found.base, most=50)} was fitted on the same men with and without"
         f" {listed(found.added, most=50)}, and the addition was tested ({test.method};"
         f" χ² = {decimal(test.chi_square)} on {counted(test.degrees_of_freedom, 'degree')} of freedom)."
     )

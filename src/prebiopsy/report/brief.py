@@ -7,7 +7,7 @@ from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort.ledger import Ledger
 from prebiopsy.errors import InputError
 from prebiopsy.model.evidence import evidence_for
-from prebiopsy.model.format import MOST_FEATURES_LISTED, Model, ReportedPerformance
+from prebiopsy.model.format import Model, ReportedPerformance
 from prebiopsy.report.document import Block, Bullets, Heading, Paragraph, TableBlock
 from prebiopsy.report.equation import equation_text
 from prebiopsy.report.estimates import one_decimal_percent
@@ -16,8 +16,8 @@ from prebiopsy.wording import NONE, decimal, listed, significant, threshold_perc
 if TYPE_CHECKING:
     from prebiopsy.studies.score import Scores
 
-_MOST_REFUSALS = 20
-_UNITS = {"man": "a man", "lesion": "a lesion", "row": ""}
+_MOST_REFUSALS = _MOST_FEATURES = 20
+_UNITS = {"man": "each man", "lesion": "each lesion", "row": ""}
 
 
 def scores(result: "Scores") -> list[Block]:
@@ -66,16 +66,23 @@ def catalogue(models: Sequence[Model]) -> list[Block]:
 
 
 def columns_table(ledger: Ledger) -> TableBlock:
-    plain = [match for match in ledger.matches if match.variable == match.header and not match.refused]
-    features = {match.variable for match in plain} - VARIABLES.keys()
-    hidden = features if len(features) > MOST_FEATURES_LISTED else set()
+    features = [
+        match
+        for match in ledger.matches
+        if match.variable == match.header and match.variable not in VARIABLES and not match.remark
+    ]
+    summed_up = features if len(features) > _MOST_FEATURES else []
+    hidden = {match.variable for match in summed_up}
     rows = [
         (match.label, match.header, f"{match.known:,}", f"{match.refused:,}", match.remark)
         for match in ledger.matches
         if match.variable not in hidden
     ]
-    if hidden:
-        rows.append((f"{len(hidden):,} features", "Under their own names", "", "0", ""))
+    if summed_up:
+        fewest, most = min(match.known for match in summed_up), max(match.known for match in summed_up)
+        known = f"{most:,}" if fewest == most else f"{fewest:,}–{most:,}"
+        refused = sum(match.refused for match in summed_up)
+        rows.append((f"{len(summed_up):,} further columns", "Under their own names", known, f"{refused:,}", ""))
     return TableBlock(
         f"Columns read from {ledger.source} ({ledger.rows:,} rows)",
         ("Variable", "Column", "Known", "Refused", "Read as"),
@@ -92,11 +99,11 @@ def reasons_table(caption: str, reasons: Mapping[str, str | InputError]) -> Tabl
 def model_facts(model: Model) -> list[tuple[str, str]]:
     def inputs(optional: bool) -> str:
         headings = [entry.variable.heading for entry in model.predictors if entry.optional == optional]
-        return listed(headings) if len(headings) > MOST_FEATURES_LISTED else ", ".join(headings)
+        return listed(headings, most=4) if len(headings) > _MOST_FEATURES else ", ".join(headings)
 
     facts = {
         "Predicts": model.outcome_name,
-        "Gives the risk of": _UNITS[model.unit],
+        "Gives a risk for": _UNITS[model.unit],
         "Caveat": model.caveat,
         "Source": model.citation,
         "Updated from": f"{model.parent.id} ({model.parent.method}). {model.parent.citation}" if model.parent else "",
@@ -106,7 +113,7 @@ def model_facts(model: Model) -> list[tuple[str, str]]:
         "Imaging recipe": f"{model.recipe.name} ({model.recipe.fingerprint})" if model.recipe else "",
         "Can also use": inputs(True),
         "Threshold": threshold_percent(model.threshold) if model.threshold else "none suggested",
-        "Reported performance": "; ".join(map(_reported, model.performance)) or "none recorded",
+        "Reported performance": "; ".join(_reported(entry, model) for entry in model.performance) or "none recorded",
         "On public cohorts": _on_public_cohorts(model),
         "Spread across hospitals": _spread(model),
         "Verification": model.verification or ("Second-hand." if model.second_hand else "none recorded"),
@@ -140,9 +147,9 @@ def evidence_sentence(model: Model) -> str:
     return f"On {sum(each.men for each in tests):,} men of {cohorts}: AUC {areas}, observed/expected {ratios}."
 
 
-def _reported(entry: ReportedPerformance) -> str:
+def _reported(entry: ReportedPerformance, model: Model) -> str:
     figures = (
-        ("men", entry.men, "{:,}".format),
+        ("lesions" if model.unit == "lesion" else "men", entry.men, "{:,}".format),
         ("cancers", entry.events, "{:,}".format),
         ("AUC", entry.auc, significant),
         ("sensitivity", entry.sensitivity, one_decimal_percent),

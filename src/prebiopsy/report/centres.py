@@ -7,7 +7,8 @@ from prebiopsy.evaluation.centres import LEAST_OF_EACH_OUTCOME, Centre, Summary,
 from prebiopsy.evaluation.policies import BIOPSY_ALL, PolicyComparison, Strategy
 from prebiopsy.report import policies
 from prebiopsy.report.document import Block, Bullets, Folded, TableBlock
-from prebiopsy.wording import NONE, counted, decimal, listed, men, percent, significant, threshold_percent
+from prebiopsy.report.estimates import median_and_quartiles
+from prebiopsy.wording import NONE, counted, decimal, listed, men, percent, threshold_percent
 
 _MOST_MODELS_AT_A_GLANCE = 2
 
@@ -104,7 +105,7 @@ def _characteristics_table(centres: Sequence[Centre]) -> TableBlock:
 
     def cell(summary: Summary) -> str:
         if summary.quartiles:
-            text = "{1} ({0}–{2})".format(*(significant(value, 2) for value in summary.quartiles))
+            text = median_and_quartiles(summary.quartiles, figures=2)
         elif summary.share is not None:
             text = percent(summary.share)
         else:
@@ -121,7 +122,9 @@ def _characteristics_table(centres: Sequence[Centre]) -> TableBlock:
         ]
         for centre in centres
     ]
-    note = "Median (quartiles), or the share of those known. Square brackets count missing values."
+    note = "Median (quartiles), or the share of those known."
+    if any(centre.characteristics[variable].missing for centre in centres for variable in variables):
+        note += " Square brackets count missing values."
     return TableBlock(
         "The men of each centre", ["Centre", "Men", "With the outcome", *map(heading, variables)], rows, note
     )

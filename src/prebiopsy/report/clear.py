@@ -1,23 +1,21 @@
 """Which items of CLEAR a report on radiomics covers. Kocak et al. 2023, doi:10.1186/s13244-023-01415-8."""
 
+from prebiopsy.fitting.comparison import CLINICAL, PIRADS, PSA_DENSITY
 from prebiopsy.report import robustness
 from prebiopsy.report.document import TableBlock
-from prebiopsy.report.tripod import FOR_THE_AUTHORS
+from prebiopsy.report.tripod import FOR_THE_AUTHORS, where
 from prebiopsy.studies.develop import Development
 
 
 def clear_table(result: Development, *, recipe_described: bool) -> TableBlock:
-    def where(done: object, place: str, otherwise: str = "Not done") -> str:
-        return place if done else otherwise
-
     recipe = where(recipe_described, "Methods", FOR_THE_AUTHORS)
     validated = result.validation.schemes
-    against_clinical = any(each.clinical_terms for each in result.comparators[1:]) and result.comparison
+    against_clinical = result.comparison.keys() & {CLINICAL, PIRADS, PSA_DENSITY}
     rows = [
         ("1–6", "Title, abstract, keywords, introduction", FOR_THE_AUTHORS),
         ("7", "Use of checklists", "This table and the one before it"),
         ("8, 10, 12", "Ethics, kind of study, diagram of the pipeline", FOR_THE_AUTHORS),
-        ("9", "Sample size", "Summary; Methods"),
+        ("9", "Sample size", "The opening; Methods"),
         ("11, 44, 45", "Eligibility, flow and characteristics of the patients", "Patients"),
         ("13, 14, 16", "Origin and earlier use of the data, and how the scans were acquired", FOR_THE_AUTHORS),
         ("15, 38", "Splitting the data and testing the model", where(validated or result.validation_set, "Methods")),

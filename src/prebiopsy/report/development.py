@@ -3,9 +3,8 @@
 from functools import partial
 
 from prebiopsy.evaluation.performance import Performance
-from prebiopsy.evaluation.thresholds import CURVE_THRESHOLDS, confusion_matrices
+from prebiopsy.evaluation.thresholds import CURVE_THRESHOLDS, biopsy_counts
 from prebiopsy.fitting.held_out import Centres
-from prebiopsy.fitting.inference import Regression
 from prebiopsy.fitting.scoring import Resampled
 from prebiopsy.model.equations import risk_from
 from prebiopsy.model.format import Model
@@ -21,15 +20,15 @@ from prebiopsy.report import (
     robustness,
     sections,
     tables,
+    tripod,
 )
 from prebiopsy.report.clear import clear_table
 from prebiopsy.report.development_methods import methods_paragraphs
-from prebiopsy.report.development_opening import opening
+from prebiopsy.report.development_opening import opening, rows_are
 from prebiopsy.report.document import Block, Document, Figure, Heading, Paragraph, TableBlock
 from prebiopsy.report.pooled import across_centres_table
 from prebiopsy.report.predictor_tables import joint_tests_table, odds_ratios, rivals_table
 from prebiopsy.report.recipe import recipe_paragraphs
-from prebiopsy.report.tripod import tripod_table
 from prebiopsy.studies.develop import Development
 from prebiopsy.wording import listed
 
@@ -49,7 +48,6 @@ def summary(result: Development) -> list[Block]:
 
 def document(result: Development) -> Document:
     model, ledger = result.model, result.run.ledger
-    counted = "men" if result.assessment.performance.n == result.data.men else "lesions"
     blocks = [
         *opening(result),
         *(added_value.section(result.added_value) if result.added_value else []),
@@ -60,7 +58,7 @@ def document(result: Development) -> Document:
         *joint_tests_table(result),
         *rivals_table(result),
         Heading("Patients"),
-        *sections.patients("", result.assessment, tables.EVENT_NAMES[model.outcome], counted),
+        *sections.patients("", result.assessment, tables.EVENT_NAMES[model.outcome], rows_are(result)),
         Heading("Performance"),
         *comparison.headline_table(result),
         _performance_table(result),
@@ -81,9 +79,8 @@ def document(result: Development) -> Document:
         blocks += _validation_set_section(result.validation_set, result.assessment.performance)
     if result.centres:
         blocks += _centres_section(result.centres)
-    checklist = tripod_table(
+    checklist = tripod.of_fitted_model(
         validated=bool(result.validation.schemes),
-        sized=True,
         centres=bool(result.centres),
         oversampled=result.fit.oversampled,
     )
@@ -117,9 +114,9 @@ def _performance_table(result: Development) -> TableBlock:
     columns: list[tuple[str, Performance | Resampled]] = [("Apparent", apparent), *result.validation.schemes.items()]
     if result.validation_set:
         columns.append(("Validation set", result.validation_set))
-    if result.options.threshold_rule.kind == "fixed":
-        return fitted.validation_table(columns, fitted.fixed_threshold(apparent))
-    return fitted.validation_table(columns, "the threshold learnt in each training sample")
+    is_fixed = result.options.threshold_rule.kind == "fixed"
+    threshold = fitted.fixed_threshold(apparent) if is_fixed else "the threshold learnt in each training sample"
+    return fitted.validation_table(columns, threshold, rows_are(result))
 
 
 def _apparent_performance(result: Development) -> list[Block]:
@@ -128,22 +125,23 @@ def _apparent_performance(result: Development) -> list[Block]:
     blocks: list[Block] = [
         sections.roc_figure("", assessment, "ROC curves on the men that the model was fitted on."),
         fitted.calibration_figure(apparent, result.validation),
-        _decision_figure(apparent, result.fit.regression),
+        _decision_figure(result),
         *(fitted.instability_figure(result.validation) or [distribution]),
         tables.thresholds_table(apparent, "What each threshold would have done (apparent)"),
     ]
     if assessment.markers:
-        blocks.append(tables.markers_table(assessment.markers, tables.rows_are(apparent)))
+        blocks.append(tables.markers_table(assessment.markers))
     return blocks
 
 
-def _decision_figure(apparent: Performance, regression: Regression | None) -> Figure:
+def _decision_figure(result: Development) -> Figure:
+    apparent, regression = result.assessment.performance, result.fit.regression
     curves, threshold = {"Model": apparent.decision_curve}, apparent.at_threshold.threshold
     if not regression:
         return sections.decision_figure("", curves, threshold, "It is apparent.")
-    event, alone = regression.procedure.event, regression.alone
+    event, man, alone = result.data.event, result.data.patient, regression.alone
     singles = [
-        (predictor.label, confusion_matrices(event, risk_from(alone[predictor.name]), CURVE_THRESHOLDS))
+        (predictor.label, biopsy_counts(event, risk_from(alone[predictor.name]), CURVE_THRESHOLDS, man))
         for predictor in regression.procedure.candidates.predictors
         if predictor.name in regression.chosen and predictor.name in alone
     ]
@@ -168,7 +166,7 @@ def _validation_set_section(held_out: Performance, apparent: Performance) -> lis
 
 
 def _centres_section(centres: Centres) -> list[Block]:
-    caption = f"Each {centres.header} predicted from all the others"
+    caption = "Each centre predicted from all the others"
     blocks = [
         Heading("Leaving one centre out"),
         *sections.by_group("centres-", caption, centres.groups, centres.pooled, centres.across),

@@ -2,7 +2,7 @@
 
 from prebiopsy._version import __version__
 from prebiopsy.report import added_value, fitted, policies, robustness, sections
-from prebiopsy.report.development_opening import analysed
+from prebiopsy.report.development_opening import analysed, rows_are
 from prebiopsy.report.pooled import POOLING_METHODS
 from prebiopsy.report.recipe import recipe_by_name
 from prebiopsy.studies.develop import Development
@@ -11,6 +11,7 @@ from prebiopsy.wording import listed, percent, significant, threshold_percent
 
 def methods_paragraphs(result: Development, recipe: list[str]) -> list[str]:
     own, *others = result.comparators
+    compared = [other.account for other in others if other.account]
     if result.made_with and not recipe:
         recipe = [recipe_by_name(result.made_with)]
     return [
@@ -18,7 +19,7 @@ def methods_paragraphs(result: Development, recipe: list[str]) -> list[str]:
         *recipe,
         *robustness.methods(result),
         f"{own.account} {_threshold(result)}",
-        *(f"For comparison on the same folds: {other.account}" for other in others if other.account),
+        *([f"These were compared with it on the same folds. {' '.join(compared)}"] if compared else []),
         *([added_value.methods(result.added_value)] if result.added_value else []),
         _resampling(result),
         _evaluation(result),
@@ -28,8 +29,9 @@ def methods_paragraphs(result: Development, recipe: list[str]) -> list[str]:
 
 def _patients(result: Development) -> str:
     flow = result.assessment.sample.flow
+    losses = f"excluded: {flow.losses}" if flow.exclusions else "none was excluded"
     sentences = [
-        f"Of {flow.rows:,} rows, {analysed(result)} were analysed (excluded: {flow.losses}).",
+        f"Of {flow.rows:,} rows, {analysed(result)} were analysed ({losses}).",
         f"The outcome was {result.model.outcome_name} at biopsy.",
         result.fit.missing_values,
     ]
@@ -45,7 +47,7 @@ def _threshold(result: Development) -> str:
     options = result.options
     subject = f"The threshold ({threshold_percent(result.assessment.performance.at_threshold.threshold)})"
     if options.sensitivity:
-        return f"{subject} is the highest risk that finds {percent(options.sensitivity)} of the cancers."
+        return f"{subject} is the highest risk that finds {threshold_percent(options.sensitivity)} of the cancers."
     if options.youden:
         return f"{subject} has the highest Youden index."
     return f"{subject} was chosen by the authors." if options.threshold else f"{subject} is the program's default."
@@ -55,15 +57,14 @@ def _resampling(result: Development) -> str:
     steps = list(result.fit.repeated_steps)
     if result.options.threshold_rule.kind != "fixed":
         steps.append("the choice of threshold")
-    text = fitted.resampling_methods(result.validation, result.options, listed(steps))
+    text = fitted.resampling_methods(result.validation, result.options, listed(steps), rows_are(result))
     if result.comparison:
         text += (
             " Intervals of cross-validated AUCs and of their differences are by Nadeau and Bengio's corrected"
             " resampled t."
         )
     if result.centres:
-        text += f" The procedure was also repeated without each {result.centres.header} in turn, and judged on it."
-        text += f" {POOLING_METHODS}"
+        text += f" The procedure was also repeated without each centre in turn, and judged on it. {POOLING_METHODS}"
     return text
 
 

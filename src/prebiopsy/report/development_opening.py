@@ -18,7 +18,8 @@ def opening(result: Development) -> list[Block]:
     sentences += [_cross_validated(own, result)] if own else [_discrimination(result), _cost(result)]
     if held_out := result.validation_set:
         area = with_named_interval(held_out.measures.auc)
-        sentences.append(f"In the validation set of {sections.men_judged(held_out)} its AUC is {area}.")
+        judged = sections.men_judged(held_out, "rows" if rows_are(result) == "men" else rows_are(result))
+        sentences.append(f"In the validation set of {judged} its AUC is {area}.")
     sentences += images_added.findings(result)
     sentences += robustness.findings(result)
     if found := result.against_policies:
@@ -39,24 +40,28 @@ def opening(result: Development) -> list[Block]:
     return [*verdict, Callout(result.model.title, sentences), *cautions]
 
 
-def _rows_are(result: Development) -> str:
+def rows_are(result: Development) -> str:
+    """What the model was fitted on."""
+    if result.assessment.performance.n == result.data.men:
+        return "men"
     return "lesions" if result.model.unit == "lesion" else "examinations"
 
 
 def analysed(result: Development) -> str:
-    rows, count = result.assessment.performance.n, result.data.men
-    if rows == count:
-        return men(rows)
-    return f"{rows:,} {_rows_are(result)} of {men(count)}"
+    return sections.men_judged(result.assessment.performance, rows_are(result))
+
+
+def _of_cancers(result: Development) -> str:
+    """Resampling counts rows, where the sentences beside it count men."""
+    return "of the cancers" if rows_are(result) == "men" else f"of the {rows_are(result)} with cancer"
 
 
 def _what_was_fitted(result: Development) -> str:
     fit, predictors = result.fit, result.data.candidates.predictors
-    apparent = result.assessment.performance
-    of_them = "of them" if apparent.n == result.data.men else f"of the {_rows_are(result)}"
+    of_them = "of them" if rows_are(result) == "men" else f"of the {rows_are(result)}"
     text = (
         f"A {fit.kind} for {result.model.outcome_name} was fitted on {analysed(result)};"
-        f" {apparent.events:,} {of_them} had it."
+        f" {result.assessment.performance.events:,} {of_them} had it."
     )
     if not fit.kept:
         return f"{text} No predictor was selected, so it gives every man the same risk."
@@ -81,7 +86,8 @@ def _discrimination(result: Development) -> str:
 def _cost(result: Development) -> str:
     text = sections.cost_sentence(result.assessment.performance.at_threshold, "At a threshold of")
     if folded := result.validation.cross_validation:
-        text += f" In cross-validation {percent(1 - folded.summary.rates['sensitivity'].value)} were missed."
+        missed = percent(1 - folded.summary.rates["sensitivity"].value)
+        text += f" In cross-validation {missed} {_of_cancers(result)} were missed."
     return text
 
 
@@ -93,8 +99,8 @@ def _cross_validated(own: ComparedProcedure, result: Development) -> str:
     at = f"a threshold of {threshold}" if result.options.threshold_rule.kind == "fixed" else "the learnt threshold"
     return (
         f"In {scheme} its AUC is {with_named_interval(own.auc)}. At {at} it has a sensitivity"
-        f" of {percent(sensitivity)} and a specificity of {percent(specificity)}: {percent(1 - sensitivity)} of the"
-        " cancers would be missed."
+        f" of {percent(sensitivity)} and a specificity of {percent(specificity)}: {percent(1 - sensitivity)}"
+        f" {_of_cancers(result)} would be missed."
     )
 
 

@@ -14,54 +14,67 @@ from prebiopsy.cohort.sample import Flow
 from prebiopsy.evaluation.assessment import Subgroup
 from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.evaluation.pooling import AcrossCentres
-from prebiopsy.report.drawing import ACCENT, INK, MUTED, PAGE_INCHES, WASH, canvas, distinctly_shortened, shortened
+from prebiopsy.report.drawing import (
+    ACCENT,
+    COLUMN_INCHES,
+    INK,
+    MUTED,
+    PAGE_INCHES,
+    WASH,
+    canvas,
+    distinctly_shortened,
+    shortened,
+)
 from prebiopsy.report.estimates import interval, with_interval
 
 _LINE_INCHES, _PADDING_INCHES, _GAP_INCHES = 0.16, 0.09, 0.14
-_MOST_REASONS = 12
+_MOST_REASONS, _REASON_LETTERS = 12, 40
 _NAME_LETTERS, _MOST_NAME_LETTERS = 24, 60  # on a line, and in all
 
 
-def patient_flow(flow: Flow, event_name: str, counted: str = "men") -> Drawing:
-    # Each box is its lines and whether it branches off to the side.
+def _flow_boxes(flow: Flow, event_name: str, rows_are: str) -> list[tuple[list[str], bool]]:
+    """Each box's lines, and whether it branches off to the side."""
     boxes, remaining = [([f"{flow.rows:,} rows in the table"], False)], flow.rows
     for stage, group in groupby(flow.exclusions, key=lambda step: step.stage):
         steps = list(group)
         if remaining < flow.rows:
             boxes.append(([f"{remaining:,} {'eligible' if stage == 'Incomplete' else 'remain'}"], False))
-        lines = [shortened(f"{step.count:,} {step.reason}", 58) for step in steps[:_MOST_REASONS]]
+        lost = sum(step.count for step in steps)
+        lines = [f"{stage}: {lost:,}"]
+        for step in steps[:_MOST_REASONS]:
+            lines += textwrap.wrap(
+                shortened(f"{step.count:,} {step.reason}", 120), _REASON_LETTERS, subsequent_indent="   "
+            )
         if rest := sum(step.count for step in steps[_MOST_REASONS:]):
             lines.append(f"{rest:,} for other reasons")
-        lost = sum(step.count for step in steps)
-        boxes.append(([f"{stage}: {lost:,}", *lines], True))
+        boxes.append((lines, True))
         remaining -= lost
-    boxes.append(
-        (
-            [
-                f"{flow.n:,} {counted} analysed",
-                f"{flow.events:,} with {event_name}",
-                f"{flow.n - flow.events:,} without",
-            ],
-            False,
-        )
-    )
+    analysed = [
+        f"{flow.n:,} {rows_are} analysed",
+        f"{flow.events:,} with {event_name}",
+        f"{flow.n - flow.events:,} without",
+    ]
+    return [*boxes, (analysed, False)]
 
+
+def patient_flow(flow: Flow, event_name: str, rows_are: str) -> Drawing:
+    boxes = _flow_boxes(flow, event_name, rows_are)
     heights = [len(lines) * _LINE_INCHES + 2 * _PADDING_INCHES for lines, _ in boxes]
     gap = _GAP_INCHES if flow.exclusions else 2 * _GAP_INCHES
-    drawing, axes = canvas(PAGE_INCHES, sum(heights) + gap * (len(boxes) - 1) + 0.1)
-    top, spine, above = 0.05, 1.7, None
+    drawing, axes = canvas(COLUMN_INCHES, sum(heights) + gap * (len(boxes) - 1) + 0.1)
+    top, spine, above = 0.05, 0.3, None
 
     def arrow(start: tuple[float, float], end: tuple[float, float], head: str) -> None:
         axes.plot(*zip(start, end, strict=True), color=MUTED, linewidth=0.8)
         axes.plot(end[0] - 0.03 * (head == ">"), end[1] - 0.03 * (head == "v"), head, color=MUTED, markersize=3.5)
 
     for (lines, aside), height in zip(boxes, heights, strict=True):
-        left, width = (3.0, 3.9) if aside else (spine - 1.35, 2.7)
+        left, width = (0.6, 2.85) if aside else (0.03, 2.5)
         colours = {"facecolor": "white", "edgecolor": MUTED} if aside else {"facecolor": WASH, "edgecolor": ACCENT}
         axes.add_patch(Rectangle((left, top), width, height, linewidth=0.8)).set(**colours)
         for index, line in enumerate(lines):
-            at = (left + 0.12 if aside else spine, top + _PADDING_INCHES + (index + 0.5) * _LINE_INCHES)
-            axes.text(*at, line, ha="left" if aside else "center", va="center", weight="normal" if index else "bold")
+            at = (left + 0.12, top + _PADDING_INCHES + (index + 0.5) * _LINE_INCHES)
+            axes.text(*at, line, va="center", weight="normal" if index else "bold")
         if aside:
             arrow((spine, top + height / 2), (left, top + height / 2), ">")
         else:

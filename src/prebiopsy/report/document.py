@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
 
-_LONG_NAME = 18
+_LONG_NAME, _LONG_WORD = 18, 24
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,17 @@ class TableBlock:
     numbers: bool = True  # right-aligned after the first `text_columns`
     text_columns: int = 1
 
+    def holds_figures(self, column: int) -> bool:
+        return self.numbers and column >= self.text_columns
+
     @property
     def has_long_names(self) -> bool:
         return any(len(row[0]) > _LONG_NAME for row in self.rows)
+
+    @property
+    def has_long_words(self) -> bool:
+        """Such as the names of features, which would widen it past the page."""
+        return any(len(word) > _LONG_WORD for row in self.rows for word in row[0].split())
 
 
 @dataclass(frozen=True)

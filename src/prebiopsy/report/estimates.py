@@ -1,11 +1,12 @@
 """Risks, estimates and p-values as reports print them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from prebiopsy.evaluation.estimate import Estimate
-from prebiopsy.wording import NONE, decimal, percent
+from prebiopsy.wording import NONE, decimal, percent, significant
 
 
 def risk_percent(risk: float, threshold: float | None, digits: int = 1) -> str:
@@ -27,8 +28,27 @@ def interval(estimate: Estimate, show: Callable[[float], str] = decimal) -> str:
     if math.isnan(estimate.low):
         return NONE
     show = _precise_enough(estimate, show)
-    low, high = show(estimate.low), show(estimate.high)
+    return _span(show(estimate.low), show(estimate.high))
+
+
+def _span(low: str, high: str) -> str:
+    """A dash beside a sign could not be read."""
     return f"{low} to {high}" if set(low + high) & set("−<>") else f"{low.removesuffix('%')}–{high}"
+
+
+def median_and_quartiles(quartiles: Sequence[float], figures: int = 3) -> str:
+    """
+    >>> median_and_quartiles([5.4, 6.7, 7.72]), median_and_quartiles([-1.05, -0.627, -0.269])
+    ('6.7 (5.4–7.72)', '−0.627 (−1.05 to −0.269)')
+    """
+    if math.isnan(quartiles[1]):
+        return NONE
+    low, median, high = (significant(value, figures) for value in quartiles)
+    return f"{median} ({_span(low, high)})"
+
+
+def scaled(estimate: Estimate, factor: float) -> Estimate:
+    return replace(estimate, value=factor * estimate.value, low=factor * estimate.low, high=factor * estimate.high)
 
 
 def with_interval(estimate: Estimate, show: Callable[[float], str] = decimal) -> str:

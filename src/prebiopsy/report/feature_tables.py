@@ -13,7 +13,7 @@ from prebiopsy.report.estimates import p_value
 from prebiopsy.report.feature_groups import groups_figure
 from prebiopsy.report.stability import Stability, stability_plot
 from prebiopsy.studies.develop import Development
-from prebiopsy.wording import NONE, decimal, percent, sentence
+from prebiopsy.wording import NONE, decimal, percent, sentence, significant
 
 _MOST_FEATURES, _MOST_PLOTTED = 25, 15
 
@@ -27,15 +27,16 @@ def _univariable_table(method: str, tests: tuple[Association, ...]) -> TableBloc
     tested = sorted((test for test in tests if not math.isnan(test.p)), key=lambda test: test.p)
     shown = tests if len(tests) <= _MOST_FEATURES else tested[:_MOST_FEATURES]
     note = (
-        f"Two-sided Mann–Whitney tests on all the lesions. Of {len(tested):,} features that vary,"
+        f"Two-sided Mann–Whitney tests on all the lesions. Of {len(tested):,} candidates that vary,"
         f" {sum(test.p <= 0.05 for test in tested):,} have p ≤ 0.05, where chance alone gives about"
-        f" {decimal(0.05 * len(tested), 0)}, and {sum(test.false_discovery_rate <= 0.05 for test in tested):,} have a"
+        f" {significant(0.05 * len(tested), 2)}, and {sum(test.false_discovery_rate <= 0.05 for test in tested):,}"
+        " have a"
         " false discovery rate (Benjamini–Hochberg) of at most 0.05. The direction is taken from these data, which"
         " flatters the AUC."
     )
     if len(shown) < len(tests):
         note += f" The {len(shown)} smallest p-values are shown; results.json has all."
-    header = ("Feature", "Suspicious when", "AUC", "p", "False discovery rate")
+    header = ("Candidate", "Suspicious when", "AUC", "p", "False discovery rate")
     return TableBlock(f"Each candidate against the biopsy ({method})", header, list(map(_association_row, shown)), note)
 
 
@@ -76,7 +77,7 @@ def _selection_table(search: ClassifierSearch, predictors: list[Predictor]) -> T
         f"A selection rate is the share of {search.selection_trials:,} trials that chose the feature or one correlated"
         f" with it. Mean ± SD over {search.folds:,} validation folds,"
         " at the Youden threshold of each training set. Each classifier is shown with its best combination, of"
-        f" {2 ** len(search.pool) - 1}; the highlighted one was written. All these figures are optimistic, because the"
+        f" {2 ** len(search.pool) - 1}; the marked one was written. All these figures are optimistic, because the"
         " features were chosen on the same men."
     )
     if (beyond_limit := sum(rate >= search.pool_share for rate in search.group_rates.values()) - len(search.pool)) > 0:

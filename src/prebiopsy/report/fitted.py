@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,16 +18,16 @@ from prebiopsy.model.axis_values import NotDrawable
 from prebiopsy.model.format import Model
 from prebiopsy.model.nomogram import nomogram
 from prebiopsy.report import plots, tables
-from prebiopsy.report.document import Block, Callout, Figure, Paragraph, TableBlock
+from prebiopsy.report.document import Block, Callout, Figure, Folded, Paragraph, TableBlock
 from prebiopsy.report.drawing import picture
 from prebiopsy.report.equation import equation_text
-from prebiopsy.report.estimates import p_value, three_decimals, with_interval, with_spread
+from prebiopsy.report.estimates import p_value, scaled, three_decimals, with_interval, with_spread
 from prebiopsy.report.nomogram_figure import nomogram_figure
 from prebiopsy.staging import write_file
-from prebiopsy.wording import NONE, decimal, percent, significant, threshold_percent
+from prebiopsy.wording import NONE, decimal, listed, percent, significant, threshold_percent
 
 _MANY_FAILURES = 0.05
-_MOST_AXES = 40
+_MOST_AXES, _MOST_INPUTS_ON_A_PAGE = 40, 16
 
 
 def nomogram_block(model: Model, marked: Risk | None) -> Figure:
@@ -71,6 +70,9 @@ def the_model(model: Model, marked: Risk | None) -> list[Block]:
         drawn: Block = nomogram_block(model, marked)
     except NotDrawable as reason:
         drawn = Paragraph(str(reason), "muted")
+    else:
+        if len(model.predictors) > _MOST_INPUTS_ON_A_PAGE:
+            drawn = Folded("The nomogram, which is longer than a page", [drawn])
     eligibility = "; ".join(rule.describe(model.variables) for rule in model.eligibility)
     return [
         drawn,
@@ -83,9 +85,9 @@ def odds_ratio_cells(coefficient: Coefficient | None, step: float) -> tuple[str,
     """For a change of `step` in the term."""
     if coefficient is None:
         return NONE, ""
-    own = coefficient.estimate
-    estimate = replace(own, value=step * own.value, low=step * own.low, high=step * own.high)
-    digits = 3 if abs(estimate.value) < 0.05 else 2
+    estimate = scaled(coefficient.estimate, step)
+    is_wide = estimate.high - estimate.low > 0.2
+    digits = 3 if abs(estimate.value) < 0.05 and not is_wide else 2
 
     def show(ratio: float) -> str:
         return decimal(ratio, digits) if 0.095 < ratio < 1000 else significant(ratio, 2)
@@ -114,13 +116,17 @@ def _spread(scheme: Performance | Resampled, name: str) -> float:
     return scheme.standard_deviations.get(name, math.nan) if isinstance(scheme, Resampled) else math.nan
 
 
-def validation_table(columns: Sequence[tuple[str, Performance | Resampled]], threshold: str) -> TableBlock:
+def validation_table(
+    columns: Sequence[tuple[str, Performance | Resampled]], threshold: str, rows_are: str
+) -> TableBlock:
     schemes = [scheme for _, scheme in columns]
     rows = [(label, *(_measure_cell(each, name) for each in schemes)) for name, label in tables.MEASURE_LABELS.items()]
     rows += [(label, *(_rate_cell(each, name) for each in schemes)) for name, label in tables.RATE_LABELS.items()]
     failures = [f"{each.failed:,} of {each.resamples:,}" if isinstance(each, Resampled) else "" for each in schemes]
     header = ("", *(name for name, _ in columns))
-    note = f"Sensitivity to accuracy are for cancer, at {threshold}. Brackets hold 95% CIs."
+    note = f"Sensitivity and the rates below it take cancer as positive, at {threshold}. Brackets hold 95% CIs."
+    if rows_are != "men":
+        note = f"All figures are of {rows_are}, not of men. {note}"
     if any("optimism" in name.lower() for name in header):
         note += " The optimism-corrected ones are the apparent intervals shifted by the optimism."
     if any("±" in cell for row in rows for cell in row):
@@ -162,17 +168,18 @@ def instability_figure(validation: InternalValidation) -> list[Block]:
 def failure_warnings(validation: InternalValidation) -> list[str]:
     if not validation.schemes:
         return ["No internal validation was run, so the apparent figures are optimistic by an unknown amount."]
-    failed = [
-        scheme
+    failures = [
+        f"{scheme.failed:,} of {scheme.resamples:,} fits failed in the {scheme.method.split(',')[0]}"
         for name, scheme in validation.schemes.items()
         if scheme.failed > _MANY_FAILURES * scheme.resamples and name != "Out of bag"
     ]
-    return [
-        f"{scheme.failed:,} of {scheme.resamples:,} fits failed in the {scheme.method.split(',')[0]}, through"
-        " separation in a rare category or too few men of one outcome. The figures rest on the others and may be"
-        " optimistic; Firth's method or fewer terms avoid separation."
-        for scheme in failed
-    ]
+    if not failures:
+        return []
+    text = (
+        f"{listed(failures)}, through separation in a rare category or too few men of one outcome. The figures rest on"
+        " the others and may be optimistic; Firth's method or fewer terms avoid separation."
+    )
+    return [text]
 
 
 def cautions(own: Sequence[str], ledger: Ledger) -> list[Block]:
@@ -181,17 +188,16 @@ def cautions(own: Sequence[str], ledger: Ledger) -> list[Block]:
     return [Callout("Before you rely on it", warnings, "warning")] if warnings else []
 
 
-def resampling_methods(validation: InternalValidation, options: ResamplingOptions, steps: str) -> str:
+def resampling_methods(validation: InternalValidation, options: ResamplingOptions, steps: str, rows_are: str) -> str:
     if not validation.schemes:
         return "There was no internal validation."
     schemes = "; ".join(
         f"{scheme.method} ({scheme.failed:,} fits failed and were left out)" if scheme.failed else scheme.method
         for scheme in validation.schemes.values()
     )
-    text = (
-        f"Internal validation was by {schemes}, with seed {options.seed}. Each resample repeated {steps}, and kept rows"
-        " with the same patient identifier together."
-    )
+    text = f"Internal validation (seed {options.seed}) was by {schemes}. Each resample repeated {steps}."
+    if rows_are != "men":
+        text += f" A man's {rows_are} stayed together."
     if validation.cross_validation:
         text += " Cross-validated AUC and rates are means over folds; calibration was pooled within each repeat."
     return text

@@ -21,7 +21,15 @@ def environment(package: str = "prebiopsy.report") -> "Environment":
     loader = ChoiceLoader([PackageLoader(package), PackageLoader("prebiopsy.report")])
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     jinja.globals["version"] = __version__
+    jinja.filters["breakable"] = _breakable
     return jinja
+
+
+def _breakable(text: str) -> str:
+    """A feature's name has no spaces, so it may break after an underscore."""
+    from markupsafe import Markup
+
+    return Markup("_<wbr>").join(text.split("_"))
 
 
 def render(template: str, **context: object) -> str:

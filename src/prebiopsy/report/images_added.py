@@ -28,13 +28,14 @@ def findings(result: Development) -> Iterator[str]:
         return
     if centres := result.centres:
         area = with_interval(centres.pooled.measures.auc)
-        yield f"With each {centres.header} left out of the training in turn, its AUC is {area}."
+        yield f"With each centre left out of the training in turn, its AUC is {area}."
     if combined := next((each for each in result.comparison.values() if each.comparator.is_combined), None):
-        yield _what_images_added(combined, result.comparison[CLINICAL])
+        yield _what_images_added(combined, result.comparison[CLINICAL], is_own=combined is own)
     elif result.model.features:
-        yield "Whether the images add anything to age, PSA or PI-RADS is untested, as the table lacks those."
-    others = [name for name in (PIRADS, PSA_DENSITY, SIZE) if name in result.comparison]
-    for other in map(result.comparison.__getitem__, others):
+        yield (
+            "Whether the images add anything to age, PSA or PI-RADS is untested, as the table has them for too few men."
+        )
+    for other in (result.comparison[name] for name in (PIRADS, PSA_DENSITY, SIZE) if name in result.comparison):
         gain = own.minus[other.comparator.name].difference
         verdict = _verdict(gain, "did better than that", "did worse than that", "was not shown to beat that")
         yield (
@@ -43,13 +44,14 @@ def findings(result: Development) -> Iterator[str]:
         )
 
 
-def _what_images_added(combined: ComparedProcedure, clinical: ComparedProcedure) -> str:
+def _what_images_added(combined: ComparedProcedure, clinical: ComparedProcedure, *, is_own: bool) -> str:
     gain, terms = combined.minus[CLINICAL].difference, listed(clinical.comparator.clinical_terms)
     unclear = "were not shown to add anything to"
     # A clinical model can fall below chance in a small cohort, and anything would then seem to add to it.
-    verdict = _verdict(gain, "added to" if combined.auc.low > 0.5 else unclear, "did harm when added to", unclear)
+    verdict = _verdict(gain, "improved" if combined.auc.low > 0.5 else unclear, "worsened", unclear)
+    subject = "The images' features" if is_own else "In a separate, penalised model the images' features"
     text = (
-        f"The images' features {verdict} the clinical model of {terms}. The AUC is {decimal(clinical.auc.value)}"
+        f"{subject} {verdict} the clinical model of {terms}. The AUC is {decimal(clinical.auc.value)}"
         f" without them and {decimal(combined.auc.value)} with them, a difference of {with_interval(gain)}."
     )
     if combined.per_man:

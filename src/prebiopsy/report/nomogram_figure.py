@@ -43,7 +43,10 @@ class Ruler:
 
     @property
     def title_lines(self) -> list[str]:
-        return textwrap.wrap(shortened(self.title, 150), 31, max_lines=5, placeholder="…")
+        """A feature's name has no spaces, so it may also break after an underscore."""
+        breakable = shortened(self.title, 150).replace("_", "_\t")
+        lines = textwrap.wrap(breakable, 31, max_lines=5, placeholder="…", expand_tabs=False, replace_whitespace=False)
+        return [line.replace("\t", "") for line in lines]
 
     @property
     def lanes_above(self) -> int:

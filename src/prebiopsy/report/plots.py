@@ -30,7 +30,7 @@ from prebiopsy.report.estimates import with_interval
 from prebiopsy.report.tables import rows_are
 from prebiopsy.wording import decimal, sentence, threshold_percent
 
-_MOST_ENTRIES_INSIDE = 5
+_MOST_ENTRIES_INSIDE, _MOST_ENTRIES_IN_A_COLUMN = 5, 9
 Curves = Mapping[str, Sequence[ConfusionMatrix]]
 
 
@@ -46,11 +46,15 @@ def _style(index: int) -> dict[str, object]:
 
 
 def _legend(drawing: Drawing, axes: Axes, **style: Any) -> None:
-    """A long one would cover curves, so the drawing grows to hold it underneath."""
-    entries = len(axes.get_legend_handles_labels()[1])
-    if entries <= _MOST_ENTRIES_INSIDE:
+    """A long one would cover curves, so it goes underneath, where the drawing grows to hold it."""
+    if len(axes.get_legend_handles_labels()[1]) <= _MOST_ENTRIES_INSIDE:
         axes.legend(frameon=True, edgecolor="none", **style)
-        return
+    else:
+        _legend_underneath(drawing, axes, **style)
+
+
+def _legend_underneath(drawing: Drawing, axes: Axes, **style: Any) -> None:
+    entries = len(axes.get_legend_handles_labels()[1])
     (width, height), box = drawing.get_size_inches(), axes.get_position()
     added = 0.14 * (math.ceil(entries / 2) + ("title" in style)) + 0.1
     drawing.set_size_inches(width, height + added)
@@ -97,7 +101,9 @@ def calibration(
         100 * np.array([(risk, share.value, share.low, share.high) for risk, share in performance.groups]).T
     )
     axes.vlines(risks, lows, highs, color=INK, linewidth=0.6)
-    axes.plot(risks, shares, "o", color=INK, markersize=3, clip_on=False, label="Groups of men, 95% CI")
+    axes.plot(
+        risks, shares, "o", color=INK, markersize=3, clip_on=False, label=f"Groups of {rows_are(performance)}, 95% CI"
+    )
     figures = None
     if with_figures and not others:
         measures = performance.measures
@@ -179,10 +185,13 @@ def strategies(models: Curves, policies: Curves, threshold: float) -> Drawing:
     thresholds = np.array([100 * row.threshold for row in first])
     shown = thresholds <= max(30, 200 * threshold)
 
-    legend_inches = 0.15 * math.ceil((len(curves) + 2) / 2) + 0.1
+    # A phone shows only the left panel at first, and a single column of the legend with it.
+    entries = len(curves) + 2
+    columns = 1 if entries <= _MOST_ENTRIES_IN_A_COLUMN else 2
+    legend_inches = 0.15 * math.ceil(entries / columns) + 0.1
     height = 3.0 + legend_inches
     drawing = Drawing(figsize=(PAGE_INCHES, height))
-    left, right = (drawing.add_axes((x, (legend_inches + 0.45) / height, 0.4, 2.45 / height)) for x in (0.08, 0.585))
+    left, right = (drawing.add_axes((x, (legend_inches + 0.45) / height, 0.4, 2.45 / height)) for x in (0.075, 0.585))
     highest = 0.0
     for label, rows, style in zip(distinctly_shortened(list(curves), 62), curves.values(), styles, strict=True):
         avoided = np.array([100 * row.net_biopsies_avoided for row in rows])
@@ -198,7 +207,7 @@ def strategies(models: Curves, policies: Curves, threshold: float) -> Drawing:
     for axes in (left, right):
         axes.set(xlabel="Risk threshold for biopsy (%)", xlim=(0, thresholds[shown][-1]))
         _mark_threshold(axes, threshold)
-    drawing.legend(loc="lower left", bbox_to_anchor=(0.02, 0), ncols=2, labelspacing=0.4, handlelength=3)
+    drawing.legend(loc="lower left", bbox_to_anchor=(0.02, 0), ncols=columns, labelspacing=0.4, handlelength=3)
     return drawing
 
 
@@ -212,7 +221,7 @@ def biopsies_avoided(rows: Sequence[ConfusionMatrix], threshold: float) -> Drawi
     axes.axhline(0, color=LINE, linewidth=0.7, zorder=0)
     axes.set_ylim(max(-20, min(-2, curves["Net of missed cancers"].min() - 2)), 100)
     _mark_threshold(axes, threshold)
-    axes.legend(loc="best", frameon=True, edgecolor="none")
+    _legend_underneath(drawing, axes)
     return drawing
 
 

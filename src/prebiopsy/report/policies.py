@@ -5,7 +5,6 @@ from functools import partial
 from matplotlib.figure import Figure as Drawing
 
 from prebiopsy.evaluation.density_table import DENSITY_BANDS, PIRADS_BANDS, DensityTable
-from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.evaluation.policies import (
     BIOPSY_ALL,
     BOOTSTRAP_SAMPLES,
@@ -19,7 +18,7 @@ from prebiopsy.evaluation.thresholds import CURVE_THRESHOLDS
 from prebiopsy.model.policies import usual_policies
 from prebiopsy.report import plots
 from prebiopsy.report.document import Block, Bullets, Figure, TableBlock
-from prebiopsy.report.estimates import with_interval
+from prebiopsy.report.estimates import scaled, with_interval
 from prebiopsy.wording import NONE, counted, decimal, listed, men, percent, threshold_percent
 
 _LEAST_FOR_A_SHARE = 5
@@ -73,10 +72,6 @@ def verdict(comparison: PolicyComparison) -> list[str]:
     return [" ".join(sentences)]
 
 
-def _per_hundred(estimate: Estimate) -> Estimate:
-    return Estimate(100 * estimate.value, low=100 * estimate.low, high=100 * estimate.high)
-
-
 def _standing(found: Consequences, comparison: PolicyComparison) -> str:
     if found.strategy.fitted_on_these_men:
         return "Not ranked"
@@ -94,12 +89,12 @@ def comparison_table(comparison: PolicyComparison, caption: str, *, explained: b
             f"{counts.spared:,} ({percent(counts.biopsies_avoided.value)})",
             f"{counts.false_negative:,} ({percent(counts.cancers_missed.value, 1)})",
         ]
-        if each.low_grade_avoided is not None:
+        if comparison.low_grade:
             row.append(f"{each.low_grade_avoided:,}")
-        gap = "" if each is leader else with_interval(_per_hundred(each.minus[leader.name]), one_decimal)
+        gap = "" if each is leader else with_interval(scaled(each.minus[leader.name], 100), one_decimal)
         rows.append([*row, one_decimal(100 * each.net_benefit.value), gap, _standing(each, comparison)])
     header = ["", f"Biopsies avoided, of {len(comparison.event):,}", f"Cancers missed, of {comparison.event.sum():,}"]
-    if comparison.low_grade is not None:
+    if comparison.low_grade:
         header.append(f"Grade group 1 diagnoses avoided, of {comparison.low_grade:,}")
     header += ["Net benefit per 100 men", "Difference from the marked row (95% CI)", "Verdict"]
     odds = (1 - comparison.threshold) / comparison.threshold
@@ -128,7 +123,7 @@ def omissions(found: SameMen) -> list[str]:
         which = "The usual policies" if len(policies) == len(usual_policies()) else listed(map(in_sentence, policies))
         sentences.append(f"{which} could not be compared, as PI-RADS or PSA density is known for too few men.")
     if models := [each.label for each in found.left_out if each.kind == "model"]:
-        sentences.append(f"Too few of these men suit {listed(models)}, so the comparison goes without.")
+        sentences.append(f"Left out, as too few of these men are eligible or have the inputs: {listed(models)}.")
     return sentences
 
 

@@ -41,14 +41,14 @@ def across_centres_table(across: AcrossCentres) -> TableBlock:
 
 def heterogeneity(groups: Sequence[Subgroup], across: AcrossCentres | None, opening: str) -> list[str]:
     """Where the risks were off, and what a new centre should expect."""
+    if len(groups) < 2:
+        return []
     levels = {group.name: level_of_risks(group, len(groups)) for group in groups}
     off = [
         f"{level} in {listed(names, most=6)}"
         for level in ("too low", "too high")
         if (names := [name for name in levels if levels[name] == level])
     ]
-    if len(groups) < 2:
-        return []
     sentences = [f"{opening}, risks were {', and '.join(off) or 'nowhere clearly too low or too high'}."]
     if across and not math.isnan(across.auc.prediction_low + across.observed_to_expected.prediction_low):
         area, ratio = across.auc, across.observed_to_expected

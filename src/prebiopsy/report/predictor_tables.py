@@ -79,8 +79,8 @@ def _label_and_step(term: Term, predictor: Predictor, candidates: Candidates) ->
         doubled = unit | {term.inputs[0]: np.full(1, 2.0)}
         return f"{quantity}, per doubling", float((term.column(doubled, variables) - term.column(unit, variables))[0])
     step, unit_name = _useful_step(term.column(candidates.values, variables)), term.unit(variables)
-    if step == 1 and unit_name:
-        return f"{label}, per {'year' if unit_name == 'years' else unit_name}", 1
+    if step == 1:
+        return f"{label}, per {'year' if unit_name == 'years' else unit_name or 'unit'}", 1
     return f"{label}, per {plain_number(step)} {unit_name}".rstrip(), step
 
 

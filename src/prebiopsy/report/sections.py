@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from prebiopsy.cohort.ledger import Ledger
+from prebiopsy.cohort.ledger import Ledger, Refusal
 from prebiopsy.cohort.sample import Sample
 from prebiopsy.evaluation.assessment import Assessment, Subgroup
 from prebiopsy.evaluation.performance import Measures, Performance
@@ -13,7 +13,7 @@ from prebiopsy.evaluation.thresholds import ConfusionMatrix
 from prebiopsy.report import brief, diagrams, plots, tables
 from prebiopsy.report.document import Block, Bullets, Figure, Heading, Paragraph, TableBlock
 from prebiopsy.report.estimates import share_and_interval
-from prebiopsy.wording import counted, decimal, men, percent, quoted, threshold_percent
+from prebiopsy.wording import counted, decimal, listed, men, percent, quoted, threshold_percent
 
 _MOST_REFUSALS = 30
 
@@ -31,7 +31,7 @@ _SEVERAL_ROWS_METHODS = (
 
 
 def evaluation_methods(*performances: Performance) -> str:
-    if any(each.n > each.at_threshold.men for each in performances):
+    if any(tables.rows_are(each) == "rows" for each in performances):
         return f"{_EVALUATION_METHODS} {_SEVERAL_ROWS_METHODS}"
     return _EVALUATION_METHODS
 
@@ -40,9 +40,9 @@ def subtitle(ledger: Ledger) -> str:
     return f"{ledger.source}, {ledger.rows:,} rows"
 
 
-def men_judged(performance: Performance) -> str:
+def men_judged(performance: Performance, rows_are: str = "rows") -> str:
     count = performance.at_threshold.men
-    return men(count) if count == performance.n else f"{performance.n:,} rows of {men(count)}"
+    return men(count) if count == performance.n else f"{performance.n:,} {rows_are} of {men(count)}"
 
 
 def bullets(items: Sequence[str]) -> list[Block]:
@@ -53,17 +53,16 @@ def exclusions(sample: Sample) -> Bullets:
     return Bullets([f"Excluded: {sample.flow.losses}.", *sample.caveats])
 
 
-def patients(name: str, assessment: Assessment, event_name: str, counted: str = "men") -> list[Block]:
+def patients(name: str, assessment: Assessment, event_name: str, rows_are: str) -> list[Block]:
     flow = assessment.sample.flow
     return [
         Figure(
             f"{name}flow",
             "Patient flow. Each row is counted under the first reason that applies.",
-            partial(diagrams.patient_flow, flow, event_name, counted),
-            wide=True,
+            partial(diagrams.patient_flow, flow, event_name, rows_are),
         ),
         *bullets(assessment.sample.caveats),
-        tables.table_one(assessment, event_name, counted),
+        *tables.table_one(assessment, event_name, rows_are),
     ]
 
 
@@ -71,7 +70,7 @@ def roc_figure(name: str, assessment: Assessment, caption: str = "ROC curves.") 
     performance = assessment.performance
     curves = [("Model", performance.roc, performance.measures.auc.value)]
     curves += [(marker.label.split(" (")[0], marker.roc, marker.auc.value) for marker in assessment.markers]
-    if any(marker.at_sensitivity.men < performance.n for marker in assessment.markers):
+    if any(marker.at_sensitivity.men < performance.at_threshold.men for marker in assessment.markers):
         caption += " A marker's curve is of the men for whom it is known."
     return Figure(f"{name}roc", caption, partial(plots.roc, curves, performance.rows_at_threshold), main=True)
 
@@ -115,17 +114,21 @@ def data_handling(ledger: Ledger) -> list[Block]:
     if ledger.assumptions or ledger.notes:
         blocks.append(Bullets([*ledger.assumptions, *ledger.notes]))
     if refusals := ledger.refusals_without_text():
-        rows = [
-            (
-                quoted(refusal.fault.header) if refusal.fault.header else "Whole row",
-                refusal.where,
-                refusal.fault.reason,
-            )
-            for refusal in refusals[:_MOST_REFUSALS]
-        ]
-        note = "The cells' text is left out because it could identify a man. results.json lists every row."
-        blocks.append(TableBlock("Refused cells", ("Column", "Where", "The value"), rows, note, numbers=False))
+        blocks.append(_refusals_table(refusals))
     return [*blocks, Paragraph(f"SHA-256 of the table: {ledger.sha256}", "muted")]
+
+
+def _refusals_table(refusals: Sequence[Refusal]) -> TableBlock:
+    """Columns that were refused in the same rows for the same reason share a line."""
+    columns: dict[tuple[str, str], list[str]] = {}
+    for refusal in refusals:
+        header = quoted(refusal.fault.header) if refusal.fault.header else "Whole row"
+        columns.setdefault((refusal.where, refusal.fault.reason), []).append(header)
+    rows = [(listed(headers, most=3), where, reason) for (where, reason), headers in columns.items()]
+    note = "The cells' text is left out because it could identify a man. results.json lists every row."
+    if len(rows) > _MOST_REFUSALS:
+        note = f"The first {_MOST_REFUSALS} of {len(rows):,} lines. {note}"
+    return TableBlock("Refused cells", ("Column", "Where", "The value"), rows[:_MOST_REFUSALS], note, numbers=False)
 
 
 def calibration_sentence(performance: Performance, measures: Measures) -> str:

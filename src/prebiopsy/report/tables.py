@@ -1,6 +1,5 @@
 """The tables that the reports share."""
 
-import math
 from collections.abc import Sequence
 
 from prebiopsy.cohort.sample import Flow
@@ -13,12 +12,13 @@ from prebiopsy.report.document import TableBlock
 from prebiopsy.report.estimates import (
     counted_share,
     interval,
+    median_and_quartiles,
     one_decimal_percent,
     p_value,
     three_decimals,
     with_interval,
 )
-from prebiopsy.wording import NONE, percent, significant, threshold_percent
+from prebiopsy.wording import NONE, men, percent, significant, threshold_percent
 
 MEASURE_LABELS = {
     "auc": "AUC",
@@ -44,12 +44,11 @@ def rows_are(performance: Performance) -> str:
     return "men" if performance.n == performance.at_threshold.men else "rows"
 
 
-def table_one(assessment: Assessment, event_name: str, counted: str = "men") -> TableBlock:
-    flow, rows = assessment.sample.flow, []
-    are_independent = rows_are(assessment.performance) == "men"
-    for entry in assessment.table_one:
-        rows += _characteristic_rows(entry)
-    return TableBlock(
+def table_one(assessment: Assessment, event_name: str, counted: str) -> list[TableBlock]:
+    """Nothing if the table holds only features."""
+    flow = assessment.sample.flow
+    rows = [row for entry in assessment.table_one for row in _characteristic_rows(entry)]
+    table = TableBlock(
         f"The {counted} analysed",
         (
             "",
@@ -63,8 +62,9 @@ def table_one(assessment: Assessment, event_name: str, counted: str = "men") -> 
         rows,
         "Mean ± SD and Welch's t-test where Shapiro–Wilk found both groups compatible with a normal distribution; "
         "otherwise median (quartiles) and Mann–Whitney. Counts (%) with Pearson's chi-square, or Fisher's exact test "
-        "where an expected count is under 5." + ("" if are_independent else _SEVERAL_ROWS),
+        "where an expected count is under 5." + ("" if counted == "men" else _SEVERAL_ROWS),
     )
+    return [table] if rows else []
 
 
 def excluded_table(characteristics: Sequence[Characteristic], flow: Flow) -> TableBlock:
@@ -85,16 +85,12 @@ def _characteristic_rows(entry: Characteristic) -> list[tuple[str, ...]]:
             (entry.label, *(f"{significant(mean)} ± {significant(sd, 2)}" for mean, sd in entry.mean_and_sd), *tail)
         ]
     if entry.quartiles:
-        return [(entry.label, *(_median_and_quartiles(*group) for group in entry.quartiles), *tail)]
+        return [(entry.label, *map(median_and_quartiles, entry.quartiles), *tail)]
     totals = [sum(column) for column in zip(*(counts for _, counts in entry.counts), strict=True)]
     levels = [(level, *map(_count_and_percent, counts, totals)) for level, counts in entry.counts]
     if levels[0][0] in ("no", "normal") and len(levels) == 2:
         return [(f"{entry.label}: {levels[1][0]}", *levels[1][1:], *tail)]
     return [(entry.label, "", "", "", *tail), *((f"\u2003{level}", *cells, "", "", "") for level, *cells in levels)]
-
-
-def _median_and_quartiles(lower: float, median: float, upper: float) -> str:
-    return NONE if math.isnan(median) else f"{significant(median)} ({significant(lower)}–{significant(upper)})"
 
 
 def _count_and_percent(count: int, total: int) -> str:
@@ -132,18 +128,18 @@ def thresholds_table(performance: Performance, caption: str = "What each thresho
     header = (
         "Threshold",
         f"Biopsies avoided, of {totals.men:,}",
-        f"Unnecessary biopsies avoided, of {totals.men - totals.cancers:,}",
+        f"Needless biopsies avoided, of {totals.men - totals.cancers:,}",
         f"Cancers missed, of {totals.cancers:,}",
         "Biopsied",
-        "Of them unnecessary",
+        "Of them needless",
         "Cancers found",
-        "Net benefit",
+        "Net benefit per man",
     )
     note = "A man is biopsied if his risk is at or above the threshold. Count (share; its Wilson 95% CI)."
     return TableBlock(caption, header, rows, note, marked=performance.thresholds.index(performance.at_threshold))
 
 
-def markers_table(markers: Sequence[MarkerComparison], counted: str) -> TableBlock:
+def markers_table(markers: Sequence[MarkerComparison]) -> TableBlock:
     def rates(decisions: ConfusionMatrix) -> list[str]:
         shares = [decisions.rate(name) for name in ("sensitivity", "specificity", "ppv", "npv")]
         return [one_decimal_percent(share.value) for share in (*shares, decisions.biopsies_avoided)]
@@ -155,7 +151,7 @@ def markers_table(markers: Sequence[MarkerComparison], counted: str) -> TableBlo
             shown = own, marker.model_auc
             rows.append(
                 [
-                    f"Model ({own.men:,} {counted})",
+                    f"Model ({men(own.men)})",
                     with_interval(marker.model_auc),
                     "",
                     f"≥ {one_decimal_percent(own.threshold)}",
@@ -207,7 +203,9 @@ def subgroups_table(caption: str, groups: Sequence[Subgroup]) -> TableBlock:
         "Cancers missed",
     )
     note = (
-        f"With 95% CIs, and counts at a threshold of {threshold_percent(groups[0].decisions.threshold)}. A dash: too"
-        " few men with or without cancer. Groups of under five men are merged or left out."
+        f"With 95% CIs, and counts at a threshold of {threshold_percent(groups[0].decisions.threshold)}. Groups of"
+        " under five men are merged or left out."
     )
+    if any(NONE in row for row in rows):
+        note += " A dash: too few men with or without cancer."
     return TableBlock(caption, header, rows, note)

@@ -9,11 +9,10 @@ from prebiopsy.evaluation.assessment import ENOUGH_EVENTS
 from prebiopsy.evaluation.performance import Performance
 from prebiopsy.fitting.scoring import Resampled
 from prebiopsy.fitting.updating import CHANGE_NAMES, CHANGES
-from prebiopsy.report import brief, fitted, plots, sections, tables
+from prebiopsy.report import brief, fitted, plots, sections, tables, tripod
 from prebiopsy.report.document import Block, Bullets, Callout, Document, Figure, Heading, Paragraph, TableBlock
 from prebiopsy.report.estimates import p_value, with_interval
 from prebiopsy.report.recipe import recipe_of_models
-from prebiopsy.report.tripod import tripod_table
 from prebiopsy.studies.update import Update
 from prebiopsy.wording import NONE, decimal, percent, sentence, significant
 
@@ -21,9 +20,7 @@ _STABLE_CHOICE = 0.8
 
 
 def _after(result: Update) -> tuple[str, Performance]:
-    if result.change == "none":
-        return "unchanged", result.apparent
-    if result.validation.held_out:
+    if result.change != "none" and result.validation.held_out:
         return "cross-validated", result.validation.held_out
     return "apparent", result.apparent
 
@@ -45,7 +42,8 @@ def opening(result: Update) -> list[Block]:
             sections.cost_sentence(after.at_threshold, f"After ({basis}), at"),
         ]
     cautions = fitted.cautions(list(_warnings(result)), result.run.ledger)
-    return [Callout(result.model.display_name, sentences), *cautions]
+    title = f"{result.parent.display_name}, unchanged" if result.change == "none" else result.model.display_name
+    return [Callout(title, sentences), *cautions]
 
 
 def _why(result: Update) -> str:
@@ -99,7 +97,7 @@ def performance_table(result: Update) -> TableBlock:
     if result.change != "none":
         after = [(f"After, {name.lower()}", scheme) for name, scheme in result.validation.schemes.items()]
         columns = [("Before", result.before.performance), *after, ("After, apparent", result.apparent)]
-    return fitted.validation_table(columns, fitted.fixed_threshold(result.apparent))
+    return fitted.validation_table(columns, fitted.fixed_threshold(result.apparent), tables.rows_are(result.apparent))
 
 
 def summary(result: Update) -> list[Block]:
@@ -109,13 +107,14 @@ def summary(result: Update) -> list[Block]:
 def document(result: Update) -> Document:
     model = result.model
     basis, after = _after(result)
+    when = "" if result.change == "none" else f" after the update ({basis})"
     blocks = [
         *opening(result),
         Heading("Performance"),
         performance_table(result),
         *_figures(result),
         *fitted.instability_figure(result.validation),
-        tables.thresholds_table(after, f"What each threshold would have done after the update ({basis})"),
+        tables.thresholds_table(after, f"What each threshold would have done{when}"),
         Heading("The update"),
         *_choice(result),
         Heading("The model"),
@@ -127,7 +126,7 @@ def document(result: Update) -> Document:
         Heading("Methods"),
         *map(Paragraph, recipe_of_models([result.parent])),
         *map(Paragraph, _methods(result)),
-        tripod_table(validated=bool(result.validation.schemes), sized=False, updated=True),
+        tripod.of_fitted_model(validated=bool(result.validation.schemes), updated=True),
     ]
     return Document(f"Update: {result.parent.display_name}", sections.subtitle(result.run.ledger), blocks)
 
@@ -169,7 +168,7 @@ def _choice(result: Update) -> list[Block]:
         ]
         for change in CHANGES
     ]
-    note = "Deviances and tests are of fits by maximum likelihood. The highlighted change was written."
+    note = "Deviances and tests are of fits by maximum likelihood. The marked change was written."
     if choice.briers:
         header.append("Cross-validated Brier score")
         digits = _digits_to_tell_apart(list(choice.briers.values()))
@@ -236,7 +235,9 @@ def _methods(result: Update) -> list[str]:
     if result.change == "none":
         resampling = "As nothing was estimated, the model needed no internal validation."
     else:
-        resampling = fitted.resampling_methods(result.validation, options, "the update")
+        resampling = fitted.resampling_methods(
+            result.validation, options, "the update", tables.rows_are(result.apparent)
+        )
         if result.choice.briers:
             resampling += " The choice of update was not repeated, so these figures describe the model that is written."
     return [

@@ -5,11 +5,10 @@ import re
 from prebiopsy._version import __version__
 from prebiopsy.fitting.external_validation import Validated
 from prebiopsy.fitting.imputation import CYCLES, DONORS
-from prebiopsy.report import brief, centres, policies, pooled, sections, tables
+from prebiopsy.report import brief, centres, policies, pooled, sections, tables, tripod
 from prebiopsy.report.document import Block, Bullets, Callout, Document, Folded, Heading, Paragraph, TableBlock
 from prebiopsy.report.estimates import p_value, three_decimals, with_interval
 from prebiopsy.report.recipe import recipe_of_models
-from prebiopsy.report.tripod import validation_tripod_table
 from prebiopsy.report.validation_models import details, findings, heterogeneity
 from prebiopsy.studies.validate import Validation
 from prebiopsy.wording import counted, decimal, listed, men, percent, threshold_percent
@@ -26,11 +25,16 @@ def _best(result: Validation) -> Validated:
     return next((each for each in result.models.values() if not each.risks.overlap), _first(result))
 
 
+def _compares(result: Validation) -> bool:
+    """Whether the report opens with several models or centres, and not with one model's findings."""
+    return len(result.models) > 1 or bool(result.centres)
+
+
 def opening(result: Validation) -> list[Block]:
     blocks: list[Block] = []
     if seen := _fitted_on_these_men(result):
         blocks.append(Callout("Not an independent validation", seen, "warning"))
-    if len(result.models) == 1 and not result.centres:
+    if not _compares(result):
         blocks.append(Callout(_first(result).risks.title, findings(_first(result), None)))
     blocks.append(Callout("Which men to biopsy", _answer(result)))
     if result.centres:
@@ -65,16 +69,16 @@ def _answer(result: Validation) -> list[str]:
     if result.restrictions:
         scope += f" Only men with {listed(result.restrictions)} were included."
     sentences = [" ".join([scope, *policies.omissions(result.comparison)]), *policies.verdict(comparison)]
-    if len(result.models) > 1 or result.centres:
+    if _compares(result):
         best = _best(result)
         if differences := heterogeneity(best, result.options.centre):
             sentences.append(f"{best.risks.title}: {' '.join(differences)}")
     if uniform := [centre.name for centre in result.centres if not centre.comparison.event.any()]:
         sentences.append(f"No cancer is recorded in {listed(uniform)}; check how the outcome was recorded there.")
-    if skipped := [result.titles[name] for name in result.not_validated]:
+    if result.not_validated:
         sentences.append(
-            f"{len(skipped)} of {counted(len(result.titles), 'model')} could not be validated on this table; the"
-            " reasons are under “Not validated”."
+            f"{len(result.not_validated)} of {counted(len(result.titles), 'model')} could not be validated on this"
+            " table; the reasons are under “Not validated”."
         )
     return sentences
 
@@ -85,7 +89,7 @@ def _skipped(result: Validation, caption: str) -> TableBlock:
 
 def summary(result: Validation) -> list[Block]:
     blocks = [*opening(result), policies.comparison_table(result.comparison.comparison, "On the same men")]
-    if len(result.models) > 1 or result.centres:
+    if _compares(result):
         blocks += _overview(result)
     models = result.models.values()
     blocks.append(
@@ -102,7 +106,7 @@ def document(result: Validation) -> Document:
         Heading("Models and policies"),
         *policies.section(result.comparison, tables.EVENT_NAMES[first.risks.outcome], curve),
     ]
-    if len(result.models) > 1 or result.centres:
+    if _compares(result):
         blocks += [*_overview(result), *_head_to_head(result)]
     if result.centres:
         blocks += [Heading("Centres"), *centres.section(result.centres, result.comparison.comparison)]
@@ -114,7 +118,7 @@ def document(result: Validation) -> Document:
         Heading("Methods"),
         *map(Paragraph, recipe_of_models(each.model for each in result.models.values())),
         *map(Paragraph, _methods(result)),
-        validation_tripod_table(
+        tripod.of_validation(
             centres=bool(result.centres), subgroups=bool(first.by), known_model=bool(_best(result).risks.model)
         ),
     ]
@@ -141,7 +145,7 @@ def _model_sections(result: Validation, names: dict[str, str]) -> list[Block]:
 
     models, best = list(result.models.values()), _best(result)
     blocks.append(Heading(best.risks.title))
-    if len(models) > 1 or result.centres:
+    if _compares(result):
         blocks.append(Callout("Findings", findings(best, centre)))
     blocks += details_of(best, in_full=True)
     if len(models) > 1:
@@ -162,10 +166,10 @@ def _overview(result: Validation) -> list[Block]:
         risks, performance = validated.risks, validated.assessment.performance
         decisions, measures = performance.at_threshold, performance.measures
         footnote_mark = "" if risks.own_threshold or result.options.threshold else "*"
+        other_outcome = "" if risks.outcome == _first(result).risks.outcome else f", for {risks.outcome_name}"
         rows.append(
             (
-                policies.label(risks.strategy),
-                tables.EVENT_NAMES[risks.outcome],
+                policies.label(risks.strategy) + other_outcome,
                 f"{decisions.cancers:,}/{decisions.men:,}",
                 with_interval(measures.auc),
                 decimal(measures.observed_to_expected.value),
@@ -177,8 +181,7 @@ def _overview(result: Validation) -> list[Block]:
         )
     header = (
         "Model",
-        "Outcome",
-        "Cancers/men",
+        "Cancers/ men",
         "AUC (95% CI)",
         "Observed/ expected",
         "Slope",
@@ -188,7 +191,7 @@ def _overview(result: Validation) -> list[Block]:
     )
     if len({each.assessment.sample.included.tobytes() for each in result.models.values()}) > 1:
         notes.append("The rows are of different men, so they do not rank the models.")
-    if any("*" in row[6] for row in rows):
+    if not result.options.threshold and not all(each.risks.own_threshold for each in result.models.values()):
         notes.append("* For illustration: no threshold is suggested for it.")
     return [TableBlock("Each model on all the men for whom it is meant", header, rows, " ".join(notes))]
 

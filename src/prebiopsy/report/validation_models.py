@@ -86,7 +86,7 @@ def details(validated: Validated, name: str, centre: str | None, *, in_full: boo
     if in_full:
         blocks += sections.patients(name, assessment, event_name, rows_are)
     else:
-        blocks += [sections.exclusions(assessment.sample), tables.table_one(assessment, event_name, rows_are)]
+        blocks += [sections.exclusions(assessment.sample), *tables.table_one(assessment, event_name, rows_are)]
     if validated.against_excluded:
         blocks.append(tables.excluded_table(validated.against_excluded, assessment.sample.flow))
     blocks += [Heading("Performance", 3), tables.measures_table(performance.measures)]
@@ -103,7 +103,7 @@ def details(validated: Validated, name: str, centre: str | None, *, in_full: boo
         blocks.append(policies.comparison_table(own.comparison, "Against the policies, on this model's own men"))
         blocks += sections.bullets(policies.omissions(own))
     if assessment.markers:
-        blocks.append(tables.markers_table(assessment.markers, rows_are))
+        blocks.append(tables.markers_table(assessment.markers))
     blocks += _groups(validated, name, centre, with_figures=in_full)
     if risks.model:
         facts = [f"{fact}: {text}" for fact, text in brief.model_facts(risks.model)]
@@ -133,17 +133,22 @@ def _sample_size(validated: Validated) -> list[Block]:
     size, performance = validated.sample_size, validated.assessment.performance
     if not size:
         return []
-    rows = []
+    rows, is_precise = [], True
     for measure, count in size.men.items():
         estimate = getattr(performance.measures, measure)
+        is_precise &= estimate.high - estimate.low <= size.widths[measure]
         wanted, reached = significant(size.widths[measure]), decimal(estimate.high - estimate.low)
         rows.append((tables.MEASURE_LABELS[measure], wanted, f"{count:,}", reached))
     analysed = performance.at_threshold.men
-    enough = f"needs {size.minimum - analysed:,} more" if analysed < size.minimum else "has enough"
+    if is_precise:
+        verdict = "and its intervals are already as narrow as wanted"
+    elif analysed < size.minimum:
+        verdict = f"and so needs {size.minimum - analysed:,} more for all three"
+    else:
+        verdict = "as many as needed, yet an interval is wider than wanted"
     note = (
-        f"This cohort has {men(analysed)}, and so {enough}"
-        " for all three. The numbers are for a well calibrated model, with this cohort's share of cancers, AUC and"
-        " spread of risks."
+        f"This cohort has {men(analysed)}, {verdict}. The men needed are for a well calibrated model, with this"
+        " cohort's share of cancers, AUC and spread of risks."
     )
     header = ("", "Wanted width of the 95% CI", "Men needed", "Width here")
     return [TableBlock("Sample size for a precise validation", header, rows, note)]

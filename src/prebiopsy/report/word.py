@@ -3,13 +3,14 @@
 import io
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 
 import docx
 import numpy as np
 from docx.document import Document as WordFile
 from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.image.image import Image
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Inches, Mm, Pt, RGBColor
@@ -29,8 +30,12 @@ from prebiopsy.report.document import (
 )
 
 _TEXT_INCHES, _TWIPS_PER_INCH = 6.69, 1440  # A4 less its margins
-_LETTER_TWIPS = 98  # a generous letter of the tables' font
-_BOLD_ALLOWANCE = 0.25  # for a header's words, which are wider still where another font stands in for Arial
+_TALLEST_PICTURE_INCHES = 9.0  # leaves room for its caption
+# The tables' letters, generously, as a wider font stands in where Arial is absent.
+_CELL_POINTS, _LETTER_TWIPS, _NARROW_TWIPS, _NARROW_LETTERS = 8, 114, 68, " .,:;()/-fijlrt"
+_MARGINS_TWIPS, _LEAST_TEXT_TWIPS, _LONGEST_WORD_TWIPS = 130, 1600, 2200
+_PLAIN_TO_BOLD = 0.88
+_SHORT_FIGURE = 14  # letters
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -66,12 +71,17 @@ def word_document(document: Document, pictures: Mapping[str, Picture]) -> bytes:
             case Figure():
                 holder, picture = paragraph(""), pictures[block.name]
                 holder.alignment, holder.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
-                holder.add_run().add_picture(io.BytesIO(picture.png), Inches(min(picture.width_inches, _TEXT_INCHES)))
+                holder.add_run().add_picture(io.BytesIO(picture.png), Inches(_fitting_width_inches(picture)))
                 paragraph(caption, "Note")
     paragraph(f"Made with prebiopsy {__version__}, a research tool and not a medical device.", "Note")
     content = io.BytesIO()
     word.save(content)
     return _undated(content)
+
+
+def _fitting_width_inches(picture: Picture) -> float:
+    pixels = Image.from_blob(picture.png)
+    return min(picture.width_inches, _TEXT_INCHES, _TALLEST_PICTURE_INCHES * pixels.px_width / pixels.px_height)
 
 
 def _undated(archive: io.BytesIO) -> bytes:
@@ -93,7 +103,7 @@ def _blank_file(title: str) -> WordFile:
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(20)
     normal = word.styles["Normal"]
     normal.font.name, normal.font.size, normal.paragraph_format.space_after = "Arial", Pt(10), Pt(6)
-    for name, font, size in (("Note", "Arial", 8.5), ("Equation", "Courier New", 9), ("Cell", "Arial", 8)):
+    for name, font, size in (("Note", "Arial", 8.5), ("Equation", "Courier New", 9), ("Cell", "Arial", _CELL_POINTS)):
         style = word.styles.add_style(name, normal.type)
         style.base_style, style.font.name, style.font.size = normal, font, Pt(size)
     word.styles["Note"].font.color.rgb = RGBColor(0x56, 0x65, 0x73)
@@ -104,16 +114,45 @@ def _blank_file(title: str) -> WordFile:
     return word
 
 
+def _twips(text: str) -> int:
+    """About the width of a cell that holds this on one line, in bold."""
+    narrow = sum(letter in _NARROW_LETTERS for letter in text)
+    return _LETTER_TWIPS * (len(text) - narrow) + _NARROW_TWIPS * narrow + _MARGINS_TWIPS
+
+
+def _lines(figure: str) -> list[str]:
+    """A long figure may break before its interval, and nowhere else."""
+    return re.split(r" (?=\()", figure, maxsplit=1) if len(figure) > _SHORT_FIGURE else [figure]
+
+
+def _wanted_widths(heading: str, cells: Sequence[str], *, are_figures: bool) -> tuple[int, int, int]:
+    """What must not break; then that with whole figures; then that with whole words too."""
+    pieces = [piece for cell in cells for piece in (_lines(cell) if are_figures else cell.split())]
+    least = min(max(map(_twips, ["00", *heading.split(), *pieces])), _LONGEST_WORD_TWIPS)
+    whole = max([least, *(_twips(cell[:70]) for cell in cells)])
+    if are_figures:
+        return least, whole, whole
+    least = max(least, min(whole, _LEAST_TEXT_TWIPS))
+    return least, least, whole
+
+
 def _table_xml(table: TableBlock) -> str:
     """Written as XML, since python-docx takes quadratic time to fill cells one by one."""
-    # Each column first gets room for its longest word; what is left goes to those whose cells are longer.
-    columns = list(zip(table.header, *table.rows, strict=True))
-    least = np.array([max(len(word) for cell in cells for word in [*cell.split(), "00"]) for cells in columns])
-    least = np.minimum(least, 24) * _LETTER_TWIPS + 130
-    wanted = np.array([min(max(map(len, cells[1:]), default=0), 70) for cells in columns]) * _LETTER_TWIPS + 130
-    extra, page = np.maximum(wanted - least, _BOLD_ALLOWANCE * least), _TEXT_INCHES * _TWIPS_PER_INCH
-    spread = least + extra / extra.sum() * max(page - least.sum(), 0)
-    widths = (spread * page / spread.sum()).round().astype(int).tolist()
+    columns = enumerate(zip(table.header, *table.rows, strict=True))
+    wanted = np.array(
+        [_wanted_widths(heading, cells, are_figures=table.holds_figures(index)) for index, (heading, *cells) in columns]
+    )
+    # The page is shared out step by step. Where even the first step is too wide, the type gets smaller.
+    page = _TEXT_INCHES * _TWIPS_PER_INCH
+    given = np.array([np.interp(page, wanted.sum(axis=0), steps) for steps in wanted])
+    scale, is_broken = page / given.sum(), given < _PLAIN_TO_BOLD * wanted[:, 1]
+    widths = (scale * given).round().astype(int).tolist()
+    size = f'<w:sz w:val="{max(12, int(2 * _CELL_POINTS * scale))}"/>' if scale < 0.999 else ""
+
+    def run_xml(text: str, *, broken: bool, bold: bool) -> str:
+        lines = (escape(_NOT_XML.sub(" ", line)) for line in (_lines(text) if broken else [text]))
+        content = "<w:br/>".join(f'<w:t xml:space="preserve">{line}</w:t>' for line in lines)
+        return f"<w:r><w:rPr>{'<w:b/>' if bold else ''}{size}</w:rPr>{content}</w:r>"
 
     def rule(side: str, eighths: int) -> str:
         return f'<w:{side} w:val="single" w:sz="{eighths}" w:color="1C2733"/>'
@@ -124,9 +163,8 @@ def _table_xml(table: TableBlock) -> str:
             + (f'<w:tcBorders>{rule("bottom", 6)}</w:tcBorders><w:vAlign w:val="bottom"/>' if header else "")
             + '</w:tcPr><w:p><w:pPr><w:pStyle w:val="Cell"/>'
             + ("<w:keepNext/>" if header or len(table.rows) <= 25 else "")
-            + ('<w:jc w:val="right"/>' if index >= table.text_columns and table.numbers else "")
-            + f"</w:pPr><w:r>{'<w:rPr><w:b/></w:rPr>' if bold else ''}"
-            + f'<w:t xml:space="preserve">{escape(_NOT_XML.sub(" ", text))}</w:t></w:r></w:p></w:tc>'
+            + ('<w:jc w:val="right"/>' if table.holds_figures(index) else "")
+            + f"</w:pPr>{run_xml(text, broken=is_broken[index] and not header, bold=bold)}</w:p></w:tc>"
             for index, (text, width) in enumerate(zip(cells, widths, strict=True))
         ]
         return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' if header else ''}</w:trPr>{''.join(parts)}</w:tr>"

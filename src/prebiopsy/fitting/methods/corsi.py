@@ -100,7 +100,7 @@ def _findings(search: ClassifierSearch) -> Iterator[str]:
     assert written.classifier and best.classifier
     yield (
         f"The paper's un-nested way, which judges its choices on the men that they were made on, gives an AUC of"
-        f" {decimal(written.auc.value)}, with {percent(written.sensitivity.value)} and"
+        f" {decimal(written.auc.value)}, a sensitivity of {percent(written.sensitivity.value)} and a specificity of"
         f" {percent(written.specificity.value)}."
     )
     if written != best:
