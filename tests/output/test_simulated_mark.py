@@ -17,6 +17,11 @@ def test_a_saved_and_renamed_part_of_the_cohort_is_still_simulated(tmp_path, suf
     assert read_table(tmp_path / f"ours.{suffix}").simulated
 
 
+def test_the_men_of_the_synthetic_mri_are_simulated_too():
+    men = prebiopsy.simulated_cohort(30).assign(Patient=[f"simulated-{number:03}" for number in range(30)])
+    assert "Simulated data" in prebiopsy.summary(prebiopsy.score(men, "wu_2021"))
+
+
 def test_a_table_with_one_other_man_is_not_called_simulated():
     men = prebiopsy.simulated_cohort(30)
     men.loc[29, "Patient"] = "1234567"

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SIMULATED = (
-    "The cohort is simulated to resemble Table 1 of the Warsaw paper, and its cancers follow the Warsaw equation. "
-    "No row is a real man, and these results say nothing about how any model does in real patients."
+    "No row is a real man, and these results say nothing about how any model does in real patients. The demo's "
+    "spreadsheet resembles Table 1 of the Warsaw paper and follows its equation, and the demo's scans are synthetic."
 )
 _CAVEAT = "It was fitted on simulated men, and says nothing about a real patient."
 _QUARTILE_SPAN = 1.349  # of a normal law, in standard deviations

@@ -62,9 +62,9 @@ class Table:
 
     @property
     def simulated(self) -> bool:
-        """Whether every row is a man of `simulated_cohort`."""
+        """Whether every row is a man of `simulated_cohort` or of the synthetic MRI."""
         return len(self) > 0 and any(
-            all(isinstance(cell, str) and cell.startswith(SIMULATED_MAN) for cell in cells)
+            all(isinstance(cell, str) and cell.upper().startswith(SIMULATED_MAN) for cell in cells)
             for cells in self.columns.values()
         )
 
