@@ -37,7 +37,7 @@ def real_men(rows: int, noise_columns: int = 0) -> pd.DataFrame:
 
 def workbench_seconds(folder: Path) -> float:
     """Validating the catalogue, by the requests that the page of either release makes."""
-    from prebiopsy.cohort.simulated import simulated_cohort
+    from prebiopsy.studies.demo import simulated_cohort  # its own module differs between the releases
     from prebiopsy.web.server import serving
 
     def ask(path: str, body: bytes | None = None) -> dict:
