@@ -138,11 +138,14 @@ def forest(groups: Sequence[Subgroup], overall: Subgroup, across: AcrossCentres 
         axes.spines["left"].set_visible(False)
         axes.axvline(ideal, color=MUTED, linewidth=0.7, linestyle=":")
         page.text(left + 2.35, 0.15, f"{title} (95% CI)", va="center", ha="right", fontsize=7, weight="bold")
+        ends = np.array([(estimate.low, estimate.high, math.nan) for estimate in estimates])
+        values = np.array([estimate.value or math.nan for estimate in estimates])
+        # One broken line for each kind of row draws much faster than a line for each row.
+        for marker, colour in (("s", ACCENT), ("D", INK), ("", INK)):
+            own = [row.marker == marker for row in rows]
+            axes.plot(ends[own].ravel(), np.repeat(middles[own], 3), color=colour, linewidth=1)
+            axes.plot(values[own], middles[own], marker=marker, linestyle="", color=colour, markersize=3.5)
         for row, estimate, middle in zip(rows, estimates, middles, strict=True):
-            colour = ACCENT if row.marker == "s" else INK
-            axes.plot([estimate.low, estimate.high], [middle, middle], color=colour, linewidth=1)
-            if row.marker:
-                axes.plot(estimate.value or math.nan, middle, row.marker, color=colour, markersize=3.5)
             text = with_interval(estimate) if row.marker else interval(estimate)
             page.text(left + 2.35, middle, text, va="center", ha="right", fontsize=7)
     return drawing
