@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.evaluation.baseline import characteristic
-from prebiopsy.evaluation.discrimination import Ranking, auc, compare_aucs
+from prebiopsy.evaluation.discrimination import Ranking, auc, paired_aucs
 from prebiopsy.evaluation.estimate import proportion
 from prebiopsy.evaluation.markers import Marker, compare_with_marker
 from prebiopsy.evaluation.performance import evaluate
@@ -32,8 +32,10 @@ def test_delong_equals_proc(scored, simulated, r):
     for values, key in ((score, "auc"), (pirads, "pirads_auc")):
         area = auc(event, values)
         assert [area.low, area.value, area.high] == pytest.approx(r["external"][key], abs=1e-9)
-    assert compare_aucs(event, score, pirads).p == pytest.approx(r["external"]["p_against_pirads"], rel=1e-8)
-    assert compare_aucs(event, score, 2 * score).p == 1
+    assert paired_aucs(event, score, pirads).first_minus_second.p == pytest.approx(
+        r["external"]["p_against_pirads"], rel=1e-8
+    )
+    assert paired_aucs(event, score, 2 * score).first_minus_second.p == 1
     assert auc(event, -score).value == pytest.approx(1 - r["external"]["auc"][1])
 
 

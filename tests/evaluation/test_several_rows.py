@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import prebiopsy
-from prebiopsy.evaluation.discrimination import compare_aucs
+from prebiopsy.evaluation.discrimination import paired_aucs
 from prebiopsy.evaluation.estimate import Z_95
 from prebiopsy.evaluation.performance import MEASURES, evaluate, measure
 from prebiopsy.model.equations import risk_from
@@ -30,7 +30,7 @@ def test_intervals_equal_sandwich(simulated, name):
 
 def test_a_paired_difference_equals_sandwich(simulated):
     event = simulated.cspca.to_numpy() == 1
-    found = compare_aucs(event, log_odds_of(simulated), simulated.psa.to_numpy(), MAN).difference
+    found = paired_aucs(event, log_odds_of(simulated), simulated.psa.to_numpy(), MAN).first_minus_second.difference
     assert (found.high - found.value) / Z_95 == pytest.approx(SANDWICH["auc_minus_psa"], rel=1e-6)
 
 

@@ -110,31 +110,35 @@ def roc_curve(event: Bools, score: Floats) -> RocCurve:
     )
 
 
-def _placements(event: Bools, score: Floats) -> tuple[Floats, Floats]:
-    """For each man, the share of the other group that he is rightly ordered against."""
+def _placements(event: Bools, score: Floats) -> Floats:
+    """For each man, the share of the other group that he is rightly ordered against. Of copies, a row for each."""
+    if score.ndim == 2:
+        return np.array([_placements(event, copy) for copy in score])
     distinct, rank = np.unique(score, return_inverse=True)
-
-    def share_below(ranks: Ints) -> Floats:
-        """At each distinct score, with ties counting half."""
-        counts = np.bincount(ranks, minlength=len(distinct))
-        return (np.cumsum(counts) - counts / 2) / len(ranks)
-
-    of_events, of_others = rank[event], rank[~event]
-    return share_below(of_others)[of_events], 1 - share_below(of_events)[of_others]
+    cell = rank + len(distinct) * event
+    counts = np.bincount(cell, minlength=2 * len(distinct)).reshape(2, -1)
+    others_below, events_below = (np.cumsum(counts, axis=1) - counts / 2) / counts.sum(axis=1, keepdims=True)
+    placements: Floats = np.append(1 - events_below, others_below)[cell]
+    return placements
 
 
-def _standard_error(event: Bools, of_events: Floats, of_others: Floats, man: Ints | None) -> float:
+def _mean_placement(event: Bools, placements: Floats, man: Ints | None, method: str) -> tuple[Estimate, float]:
+    """With DeLong's interval, and its standard error."""
+    of_events, of_others = placements.compress(event), placements.compress(~event)
+    mean, is_clustered = float(of_events.mean()), has_several_rows(man)
     if min(len(of_events), len(of_others)) < 2:
-        return math.nan
-    if not has_several_rows(man):
-        return math.sqrt(of_events.var(ddof=1) / len(of_events) + of_others.var(ddof=1) / len(of_others))
-    influence = np.empty(len(event))
-    influence[event], influence[~event] = ((group - group.mean()) / len(group) for group in (of_events, of_others))
-    return clustered_error(influence, man)
+        error = math.nan
+    elif man is not None and is_clustered:
+        error = clustered_error((placements - mean) / np.where(event, len(of_events), len(of_others)), man)
+    else:
+        error = math.sqrt(of_events.var(ddof=1) / len(of_events) + of_others.var(ddof=1) / len(of_others))
+    return Estimate.normal(mean, error, f"{method}, {CLUSTERED}" if is_clustered else method), error
 
 
-def _method(name: str, man: Ints | None) -> str:
-    return f"{name}, {CLUSTERED}" if has_several_rows(man) else name
+def _area(event: Bools, placements: Floats, man: Ints | None) -> Estimate:
+    if placements.ndim == 2:
+        return over_copies("auc", [_area(event, copy, man) for copy in placements], len(event)).estimate
+    return _mean_placement(event, placements, man, "DeLong")[0].within(0, 1)
 
 
 def auc(event: Bools, score: Floats, man: Ints | None = None) -> Estimate:
@@ -145,11 +149,7 @@ def auc(event: Bools, score: Floats, man: Ints | None = None) -> Estimate:
     """
     if event.all() or not event.any():
         return Estimate(math.nan)
-    if score.ndim == 2:
-        return over_copies("auc", [auc(event, copy, man) for copy in score], len(event)).estimate
-    of_events, of_others = _placements(event, score)
-    error = _standard_error(event, of_events, of_others, man)
-    return Estimate.normal(float(of_events.mean()), error, _method("DeLong", man)).within(0, 1)
+    return _area(event, _placements(event, score), man)
 
 
 @dataclass(frozen=True, repr=False)
@@ -171,21 +171,36 @@ class AucDifference:
         return f"AucDifference({self.difference}, p = {self.p:.3g})"
 
 
-def compare_aucs(event: Bools, first: Floats, second: Floats, man: Ints | None = None) -> AucDifference:
-    """DeLong's paired test of first − second, on the same men. Identical curves give p = 1."""
+@dataclass(frozen=True)
+class PairedAucs:
+    first: Estimate
+    second: Estimate
+    first_minus_second: AucDifference
+
+
+def paired_aucs(event: Bools, first: Floats, second: Floats, man: Ints | None = None) -> PairedAucs:
+    """Two AUCs on the same men, with DeLong's paired test. Identical curves give p = 1."""
     if event.all() or not event.any():
-        return AucDifference(Estimate(math.nan), math.nan)
-    if max(first.ndim, second.ndim) == 2:
-        copies = zip(*np.broadcast_arrays(first, second), strict=True)
-        differences = [compare_aucs(event, one, other, man).difference for one, other in copies]
-        combined = over_copies("difference", differences, len(event))
+        unknown = Estimate(math.nan)
+        return PairedAucs(unknown, unknown, AucDifference(unknown, math.nan))
+    of_first, of_second = _placements(event, first), _placements(event, second)
+    return PairedAucs(
+        _area(event, of_first, man), _area(event, of_second, man), _difference(event, of_first - of_second, man)
+    )
+
+
+def _difference(event: Bools, placements: Floats, man: Ints | None) -> AucDifference:
+    """From the differences of two scores' placements."""
+    if placements.ndim == 2:
+        combined = over_copies(
+            "difference", [_difference(event, copy, man).difference for copy in placements], len(event)
+        )
         return AucDifference(combined.estimate, combined.p)
-    of_events, of_others = (a - b for a, b in zip(_placements(event, first), _placements(event, second), strict=True))
-    difference, error = float(of_events.mean()), _standard_error(event, of_events, of_others, man)
+    difference, error = _mean_placement(event, placements, man, "paired DeLong")
     if error:
-        p = two_sided_p(difference / error)
-    elif difference == 0:
+        p = two_sided_p(difference.value / error)
+    elif difference.value == 0:
         p = 1.0
     else:
         p = 0.0
-    return AucDifference(Estimate.normal(difference, error, _method("paired DeLong", man)), p)
+    return AucDifference(difference, p)

@@ -6,7 +6,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.variables import VARIABLES, Variable
-from prebiopsy.evaluation.discrimination import AucDifference, Ranking, RocCurve, auc, compare_aucs, roc_curve
+from prebiopsy.evaluation.discrimination import AucDifference, Ranking, RocCurve, paired_aucs, roc_curve
 from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.evaluation.thresholds import ConfusionMatrix, confusion_matrices, highest_per_man
 
@@ -62,17 +62,17 @@ def compare_with_marker(event: Bools, risk: Floats, marker: Marker, man: Ints | 
     man = None if man is None else man[known]
     if min(event.sum(), (~event).sum()) < 2 or np.ptp(score) == 0 or highest_per_man(event, man).all():
         return None
-    decisions = at_target_sensitivity(event, score, man)
+    decisions, areas = at_target_sensitivity(event, score, man), paired_aucs(event, risk, score, man)
     return MarkerComparison(
         name=marker.name,
         label=marker.label,
         falls_with_risk=marker.falls_with_risk,
-        auc=auc(event, score, man),
+        auc=areas.second,
         roc=roc_curve(event, score),
         at_sensitivity=replace(decisions, threshold=sign * decisions.threshold),
-        model_auc=auc(event, risk, man),
+        model_auc=areas.first,
         model_at_sensitivity=at_target_sensitivity(event, risk, man),
-        model_minus_marker=compare_aucs(event, risk, score, man),
+        model_minus_marker=areas.first_minus_second,
     )
 
 

@@ -80,7 +80,8 @@ def compare_aucs(outcome: ArrayLike, first: ArrayLike, second: ArrayLike) -> Auc
     AucDifference(0.25, 95% CI -0.443 to 0.943, paired DeLong, p = 0.48)
     """
     check_paired(outcome=outcome, first=first, second=second)
-    return discrimination.compare_aucs(as_events(outcome), as_scores(first, "first"), as_scores(second, "second"))
+    areas = discrimination.paired_aucs(as_events(outcome), as_scores(first, "first"), as_scores(second, "second"))
+    return areas.first_minus_second
 
 
 def roc_curve(outcome: ArrayLike, score: ArrayLike) -> RocCurve:

@@ -15,7 +15,7 @@ from prebiopsy.errors import InputError, Setting
 from prebiopsy.evaluation.assessment import Assessment, Subgroup, assess, subgroups
 from prebiopsy.evaluation.baseline import Characteristic, characteristic
 from prebiopsy.evaluation.centres import Centre, best_supported, summarised
-from prebiopsy.evaluation.discrimination import AucDifference, auc, compare_aucs
+from prebiopsy.evaluation.discrimination import AucDifference, paired_aucs
 from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.evaluation.policies import compare_strategies
 from prebiopsy.evaluation.pooling import AcrossCentres, across_centres
@@ -180,13 +180,13 @@ def head_to_head(first: ExternalRisks, second: ExternalRisks, cohort: BiopsyCoho
     if first.outcome != second.outcome or not both.any():
         return None
     event, man = cohort.biopsy.events(first.outcome).values[both] == 1, cohort.patients.number[both]
-    scores = first.log_odds[..., both], second.log_odds[..., both]
+    areas = paired_aucs(event, first.log_odds[..., both], second.log_odds[..., both], man)
     return HeadToHead(
         first=first.id,
         second=second.id,
         n=len(event),
         events=int(event.sum()),
-        first_auc=auc(event, scores[0], man),
-        second_auc=auc(event, scores[1], man),
-        first_minus_second=compare_aucs(event, *scores, man),
+        first_auc=areas.first,
+        second_auc=areas.second,
+        first_minus_second=areas.first_minus_second,
     )
