@@ -66,3 +66,15 @@ def test_a_value_that_hardly_any_man_has_is_not_imputed(gaps, model):
     gaps.loc[5:, "volume"] = np.nan
     with pytest.raises(prebiopsy.InputError, match="Prostate volume is known for only 3 of"):
         prebiopsy.validate(gaps, model, outcome="cspca", missing="impute")
+
+
+def test_the_policies_beside_a_column_of_risks_are_imputed_too(gaps, tmp_path):
+    men = gaps.assign(outside=np.linspace(0.05, 0.9, len(gaps)))
+    dropped, imputed = (
+        prebiopsy.validate(men, outcome="cspca", risk_column="outside", missing=missing)
+        for missing in ("exclude", "impute")
+    )
+    assert dropped.comparison.left_out and not imputed.comparison.left_out and imputed.comparison.rows.all()
+    assert "Missing values of the policies were imputed 20 times" in prebiopsy.save(
+        imputed, tmp_path / "out"
+    ).read_text(encoding="utf-8")

@@ -238,10 +238,13 @@ def _methods(result: Validation) -> list[str]:
         )
     if columns := [each.risks.title for each in models if not each.model]:
         sentences.append(f"The risks of {listed(columns)} were taken from the table as they stood.")
-    if any(each.risks.log_odds.ndim == 2 for each in models):
+    imputed = ["required inputs"] if any(each.risks.log_odds.ndim == 2 for each in models) else []
+    if any(len(each.risk) > 1 for each in result.comparison.strategies if each.kind == "policy"):
+        imputed.append("values of the policies")
+    if imputed:
         sources = "the other inputs, the centre" if options.centre else "the other inputs"
         sentences.append(
-            f"Missing required inputs were imputed {options.imputations} times by chained equations (predictive mean"
+            f"Missing {listed(imputed)} were imputed {options.imputations} times by chained equations (predictive mean"
             f" matching, {DONORS} donors, up to {CYCLES} cycles) from {sources}"
             " and the outcome, so the results describe use with every input measured. Estimates were combined by"
             " Rubin's rules, the AUC as its logit and observed/expected as its logarithm. Counts are rounded means over"

@@ -191,8 +191,8 @@ def validate(options: ValidateOptions) -> Validation:
         risks=list(columns.values()),
     )
     inclusion = included_by(criteria, cohort)
-    imputed = _imputed(models, cohort, inclusion, options)
     outside, notes = risks_of_columns(parser.resolved(), cohort, inclusion, columns, options)
+    imputed = _imputed(models, {risks.outcome for risks in outside}, cohort, inclusion, options)
     found, not_validated = [], dict[str, InputError]()
     for model in models:
         if model.id in columns:
@@ -243,12 +243,17 @@ def _main_outcome(outcomes: set[Outcome]) -> Outcome:
 
 
 def _imputed(
-    models: Sequence[Model], cohort: BiopsyCohort, inclusion: Inclusion, options: ValidateOptions
+    models: Sequence[Model],
+    of_columns: set[Outcome],
+    cohort: BiopsyCohort,
+    inclusion: Inclusion,
+    options: ValidateOptions,
 ) -> ImputedInputs:
+    """A column of risks has no inputs, but the policies that it is compared with do."""
     decided = [model for model in models if cohort.biopsy.decides(model.outcome)]
-    if options.missing != "impute" or not decided:
+    outcomes = of_columns | {model.outcome for model in decided}
+    if options.missing != "impute" or not outcomes:
         return ImputedInputs()
-    outcomes = {model.outcome for model in decided}
     rows = select_sample(inclusion.findings, inclusion.columns, cohort.biopsy.events(_main_outcome(outcomes))).included
     inputs = [entry.variable for model in decided for entry in model.predictors]
     return imputed_inputs(cohort, inputs, sorted(outcomes), rows, count=options.imputations, seed=options.seed)
