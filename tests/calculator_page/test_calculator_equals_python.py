@@ -40,6 +40,7 @@ EVALUATE = """([id, men]) => men.map(READ_MAN).map((man) => {
     lead: consultation.lead?.model.id ?? null,
     nearest: consultation.nearest.map(({ model }) => model.id),
     density: known(consultation.density) ? densityText(consultation.density) : null,
+    policyCaution: consultation.policyCaution,
     policies: Object.fromEntries(consultation.policies.map(({ policy, biopsy }) => [policy.label, biopsy])),
   };
 })""".replace("READ_MAN", READ_MAN)
@@ -205,7 +206,7 @@ def test_the_lead_the_policies_and_the_fewest_missing_values(open_calculator, ch
             expected = prebiopsy.predict(chosen, man)
             assert found["lead"] == (expected.lead and expected.lead.model.id), man
             assert found["nearest"] == [risk.model.id for risk in expected.nearest], man
-            assert found["policies"] == expected.policies, man
+            assert (found["policies"], found["policyCaution"]) == (expected.policies, expected.policy_caution), man
             assert found["density"] == (
                 None if math.isnan(expected.psa_density) else density_text(expected.psa_density)
             )

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import prebiopsy
-from prebiopsy.cohort.cautions import LOWERS_PSA, SUSPICIOUS_MRI
+from prebiopsy.cohort.cautions import LOWERS_PSA
 from prebiopsy.model.evidence import evidence_for
 
 LETTER = {"age": 65, "psa": 5.7, "prostate_volume": 42, "pirads": 4}
@@ -83,10 +83,43 @@ def test_a_low_risk_with_a_suspicious_mri_never_reassures(models):
     man = {"age": 60, "psa": 4.2, "prostate_volume": 55, "pirads": 5, "peripheral_zone": "no", "five_ari": "no"}
     result = prebiopsy.predict(models, man)
     assert result["warsaw_2025"].risk == pytest.approx(0.029, abs=5e-4)
-    assert SUSPICIOUS_MRI in result.to_dict()["warsaw_2025"]["notes"]
+    caution = "With PI-RADS 4 or 5, such a figure is no reason to omit biopsy."
+    assert caution in result.to_dict()["warsaw_2025"]["notes"]
     text = prebiopsy.summary(result)
-    assert SUSPICIOUS_MRI in text and "below" not in text
+    assert caution in text and "below" not in text
     assert "is below the model's threshold" in prebiopsy.summary(prebiopsy.predict(models, man | {"pirads": 3}))
+
+
+@pytest.mark.parametrize("finding", ["dre_abnormal", "extraprostatic_extension", "seminal_vesicle_invasion"])
+def test_a_low_risk_that_ignores_a_suspicious_finding_never_reassures(finding):
+    man = {"age": 58, "psa": 4.2, "prostate_volume": 45, "pirads": 2}
+    assert not prebiopsy.predict(None, man | {finding: "no"}).lead.cautions
+    text = prebiopsy.summary(prebiopsy.predict("pooled_mri", man | {finding: "yes"}))
+    assert "no reason to omit biopsy" in text and "below" not in text
+
+
+def test_a_model_that_uses_the_dre_is_not_cautioned_for_it():
+    man = {"age": 45, "psa": 2, "prostate_volume": 90, "dre_abnormal": "yes"}
+    risk = prebiopsy.predict("pbcg_extended_2022", man).lead
+    assert risk.risk < 0.1 and not risk.cautions
+
+
+@pytest.mark.parametrize(
+    ("more", "signs"),
+    [
+        ({"pirads": 2}, ""),
+        ({"pirads": 2, "psa": 65, "prostate_volume": None}, "a PSA of 20 or more"),  # no model gives him a risk
+        ({"pirads": 1, "psa": 6.3}, "a PSA density of 0.15 or more"),
+        ({"pirads": 3, "psa": 6.3}, ""),  # three of the four would biopsy him
+        ({"pirads": 3, "dre_abnormal": "yes"}, "an abnormal DRE"),
+        ({"pirads": 4, "dre_abnormal": "yes"}, ""),
+        ({"pirads": None, "dre_abnormal": "yes"}, ""),
+    ],
+)
+def test_policies_do_not_spare_a_man_with_other_signs_of_cancer_in_silence(more, signs):
+    result = prebiopsy.predict(None, LETTER | more)
+    assert result.policy_caution == (f"With {signs}, do not omit biopsy on these policies alone." if signs else "")
+    assert ("policies alone" in " ".join(prebiopsy.summary(result).split())) == bool(signs)
 
 
 def test_only_models_that_know_of_5_aris_give_such_a_man_an_ordinary_risk(typed_model):

@@ -7,8 +7,10 @@ import math
 from collections.abc import Collection, Mapping
 
 from prebiopsy.clinical.derivation import with_sources
+from prebiopsy.model.conditions import BOUNDARY_SLACK
 from prebiopsy.model.format import Model
-from prebiopsy.model.policies import usual_policies
+from prebiopsy.model.policies import density_limits, usual_policies
+from prebiopsy.wording import listed
 
 SUSPICIOUS_PIRADS, LOW_RISK = 4, 0.2
 PSA_VARIABLES = ("psa", "free_psa", "psa_density")
@@ -16,7 +18,15 @@ LOWERS_PSA = {
     "five_ari": "A 5-ARI about halves PSA, and this model knows nothing of it, so his risk is likely to be higher.",
     "hormonal_therapy": "Hormonal therapy lowers PSA, and this model knows nothing of it, so his risk may be higher.",
 }
-SUSPICIOUS_MRI = "With PI-RADS 4 or 5, such a figure is no reason to omit biopsy."
+SUSPICIOUS_MRI = "PI-RADS 4 or 5"
+SUSPICIOUS_FINDINGS = {
+    "dre_abnormal": "an abnormal DRE",
+    "extraprostatic_extension": "extraprostatic extension",
+    "seminal_vesicle_invasion": "seminal vesicle invasion",
+}
+HIGH_PSA_NG_ML = 20
+NOT_ON_THIS_RISK = "With {}, such a figure is no reason to omit biopsy."
+NOT_ON_POLICIES = "With {}, do not omit biopsy on these policies alone."
 
 
 def unused_values(model: Model, man: Mapping[str, float], given: Collection[str]) -> tuple[str, ...]:
@@ -32,8 +42,12 @@ def unused_values(model: Model, man: Mapping[str, float], given: Collection[str]
 def cautions_for(model: Model, man: Mapping[str, float], risk: float) -> tuple[str, ...]:
     cautions = [LOWERS_PSA[name] for name in ignored_treatments(model) if man[name] == 1]
     is_low = risk < max(LOW_RISK, model.threshold or 0)
-    if man["pirads"] >= SUSPICIOUS_PIRADS and (is_low or not model.uses_mri):
-        cautions.append(SUSPICIOUS_MRI)
+    signs = [SUSPICIOUS_MRI] if man["pirads"] >= SUSPICIOUS_PIRADS and (is_low or not model.uses_mri) else []
+    if is_low:
+        used = {entry.name for entry in model.predictors}
+        signs += [phrase for name, phrase in SUSPICIOUS_FINDINGS.items() if man[name] == 1 and name not in used]
+    if signs:
+        cautions.append(NOT_ON_THIS_RISK.format(listed(signs)))
     return tuple(cautions)
 
 
@@ -64,3 +78,22 @@ def policy_advice(man: Mapping[str, float]) -> dict[str, bool | None]:
             biopsy = policy.advises_biopsy({"pirads": man["pirads"]})
         advice[policy.label] = biopsy
     return advice
+
+
+def signs_beyond_policies() -> list[tuple[str, float, str]]:
+    """What may call for a biopsy whatever the MRI shows: each variable, its least such value, and the words for it."""
+    density = max(density_limits())
+    return [
+        *((name, 1, phrase) for name, phrase in SUSPICIOUS_FINDINGS.items()),
+        ("psa", HIGH_PSA_NG_ML, f"a PSA of {HIGH_PSA_NG_ML} or more"),
+        ("psa_density", density, f"a PSA density of {density} or more"),
+    ]
+
+
+def policy_caution(man: Mapping[str, float]) -> str:
+    """His signs of cancer, if at least half of the policies that can decide would spare him a biopsy."""
+    advice = list(policy_advice(man).values())
+    if not advice or advice.count(False) < advice.count(True):
+        return ""
+    signs = [phrase for name, least, phrase in signs_beyond_policies() if man[name] >= least * (1 - BOUNDARY_SLACK)]
+    return NOT_ON_POLICIES.format(listed(signs)) if signs else ""

@@ -94,7 +94,8 @@ def _policies(result: Prediction) -> list[Block]:
     if not result.policies:
         return [Paragraph(density)] if density else []
     rows = [(label, POLICY_ANSWERS[biopsy]) for label, biopsy in result.policies.items()]
-    return [TableBlock("", ("Usual policy", "For him"), rows, density, numbers=False)]
+    note = f"{density} {result.policy_caution}".strip()
+    return [TableBlock("", ("Usual policy", "For him"), rows, note, numbers=False)]
 
 
 def _contributions(risk: Risk) -> TableBlock:

@@ -9,7 +9,7 @@ import numpy as np
 
 from prebiopsy.clinical.cells import accepted_values
 from prebiopsy.clinical.variables import VARIABLES
-from prebiopsy.cohort.cautions import policy_advice, psa_is_lowered
+from prebiopsy.cohort.cautions import policy_advice, policy_caution, psa_is_lowered
 from prebiopsy.cohort.one_man import Man, Risk, his_risk, read_man
 from prebiopsy.errors import Advice, Setting
 from prebiopsy.model.evidence import lead_order
@@ -38,6 +38,8 @@ class Prediction(Result):
         In ng/mL²; NaN if it is unknown.
     policies : dict of str to bool or None
         Whether each usual policy would biopsy him, or None if it cannot say. Empty without PI-RADS.
+    policy_caution : str
+        Why the policies should not spare him a biopsy on their own, or empty.
     derived : tuple of str
         What was calculated from his other values.
     outlines : tuple
@@ -78,6 +80,10 @@ class Prediction(Result):
     @property
     def policies(self) -> dict[str, bool | None]:
         return policy_advice(self.man.values)
+
+    @property
+    def policy_caution(self) -> str:
+        return policy_caution({**self.man.values, "psa_density": self.psa_density})
 
     @property
     def nearest(self) -> list[Risk]:
@@ -136,7 +142,11 @@ class Prediction(Result):
         content = {name: risk.to_dict() for name, risk in self.models.items()}
         if lead := self.lead:
             policies = [{"policy": label, "biopsy": biopsy} for label, biopsy in self.policies.items()]
-            content[lead.model.id] |= {"psa_density": self.psa_density, "policies": policies}
+            content[lead.model.id] |= {
+                "psa_density": self.psa_density,
+                "policies": policies,
+                "policy_caution": self.policy_caution,
+            }
         return content
 
 

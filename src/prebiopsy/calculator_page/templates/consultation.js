@@ -14,11 +14,15 @@ function unusedFields(model, { get, given }) {
 const psaLowerers = (get) => Object.keys(DATA.cautions.lowersPsa).filter((name) => get(name) === 1);
 
 function cautionsFor({ model, risk }, { get }) {
-  const { lowersPsa, suspiciousMri, suspiciousPirads, lowRisk } = DATA.cautions;
+  const { lowersPsa, suspiciousMri, suspiciousFindings, suspiciousPirads, lowRisk, notOnThisRisk } = DATA.cautions;
   const unknownToIt = psaLowerers(get).filter((name) => model.takesPsa && !model.fields.some(([own]) => own === name));
   const cautions = unknownToIt.map((name) => lowersPsa[name]);
   const isLow = risk < Math.max(lowRisk, model.threshold ?? 0);
-  return get("pirads") >= suspiciousPirads && (isLow || !model.usesMri) ? [...cautions, suspiciousMri] : cautions;
+  const signs = get("pirads") >= suspiciousPirads && (isLow || !model.usesMri) ? [suspiciousMri] : [];
+  for (const [name, phrase] of Object.entries(suspiciousFindings)) {
+    if (isLow && get(name) === 1 && !model.predictors.some((entry) => entry.name === name)) signs.push(phrase);
+  }
+  return signs.length ? [...cautions, notOnThisRisk.replace("{}", listed(signs))] : cautions;
 }
 
 /** True, false, or null where it hangs on an unknown value. With a half for unknown, "and" is the least. */
@@ -35,6 +39,16 @@ function policyAdvice(get, density) {
     const biopsy = advisesBiopsy(policy, withDensity(density));
     return { policy, biopsy: !biopsy && psaLowerers(get).length ? advisesBiopsy(policy, withDensity(NaN)) : biopsy };
   });
+}
+
+/** His signs of cancer, if at least half of the policies that can decide would spare him a biopsy. */
+function policyCaution(policies, get, density) {
+  const count = (answer) => policies.filter(({ biopsy }) => biopsy === answer).length;
+  if (!policies.length || count(false) < count(true)) return "";
+  const { beyondPolicies, notOnPolicies } = DATA.cautions;
+  const value = (name) => (name === "psa_density" ? density : get(name));
+  const signs = beyondPolicies.filter(([name, least]) => value(name) >= least * (1 - DATA.slack));
+  return signs.length ? notOnPolicies.replace("{}", listed(signs.map(([, , phrase]) => phrase))) : "";
 }
 
 /** The models that lack the fewest values: for any lead if there is none, and for one that uses the MRI. */
@@ -56,6 +70,7 @@ function consult(man) {
   const lead = ordered.find(({ status }) => status === "ok");
   const computed = man.get("psa") / man.get("prostate_volume");
   const density = known(computed) ? computed : man.get("psa_density");
+  const policies = policyAdvice(man.get, density);
   return {
     results,
     lead,
@@ -63,6 +78,7 @@ function consult(man) {
     nearest: nearestModels(ordered, lead),
     density,
     densityIsLowered: psaLowerers(man.get).length > 0,
-    policies: policyAdvice(man.get, density),
+    policies,
+    policyCaution: policyCaution(policies, man.get, density),
   };
 }

@@ -65,7 +65,7 @@ function leadFigure(result) {
   ];
 }
 
-function policyPanel({ policies, density, densityIsLowered }) {
+function policyPanel({ policies, policyCaution, density, densityIsLowered }) {
   const answer = new Map([[true, "yes"], [false, "no"], [null, "open"]]);
   const row = ({ policy, biopsy }) =>
     html("li", { class: answer.get(biopsy) },
@@ -73,7 +73,8 @@ function policyPanel({ policies, density, densityIsLowered }) {
   return html("div", { class: "policies" },
     known(density) && html("p", { class: "density" }, "PSA density ", html("strong", {}, densityText(density)), " ng/mL²",
       densityIsLowered && `, ${DATA.cautions.loweredDensity}`),
-    policies.length > 0 && [html("p", { class: "verdict" }, policySummary(policies)), html("ul", {}, policies.map(row))]);
+    policies.length > 0 && [html("p", { class: "verdict" }, policySummary(policies)), html("ul", {}, policies.map(row))],
+    policyCaution !== "" && warning(policyCaution));
 }
 
 /** Why the preferred model gives no risk, and the fewest values that would give one. */
