@@ -87,7 +87,7 @@ def section(found: AddedValue) -> list[Block]:
     ]
     note = (
         f"Cross-validated on the same folds, at a threshold of {threshold_percent(full.threshold)}. Counts are means"
-        " over the repeats, rounded."
+        " over the repeats, rounded. Each model's net benefit is from these counts, and its change from unrounded ones."
     )
     curves = {"With the added terms": gain.full_curve, "Base model": gain.base_curve}
     return [

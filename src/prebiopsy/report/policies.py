@@ -19,7 +19,7 @@ from prebiopsy.model.policies import usual_policies
 from prebiopsy.report import plots
 from prebiopsy.report.document import Block, Bullets, Figure, TableBlock
 from prebiopsy.report.estimates import scaled, with_interval
-from prebiopsy.wording import NONE, counted, decimal, listed, men, percent, threshold_percent
+from prebiopsy.wording import NONE, counted, decimal, listed, men, percent, significant, threshold_percent
 
 _LEAST_FOR_A_SHARE = 5
 _MOST_NAMED = 3
@@ -100,7 +100,7 @@ def comparison_table(comparison: PolicyComparison, caption: str, *, explained: b
     header += ["Net benefit per 100 men", "Difference from the marked row (95% CI)", "Verdict"]
     odds = (1 - comparison.threshold) / comparison.threshold
     note = (
-        f"Net benefit is cancers found, less one for every {decimal(odds, 1).removesuffix('.0')} needless biopsies."
+        f"Net benefit is cancers found, less the needless biopsies divided by {significant(odds, 2)}."
         " Each interval is of one paired difference. The verdicts also allow for the number of comparisons, so an"
         " interval may just exclude 0 where the data cannot tell."
     )

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure as Drawing
 
 from prebiopsy.report.drawing import ACCENT, EVENT, LINE, MUTED, PAGE_INCHES, shortened
 
-_ROW_INCHES, _LABEL_INCHES = 0.19, 3.9
+_ROW_INCHES, _LETTER_INCHES = 0.19, 0.058
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ def labelled_rows(labels: Sequence[str]) -> tuple[Drawing, Axes]:
     rows = _ROW_INCHES * len(labels)
     height = rows + 0.8
     drawing = Drawing(figsize=(PAGE_INCHES, height))
-    axes = drawing.add_axes((_LABEL_INCHES / PAGE_INCHES, 0.45 / height, 3.1 / PAGE_INCHES, rows / height))
+    left = (0.25 + _LETTER_INCHES * max(map(len, labels), default=0)) / PAGE_INCHES
+    axes = drawing.add_axes((left, 0.45 / height, 0.97 - left, rows / height))
     axes.set_yticks(range(len(labels)), labels, fontsize=7)
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0, pad=6)

@@ -33,7 +33,7 @@ _TEXT_INCHES, _TWIPS_PER_INCH = 6.69, 1440  # A4 less its margins
 _TALLEST_PICTURE_INCHES = 9.0  # leaves room for its caption
 # The tables' letters, generously, as a wider font stands in where Arial is absent.
 _CELL_POINTS, _LETTER_TWIPS, _NARROW_TWIPS, _NARROW_LETTERS = 8, 114, 68, " .,:;()/-fijlrt"
-_MARGINS_TWIPS, _LEAST_TEXT_TWIPS, _LONGEST_WORD_TWIPS = 130, 1600, 2200
+_MARGINS_TWIPS, _LEAST_TEXT_TWIPS, _LONGEST_WORD_TWIPS = 175, 1600, 2200
 _PLAIN_TO_BOLD = 0.88
 _SHORT_FIGURE = 14  # letters
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
