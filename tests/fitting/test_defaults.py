@@ -23,6 +23,8 @@ def test_psa_and_volume_enter_as_logarithms_and_pirads_as_categories(shared):
         ({2: 0}, ["pirads=4", "pirads=5"]),
         ({2: 0, 5: 1}, ["pirads>=4"]),
         ({3: 0}, ["pirads=4", "pirads=5"]),
+        ({2: 0, 3: 0}, ["pirads"]),  # joined to 4, they would dilute its risk
+        ({4: 1, 5: 1}, ["pirads"]),
     ],
 )
 def test_a_pirads_score_without_one_outcome_joins_its_neighbour(simulated, pure, terms):

@@ -102,9 +102,9 @@ class PredictorBuilder:
                 )
 
     def _grouped_pirads(self, formula: Formula, variable: Variable) -> Predictor | None:
-        """None if the men do not fill two groups."""
+        """None if the men do not fill groups that keep 3 apart from 4. One slope then serves better."""
         groups = _pirads_groups(self._values[variable.name], self._event, self._patient)
-        if len(groups) < 2:
+        if len(groups) < 2 or any(group[0] <= 3 < group[-1] for group in groups):
             return None
         self._shut_out(variable, [score for score in range(1, 6) if not any(score in group for group in groups)])
         terms = tuple(
