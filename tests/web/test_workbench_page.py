@@ -233,8 +233,8 @@ def test_lesions_and_units_are_shown_as_they_are_read(page, address, tmp_path):
     page.goto(address)
     choose_file(page, tmp_path / "lesions.csv")
     cells = page.locator("#cells")
-    expect(cells).to_contain_text("not the highest among this man's rows")
     expect(cells).to_contain_text("exceeds total PSA")
+    expect(cells).not_to_contain_text("not the highest")  # a study counts such a man once
     expect(cells.get_by_role("textbox")).to_have_accessible_name("Read “<4” in PSA as")  # other men's 3 and 8 are sound
 
     pirads = page.get_by_label("Column of PI-RADS")

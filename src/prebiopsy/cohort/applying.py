@@ -23,7 +23,7 @@ from prebiopsy.wording import listed
 Status = Literal["ok", "invalid", "ineligible", "missing"]
 STATUSES: tuple[Status, ...] = ("ok", "invalid", "ineligible", "missing")  # after ok, the first that applies
 
-Topic = Literal["ineligible", "missing", "outside", "assumed", "unknown", "imputed", "remark"]
+Topic = Literal["ineligible", "missing", "outside", "assumed", "unknown", "imputed", "remark", "further"]
 OPENINGS: dict[Topic, str] = {
     "ineligible": "Only for men with",
     "missing": "Still to be given:",

@@ -16,10 +16,10 @@ from prebiopsy.cohort.matching import UnclearColumn
 from prebiopsy.cohort.options import OutcomeOptions
 from prebiopsy.cohort.outcome import BiopsyResults, outcome_keys, read_results
 from prebiopsy.cohort.patients import Patients, read_patients
-from prebiopsy.cohort.results_of_men import results_for
+from prebiopsy.cohort.results_of_men import further_rows, results_for
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.table import Table
-from prebiopsy.cohort.variable_reader import PIRADS, VariableReader
+from prebiopsy.cohort.variable_reader import PERIPHERAL_ZONE, PIRADS, VariableReader
 from prebiopsy.errors import InputError
 from prebiopsy.model.domain import SCANNER_COLUMNS
 from prebiopsy.model.format import MOST_FEATURES_LISTED, Model
@@ -67,6 +67,7 @@ class BiopsyCohort(Cohort):
     groupings: Mapping[str, Grouping]  # other columns of categories, by key
     characteristics: Mapping[Variable, Floats]  # the variables of Table 1, apart from a model's own
     assumed: Mapping[Variable, Bools]  # where a value is the user's assumption, and was not observed
+    further_rows: Mapping[str, Bools]  # by the id of each model of men, those that another row of the man stands for
 
     def inputs_of(self, model: Model) -> dict[str, Column]:
         """A refused cell costs a study no man where the model allows the value to be unknown."""
@@ -140,6 +141,7 @@ def read_biopsy_cohort(
         groupings=groupings,
         characteristics=characteristics,
         assumed=_assumed(reader, [*characteristics, *columns]),
+        further_rows=further_rows(decided, reader, columns | per_man, biopsy),
     )
 
 
@@ -190,9 +192,9 @@ def _read_columns(
             reader.draft.match_groups(
                 name, sentence(SCANNER_COLUMNS.get(name, name)), key, reader.source.groups(key)[0]
             )
-    if PIRADS in model_variables(model for model in models if model.unit == "man"):
-        return columns, {PIRADS: reader.pirads_of_men()}
-    return columns, {}
+    of_men = model_variables(model for model in models if model.unit == "man")
+    per_man = {PIRADS: reader.pirads_of_men, PERIPHERAL_ZONE: reader.peripheral_zone_of_men}
+    return columns, {variable: read() for variable, read in per_man.items() if variable in of_men}
 
 
 def _assumed(reader: VariableReader, variables: Iterable[Variable]) -> dict[Variable, Bools]:

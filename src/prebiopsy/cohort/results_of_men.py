@@ -1,12 +1,13 @@
-"""A model of men predicts a man's highest biopsy result, in whichever of his rows it stands."""
+"""A model of men is judged once for each man, against his highest biopsy result, in whichever row it stands."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from prebiopsy.arrays import Bools
 from prebiopsy.clinical.variables import VARIABLES, Variable
+from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.doubts import few_men
 from prebiopsy.cohort.ledger import Assumption
 from prebiopsy.cohort.outcome import BiopsyResults
@@ -53,6 +54,27 @@ def results_for(
     return replace(
         biopsy, lowest=np.where(raised, lowest, biopsy.lowest), highest=np.where(raised, highest, biopsy.highest)
     )
+
+
+def further_rows(
+    models: Sequence[Model], reader: VariableReader, columns: Mapping[Variable, Column], biopsy: BiopsyResults
+) -> dict[str, Bools]:
+    """For each model of men, the rows that would count a man again. Men with several lesions have more cancer.
+
+    Of an examination's rows that agree in all that the study reads but PI-RADS, the first with the highest stays.
+    """
+    of_men = list(filter(_is_of_men, models))
+    if not of_men or np.bincount(reader.examination).max() == 1:
+        return {}
+    others = [column.values for variable, column in columns.items() if variable != PIRADS]
+    content = np.column_stack([reader.examination, biopsy.lowest, biopsy.highest, biopsy.fault, *others])
+    order = np.argsort(-reader.read_if_clear(PIRADS), kind="stable")
+    _, first = np.unique(np.nan_to_num(content[order], nan=np.inf), axis=0, return_index=True)
+    repeats = np.ones(len(order), bool)
+    repeats[order[first]] = False
+    return {
+        model.id: repeats | reader.lesser_lesions() if PIRADS.name in model.variables else repeats for model in of_men
+    }
 
 
 def _refuse_bare_highest_lesions(reader: VariableReader, is_lesser: Bools) -> None:

@@ -1,7 +1,7 @@
 """From all rows to the men who are analysed, with every other row counted once."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -63,7 +63,8 @@ class Sample:
 def select_sample(findings: Sequence[Finding], columns: Iterable[Column], outcome: Column) -> Sample:
     """A row is counted under the first reason that applies."""
     refused = np.any([outcome.refused, *(column.refused for column in columns)], axis=0)
-    reasons = [
+    reasons = [("Counted once", each.phrase, each.rows) for each in findings if each.topic == "further"]
+    reasons += [
         ("Not eligible", f"not meeting: {each.phrase}", each.rows) for each in findings if each.topic == "ineligible"
     ]
     reasons.append(("Incomplete", "with a refused cell", refused))
@@ -112,7 +113,10 @@ def applied_for_outcome(model: Model, cohort: BiopsyCohort, *, allow_ineligible:
     application = apply_model(model, cohort, allow_ineligible=allow_ineligible)
     if application.absent:
         raise lacking_inputs(application)
-    return application
+    if model.id not in cohort.further_rows:
+        return application
+    further = Finding("further", "that another row of the same man stands for", cohort.further_rows[model.id])
+    return replace(application, findings=(*application.findings, further))
 
 
 def analysable_sample(

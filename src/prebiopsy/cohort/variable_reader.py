@@ -26,7 +26,7 @@ from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.model.format import Model
 from prebiopsy.wording import counted, quoted
 
-PIRADS = VARIABLES["pirads"]
+PIRADS, PERIPHERAL_ZONE = VARIABLES["pirads"], VARIABLES["peripheral_zone"]
 _LESSER_LESION = "is not the highest among this man's rows. Give him one row, with his lesions as a list such as 3,5"
 
 
@@ -71,7 +71,18 @@ class VariableReader:
     def pirads_of_men(self) -> Column:
         """PI-RADS for a model of men. With a row per lesion, a man's lesser lesions would understate his risk."""
         pirads, key = self.read(PIRADS), self.source.key_of(PIRADS)
-        return pirads if key is None else self.draft.refusing(pirads, self.lesser_lesions(), key, _LESSER_LESION)
+        if key is None or self._for_study:  # a study leaves those rows out, and has no fault to find in them
+            return pirads
+        return self.draft.refusing(pirads, self.lesser_lesions(), key, _LESSER_LESION)
+
+    def peripheral_zone_of_men(self) -> Column:
+        """Yes if any of a man's lesions of PI-RADS 3 or more lies there, in whichever of his rows it stands."""
+        zone = self.read(PERIPHERAL_ZONE)
+        of_lesions = np.where(self.read_if_clear(PIRADS) >= 3, zone.values, np.nan)
+        raised = (highest_in_examination(of_lesions, self.examination) == 1) & (zone.values != 1) & ~zone.refused
+        if raised.any():
+            self.draft.note(Note("A man has a peripheral-zone lesion if any of his rows of PI-RADS 3 or more has one."))
+        return replace(zone, values=np.where(raised, 1, zone.values))
 
     def _derived(self, variable: Variable, rule_count: int) -> Column:
         """A variable after the first `rule_count` rules."""
