@@ -75,7 +75,8 @@ class _Body:
         found: dict[int, str] = {}
         is_closing = True  # no man comes after this row
         first, second = self._texts(0), self._texts(min(1, len(self._cells) - 1))
-        for position, label in reversed(list(enumerate(first))):
+        for position in reversed(range(len(first))):
+            label = first[position]
             if not is_closing and label[:1].isalnum() and second[position] and label not in self._summary_labels:
                 continue
             if kind := self._kind(position, is_closing):
@@ -187,6 +188,11 @@ def _summary_words() -> frozenset[str]:
 
 
 @cache
+def _part_of_a_summary() -> re.Pattern[str]:
+    return re.compile("|".join(map(re.escape, sorted(_summary_words()))))
+
+
+@cache
 def _words_that_suffice() -> frozenset[str]:
     """Those that mark a summary beside any other word: "total", but not "max" or the "grand" of "grand total"."""
     alone = (words[0] for phrase in spellings("summary_rows") if len(words := words_of(phrase)) == 1)
@@ -207,7 +213,9 @@ def _mentions_summary(label: str) -> bool:
     >>> _mentions_summary("North total"), _mentions_summary("Max Weber")
     (True, False)
     """
-    words = words_of(label) if any(map(str.isalpha, label)) else ()
+    if label.isascii() and not _part_of_a_summary().search(label.lower()):  # quickly rules out an identifier
+        return False
+    words = words_of(label)
     if not words or _summary_words().isdisjoint(words):
         return False
     return _is_summary(label) or not _words_that_suffice().isdisjoint([words[0], words[-1]])

@@ -1,6 +1,7 @@
 """Which rows are one man's."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,16 +68,29 @@ def examinations(man: Ints, age: Floats, psa: Floats) -> Ints:
 def examinations_as_typed(table: Table, identifier: str, age: Floats, psa: Floats) -> Ints:
     """By a column of identifiers. A row without age and PSA continues the one above, unless it names another man."""
     rows, is_bare = np.arange(len(table)), np.isnan(age) & np.isnan(psa)
-    cells = table.columns[identifier].tolist()
-    texts = cells if table.from_text else map(as_text, cells)
-    names = list(map(str.casefold, map(str.strip, texts)))
-    if not is_bare.any() and len(set(names)) == len(names):
-        return rows
-    man, distinct = factorised(np.array(names, dtype=object))
-    is_unnamed = np.array([name in UNKNOWN_WORDS for name in distinct])[man]
+    cells = table.columns[identifier]
+    if cells.dtype == object:
+        texts = cells.tolist()
+        if set(map(type, texts)) != {str}:
+            texts = list(map(as_text, texts))
+        if not is_bare.any() and _all_differ(_names(texts)):
+            return rows
+        man, distinct = factorised(np.fromiter(_names(texts), object, len(texts)))
+        is_unnamed = np.fromiter(map(UNKNOWN_WORDS.__contains__, distinct), bool, len(distinct))[man]
+    else:
+        man, is_unnamed = factorised(cells)[0], np.isnan(cells)
     continues = is_bare & (is_unnamed | (man == np.roll(man, 1)))
     first = np.maximum.accumulate(np.where(continues, 0, rows))
     return examinations(np.where(is_unnamed, -1 - rows, man)[first], age[first], psa[first])
+
+
+def _names(identifiers: list[str]) -> Iterator[str]:
+    return map(str.casefold, map(str.strip, identifiers))
+
+
+def _all_differ(names: Iterable[str]) -> bool:
+    """By their hashes, which take half the time of a set. A collision only costs the caller its short cut."""
+    return bool(np.diff(np.sort(np.fromiter(map(hash, names), np.int64))).all())
 
 
 def highest_in_examination(values: Floats, examination: Ints) -> Floats:
