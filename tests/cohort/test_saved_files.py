@@ -443,3 +443,20 @@ def test_every_study_says_once_that_the_encoding_was_a_guess(tmp_path, study, op
     with pytest.raises(prebiopsy.InputError) as refusal:
         study(path, **options)
     assert str(refusal.value).count('encoding="cp1250"') == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("men.sas7bdat", "\0" * 40, "a SAS data set.*PROC EXPORT"),
+        ("men.RData", "RDX3", "R objects.*write.csv"),
+        ("men.json", '[\n {\n  "Age": 65,\n  "PSA": 6\n }\n]', "is JSON.*as CSV"),
+        ("men.txt", '{"Age":65,"PSA":6}\n{"Age":66,"PSA":7}', "is JSON.*as CSV"),
+        ("men.txt", '"Age" "PSA" "PI-RADS"\n"1" 65 6 "2,4"\n', "parted by spaces.*write.csv"),
+        ("men.txt", "Age PSA\n65 6\n", "parted by spaces.*write.csv"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(tmp_path, name, text, cause):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    with pytest.raises(prebiopsy.InputError, match=cause):
+        prebiopsy.score(tmp_path / name)

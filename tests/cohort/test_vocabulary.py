@@ -73,6 +73,8 @@ REFUSED = "refused"
             ["prostate palpable", "palpable", "nodule +", "left normal, right +"],
             [REFUSED, 1, 1, REFUSED],
         ),
+        ("dre_abnormal", ["enlarged, palpable", "bilaterally palpable", "nodular BPH"], [REFUSED] * 3),
+        ("dre_abnormal", ["enlarged, nodule palpable", "hard, palpable", "not palpable"], [1, 1, 0]),
         ("peripheral_zone", ["TZ both sides", "PZ both lobes", "both", "PZ + TZ", "negative"], [0, 1, 1, 1, 0]),
         ("peripheral_zone", ["both TZ", "PZ negative", "TZ positive"], [REFUSED] * 3),
         (

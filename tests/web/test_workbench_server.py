@@ -220,3 +220,16 @@ def test_the_command_carries_every_kind_of_option():
         "prebiopsy develop './-men 1.csv' --threshold 0.15 --youden --include 'psa<10' --assume dre=no"
         " '--title=-a b' --strength '1,000' --out out"
     )
+
+
+def test_a_column_that_must_be_confirmed_is_not_shown_as_chosen(address):
+    table = json.loads(ask(address, "tables?name=a.csv", b"Age,PIRADS\n" + b"65,1\n70,2\n" * 10).text)["key"]
+
+    def pirads(options):
+        form = json.dumps({"table": table, "task": "score", "options": options})
+        return next(
+            row for row in json.loads(ask(address, "review", form).text)["variables"] if row["name"] == "pirads"
+        )
+
+    assert pirads({})["column"] is None
+    assert pirads({"column": {"pirads": "PIRADS"}})["known"] == 20

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import dropwhile
 
@@ -40,6 +40,7 @@ class Reading:
     values: Floats
     refusals: dict[int, str]
     inferred_unit: str = ""
+    impossible: dict[int, float] = field(default_factory=dict)  # the numbers among the refused texts
 
 
 def read_cells(texts: Sequence[str], variable: Variable, style: Style) -> Reading:
@@ -128,13 +129,20 @@ def _any_finding(text: str, variable: Variable) -> float | None:
     if any("yes" in clause.affirmed for clause in clauses):
         # "Nodule: negative" and "palpable, normal" say two things.
         is_mixed = any("no" in clause.affirmed for clause in clauses) and variable.name != "peripheral_zone"
-        return None if is_mixed else 1.0
+        return None if is_mixed or not _names_a_finding(text, variable) else 1.0
     return 0.0 if any(clause.affirmed or clause.denied for clause in clauses) else None
 
 
+def _names_a_finding(text: str, variable: Variable) -> bool:
+    """In "enlarged, palpable", what is palpable may be the gland."""
+    return any("yes" in clause.affirmed for clause in clauses_of(text, _findings(variable, without_vague=True)))
+
+
 @cache
-def _findings(variable: Variable) -> Glossary:
-    no, yes = ([word for word, meaning in variable.words.items() if meaning == value] for value in (0, 1))
+def _findings(variable: Variable, *, without_vague: bool = False) -> Glossary:
+    vague = typed.known_words(f"{variable.name}.vague") if without_vague else ()
+    words = {word: meaning for word, meaning in variable.words.items() if word not in vague}
+    no, yes = ([word for word, meaning in words.items() if meaning == value] for value in (0, 1))
     incidental, unclear = (typed.known_words(f"{variable.name}.{key}") for key in ("incidental", "unclear"))
     if variable.name == "peripheral_zone":  # in "TZ positive" they answer for another zone
         unclear |= typed.known_words("positive", "negative")
@@ -178,11 +186,12 @@ def _read_numbers(texts: Sequence[str], variable: Variable, style: Style) -> Rea
     inferred = _evident_unit(bare, variable, style)
     values[~with_own_unit] *= variable.factors.get(inferred or style.unit, 1.0)
     low, high = variable.possible
-    impossible = (values < low) | (values > high) | np.isinf(values)
+    beyond = np.flatnonzero((values < low) | (values > high) | np.isinf(values))
+    impossible = dict(zip(beyond.tolist(), values[beyond].tolist(), strict=True))
     limits = f" ({typed.plain_number(low)} to {variable.show(high)})" if math.isfinite(high) else ""
-    refusals.update(dict.fromkeys(np.flatnonzero(impossible).tolist(), f"is not a possible {variable.phrase}{limits}"))
-    values[impossible] = math.nan
-    return Reading(values, refusals, inferred)
+    refusals.update(dict.fromkeys(impossible, f"is not a possible {variable.phrase}{limits}"))
+    values[beyond] = math.nan
+    return Reading(values, refusals, inferred, impossible)
 
 
 def _evident_unit(values: Floats, variable: Variable, style: Style) -> str:

@@ -118,6 +118,7 @@ def mentions(header: str, *keys: str) -> bool:
 
 
 _FILLER = spellings("header.filler")
+_LESION, _ORDINAL = any_of("header.lesion"), rf"[1-9](?:st|nd|rd|th)|{any_of('header.ordinal')}"
 
 
 @cache
@@ -158,6 +159,8 @@ def _variables_of(header: str) -> tuple[Variable, ...]:
     if checkbox := checkbox_of(header):  # as in "Medication (choice=Finasteride)"
         named = () if _variables_of(checkbox[0]) else _variables_of(checkbox[1])
         return tuple(variable for variable in named if variable.kind == "yes_no")
+    if counts_lesions(header):
+        return ()
     parsed = parse_header(header)
     words = parsed.words + parsed.remark
     if parsed.unit in ("%", "percent", "ratio", "fraction"):
@@ -204,14 +207,51 @@ def means_opposite(header: str, variable: Variable) -> bool:
     return negated or any(squashed(name) in "".join(words) for name in variable.opposites)
 
 
+def names_a_score(header: str) -> bool:
+    return "pirads" in (name := squashed(header)) or "likert" in name
+
+
+def _beside_pirads(header: str) -> str:
+    """The words of a header around the name of the score, which is left as "#". Empty if it names none."""
+    if not names_a_score(header) or checkbox_of(header):
+        return ""
+    words = without(words_of(header), (*_FILLER, *spellings("header.imaging"), "of"))
+    return re.sub(r"(?:pi ?rads|likert)(?: ?v ?2(?: ?[01](?= ))?)?", "#", " ".join(words)).replace(" ", "")
+
+
 @lru_cache(maxsize=_REMEMBERED_HEADERS)
 def numbers_a_lesion(header: str) -> bool:
-    """Whether a header is the PI-RADS of one lesion among several, such as "PI-RADS 2nd lesion"."""
-    if "pirads" not in squashed(header) or checkbox_of(header):
+    """Whether a header is the PI-RADS of one lesion among several, and says so.
+
+    >>> [numbers_a_lesion(header) for header in ("PI-RADS 2nd lesion", "Lesion B PI-RADS", "PI-RADS 5 lesions")]
+    [True, True, False]
+    """
+    if not (rest := _beside_pirads(header)):
         return False
-    ordinal = rf"(?:{any_of('header.lesion')}|l)?(?:[1-9](?:st|nd|rd|th)?|{any_of('header.ordinal')})"
-    rest = without(words_of(header), (*spellings("header.lesion"), *_FILLER, "of"))
-    return bool(re.fullmatch(ordinal, "".join(rest).replace("pirads", "")))
+    number = "0?[1-9]"
+    named = rf"(?:{_ORDINAL})(?:{_LESION})|(?:{_LESION})(?:no|nr)?(?:{_ORDINAL}|{number}|[a-d]|i{{1,3}}|iv)|l{number}"
+    return bool(re.fullmatch(named, rest.replace("#", "")) or re.fullmatch(rf"{number}(?:{_LESION})#", rest))
+
+
+@lru_cache(maxsize=_REMEMBERED_HEADERS)
+def number_after_pirads(header: str) -> int | None:
+    """A number that could be a lesion's, a reader's or a later MRI's, a score, or the mark of a repeated header.
+
+    An ordinal, as in "Second PI-RADS", is 0.
+
+    >>> [number_after_pirads(header) for header in ("PI-RADS.1", "PIRADS 2", "PI-RADS v2", "PI-RADS 5 lesions")]
+    [1, 2, None, None]
+    """
+    if not (rest := _beside_pirads(header)) or numbers_a_lesion(header) or counts_lesions(header):
+        return None
+    if numbered := re.fullmatch(rf"(\d\d?)(?:{_LESION})?", rest.replace("#", "")):
+        return int(numbered[1])
+    return 0 if re.fullmatch(_ORDINAL, rest.replace("#", "")) else None
+
+
+def counts_lesions(header: str) -> bool:
+    """As "PI-RADS 5 lesions" does."""
+    return bool(re.fullmatch(r"#[<>≤≥=]*[1-5]+lesions", _beside_pirads(header)))
 
 
 def known_variable(header: str) -> Variable | None:

@@ -77,5 +77,10 @@ def highest_pirads(text: str, slash: Slash = "list") -> float:
     return max(scores, default=math.nan)
 
 
+def score_named(text: str) -> float:
+    """The one score that tidy text names, or NaN."""
+    return _whole_number(_without_name(text))
+
+
 def _whole_number(text: str) -> float:
     return float(text) if re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,20})?(e\+?0+)?", text) else math.nan

@@ -1,21 +1,26 @@
 """Faults that no single cell shows: they take a whole column, or two."""
 
+import math
+from collections.abc import Callable, Mapping
+
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.cells import MISSING_CODES
-from prebiopsy.clinical.headers import UNITS, parse_header
+from prebiopsy.clinical.headers import UNITS, parse_header, words_of
 from prebiopsy.clinical.text import as_code
 from prebiopsy.clinical.variables import VARIABLES, Variable
+from prebiopsy.cohort.distributions import MEASUREMENTS
 from prebiopsy.cohort.matching import UnclearColumn
-from prebiopsy.cohort.source import Source
+from prebiopsy.cohort.source import Source, recoding
 from prebiopsy.errors import Advice, Setting
-from prebiopsy.wording import listed
+from prebiopsy.wording import listed, quoted
 
 _DAY_NUMBERS = (20_000, 60_000)  # a spreadsheet's dates from 1954 to 2064
 _FOLLOW_PSA = ("psa", "free_psa", "psa_density")  # metastatic disease truly takes these far beyond the usual
 _FEATURE_TABLE_COLUMNS = 50
 _RATIO_THAT_PARTS_MANY = 1000
+_POSSIBLE_CODES = (99, 99.9, 99.99, 666, 777, 997, 998, 999.9, 999.99)  # a man may truly have one of these
 
 
 def unit_of(variable: Variable, source: Source, key: str) -> str:
@@ -60,6 +65,47 @@ def refuse_numbered_answers(variable: Variable, source: Source, key: str, texts:
             variable=variable,
             place=source.place(key),
             remedy=Advice("Say which, as in ", first, " and ", second, "."),
+        )
+
+
+def refuse_shifted_codes(
+    source: Source,
+    key: str,
+    legend: Mapping[str, str],
+    step_named: Callable[[str], float],
+    scale: str,
+    variable: Variable | None = None,
+) -> None:
+    """After "1 = benign", a 2 that the coding leaves out could be the second step of the scale, or the first.
+
+    `step_named` gives the step that a tidy label names, or NaN, and `scale` is written before a step.
+    """
+    steps = {code: step_named(as_code(label)) for code, label in legend.items() if code in tuple("012345")}
+    shifted = [code for code, step in steps.items() if not math.isnan(step) and step != int(code)]
+    if not shifted:
+        return
+    written = set(map(as_code, source.table.distinct(key)[1])) - legend.keys() - source.recodings.get(key, {}).keys()
+    if unstated := sorted(filter(str.isdigit, written)):
+        step = np.clip(int(unstated[0]) + steps[shifted[0]] - int(shifted[0]), 1, 5)
+        example = recoding(key, unstated[0], f"{scale} {step:g}")
+        raise UnclearColumn(
+            f"{shifted[0]} stands for {quoted(legend[shifted[0]])}, so the other codes may be shifted too, and nothing"
+            f" says what is meant by {listed(unstated, most=6)}.",
+            variable=variable,
+            place=source.place(key),
+            remedy=Advice("Complete the coding, or give each code, as in ", example, "."),
+        )
+
+
+def refuse_coded_earlier_result(variable: Variable, source: Source, key: str, texts: list[str]) -> None:
+    """Under "Previous biopsy" 1 says that there was one. Under "Previous biopsy result" it may say what it found."""
+    if "result" in words_of(source.table.headers[key]) and {"0", "1"} & set(map(as_code, texts)):
+        benign, cancer = recoding(key, "0", "negative biopsy"), recoding(key, "1", "positive biopsy")
+        raise UnclearColumn(
+            "0 and 1 could say whether there was a biopsy, or what it found.",
+            variable=variable,
+            place=source.place(key),
+            remedy=Advice("Say which, as in ", benign, " and ", cancer, "."),
         )
 
 
@@ -122,11 +168,15 @@ def wild_values(values: Floats, variable: Variable, table_columns: int) -> Bools
     return either
 
 
-def missing_codes(values: Floats) -> Bools:
-    """A code such as -99 that recurs far from every other value of its column."""
-    coded = np.isin(values, MISSING_CODES)
-    others = values[~coded & ~np.isnan(values)]
-    if coded.sum() < 2 or len(others) < 10:
-        return np.zeros(len(values), bool)
-    far: Bools = coded & (np.abs(values - np.clip(values, others.min(), others.max())) > 2 * np.ptp(others))
-    return far
+def missing_codes(values: Floats, variable: Variable) -> Bools:
+    """A code such as -99 that recurs far from every other value, or such as 99.9 that outnumbers all those near it."""
+    found, coded = np.zeros(len(values), bool), np.isin(values, MISSING_CODES)
+    if coded.sum() > 1 and len(others := values[~coded & ~np.isnan(values)]) >= 10:
+        found = coded & (np.abs(values - np.clip(values, others.min(), others.max())) > 2 * np.ptp(others))
+    if variable.name in MEASUREMENTS:
+        high = values[values > 0.9 * min(_POSSIBLE_CODES)]
+        for code in _POSSIBLE_CODES:
+            count, near = (high == code).sum(), (np.abs(high - code) < 0.1 * code).sum()
+            if count >= 5 and count > near / 2:
+                found |= values == code
+    return found

@@ -9,17 +9,18 @@ from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.grades import Outcome
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.column import Column
+from prebiopsy.cohort.distributions import TREATMENTS, refuse_later_treatment
 from prebiopsy.cohort.doubts import refusals_within, settle
 from prebiopsy.cohort.grouping import Grouping, read_grouping
 from prebiopsy.cohort.ledger import CellFault, Ledger, Note
-from prebiopsy.cohort.matching import UnclearColumn
+from prebiopsy.cohort.matching import PIRADS, UnclearColumn
 from prebiopsy.cohort.options import OutcomeOptions
 from prebiopsy.cohort.outcome import BiopsyResults, outcome_keys, read_results
 from prebiopsy.cohort.patients import Patients, read_patients
 from prebiopsy.cohort.results_of_men import further_rows, results_for
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.table import Table
-from prebiopsy.cohort.variable_reader import PERIPHERAL_ZONE, PIRADS, VariableReader
+from prebiopsy.cohort.variable_reader import PERIPHERAL_ZONE, VariableReader
 from prebiopsy.errors import InputError
 from prebiopsy.model.domain import SCANNER_COLUMNS
 from prebiopsy.model.format import MOST_FEATURES_LISTED, Model
@@ -166,7 +167,17 @@ def _beyond_doubt(
             columns.append(reader.read(variable))
         except UnclearColumn as error:
             unclear[str(error)] = error
-    refusals = refusals_within(columns, reader.draft.ledger().refusals, source)
+    ledger = reader.draft.ledger()
+    for match in ledger.matches:
+        if biopsy is not None and match.variable in TREATMENTS:
+            treatment = VARIABLES[match.variable]
+            try:
+                refuse_later_treatment(
+                    treatment, source, match.header, reader.recorded(treatment).values, biopsy.lowest
+                )
+            except UnclearColumn as error:
+                unclear[str(error)] = error
+    refusals = refusals_within(columns, ledger.refusals, source)
     for loss in settle(source, list(unclear.values()), refusals, outcome_keys(source, options.outcome)):
         reader.draft.note(loss)
     assert biopsy is not None  # or it would have been refused

@@ -70,8 +70,7 @@ def _loss(refusals: Sequence[Refusal]) -> Assumption:
     headers = dict.fromkeys(quoted(each.fault.header) if each.fault.header else "the whole row" for each in refusals)
     return Assumption(
         f"A cell was refused in {counted(len(lost), 'row')} ({listed(headers, most=3)}; {rows_named(lost)}). Such a"
-        " row is"
-        " left out, unless the model allows that value to be unknown."
+        " row is left out, unless the model allows that value to be unknown."
     )
 
 

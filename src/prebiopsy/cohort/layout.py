@@ -103,6 +103,8 @@ def _refuse_sideways(name: str, rows: Cells, header: int) -> None:
     if names_several_variables(map(as_text, rows[header, :HEADER_SEARCH_COLUMNS])):
         return
     firsts = [as_text(cell) for cell in rows[:, 0]]
+    if rows.shape[1] == 1 and names_several_variables(firsts[header].split()):
+        raise parted_by_spaces(name)
     if rows.shape[1] == 1 and names_several_variables(re.split(r"[,;|\s]", firsts[header])):
         raise InputError(
             f"{name} has all its values in one column.",
@@ -113,6 +115,13 @@ def _refuse_sideways(name: str, rows: Cells, header: int) -> None:
             f"{name} has a row for each variable.",
             remedy="Give each man a row, with a spreadsheet's Paste Special and Transpose.",
         )
+
+
+def parted_by_spaces(name: str) -> InputError:
+    return InputError(
+        f"{name} has its values parted by spaces, as R's write.table() leaves them, which is not read.",
+        remedy="Save it with write.csv(), or part them with a spreadsheet's Text to Columns and save it as xlsx.",
+    )
 
 
 def _are_both_men(upper: Cells, lower: Cells) -> bool:

@@ -3,11 +3,22 @@
 from collections.abc import Mapping
 from typing import Any
 
-from prebiopsy.clinical.headers import known_variable, may_name_variable, names_variable, numbers_a_lesion, squashed
+from prebiopsy.clinical.headers import (
+    known_variable,
+    may_name_variable,
+    mentions,
+    names_a_score,
+    names_variable,
+    number_after_pirads,
+    numbers_a_lesion,
+    squashed,
+)
 from prebiopsy.clinical.variables import DATES, PATIENT_ID, VARIABLES, Variable
 from prebiopsy.cohort.table import Table
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.wording import listed, quoted, suggestion
+
+PIRADS = VARIABLES["pirads"]
 
 
 class UnclearColumn(InputError):
@@ -28,8 +39,29 @@ def variable_named(name: str, others: Mapping[str, Variable], *, place: str | Se
 
 
 def further_lesions(table: Table) -> list[str]:
-    """Columns that each hold one lesion's PI-RADS. The highest of them counts."""
-    return [key for key, header in table.headers.items() if numbers_a_lesion(header)]
+    """Columns that each hold one lesion's PI-RADS. The highest of them counts.
+
+    Bare numbers are lesions' only in a series from 1. Beside "PI-RADS", "PI-RADS.1" may be a second reader's.
+    """
+    headers = _scores_of_pirads(table.headers)
+    numbers = {key: number for key, header in headers.items() if (number := number_after_pirads(header)) is not None}
+    is_series = len(numbers) > 1 and sorted(numbers.values()) == list(range(1, len(numbers) + 1))
+    lesions = [key for key, header in headers.items() if numbers_a_lesion(header) or (is_series and key in numbers)]
+    others = (header for key, header in headers.items() if key not in lesions)
+    if all(mentions(header, "header.highest") for header in others):
+        return lesions
+    return [key for key in lesions if key not in numbers]
+
+
+def _scores_of_pirads(headers: Mapping[str, str]) -> dict[str, str]:
+    """The headers that name PI-RADS, with or without a number, or else those that name a Likert score."""
+    named = {
+        key: header
+        for key, header in headers.items()
+        if names_a_score(header)
+        and (names_variable(header, PIRADS) or numbers_a_lesion(header) or number_after_pirads(header) is not None)
+    }
+    return {key: header for key, header in named.items() if not is_likert(header)} or named
 
 
 def is_likert(header: str) -> bool:
@@ -60,19 +92,20 @@ def column_of(variable: Variable, table: Table, chosen: Mapping[str, str | None]
         for key, header in table.headers.items()
         if key not in taken
     }
-    keys = [key for key, header in headers.items() if names_variable(header, variable)]
-    if variable.name == "pirads" and (lesions := further_lesions(table)):
-        keys = [key for key in keys if key not in lesions] or lesions[:1]
-    if variable.name == "pirads":
-        keys = [key for key in keys if not is_likert(headers[key])] or keys
+    if variable == PIRADS:
+        lesions = further_lesions(table)
+        keys = [key for key in _scores_of_pirads(headers) if key not in lesions] or lesions[:1]
+    else:
+        keys = [key for key, header in headers.items() if names_variable(header, variable)]
     if len(keys) > 1:
         keys = [key for key in keys if any(text.strip() for text in table.distinct(key)[1])] or keys[:1]
     if len(keys) > 1:
+        of_lesions = ' If each is a lesion\'s, head them "Lesion 1 PI-RADS" and so on.' if variable == PIRADS else ""
         raise UnclearColumn(
             f"{variable.phrase} could be {listed(map(quoted, keys), last='or')}.",
             variable=variable,
             place=table.name,
-            remedy=Advice("Choose one, as in ", Setting("column", keys[0], key=variable.name), "."),
+            remedy=Advice("Choose one, as in ", Setting("column", keys[0], key=variable.name), f".{of_lesions}"),
         )
     if not keys and is_clinical:
         key = next((key for key, header in headers.items() if may_name_variable(header, variable)), None)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from prebiopsy.clinical.headers import known_variable, means_opposite, names_variable
+from prebiopsy.clinical.headers import known_variable, means_opposite, names_variable, squashed
 from prebiopsy.clinical.text import tidy
 from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
+from prebiopsy.cohort.matching import PIRADS, further_lesions
 from prebiopsy.cohort.outcome import outcome_keys
 from prebiopsy.cohort.own_inputs import own_input
 from prebiopsy.cohort.source import Source
@@ -70,7 +71,7 @@ class NamedInputs:
                     f"factor({text}) needs a column with a few categories.",
                     remedy=f"For a cut point write {text}>VALUE.",
                 )
-            if key and variable.name not in self.chosen:
+            if key and variable.name not in self.chosen and not self._heads_lesions(key):
                 self.chosen[variable.name] = key
             return self.inputs.setdefault(variable.name, Input(name=variable.name)).name
         assert key
@@ -79,6 +80,10 @@ class NamedInputs:
             raise InputError(f"{quoted(key)} is used both as a number and as categories.", remedy="Choose one.")
         self.chosen[entry.name] = key
         return entry.name
+
+    def _heads_lesions(self, key: str) -> bool:
+        """Beside "PI-RADS lesion 2", "PI-RADS" names the higher of the two, as it will when the model is applied."""
+        return squashed(key) == PIRADS.name and bool(further_lesions(self.source.table))
 
     def _variable_in(self, key: str) -> Variable | None:
         chosen = self.chosen

@@ -11,6 +11,7 @@ from prebiopsy.clinical.grades import LOWEST_GRADE, Outcome
 from prebiopsy.clinical.headers import known_variable
 from prebiopsy.clinical.text import UNKNOWN_WORDS
 from prebiopsy.cohort.column import Column
+from prebiopsy.cohort.distributions import FEWEST_MEN
 from prebiopsy.cohort.draft import LedgerDraft
 from prebiopsy.cohort.ledger import Assumption
 from prebiopsy.cohort.options import OutcomeOptions
@@ -94,6 +95,9 @@ def read_results(
         draft.note(Assumption(f"An empty {columns} is taken as benign ({counted(results.blank.sum(), 'row')})."))
     elif not options.blank_outcome and unknown > 4 * benign and benign < 0.1 * cancers:
         results = _completed_from_cancer_column(source, draft, keys, results)
+    if results.recorded == "grade_group" and cancers >= FEWEST_MEN and not (results.lowest == 0).any():
+        text = f"No man has a benign result in {columns}, where 1 is taken as grade group 1, and not as benign."
+        draft.note(Assumption(text, option="recode"))
     column = Column(results.lowest, results.fault)
     if column.unknown.any():
         rows = counted(column.unknown.sum(), "row")

@@ -13,11 +13,12 @@ from prebiopsy.clinical.grades import LOWEST_GRADE, OUTCOME_NAMES, Outcome
 from prebiopsy.clinical.pathology import UNFAMILIAR, Bounds, grade_bounds, says_cancer
 from prebiopsy.clinical.pirads import meaning_of_slash
 from prebiopsy.clinical.text import UNKNOWN_WORDS, Unreadable, as_code, known_words
+from prebiopsy.cohort.checks import refuse_shifted_codes
 from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.draft import LedgerDraft
 from prebiopsy.cohort.outcome_notation import SIGNIFICANT, Recorded, answer, what_it_records
-from prebiopsy.cohort.source import Source
-from prebiopsy.errors import Advice
+from prebiopsy.cohort.source import Source, recoding
+from prebiopsy.errors import Advice, InputError
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,32 @@ def read_column(
 ) -> Results:
     codes, words = result_words(source, key)
     recorded = recorded or what_it_records(source, draft, key, codes, words, presumed)
+    if recorded == "grade_group":
+        refuse_shifted_codes(source, key, source.legend(key), _group_named, "ISUP")
+        _refuse_six_steps(source, key, words)
     bounds, refusals = _read(words, recorded)
     column = draft.column_from(key, *source.distinct(key), Reading(bounds[:, 0], refusals))
     highest = np.where(column.refused, np.nan, bounds[codes, 1])
     return Results(recorded, column.values, highest, column.fault, _blank(codes, words) & column.unknown)
+
+
+def _refuse_six_steps(source: Source, key: str, words: list[str]) -> None:
+    """A form that numbers its choices from 1 has benign at one end or the other."""
+    if {"1", "6"} <= set(words) - UNKNOWN_WORDS <= set("123456"):
+        last, first, second = recoding(key, "6", "benign"), recoding(key, "1", "benign"), recoding(key, "2", "ISUP 1")
+        raise InputError(
+            "its codes run from 1 to 6, where grade groups run from 0 to 5, so either 1 or 6 may mean benign.",
+            place=source.place(key),
+            remedy=Advice("Use ", last, ", or give each code, as in ", first, " and ", second, "."),
+        )
+
+
+def _group_named(label: str) -> float:
+    try:
+        bounds = grade_bounds(label, "grade_group")
+    except Unreadable:
+        return np.nan
+    return bounds[0] if bounds else np.nan
 
 
 def read_patterns(source: Source, draft: LedgerDraft, primary_key: str, secondary_key: str) -> Results:

@@ -33,6 +33,13 @@ ENCODING_HELP = "The encoding of a text file whose letters come out wrong, such 
 # gzip, bzip2, xz, Zstandard, 7-Zip and RAR
 _COMPRESSED_SIGNATURES = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a")
 _MARKUP = re.compile(r"\s*<(?:!doctype|!--|\?xml|html|head|body|meta|style|div|table)", re.IGNORECASE)
+_JSON = re.compile(r'\s*(?:\[\s*)?(?:\{\s*"[^"\n]*"\s*:|\[\s*")')
+_QUOTED_WITH_SPACES = re.compile(r'"[^"\n]*"(?: "[^"\n]*")+\r?\n')
+_UNREAD_FORMATS = {  # suffixes: what such a file is, and how a table comes out of it
+    (".sas7bdat", ".xpt"): ("a SAS data set", "Export it as CSV or xlsx, with PROC EXPORT."),
+    (".rds", ".rdata", ".rda"): ("a file of R objects", "Save the table from R with write.csv()."),
+    (".parquet", ".feather"): ("a Parquet or Feather file", "Save it as CSV, or give it as a DataFrame in Python."),
+}
 _COLLECTIONS = (list, tuple, set, np.ndarray)
 
 
@@ -61,10 +68,14 @@ def _from_file(name: str, content: bytes, sheet: str | None, encoding: str | Non
     """The content tells a workbook from text, because many systems export text under the name .xls."""
     from prebiopsy.cohort.decoding import caveat_on, decoded
     from prebiopsy.cohort.delimited import read_delimited
+    from prebiopsy.cohort.layout import parted_by_spaces
     from prebiopsy.cohort.statistics_files import read_statistics_file
     from prebiopsy.cohort.web_tables import read_html
     from prebiopsy.cohort.workbooks import WORKBOOK_SIGNATURES, read_workbook
 
+    for suffixes, (kind, remedy) in _UNREAD_FORMATS.items():
+        if name.lower().endswith(suffixes):
+            raise InputError(f"{name} is {kind}, which is not read.", remedy=remedy)
     if content.startswith(_COMPRESSED_SIGNATURES) or name.lower().endswith(".zip"):  # an xlsx is a zip archive too
         raise InputError(f"{name} is compressed.", remedy="Unpack it, and give the table that it holds.")
     if content.startswith(WORKBOOK_SIGNATURES):
@@ -74,6 +85,11 @@ def _from_file(name: str, content: bytes, sheet: str | None, encoding: str | Non
     if Path(name).suffix.lower() in STATISTICS_SUFFIXES:
         return read_statistics_file(name, content, encoding)
     text, guess = decoded(name, content, encoding)
+    if _JSON.match(text):
+        remedy = "Save the table as CSV or xlsx, or give it in Python as the DataFrame of pandas.read_json()."
+        raise InputError(f"{name} is JSON, which is not read.", remedy=remedy)
+    if _QUOTED_WITH_SPACES.match(text):
+        raise parted_by_spaces(name)
     table = read_html(name, text) if _MARKUP.match(text) else read_delimited(name, text)
     if not guess:
         return table

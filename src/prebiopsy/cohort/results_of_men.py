@@ -10,9 +10,10 @@ from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.doubts import few_men
 from prebiopsy.cohort.ledger import Assumption
+from prebiopsy.cohort.matching import PIRADS
 from prebiopsy.cohort.outcome import BiopsyResults
 from prebiopsy.cohort.patients import highest_in_examination
-from prebiopsy.cohort.variable_reader import PIRADS, VariableReader
+from prebiopsy.cohort.variable_reader import VariableReader
 from prebiopsy.errors import InputError
 from prebiopsy.model.format import Model
 from prebiopsy.wording import listed, men, quoted

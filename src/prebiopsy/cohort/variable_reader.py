@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -11,22 +12,22 @@ from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical import derivation
 from prebiopsy.clinical.cells import LOOKS_CODED, Style, completed_legend, numeric_labels, read_cells
 from prebiopsy.clinical.headers import means_opposite
-from prebiopsy.clinical.pirads import is_unsuspicious, meaning_of_slash
+from prebiopsy.clinical.pirads import is_unsuspicious, meaning_of_slash, score_named
 from prebiopsy.clinical.text import as_code, known_words
 from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
-from prebiopsy.cohort import checks
+from prebiopsy.cohort import checks, distributions
 from prebiopsy.cohort.ages import AGE, age_from_dates
 from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.draft import LedgerDraft
 from prebiopsy.cohort.ledger import Assumption, Note
-from prebiopsy.cohort.matching import UnclearColumn, further_lesions, is_likert
+from prebiopsy.cohort.matching import PIRADS, UnclearColumn, further_lesions, is_likert
 from prebiopsy.cohort.patients import examinations_as_typed, highest_in_examination
 from prebiopsy.cohort.source import Source
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.model.format import Model
 from prebiopsy.wording import counted, quoted
 
-PIRADS, PERIPHERAL_ZONE = VARIABLES["pirads"], VARIABLES["peripheral_zone"]
+PERIPHERAL_ZONE = VARIABLES["peripheral_zone"]
 _LESSER_LESION = "is not the highest among this man's rows. Give him one row, with his lesions as a list such as 3,5"
 
 
@@ -100,6 +101,8 @@ class VariableReader:
         sources = {
             name: self._with_assumption(VARIABLES[name], self._derived(VARIABLES[name], index)) for name in rule.sources
         }
+        if any(source.unknown.all() for source in sources.values()):
+            return before
         implied = rule.apply({name: source.values for name, source in sources.items()})
         changed = open_rows & ~np.isnan(implied) & (implied != before.values)
         # A refused source matters only where it would have settled the value.
@@ -150,11 +153,17 @@ class VariableReader:
             from_dates = age_from_dates(self.source, self.draft) if variable == AGE else None
             return from_dates or Column.accepted(np.full(self._size, np.nan))
         column = self._from_column(variable, key, variable.name)
-        if variable != PIRADS or variable.name in self.source.chosen:
+        if variable == PIRADS:
+            column = self._with_further_lesions(column, key)
+            distributions.refuse_ranks_as_pirads(self.source, key, column.values)
+        return column
+
+    def _with_further_lesions(self, column: Column, key: str) -> Column:
+        if PIRADS.name in self.source.chosen:
             return column
         for other in further_lesions(self.source.table):
             if other != key:
-                lesion = self._from_column(variable, other, f"pirads in {other}")
+                lesion = self._from_column(PIRADS, other, f"pirads in {other}")
                 fault = np.maximum(column.fault, lesion.fault)
                 column = Column(np.where(fault, np.nan, np.fmax(column.values, lesion.values)), fault)
                 self.draft.note(Note("PI-RADS has a column per lesion; the highest counts."))
@@ -171,9 +180,14 @@ class VariableReader:
         codes, texts = source.meanings(key, legend)
         reading = read_cells(texts, variable, style)
         checks.refuse_belied_unit(variable, source, key, style.unit, reading.values[codes])
+        distributions.refuse_other_scale(variable, source, key, reading, codes)
+        if variable.name == "biopsy_history":
+            checks.refuse_coded_earlier_result(variable, source, key, texts)
         if variable.kind == "yes_no" and not legend and "1" not in source.recodings.get(key, {}):
             written = table.distinct(key)[1] if key in source.recodings else texts
             checks.refuse_numbered_answers(variable, source, key, written, reading.values)
+        if variable.name == "dre_abnormal" and not table.typed_in:
+            self._check_yes_of_dre(key, codes, texts, reading.values)
         if reading.inferred_unit:
             unit = "fractions of 1" if reading.inferred_unit == "fraction" else reading.inferred_unit
             text = f"{quoted(key)} is read in {unit}, as its values are impossible otherwise."
@@ -185,6 +199,13 @@ class VariableReader:
         self.draft.match(ledger_name, variable.heading, key, column, _how_read(variable, style, texts))
         return column
 
+    def _check_yes_of_dre(self, key: str, codes: Ints, texts: list[str], values: Floats) -> None:
+        says_yes = distributions.bare_yes_of_dre(self.source, key, texts)
+        distributions.refuse_dre_done(self.source, key, says_yes[codes], values[codes])
+        if any(as_code(text) != "1" for text in compress(texts, says_yes)):
+            text = f"Yes in {quoted(key)} is taken to mean an abnormal DRE, and not only that one was done."
+            self.draft.note(Assumption(text, option="recode"))
+
     def _legend(self, variable: Variable, key: str) -> dict[str, str]:
         legend = self.source.legend(key)
         if variable.kind == "number" and variable.name not in VARIABLES:
@@ -192,9 +213,10 @@ class VariableReader:
         if variable.kind == "yes_no" and legend:
             return completed_legend(legend, list(map(as_code, self.source.table.distinct(key)[1])), variable.words)
         if variable.kind == "pirads":  # "3 = equivocal" only describes the score
-            return {
+            legend = {
                 code: label for code, label in legend.items() if as_code(label) not in known_words(f"pirads.{code}")
             }
+            checks.refuse_shifted_codes(self.source, key, legend, score_named, "PI-RADS", variable)
         return legend
 
     def _as_pirads(self, column: Column, key: str, codes: Ints, texts: list[str]) -> Column:
@@ -217,12 +239,13 @@ class VariableReader:
         """Refuse cells that only the rest of their column, or of their row, shows to be wrong."""
         values = column.values
         if variable.kind == "number":
-            column = self.draft.refusing(column, checks.missing_codes(values), key, LOOKS_CODED)
-        if variable.kind == "number" and self._for_study:
-            wild = checks.wild_values(column.values, variable, len(self.source.table.columns))
+            unconfirmed = np.ones(self._size, bool)
             for _, _, confirmed in self.source.recoded_rows(key):
-                wild &= ~confirmed
-            column = self.draft.questioning(column, wild, key)
+                unconfirmed &= ~confirmed
+            column = self.draft.refusing(column, checks.missing_codes(values, variable) & unconfirmed, key, LOOKS_CODED)
+            if self._for_study:
+                wild = checks.wild_values(column.values, variable, len(self.source.table.columns))
+                column = self.draft.questioning(column, wild & unconfirmed, key)
         if variable.name == "free_psa":
             return self._as_concentration(column, key)
         if variable.name == "percent_free_psa" and self.source.key_of(VARIABLES["free_psa"]):

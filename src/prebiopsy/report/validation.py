@@ -91,10 +91,12 @@ def summary(result: Validation) -> list[Block]:
     blocks = [*opening(result), policies.comparison_table(result.comparison.comparison, "On the same men")]
     if _compares(result):
         blocks += _overview(result)
-    models = result.models.values()
-    blocks.append(
-        Bullets([f"{each.risks.title}: {text}" for each in models for text in each.assessment.sample.caveats])
-    )
+    lines = []
+    for each in result.models.values():
+        sample = each.assessment.sample
+        excluded = [f"Excluded: {sample.flow.losses}."] if sample.flow.exclusions else []
+        lines += [f"{each.risks.title}: {text}" for text in (*excluded, *sample.caveats)]
+    blocks.append(Bullets(lines))
     return [*blocks, _skipped(result, "Not validated")] if result.not_validated else blocks
 
 

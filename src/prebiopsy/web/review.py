@@ -23,7 +23,7 @@ from prebiopsy.cohort.options import OutcomeOptions, TableOptions
 from prebiopsy.cohort.outcome import read_results
 from prebiopsy.cohort.source import Source, recodings_of
 from prebiopsy.cohort.variable_reader import VariableReader
-from prebiopsy.errors import InputError
+from prebiopsy.errors import InputError, Setting
 from prebiopsy.fitting.methods.choice import chosen_method
 from prebiopsy.model.format import Model
 from prebiopsy.radiomics.batch.readings import REDRAWN
@@ -145,6 +145,8 @@ def _variable(reader: VariableReader, variable: Variable, chosen: Sequence[Model
     except UnclearColumn as unclear:
         if unclear.variable != variable:
             return row | {"waits": True}  # for a variable that it follows from, whose own row tells why
+        if Setting("column", row.get("column"), key=variable.name) in unclear.remedy.settings:
+            row["column"] = None  # so that he can confirm it by choosing it
         return row | {"error": unclear.worded(as_control), "codes": _codes(source, unclear)}
     refused, assumed = int(column.refused.sum()), 0 if column.assumed is None else int(column.assumed.sum())
     known = size - int(column.unknown.sum()) - refused - assumed
