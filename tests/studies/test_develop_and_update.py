@@ -37,6 +37,14 @@ def test_the_model_file_predicts_what_was_fitted(simulated, run, tmp_path):
     assert unseen["mine.status"].tolist() == ["ineligible", "invalid"]
 
 
+@pytest.mark.parametrize(("men", "is_unfit"), [(60, True), (None, False)])
+def test_a_model_from_far_too_few_men_says_so_beside_every_risk(simulated, men, is_unfit):
+    result = develop(simulated[:men], "age,psa,volume")
+    answer = prebiopsy.predict(result.model, age=65, psa=6, volume=40)
+    for said in (result, answer):
+        assert ("Do not use it to decide on a biopsy" in " ".join(prebiopsy.summary(said).split())) == is_unfit
+
+
 def test_criteria_filter_and_become_eligibility(simulated):
     simulated.loc[:9, "age"] = np.nan
     result = develop(simulated, "age,psa", include=["psa<9,5", "site!=east,pirads>=3"])

@@ -24,6 +24,8 @@ from prebiopsy.model.terms import Product, Term, Values
 from prebiopsy.radiomics.model_features import recipe_for
 from prebiopsy.wording import listed, men
 
+_TOO_FEW_MEN = "It was fitted on too few men. Do not use it to decide on a biopsy."
+
 
 def learnt_threshold(rule: ThresholdRule, fit: Fit, event: Bools) -> float:
     if rule.kind == "fixed":
@@ -34,6 +36,11 @@ def learnt_threshold(rule: ThresholdRule, fit: Fit, event: Bools) -> float:
     step = 10.0 ** (math.floor(math.log10(max(risk, 1e-9))) - 2)
     rounded = float(f"{math.floor(risk / step * (1 - 1e-12)) * step:.3g}")
     return min(max(rounded, 1e-9), 0.999)
+
+
+def is_unfit_for_decisions(method: Method[Any], fit: Fit, men_fitted: int) -> bool:
+    """With under half of Riley's minimum of men, or under all of it for a model of features."""
+    return (men_fitted if method.takes_features else 2 * men_fitted) < fit.sample_size.minimum
 
 
 def developed_model(
@@ -64,6 +71,7 @@ def developed_model(
         population=population,
         verification=f"Fitted by prebiopsy {__version__} ({fit.kind}). Not validated externally.",
         notes=fit.model_notes,
+        caveat=_TOO_FEW_MEN if is_unfit_for_decisions(method, fit, data.men) else "",
         threshold=threshold if suggests_threshold else None,
         inputs=tuple(inputs),
         eligibility=(*developed_on.criteria, *(rule for rule in data.unseen_categories if rule.input in used)),

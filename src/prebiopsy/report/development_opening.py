@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from prebiopsy.fitting.comparison import ComparedProcedure
+from prebiopsy.fitting.developed_model import is_unfit_for_decisions
 from prebiopsy.radiomics.columns import is_feature
 from prebiopsy.report import added_value, fitted, images_added, policies, robustness, sections
 from prebiopsy.report.document import Block, Callout
@@ -118,7 +119,8 @@ def _warnings(result: Development) -> Iterator[str]:
             f"The cohort is {'far too small' if far_too_small else 'too small'}: {count:,} is below {_minimum(result)}."
             " Expect the model to be overfitted and individual risks to be unstable."
         )
-        yield f"{text} Do not use it to decide on a biopsy." if far_too_small or result.method.takes_features else text
+        is_unfit = is_unfit_for_decisions(result.method, result.fit, count)
+        yield f"{text} Do not use it to decide on a biopsy." if is_unfit else text
     yield from result.fit.cautions
     if not model.threshold:
         yield "The model file therefore suggests no threshold."

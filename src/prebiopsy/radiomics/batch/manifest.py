@@ -89,5 +89,6 @@ def with_columns(table: Table, columns: Mapping[str, np.ndarray], note: str) -> 
         headers=headers,
         originals={key: cells for key, cells in table.originals.items() if key not in columns},
         source_frame=frame,
+        from_text=table.from_text and all(cells.dtype == object for cells in columns.values()),
         notes=(*table.notes, note),
     )
