@@ -99,11 +99,11 @@ def test_a_manifest_one_man_and_the_feature_table_give_the_same_risks(studies, m
 
 
 def test_a_saved_manifest_takes_the_volume_from_its_gland_mask(studies, manifest, tmp_path):
-    rows = manifest[:1].drop(columns="prostate_volume", errors="ignore")
-    rows["gland_mask"] = rows["reference"].str.replace("zones_ai", "gland_ai")
+    rows = manifest[:1].assign(age=66, psa=7, gland_mask=manifest["reference"][0].replace("zones_ai", "gland_ai"))
     rows.to_csv(tmp_path / "manifest.csv", index=False)
-    model = next(iter(studies.values())).model
-    assert prebiopsy.score(tmp_path / "manifest.csv", model, assume={"age": 66, "psa": 7}).table[RISK].notna().all()
+    table = prebiopsy.score(tmp_path / "manifest.csv", [studies["corsi_2022"].model, "pbcg_extended_2022"]).table
+    expected = prebiopsy.predict("pbcg_extended_2022", age=66, psa=7, prostate_volume=table["prostate_volume"][0])
+    assert table["pbcg_extended_2022.risk_gg2_plus"][0] == pytest.approx(expected.lead.risk)
 
 
 def test_validating_on_a_manifest_needs_no_settings(studies, manifest, clinical):

@@ -165,5 +165,5 @@ def cost_sentence(decisions: ConfusionMatrix, opening: str) -> str:
     )
     gain = decisions.net_benefit - decisions.net_benefit_of_all
     if decisions.spared and gain < 0 and not math.isclose(gain, 0, abs_tol=1e-12):
-        return f"{text} By net benefit that is worse than biopsy for all."
+        return f"{text} In these men, biopsy for all had a higher net benefit."
     return text
