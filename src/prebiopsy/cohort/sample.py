@@ -63,7 +63,7 @@ class Sample:
 def select_sample(findings: Sequence[Finding], columns: Iterable[Column], outcome: Column) -> Sample:
     """A row is counted under the first reason that applies."""
     refused = np.any([outcome.refused, *(column.refused for column in columns)], axis=0)
-    reasons = [("Counted once", each.phrase, each.rows) for each in findings if each.topic == "further"]
+    reasons = [("Further lesions", each.phrase, each.rows) for each in findings if each.topic == "further"]
     reasons += [
         ("Not eligible", f"not meeting: {each.phrase}", each.rows) for each in findings if each.topic == "ineligible"
     ]
