@@ -12,7 +12,7 @@ def test_doubts_are_settled_saved_and_loaded(page, address, tmp_path):
     page.goto(address)
     page.locator("#file").set_input_files(SAVED / "simulated-benign-in-local-code.csv")
     page.get_by_label("Read “code B2” in Gleason as").fill("benign")
-    expect(page.locator("#outcome-reading")).to_contain_text("in 53 of 120 men")
+    expect(page.locator("#outcome-reading")).to_contain_text("in 53 of 120 rows")
     with page.expect_download() as started:
         page.get_by_role("button", name="Save these answers").click()
     started.value.save_as(tmp_path / "study.yaml")
@@ -21,9 +21,9 @@ def test_doubts_are_settled_saved_and_loaded(page, address, tmp_path):
 
     (tmp_path / "study.yaml").write_text("outcome: Gleason\nrecode: {'Gleason:code B2': no, 'DRE:x': normal}")
     page.locator("#file").set_input_files(SAVED / "simulated-benign-in-local-code.csv")
-    expect(page.locator("#outcome-reading")).to_contain_text("in 53 of 70 men")
+    expect(page.locator("#outcome-reading")).to_contain_text("in 53 of 70 rows")
     page.locator("#study-file").set_input_files(tmp_path / "study.yaml")
-    expect(page.locator("#outcome-reading")).to_contain_text("in 53 of 120 men")
+    expect(page.locator("#outcome-reading")).to_contain_text("in 53 of 120 rows")
     expect(page.get_by_text("No cell has this text.")).to_be_visible()
 
 
@@ -37,7 +37,7 @@ def test_the_outcome_is_no_input_and_may_have_several_columns(page, address):
     page.locator("#outcome").select_option("ISUP targeted")
     page.get_by_role("button", name="Add another column of results").click()
     page.get_by_label("Or, if higher").select_option("ISUP systematic")
-    expect(page.locator("#outcome-reading")).to_contain_text("in 53 of 120 men")
+    expect(page.locator("#outcome-reading")).to_contain_text("in 53 of 120 rows")
 
 
 def test_a_wild_value_is_confirmed_by_typing_it_again(page, address):

@@ -268,7 +268,7 @@ def test_a_second_spreadsheet_is_joined_as_on_the_command_line(page, address, tm
     chooser.value.set_files("clinic.csv")
     expect(page.locator("#sheet-error")).to_contain_text("Name it with “Linking column”")
     page.get_by_label("Linking column").fill("Exam=Number")
-    expect(page.get_by_text("Applies to 2 of 2 men")).to_be_visible()
+    expect(page.get_by_text("Applies to 2 of 2 rows")).to_be_visible()
     assert not axe_findings()
     run_and_wait(page, "Scored table")
     assert run(*shlex.split(page.locator("#command").inner_text())[1:]).status == 0

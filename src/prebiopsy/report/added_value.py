@@ -50,8 +50,9 @@ def _consequences(gain: HeldOutGain) -> str:
     else:
         meaning = "so the data do not show that it changes decisions there for the better"
     return (
-        f"At a threshold of {threshold_percent(full.threshold)} the larger model spared {men(full.spared)} a biopsy"
-        f" against the base model's {base.spared:,}, and missed {counted(full.false_negative, 'cancer')} against"
+        f"On average over the repeats, at a threshold of {threshold_percent(full.threshold)}, the larger model spared"
+        f" {men(full.spared)} a biopsy against the base model's {base.spared:,}, and missed"
+        f" {counted(full.false_negative, 'cancer')} against"
         f" {base.false_negative:,}. Net benefit changed by {with_named_interval(benefit)} cancers found per 100 men,"
         f" {meaning}."
     )

@@ -31,7 +31,7 @@ from prebiopsy.studies.develop import DevelopOptions
 from prebiopsy.web.controls import as_control
 from prebiopsy.web.forms import Form
 from prebiopsy.web.uploads import Tables
-from prebiopsy.wording import listed, men
+from prebiopsy.wording import counted, listed
 
 _MOST_CELLS, _MOST_CODES = 50, 12
 
@@ -175,7 +175,7 @@ def _outcome(reader: VariableReader, form: Form, chosen: Sequence[Model]) -> dic
     for outcome, name in grades.OUTCOME_NAMES.items():
         if results.decides(outcome):
             events = results.events(outcome).values
-            counts.append(f"{name} in {int((events == 1).sum()):,} of {men(int((events >= 0).sum()))}")
+            counts.append(f"{name} in {int((events == 1).sum()):,} of {counted(int((events >= 0).sum()), 'row')}")
     scale = "yes or no" if results.recorded in grades.OUTCOME_NAMES else results.meaning
     return {"reading": f"Read as {scale}: {'; '.join(counts)}."}
 
@@ -230,5 +230,5 @@ def _reach(model: Model, reader: VariableReader, allow_ineligible: bool) -> dict
             absent = listed(variable.phrase for variable in application.absent)
             return {"ready": False, "text": f"No data on {absent}"}
         count = int((application.status == 0).sum())
-        return {"ready": count > 0, "text": f"Applies to {count:,} of {men(len(reader.source.table))}"}
+        return {"ready": count > 0, "text": f"Applies to {count:,} of {counted(len(reader.source.table), 'row')}"}
     return {"ready": False, "text": "Needs a column that is unclear"}
