@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -53,6 +54,23 @@ def test_a_default_development_imports_no_scipy(tmp_path):
 @pytest.mark.parametrize("p", [1e-200, 1e-6, 0.05, 0.9])
 def test_the_chi_square_of_a_p_equals_scipy(p, degrees):
     assert chi_square_of(p, degrees) == pytest.approx(stats.chi2.isf(p, degrees), rel=1e-9)
+
+
+@pytest.mark.parametrize(("known", "is_shown"), [(1, False), (4, False), (5, True)])
+def test_no_table_gives_away_the_values_of_a_few_men(known, is_shown):
+    random, man = np.random.default_rng(1), np.arange(60)
+    men = pd.DataFrame({"patient_id": man, "age": 50 + man // 2, "psa": random.uniform(3, 12, 60), "cspca": man % 2})
+    men["volume"] = np.where((man < 20) | (man >= 60 - known), 30.0 + man, np.nan)
+    result = prebiopsy.validate(
+        pd.concat([men.assign(lesion=1), men.assign(lesion=2)], ignore_index=True),
+        outcome="cspca",
+        model="pbcg_extended_2022",
+        include="age>=60",
+    ).to_dict()["models"]["pbcg_extended_2022"]
+    for table in ("table_1", "against_excluded"):
+        labels = [row["label"] for row in result[table]]
+        assert "Age (years)" in labels
+        assert ("Prostate volume (mL)" in labels) == is_shown
 
 
 def test_table_one_keeps_a_variable_that_one_outcome_lacks(simulated):

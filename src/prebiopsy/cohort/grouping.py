@@ -15,6 +15,11 @@ SMALL_GROUPS, NOT_RECORDED = f"Groups under {LEAST_GROUP} men", "Not recorded"
 NO_CENTRES = (SMALL_GROUPS, NOT_RECORDED)
 
 
+def are_enough_to_show(man: Ints) -> bool:
+    """Whether these rows are of so many men that a summary gives none of them away."""
+    return int(np.count_nonzero(np.bincount(man))) >= LEAST_GROUP
+
+
 @dataclass(frozen=True)
 class Grouping:
     header: str
@@ -28,14 +33,14 @@ class Grouping:
         still too few, left out.
         """
         codes = self.codes[rows]
-
-        def is_large(members: Bools) -> bool:
-            return int(np.count_nonzero(np.bincount(man[members]))) >= LEAST_GROUP
-
         groups = {name: codes == code for code, name in enumerate(self.names)}
-        shown = {name: members for name, members in groups.items() if name != SMALL_GROUPS and is_large(members)}
+        shown = {
+            name: members
+            for name, members in groups.items()
+            if name != SMALL_GROUPS and are_enough_to_show(man[members])
+        }
         rest = ~np.any([np.zeros(len(codes), bool), *shown.values()], axis=0)
-        return shown | {SMALL_GROUPS: rest} if is_large(rest) else shown
+        return shown | {SMALL_GROUPS: rest} if are_enough_to_show(man[rest]) else shown
 
 
 def most_groups(rows: int) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.variables import Variable
+from prebiopsy.cohort.grouping import are_enough_to_show
 from prebiopsy.cohort.outcome import BiopsyResults
 from prebiopsy.cohort.sample import Sample
 from prebiopsy.evaluation.baseline import Characteristic, characteristic
@@ -66,7 +67,11 @@ class Assessment:
     @cached_property
     def table_one(self) -> list[Characteristic]:
         event, included = self.sample.event, self.sample.included
-        rows = [characteristic(variable, values, event, self.man) for variable, values in self.described.items()]
+        rows = [
+            characteristic(variable, values, event, self.man)
+            for variable, values in self.described.items()
+            if are_enough_to_show(self.man[~np.isnan(values)])
+        ]
         # The results define the two groups, so a test of them would mean nothing.
         for variable, values in _graded_results(self.biopsy).items():
             known = ~np.isnan(values[included])

@@ -10,7 +10,7 @@ from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.grades import Outcome
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.cohort.cohort import BiopsyCohort
-from prebiopsy.cohort.grouping import LEAST_GROUP, NO_CENTRES, Grouping
+from prebiopsy.cohort.grouping import LEAST_GROUP, NO_CENTRES, Grouping, are_enough_to_show
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.evaluation.assessment import Assessment, Subgroup, assess, subgroups
 from prebiopsy.evaluation.baseline import Characteristic, characteristic
@@ -72,12 +72,12 @@ class Validated:
 
     @cached_property
     def against_excluded(self) -> list[Characteristic]:
-        """The excluded rows beside the analysed ones, unless they are of so few men that it would give them away."""
-        included = self.assessment.sample.included
+        """The excluded rows beside the analysed ones, in the variables that enough men of each have."""
+        included, man = self.assessment.sample.included, self.man_in_all_rows
         return [
-            characteristic(variable, values, included, self.man_in_all_rows)
+            characteristic(variable, values, included, man)
             for variable, values in self.in_all_rows.items()
-            if len(np.unique(self.man_in_all_rows[~included & ~np.isnan(values)])) >= LEAST_GROUP
+            if all(are_enough_to_show(man[side & ~np.isnan(values)]) for side in (included, ~included))
         ]
 
     def to_dict(self) -> dict[str, object]:

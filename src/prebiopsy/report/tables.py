@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from prebiopsy.cohort.grouping import LEAST_GROUP
 from prebiopsy.cohort.sample import Flow
 from prebiopsy.evaluation.assessment import Assessment, Subgroup
 from prebiopsy.evaluation.baseline import Characteristic
@@ -62,7 +63,8 @@ def table_one(assessment: Assessment, event_name: str, counted: str) -> list[Tab
         rows,
         "Mean ± SD and Welch's t-test where Shapiro–Wilk found both groups compatible with a normal distribution; "
         "otherwise median (quartiles) and Mann–Whitney. Counts (%) with Pearson's chi-square, or Fisher's exact test "
-        "where an expected count is under 5." + ("" if counted == "men" else _SEVERAL_ROWS),
+        f"where an expected count is under 5. A variable known for under {LEAST_GROUP} men is left out."
+        + ("" if counted == "men" else _SEVERAL_ROWS),
     )
     return [table] if rows else []
 
