@@ -74,6 +74,14 @@ def test_paired_intervals_cover_the_truth_with_several_lesions_per_man():
     assert 0.93 <= np.mean([each.low <= 0 <= each.high for each in map(difference, [600] * 1000)]) <= 0.97
 
 
+@pytest.mark.parametrize("men", [10, 25])
+def test_a_net_benefit_s_interval_covers_the_truth_in_a_small_centre(men):
+    """Biopsy at random where the risk is the threshold gains nothing. Many such centres biopsy no cancer."""
+    random = np.random.default_rng(men)
+    found = [compared(random.random(men) < 0.1, rule=random.random(men) < 0.7)["rule"].net_benefit for _ in range(300)]
+    assert np.mean([each.low <= 0 <= each.high for each in found]) >= 0.93
+
+
 def test_a_centre_keeps_the_overall_leader_unless_it_fails_there():
     men = np.arange(600)
     event = men >= 400

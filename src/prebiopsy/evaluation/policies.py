@@ -207,15 +207,16 @@ class _NetBenefits:
         self._value, self._samples = np.mean(values, axis=0), np.concatenate(samples)
         self._disagreements = np.mean(disagreements, axis=0)
         covariance = np.cov(self._samples, rowvar=False)
-        self._variance = np.diagonal(covariance)
-        # No sample can hold a missed cancer that the cohort happens to lack, so one is added to every disagreement.
-        paired = self._variance[:, None] + self._variance - 2 * covariance
+        variance = np.diagonal(covariance)
+        # No sample can hold a cancer that the cohort happens to lack, so one is added wherever it would count.
+        self._error = np.sqrt(variance + biopsied.any(axis=(0, 2)) / men**2)
+        paired = variance[:, None] + variance - 2 * covariance
         self._paired_error = np.sqrt(np.where(self._disagreements > 0, paired + 1 / men**2, 0))
         # Were the disputed men's risk exactly the threshold, each of them would add the odds to the variance.
         self._error_if_equal = np.sqrt(odds * self._disagreements) / men
 
     def of(self, strategy: int) -> Estimate:
-        return Estimate.normal(self._value[strategy], np.sqrt(self._variance[strategy]), self._METHOD)
+        return Estimate.normal(self._value[strategy], self._error[strategy], self._METHOD)
 
     def difference(self, first: int, second: int) -> Estimate:
         difference = self._value[first] - self._value[second]
