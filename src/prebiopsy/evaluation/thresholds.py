@@ -2,19 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.estimate import Estimate, proportion
 from prebiopsy.model.conditions import BOUNDARY_SLACK
-from prebiopsy.regression.sandwich import has_several_rows
+from prebiopsy.regression.sandwich import PerRow, has_several_rows, per_man
 
 if TYPE_CHECKING:
     import pandas as pd
-
-PerRow = TypeVar("PerRow", Floats, Bools)
 
 TABLE_THRESHOLDS = tuple(percent / 100 for percent in (*range(1, 16), 20, 25, 30, 40, 50))
 CURVE_THRESHOLDS = tuple(step / 200 for step in range(2, 101))
@@ -175,11 +173,7 @@ def highest_per_man(values: PerRow, man: Ints | None) -> PerRow:
     >>> highest_per_man(np.array([0.2, 0.7, 0.4]), np.array([0, 1, 0])).tolist()
     [0.4, 0.7]
     """
-    if not has_several_rows(man):
-        return values
-    order = np.argsort(man)
-    starts = np.flatnonzero(np.diff(man[order], prepend=-1))
-    return cast(PerRow, np.maximum.reduceat(values[..., order], starts, axis=-1))
+    return per_man(np.maximum, values, man) if has_several_rows(man) else values
 
 
 def _with_slack(risk: Floats) -> Floats:

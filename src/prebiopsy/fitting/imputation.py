@@ -103,11 +103,10 @@ def _encoded(column: Floats, levels: int) -> Floats:
 
 def _random_donors(weights: Floats, count: int, random: np.random.Generator) -> Ints:
     """They are only a start, so a few hundred can take turns."""
-    reached, before = np.cumsum(weights.ravel()), np.cumsum(weights.sum(axis=1)) - weights.sum(axis=1)
-    draws = before[:, None] + random.random((len(weights), min(count, _MOST_FIRST_DONORS))) * weights.sum(
-        axis=1, keepdims=True
-    )
-    donors: Ints = np.searchsorted(reached, draws, side="right") % weights.shape[1]
+    totals = weights.sum(axis=1, keepdims=True)
+    before = np.cumsum(totals, axis=0) - totals
+    draws = before + totals * random.random((len(weights), min(count, _MOST_FIRST_DONORS)))
+    donors: Ints = np.searchsorted(np.cumsum(weights), draws, side="right") % weights.shape[1]
     return donors.take(np.arange(count), axis=1, mode="wrap")
 
 

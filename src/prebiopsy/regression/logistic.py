@@ -142,10 +142,6 @@ def _newton(likelihood: Likelihood, coefficients: Floats, steps: int, tolerance:
             if not (unfinished := np.flatnonzero(live)).size:
                 break
             if len(unfinished) < 0.7 * len(live):  # copying the unfinished fits pays only once enough are done
-                likelihood, members, current, live = (
-                    likelihood.take(unfinished),
-                    members[live],
-                    current[live],
-                    live[live],
-                )
+                likelihood = likelihood.take(unfinished)
+                members, current, live = members[live], current[live], live[live]
     return fits

@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import replace
-from typing import TypeGuard
+from typing import TypeGuard, TypeVar, cast
 
 import numpy as np
 
-from prebiopsy.arrays import Floats, Ints
+from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.model.equations import risk_from
 from prebiopsy.regression.logistic import Likelihood, LogisticFits
 
+PerRow = TypeVar("PerRow", Floats, Bools)
 CLUSTERED = "clustered by man"
 
 
@@ -18,15 +19,16 @@ def has_several_rows(man: Ints | None) -> TypeGuard[Ints]:
     return man is not None and bool(np.bincount(man).max(initial=0) > 1)
 
 
-def _totals(influence: Floats, man: Ints) -> Floats:
-    """Each man's sum along the last axis."""
+def per_man(combine: np.ufunc, values: PerRow, man: Ints) -> PerRow:
+    """Each man's rows, along the last axis, reduced to one value."""
     order = np.argsort(man, kind="stable")
-    return np.add.reduceat(influence[..., order], np.flatnonzero(np.diff(man[order], prepend=-1)), axis=-1)
+    starts = np.flatnonzero(np.diff(man[order], prepend=-1))
+    return cast(PerRow, combine.reduceat(values[..., order], starts, axis=-1))
 
 
 def clustered_covariance(influence: Floats, man: Ints) -> Floats:
     """From each row's influence on each estimate, (..., estimates, rows)."""
-    totals = _totals(influence, man)
+    totals = per_man(np.add, influence, man)
     men = totals.shape[-1]
     covariance: Floats = totals @ totals.mT * (men / (men - 1) if men > 1 else math.nan)
     return covariance
@@ -38,7 +40,7 @@ def design_effect(influence: Floats, man: Ints) -> Floats:
     >>> float(design_effect(np.array([0.25, 0.25, -0.25, -0.25]), np.array([0, 0, 1, 1])))
     2.0
     """
-    totals = _totals(influence, man)
+    totals = per_man(np.add, influence, man)
     effect: Floats = np.maximum(np.vecdot(totals, totals) / np.maximum(np.vecdot(influence, influence), 1e-300), 1)
     return effect
 
