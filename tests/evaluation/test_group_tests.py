@@ -7,7 +7,9 @@ import pytest
 from scipy import stats
 
 import prebiopsy
+from prebiopsy.clinical.variables import Variable
 from prebiopsy.evaluation import group_tests
+from prebiopsy.evaluation.baseline import characteristic
 from prebiopsy.evaluation.mann_whitney import mann_whitney_p
 from prebiopsy.evaluation.tails import chi_square_of, chi_square_tail, two_sided_t
 from prebiopsy.report.tables import table_one
@@ -81,3 +83,10 @@ def test_table_one_keeps_a_variable_that_one_outcome_lacks(simulated):
     for _, everyone, without, with_outcome, missing, p, test in (rows["phi"], rows["route"]):
         assert everyone == without
         assert (with_outcome, missing, p, test) == (NONE, str(simulated.cspca.sum()), NONE, NONE)
+
+
+def test_the_only_man_with_the_outcome_keeps_his_value_to_himself():
+    values, man = np.array([9.0, 9.0, 1, 2, 3, 4, 5]), np.array([0, 0, 1, 2, 3, 4, 5])
+    row = characteristic(Variable("x", "x"), values, man == 0, man)
+    assert row.quartiles[0] == (2.5, 4, 7) and np.isnan(row.quartiles[1:]).all() and np.isnan(row.p)
+    assert np.isnan(row.mean_and_sd[1:]).all()

@@ -37,7 +37,10 @@ def characteristic(
     missing, values, event, man = int((~known).sum()), values[known], event[known], man[known]
     tested = tested and 0 < event.sum() < len(event) and bool(np.ptp(values))
     if variable.kind == "number" and variable.name not in _COUNTED:
-        row = _numeric(variable.heading, missing, values, event)
+        if any(group.size and not np.ptp(group) for group in (man[event], man[~event])):
+            # One man's own value would show, or follow from the other two columns.
+            return _numeric(variable.heading, missing, (values, values[:0], values[:0]))
+        row = _numeric(variable.heading, missing, (values, values[~event], values[event]))
         return _with_numeric_test(row, values, event, man) if tested else row
     levels = [0.0, 1.0] if variable.kind == "yes_no" else np.unique(values).tolist()
     marks = values == np.array(levels)[:, None]
@@ -52,9 +55,9 @@ def characteristic(
     return Characteristic(variable.label, missing, test=test, p=p, counts=counts)
 
 
-def _numeric(label: str, missing: int, values: Floats, event: Bools) -> Characteristic:
+def _numeric(label: str, missing: int, groups: tuple[Floats, ...]) -> Characteristic:
     moments, quartiles = [], []
-    for group in (values, values[~event], values[event]):
+    for group in groups:
         known = group if group.size else np.array([math.nan])
         moments.append((float(known.mean()), float(known.std(ddof=1)) if len(known) > 1 else math.nan))
         quartiles.append(tuple(np.quantile(known, [0.25, 0.5, 0.75]).tolist()))

@@ -17,6 +17,8 @@ def chi_square_tail(statistic: float, degrees: int) -> float:
     """
     if statistic <= 0:
         return 1.0
+    if math.isinf(statistic):
+        return 0.0
     half = statistic / 2
     powers = np.arange(degrees / 2 - 1, -0.5, -1).tolist()
     tail = sum(math.exp(power * math.log(half) - half - math.lgamma(power + 1)) for power in powers)
