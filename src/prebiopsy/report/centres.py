@@ -44,7 +44,7 @@ def at_a_glance(centres: Sequence[Centre], overall: PolicyComparison) -> TableBl
             ]
         levels = [_level(centre, model, len(centres)) for model in models]
         rows.append([centre.name, advice[0], _cancers_and_men(centre), *advice[1:], *levels])
-    header = ["Centre", "Best supported", "Cancers/ men", "Biopsies avoided", "Cancers missed"]
+    header = ["Centre", "Best supported", "Cancers/\nmen", "Biopsies avoided", "Cancers missed"]
     note = (
         "Of the men in the comparison above. Best supported is the first in the overall ranking that, in this centre,"
         " was ahead of biopsy for all and not clearly beaten."

@@ -7,7 +7,7 @@ from prebiopsy.fitting.classifiers.search import Combination, Spread
 from prebiopsy.fitting.comparison import CLINICAL, Comparator, PairedAucs
 from prebiopsy.fitting.scoring import Resampled
 from prebiopsy.report import plots, sections
-from prebiopsy.report.document import Block, Figure, TableBlock
+from prebiopsy.report.document import INDENT, Block, Figure, TableBlock
 from prebiopsy.report.estimates import with_interval
 from prebiopsy.studies.develop import Development
 from prebiopsy.wording import NONE, decimal, listed, percent, threshold_percent
@@ -43,7 +43,7 @@ def headline_table(result: Development) -> list[Block]:
         rows.append([label, with_interval(compared.auc), *rates, *_differences(compared, result)])
         if twin := comparator.un_nested:
             blanks = [""] * len(_difference_headers(result))
-            rows.append(["\u2003un-nested, as in the paper", *combination_cells(twin), *blanks])
+            rows.append([f"{INDENT}un-nested, as in the paper", *combination_cells(twin), *blanks])
     header = ["", "AUC (95% CI)", "Sensitivity", "Specificity", *_difference_headers(result)]
     return [TableBlock("What to expect in new men", header, rows, _footnote(result), marked=0), *_per_man(result)]
 

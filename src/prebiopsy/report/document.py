@@ -1,5 +1,6 @@
 """A report as a list of blocks, which HTML and Word each lay out in their own way."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
@@ -7,7 +8,9 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
 
-_LONG_NAME, _LONG_WORD = 18, 24
+_LONG_NAME, LONG_WORD = 18, 24
+INDENT = "\u2003"  # opens a row that belongs to the one above
+_TIED_SPACE = re.compile(r"(?<=95%) (?=CI)|(?<=, of) ")
 
 
 @dataclass(frozen=True)
@@ -48,13 +51,18 @@ class TableBlock:
         return self.numbers and column >= self.text_columns
 
     @property
+    def tied_header(self) -> list[str]:
+        """For a page, where a line must not end inside "95% CI" or "of 310"."""
+        return [_TIED_SPACE.sub("\N{NO-BREAK SPACE}", name) for name in self.header]
+
+    @property
     def has_long_names(self) -> bool:
         return any(len(row[0]) > _LONG_NAME for row in self.rows)
 
     @property
     def has_long_words(self) -> bool:
         """Such as the names of features, which would widen it past the page."""
-        return any(len(word) > _LONG_WORD for row in self.rows for word in row[0].split())
+        return any(len(word) > LONG_WORD for row in self.rows for word in row[0].split())
 
 
 @dataclass(frozen=True)

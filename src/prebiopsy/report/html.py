@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from prebiopsy._version import __version__
-from prebiopsy.report.document import Block, Document, Figure, Folded, Heading, Picture, TableBlock
+from prebiopsy.report.document import INDENT, LONG_WORD, Block, Document, Figure, Folded, Heading, Picture, TableBlock
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -29,7 +29,8 @@ def _breakable(text: str) -> str:
     """A feature's name has no spaces, so it may break after an underscore."""
     from markupsafe import Markup
 
-    return Markup("_<wbr>").join(text.split("_"))
+    words = (Markup("_<wbr>").join(word.split("_")) if len(word) > LONG_WORD else word for word in text.split(" "))
+    return Markup(" ").join(words)
 
 
 def render(template: str, **context: object) -> str:
@@ -70,6 +71,7 @@ def _laid_out(blocks: Sequence[Block], captions: list[str], pictures: Mapping[st
     return {
         "groups": _grouped(blocks, captions),
         "unfolded": unfolded,
+        "indent": INDENT,
         "sections": [block for block in blocks if isinstance(block, Heading) and block.level == 2],
         "images": {name: data_uri(picture.svg, "image/svg+xml") for name, picture in pictures.items()},
     }

@@ -183,9 +183,9 @@ def _overview(result: Validation) -> list[Block]:
         )
     header = (
         "Model",
-        "Cancers/ men",
+        "Cancers/\nmen",
         "AUC (95% CI)",
-        "Observed/ expected",
+        "Observed/\nexpected",
         "Slope",
         "Threshold",
         "Biopsies avoided",

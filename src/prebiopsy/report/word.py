@@ -18,6 +18,7 @@ from docx.text.paragraph import Paragraph as WordParagraph
 
 from prebiopsy._version import __version__
 from prebiopsy.report.document import (
+    INDENT,
     Bullets,
     Callout,
     Document,
@@ -36,6 +37,7 @@ _CELL_POINTS, _LETTER_TWIPS, _NARROW_TWIPS, _NARROW_LETTERS = 8, 114, 68, " .,:;
 _MARGINS_TWIPS, _LEAST_TEXT_TWIPS, _LONGEST_WORD_TWIPS = 175, 1600, 2200
 _PLAIN_TO_BOLD = 0.88
 _SHORT_FIGURE = 14  # letters
+_HANGING_XML = '<w:ind w:left="160" w:hanging="160"/>'  # a wrapped line starts below the text of the first
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -71,6 +73,7 @@ def word_document(document: Document, pictures: Mapping[str, Picture]) -> bytes:
             case Figure():
                 holder, picture = paragraph(""), pictures[block.name]
                 holder.alignment, holder.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
+                holder.paragraph_format.space_before = Pt(12)
                 holder.add_run().add_picture(io.BytesIO(picture.png), Inches(_fitting_width_inches(picture)))
                 paragraph(caption, "Note")
     paragraph(f"Made with prebiopsy {__version__}, a research tool and not a medical device.", "Note")
@@ -108,6 +111,8 @@ def _blank_file(title: str) -> WordFile:
         style.base_style, style.font.name, style.font.size = normal, font, Pt(size)
     word.styles["Note"].font.color.rgb = RGBColor(0x56, 0x65, 0x73)
     word.styles["Note"].paragraph_format.space_before = Pt(3)
+    word.styles["Equation"].paragraph_format.keep_together = True
+    word.styles["Caption"].paragraph_format.space_before = Pt(12)
     cell = word.styles["Cell"].paragraph_format
     cell.space_before, cell.space_after, cell.line_spacing = Pt(1.5), Pt(1.5), 1
     word.styles["Title"].font.size = Pt(20)
@@ -128,7 +133,7 @@ def _lines(figure: str) -> list[str]:
 def _wanted_widths(heading: str, cells: Sequence[str], *, are_figures: bool) -> tuple[int, int, int]:
     """What must not break; then that with whole figures; then that with whole words too."""
     pieces = [piece for cell in cells for piece in (_lines(cell) if are_figures else cell.split())]
-    least = min(max(map(_twips, ["00", *heading.split(), *pieces])), _LONGEST_WORD_TWIPS)
+    least = min(max(map(_twips, ["00", *re.split("[ \n]", heading), *pieces])), _LONGEST_WORD_TWIPS)
     whole = max([least, *(_twips(cell[:70]) for cell in cells)])
     if are_figures:
         return least, whole, whole
@@ -138,7 +143,7 @@ def _wanted_widths(heading: str, cells: Sequence[str], *, are_figures: bool) -> 
 
 def _table_xml(table: TableBlock) -> str:
     """Written as XML, since python-docx takes quadratic time to fill cells one by one."""
-    columns = enumerate(zip(table.header, *table.rows, strict=True))
+    columns = enumerate(zip(table.tied_header, *table.rows, strict=True))
     wanted = np.array(
         [_wanted_widths(heading, cells, are_figures=table.holds_figures(index)) for index, (heading, *cells) in columns]
     )
@@ -150,7 +155,7 @@ def _table_xml(table: TableBlock) -> str:
     size = f'<w:sz w:val="{max(12, int(2 * _CELL_POINTS * scale))}"/>' if scale < 0.999 else ""
 
     def run_xml(text: str, *, broken: bool, bold: bool) -> str:
-        lines = (escape(_NOT_XML.sub(" ", line)) for line in (_lines(text) if broken else [text]))
+        lines = (escape(_NOT_XML.sub(" ", line)) for line in (_lines(text) if broken else text.split("\n")))
         content = "<w:br/>".join(f'<w:t xml:space="preserve">{line}</w:t>' for line in lines)
         return f"<w:r><w:rPr>{'<w:b/>' if bold else ''}{size}</w:rPr>{content}</w:r>"
 
@@ -163,6 +168,7 @@ def _table_xml(table: TableBlock) -> str:
             + (f'<w:tcBorders>{rule("bottom", 6)}</w:tcBorders><w:vAlign w:val="bottom"/>' if header else "")
             + '</w:tcPr><w:p><w:pPr><w:pStyle w:val="Cell"/>'
             + ("<w:keepNext/>" if header or len(table.rows) <= 25 else "")
+            + (_HANGING_XML if text.startswith(INDENT) else "")
             + ('<w:jc w:val="right"/>' if table.holds_figures(index) else "")
             + f"</w:pPr>{run_xml(text, broken=is_broken[index] and not header, bold=bold)}</w:p></w:tc>"
             for index, (text, width) in enumerate(zip(cells, widths, strict=True))
@@ -176,5 +182,5 @@ def _table_xml(table: TableBlock) -> str:
         f'<w:tbl {nsdecls("w")}><w:tblPr><w:tblW w:w="{sum(widths)}" w:type="dxa"/>'
         f"<w:tblBorders>{rule('top', 8)}{rule('bottom', 8)}</w:tblBorders>"
         f'<w:tblLayout w:type="fixed"/>{margins}</w:tblPr>'
-        f"<w:tblGrid>{grid}</w:tblGrid>{row_xml(list(table.header), header=True, bold=True)}{''.join(rows)}</w:tbl>"
+        f"<w:tblGrid>{grid}</w:tblGrid>{row_xml(table.tied_header, header=True, bold=True)}{''.join(rows)}</w:tbl>"
     )
