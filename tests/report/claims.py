@@ -81,10 +81,12 @@ def against_source(relation, reported, *, results, subject):
 
 @claim(r"Risks were (too low|too high|not clearly too high or too low) on average: #% predicted, #% observed")
 def level_of_risks(level, predicted, observed, *, results, subject):
-    ratio = subject["observed_to_expected"]
+    ratio, intercept = subject["observed_to_expected"], subject["calibration_intercept"]
     assert predicted.shows(100 * subject["mean_risk"])
     assert observed.shows(100 * subject["events"] / subject["n"])
-    assert (ratio["low"] > 1, ratio["high"] < 1) == (level == "too low", level == "too high")
+    assert (level == "too low") == (ratio["low"] > 1 or intercept.get("low", 0) > 0)
+    assert (level == "too high") == (ratio["high"] < 1 or intercept.get("high", 0) < 0)
+    assert level != ("too high" if ratio["value"] > 1 else "too low")
 
 
 @claim(r"(too extreme|too far apart|too close together|no more often)[^(]*\(calibration slope #\)")

@@ -118,6 +118,30 @@ def test_long_names_that_differ_in_the_middle_stay_apart_in_a_forest_plot(men):
     assert "Southern" in labels
 
 
+def test_a_centre_whose_risks_are_far_off_stays_within_the_forest_plot(men):
+    men["Centre"], men["Risk"] = np.resize(["North", "South"], 400), np.resize([0.3, 0.05], 400)
+    result = prebiopsy.validate(men, outcome=OUTCOME, risk_column="Risk", centre="Centre")
+    ratio = (men[OUTCOME][1::2] > 1).mean() / 0.05
+    assert 5 < ratio < drawn(result, "forest").axes[-1].get_xlim()[1]
+
+
+def test_cells_that_contradict_their_row_are_counted_among_the_refused_of_their_column(men):
+    men["African ancestry"] = np.where(men["Race"].str.lower() == "black", "yes", "no")
+    men.loc[:1, ["Race", "African ancestry"]] = ["black", "no"]
+    result = prebiopsy.validate(men, "pcptrc_2", outcome=OUTCOME)
+    rows = [row for block in document_of(result).blocks if isinstance(block, TableBlock) for row in block.rows]
+    assert ("African ancestry", "African ancestry", "398", "2", "") in rows
+
+
+def test_the_lesser_lesions_of_analysed_men_are_not_compared_with_them_as_excluded(men):
+    with_lesser = pd.concat([men, men[men["PI-RADS"] > 3].assign(**{"PI-RADS": 3})], ignore_index=True)
+    by_man, by_lesion = (
+        table_of(prebiopsy.validate(table, "pooled_mri", outcome=OUTCOME), "Analysed against excluded rows")
+        for table in (men, with_lesser)
+    )
+    assert by_lesion == by_man
+
+
 def test_long_names_stay_apart_in_a_legend(men):
     names = [f"Apparent diffusion coefficient of reader {reader}" for reader in "AB"]
     men[names] = np.random.default_rng(1).normal(size=(len(men), 2)).round(2)

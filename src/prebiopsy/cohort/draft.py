@@ -38,6 +38,11 @@ class LedgerDraft:
         known, refused = int((~np.isnan(column.values)).sum()), int(column.refused.sum())
         self._matches[name] = Match(name, label, header=key, known=known, refused=refused, remark=remark)
 
+    def recount(self, name: str, column: Column) -> None:
+        """Count the cells of a matched column that were refused later, for what other cells hold."""
+        match, refused = self._matches[name], int(column.refused.sum())
+        self._matches[name] = replace(match, known=match.known + match.refused - refused, refused=refused)
+
     def match_groups(self, name: str, label: str, key: str, codes: Ints) -> None:
         """Enter a column that was read by `Source.groups`, which refuses no cell."""
         self.match(name, label, key, Column.accepted(np.where(codes < 0, np.nan, 0)))

@@ -47,6 +47,13 @@ class Sample:
         """What was assumed, imputed or noted of the included rows."""
         return tuple(_caveats(self.findings, self.included))
 
+    @property
+    def excluded(self) -> Bools:
+        """The rows that were lost. One that another row of the same man stands for is not among them."""
+        further = [each.rows for each in self.findings if each.topic == "further"]
+        is_counted: Bools = np.any([self.included, *further], axis=0)
+        return ~is_counted
+
     def in_all_rows(self, values: Floats | Bools) -> Floats:
         """Values of the included rows, with NaN for the others."""
         spread = np.full(len(self.included), np.nan)
@@ -65,7 +72,7 @@ def select_sample(findings: Sequence[Finding], columns: Iterable[Column], outcom
     refused = np.any([outcome.refused, *(column.refused for column in columns)], axis=0)
     reasons = [("Further lesions", each.phrase, each.rows) for each in findings if each.topic == "further"]
     reasons += [
-        ("Not eligible", f"not meeting: {each.phrase}", each.rows) for each in findings if each.topic == "ineligible"
+        ("Not eligible", f"not meeting “{each.phrase}”", each.rows) for each in findings if each.topic == "ineligible"
     ]
     reasons.append(("Incomplete", "with a refused cell", refused))
     reasons += [("Incomplete", f"without {each.phrase}", each.rows) for each in findings if each.topic == "missing"]

@@ -138,6 +138,7 @@ class VariableReader:
                 with suppress(UnclearColumn):  # a column that only serves this check must not be in the way
                     others = {name: self.recorded(VARIABLES[name]).values for name in conflict.sources}
                     column = self.draft.refusing(column, conflict.found(column.values, others), key, conflict.reason)
+                    self.draft.recount(variable.name, column)
         return column
 
     def _with_assumption(self, variable: Variable, column: Column) -> Column:

@@ -247,7 +247,7 @@ def _training_sample(cohort: BiopsyCohort, sample: Sample, options: FittingOptio
     held_out = np.zeros(len(cohort), bool)
     if options.split:
         held_out[sample.included] = stratified_split(sample.event, patient, options.split, options.seed)
-        sample = sample.without(held_out, "Validation set", "chosen at random")
+        sample = sample.without(held_out, "Validation set", "set aside at random for validation")
         patient = cohort.patients.among(sample.included)
         refuse_too_few(cohort, sample, patient, options)
     return sample, patient, held_out

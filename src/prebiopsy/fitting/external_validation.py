@@ -73,11 +73,12 @@ class Validated:
     @cached_property
     def against_excluded(self) -> list[Characteristic]:
         """The excluded rows beside the analysed ones, in the variables that enough men of each have."""
-        included, man = self.assessment.sample.included, self.man_in_all_rows
+        included, excluded = self.assessment.sample.included, self.assessment.sample.excluded
+        compared, man = included | excluded, self.man_in_all_rows
         return [
-            characteristic(variable, values, included, man)
+            characteristic(variable, values[compared], included[compared], man[compared])
             for variable, values in self.in_all_rows.items()
-            if all(are_enough_to_show(man[side & ~np.isnan(values)]) for side in (included, ~included))
+            if all(are_enough_to_show(man[side & ~np.isnan(values)]) for side in (included, excluded))
         ]
 
     def to_dict(self) -> dict[str, object]:

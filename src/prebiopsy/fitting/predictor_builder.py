@@ -120,7 +120,7 @@ class PredictorBuilder:
                 f"{formula.name}{term.op}{group[0]}" for term, group in zip(terms, groups[1:], strict=True)
             ),
             reference=str(lowest[0]) if len(lowest) == 1 else f"{lowest[0]}–{lowest[-1]}",
-            remark=f"a score with under {LEAST_IN_GROUP} men of either outcome joins its neighbour; 1 joins 2",
+            remark=f"1 counts as 2, and a score with under {LEAST_IN_GROUP} men of either outcome joins its neighbour",
         )
 
 

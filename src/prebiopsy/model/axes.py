@@ -173,7 +173,7 @@ class _Effect:
         effects = self.at(np.array(values, dtype=float)).tolist()
         return tuple(
             Tick(label, effect, value)
-            for label, effect, value in zip(labels or map(plain_number, values), effects, values, strict=True)
+            for label, effect, value in zip(labels or map(_number_label, values), effects, values, strict=True)
             if math.isfinite(effect)
         )
 
@@ -224,7 +224,7 @@ def _runs(effect: _Effect, own: float | None, *, whole: bool) -> tuple[tuple[Tic
     runs = []
     for start, stop in pairwise([low, *turns, high]):
         ends = [start, stop]
-        labels = [plain_number(float(f"{end:.3g}")) if end in turns else plain_number(end) for end in ends]
+        labels = [_number_label(float(f"{end:.3g}") if end in turns else end) for end in ends]
         finer = round_values(start, stop, logarithmic=False, whole=whole) if turns else []  # a short run needs its own
         inside = dict.fromkeys([*values, *finer])
         between = [value for value in inside if start < value < stop and not np.isclose(value, ends).any()]
@@ -238,3 +238,7 @@ def _merged(ticks: tuple[Tick, ...]) -> tuple[Tick, ...]:
     for tick in ticks:
         alike.setdefault(round(tick.points, 12), []).append(tick)
     return tuple(replace(group[0], label=", ".join(tick.label for tick in group)) for group in alike.values())
+
+
+def _number_label(value: float) -> str:
+    return plain_number(value).replace("-", "−")

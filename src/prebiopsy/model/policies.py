@@ -87,7 +87,7 @@ def usual_policies() -> tuple[Policy, ...]:
         Policy(
             label="PI-RADS ≥4, or 3 with PSA density ≥0.12",
             any_of=(_pirads_from(4), _equivocal_with_density(0.12)),
-            known_as="RAPID pathway",
+            known_as="the RAPID pathway",
             source="Peters et al., Eur Urol 2022",
         ),
         Policy(

@@ -93,8 +93,12 @@ def section(found: AddedValue) -> list[Block]:
     curves = {"With the added terms": gain.full_curve, "Base model": gain.base_curve}
     return [
         Heading("Added value"),
-        TableBlock("With and without the added terms", ("", "Base model", "With them", "Change (95% CI)"), rows, note),
-        sections.decision_figure("added-", curves, full.threshold, "Both are cross-validated, on the same folds."),
+        TableBlock(
+            "With and without the added terms", ("", "Base model", "Larger model", "Change (95% CI)"), rows, note
+        ),
+        sections.decision_figure(
+            "added-", curves, full.threshold, "Both models are cross-validated, on the same folds."
+        ),
     ]
 
 

@@ -19,7 +19,7 @@ def methods_paragraphs(result: Development, recipe: list[str]) -> list[str]:
         *recipe,
         *robustness.methods(result),
         f"{own.account} {_threshold(result)}",
-        *([f"These were compared with it on the same folds. {' '.join(compared)}"] if compared else []),
+        *([f"Other models were judged on the same folds. {' '.join(compared)}"] if compared else []),
         *([added_value.methods(result.added_value)] if result.added_value else []),
         _resampling(result),
         _evaluation(result),

@@ -30,6 +30,8 @@ from prebiopsy.report.estimates import interval, with_interval
 _LINE_INCHES, _PADDING_INCHES, _GAP_INCHES = 0.16, 0.09, 0.14
 _MOST_REASONS, _REASON_LETTERS = 12, 40
 _NAME_LETTERS, _MOST_NAME_LETTERS = 24, 60  # on a line, and in all
+_HANGING = 3 * "\N{NO-BREAK SPACE}"  # a browser drops plain spaces at the start of an SVG's text
+_RATIO_TICKS = ((0.25, 0.5, 1, 2, 4), (0.1, 0.3, 1, 3, 10), (0.01, 0.1, 1, 10, 100))
 
 
 def _flow_boxes(flow: Flow, event_name: str, rows_are: str) -> list[tuple[list[str], bool]]:
@@ -43,7 +45,7 @@ def _flow_boxes(flow: Flow, event_name: str, rows_are: str) -> list[tuple[list[s
         lines = [f"{stage}: {lost:,}"]
         for step in steps[:_MOST_REASONS]:
             lines += textwrap.wrap(
-                shortened(f"{step.count:,} {step.reason}", 120), _REASON_LETTERS, subsequent_indent="   "
+                shortened(f"{step.count:,} {step.reason}", 120), _REASON_LETTERS, subsequent_indent=_HANGING
             )
         if rest := sum(step.count for step in steps[_MOST_REASONS:]):
             lines.append(f"{rest:,} for other reasons")
@@ -112,6 +114,12 @@ def _forest_rows(groups: Sequence[Subgroup], overall: Subgroup, across: AcrossCe
     return rows
 
 
+def _ratio_ticks(estimates: Sequence[Estimate]) -> Sequence[float]:
+    """The narrowest scale that holds every ratio, since the groups that are furthest off matter most."""
+    farthest = max((max(each.value, 1 / each.value) for each in estimates if each.value > 0), default=1)
+    return next((ticks for ticks in _RATIO_TICKS if farthest <= ticks[-1]), _RATIO_TICKS[-1])
+
+
 def forest(groups: Sequence[Subgroup], overall: Subgroup, across: AcrossCentres | None = None) -> Drawing:
     rows = _forest_rows(groups, overall, across)
     heights = np.array([0.09 + 0.13 * max(len(row.lines), 1) for row in rows])
@@ -128,10 +136,11 @@ def forest(groups: Sequence[Subgroup], overall: Subgroup, across: AcrossCentres 
         estimates = [row.estimates[name] for row in rows]
         if name == "auc":
             lowest = min((estimate.value for estimate in estimates if not math.isnan(estimate.value)), default=0.5)
-            axes.set(xlim=(0.4 if lowest > 0.4 else 0, 1), xticks=[0.5, 0.75, 1])
+            axes.set(xlim=(0.4 if lowest > 0.4 else 0, 1.02), xticks=[0.5, 0.75, 1])
         else:
-            axes.set(xscale="log", xlim=(0.2, 5))
-            axes.set_xticks([0.25, 0.5, 1, 2, 4], ["0.25", "0.5", "1", "2", "4"])
+            ticks = _ratio_ticks(estimates)
+            axes.set(xscale="log", xlim=(ticks[0] / 1.25, ticks[-1] * 1.25))
+            axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
             axes.minorticks_off()
         axes.set(ylim=(0.3 + heights.sum(), 0.3), yticks=[])
         axes.tick_params(labelsize=7)

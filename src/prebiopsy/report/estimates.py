@@ -8,6 +8,8 @@ from functools import partial
 from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.wording import NONE, decimal, percent, significant
 
+_BOUNDLESS = 1000
+
 
 def risk_percent(risk: float, threshold: float | None, digits: int = 1) -> str:
     """With as many decimals as it takes not to print a risk below the threshold as equal to it."""
@@ -25,8 +27,15 @@ def _precise_enough(estimate: Estimate, show: Callable[[float], str]) -> Callabl
 
 
 def interval(estimate: Estimate, show: Callable[[float], str] = decimal) -> str:
+    """A limit that two or three centres put in the millions is not spelt out.
+
+    >>> interval(Estimate(2.28, 0.001, 476481393.53))
+    '0.00 to >1,000'
+    """
     if math.isnan(estimate.low):
         return NONE
+    if show is decimal and estimate.low < 1 and estimate.high > _BOUNDLESS:
+        return _span(show(estimate.low), f">{_BOUNDLESS:,}")
     show = _precise_enough(estimate, show)
     return _span(show(estimate.low), show(estimate.high))
 

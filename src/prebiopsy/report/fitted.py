@@ -35,7 +35,7 @@ def nomogram_block(model: Model, marked: Risk | None) -> Figure:
     scales = nomogram(model, marked.values if marked else None)
     if len(scales.axes) > _MOST_AXES:
         raise NotDrawable(
-            f"{model.title} has {len(scales.axes)} axes, and a nomogram of more than {_MOST_AXES} cannot be read."
+            f"The nomogram would have {len(scales.axes)} axes, and one of more than {_MOST_AXES} cannot be read."
         )
     caption = "Nomogram. Read each value's points from the top scale, add them up, and read the risk below the total."
     if scales.remark:

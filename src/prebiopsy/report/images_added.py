@@ -9,7 +9,7 @@ from prebiopsy.fitting.shortcuts import RecurringValue, SiteEffect
 from prebiopsy.report.document import Block, Heading, Paragraph, TableBlock
 from prebiopsy.report.estimates import with_interval
 from prebiopsy.studies.develop import Development
-from prebiopsy.wording import NONE, counted, decimal, listed, percent, quoted
+from prebiopsy.wording import NONE, decimal, listed, percent, quoted
 
 _TELLS_APART = 0.7  # an AUC
 _CLEARLY_LOWER = 0.02
@@ -72,7 +72,7 @@ def warnings(result: Development) -> Iterator[str]:
         text = (
             f"The signal may be an artefact of how the lesions were drawn or measured: {_recurs(recurring[0], result)}."
         )
-        yield f"{text} The same holds for {counted(len(recurring) - 1, 'other value')}." if recurring[1:] else text
+        yield f"{text} In all, {len(recurring):,} values recur almost only in one outcome." if recurring[1:] else text
     for site in shortcuts.sites:
         if site.features_auc >= _TELLS_APART:
             yield _tells_apart(site)
@@ -118,14 +118,14 @@ def shortcuts_section(result: Development) -> list[Block]:
         rows = [(each.feature, f"{each.with_outcome:,}", f"{each.without_outcome:,}") for each in recurring]
         header = ("Feature", "Lesions with the outcome", "Without")
         note = "A measurement seldom gives many lesions the same value. Look at how these lesions were outlined."
+        if len(rows) > _MOST_RECURRING:
+            note = f"The first {_MOST_RECURRING} of {len(rows):,} values. {note}"
         blocks.append(TableBlock("Values that recur almost only in one outcome", header, rows[:_MOST_RECURRING], note))
     else:
         blocks.append(Paragraph("No value of a feature recurs almost only in one outcome."))
     if domain := result.model.domain:
-        scanners = " or from a scanner of another vendor or field strength" if domain.scanners else ""
-        blocks.append(
-            Paragraph(f"The model gives no ordinary risk to a lesion far outside its features' ranges{scanners}.")
-        )
+        scanners = ", or from a scanner of another vendor or field strength," if domain.scanners else ""
+        blocks.append(Paragraph(f"A lesion far outside the features' ranges{scanners} is not eligible for the model."))
     return blocks
 
 

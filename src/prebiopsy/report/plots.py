@@ -168,7 +168,8 @@ def decision_curve(curves: Curves, threshold: float) -> Drawing:
     axes.plot(thresholds, [row.net_benefit_of_all for row in first], color=MUTED, linewidth=1, label="Biopsy all")
     axes.axhline(0, color=INK, linewidth=0.9, label="Biopsy none")
     prevalence = first[0].cancers / first[0].men
-    axes.set_ylim(-0.15 * prevalence, prevalence * (1.08 + 0.07 * len(curves)))
+    legend_room = 0.07 * len(curves) if len(curves) + 2 <= _MOST_ENTRIES_INSIDE else 0
+    axes.set_ylim(-0.15 * prevalence, prevalence * (1.08 + legend_room))
     _mark_threshold(axes, threshold)
     _legend(drawing, axes, loc="upper right", labelspacing=0.3)
     return drawing

@@ -102,7 +102,7 @@ def comparison_table(comparison: PolicyComparison, caption: str, *, explained: b
     note = (
         f"Net benefit is cancers found, less the needless biopsies divided by {significant(odds, 2)}."
         " Each interval is of one paired difference. The verdicts also allow for the number of comparisons, so an"
-        " interval may just exclude 0 where the data cannot tell."
+        " interval may exclude 0 even where the data cannot tell."
     )
     return TableBlock(
         f"{caption}, at a threshold of {threshold_percent(comparison.threshold)}",

@@ -55,12 +55,11 @@ def exclusions(sample: Sample) -> Bullets:
 
 def patients(name: str, assessment: Assessment, event_name: str, rows_are: str) -> list[Block]:
     flow = assessment.sample.flow
+    caption = "Patient flow."
+    if len(flow.exclusions) > 1:
+        caption += " Each row is counted under the first reason that applies."
     return [
-        Figure(
-            f"{name}flow",
-            "Patient flow. Each row is counted under the first reason that applies.",
-            partial(diagrams.patient_flow, flow, event_name, rows_are),
-        ),
+        Figure(f"{name}flow", caption, partial(diagrams.patient_flow, flow, event_name, rows_are)),
         *bullets(assessment.sample.caveats),
         *tables.table_one(assessment, event_name, rows_are),
     ]
@@ -132,10 +131,11 @@ def _refusals_table(refusals: Sequence[Refusal]) -> TableBlock:
 
 
 def calibration_sentence(performance: Performance, measures: Measures) -> str:
-    ratio, slope = measures.observed_to_expected, measures.calibration_slope
-    if ratio.low > 1:
+    ratio, intercept, slope = measures.observed_to_expected, measures.calibration_intercept, measures.calibration_slope
+    # The two always point the same way, but one interval can be clear where the other is not.
+    if ratio.low > 1 or intercept.low > 0:
         level, link = "too low", "They were also"
-    elif ratio.high < 1:
+    elif ratio.high < 1 or intercept.high < 0:
         level, link = "too high", "They were also"
     else:
         level, link = "not clearly too high or too low", "But they were"

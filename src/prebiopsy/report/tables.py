@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from prebiopsy.cohort.grouping import LEAST_GROUP
-from prebiopsy.cohort.sample import Flow
+from prebiopsy.cohort.sample import Sample
 from prebiopsy.evaluation.assessment import Assessment, Subgroup
 from prebiopsy.evaluation.baseline import Characteristic
 from prebiopsy.evaluation.markers import MarkerComparison
 from prebiopsy.evaluation.performance import Measures, Performance
 from prebiopsy.evaluation.thresholds import ConfusionMatrix
-from prebiopsy.report.document import TableBlock
+from prebiopsy.report.document import INDENT, TableBlock
 from prebiopsy.report.estimates import (
     counted_share,
     interval,
@@ -69,12 +69,12 @@ def table_one(assessment: Assessment, event_name: str, counted: str) -> list[Tab
     return [table] if rows else []
 
 
-def excluded_table(characteristics: Sequence[Characteristic], flow: Flow) -> TableBlock:
+def excluded_table(characteristics: Sequence[Characteristic], sample: Sample) -> TableBlock:
     """Each characteristic is of all rows, the excluded and the analysed ones."""
     rows = [row for entry in characteristics for row in _characteristic_rows(entry)]
     return TableBlock(
         "Analysed against excluded rows",
-        ("", f"Analysed ({flow.n:,})", f"Excluded ({flow.rows - flow.n:,})", "Missing", "p"),
+        ("", f"Analysed ({sample.flow.n:,})", f"Excluded ({sample.excluded.sum():,})", "Missing", "p"),
         [(label, analysed, excluded, missing, p) for label, _, excluded, analysed, missing, p, _ in rows],
         "Summaries and tests are chosen as in the table above. Eligibility criteria cause differences by design.",
     )
@@ -92,7 +92,7 @@ def _characteristic_rows(entry: Characteristic) -> list[tuple[str, ...]]:
     levels = [(level, *map(_count_and_percent, counts, totals)) for level, counts in entry.counts]
     if levels[0][0] in ("no", "normal") and len(levels) == 2:
         return [(f"{entry.label}: {levels[1][0]}", *levels[1][1:], *tail)]
-    return [(entry.label, "", "", "", *tail), *((f"\u2003{level}", *cells, "", "", "") for level, *cells in levels)]
+    return [(entry.label, "", "", "", *tail), *((INDENT + level, *cells, "", "", "") for level, *cells in levels)]
 
 
 def _count_and_percent(count: int, total: int) -> str:
@@ -163,7 +163,7 @@ def markers_table(markers: Sequence[MarkerComparison]) -> TableBlock:
         cut = f"{'≤' if marker.falls_with_risk else '≥'} {significant(marker.at_sensitivity.threshold)}"
         rows.append(
             [
-                f"\u2003{marker.label}",
+                INDENT + marker.label,
                 with_interval(marker.auc),
                 p_value(marker.model_minus_marker.p),
                 cut,

@@ -34,7 +34,7 @@ def findings(validated: Validated, centre: str | None) -> list[str]:
 def heterogeneity(validated: Validated, centre: str | None) -> list[str]:
     sentences = pooled.heterogeneity(validated.centres, validated.across_centres, "Across centres") if centre else []
     for title, groups in validated.by.items():
-        sentences += pooled.heterogeneity(groups, None, f"By {title}")
+        sentences += pooled.heterogeneity(groups, None, f"Among the groups by {title}")
     return sentences
 
 
@@ -88,7 +88,7 @@ def details(validated: Validated, name: str, centre: str | None, *, in_full: boo
     else:
         blocks += [sections.exclusions(assessment.sample), *tables.table_one(assessment, event_name, rows_are)]
     if validated.against_excluded:
-        blocks.append(tables.excluded_table(validated.against_excluded, assessment.sample.flow))
+        blocks.append(tables.excluded_table(validated.against_excluded, assessment.sample))
     blocks += [Heading("Performance", 3), tables.measures_table(performance.measures)]
     blocks += [sections.roc_figure(name, assessment), calibration] if in_full else [calibration]
     blocks += [*_sample_size(validated), Heading("Consequences", 3)]
