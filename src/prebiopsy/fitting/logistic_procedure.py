@@ -14,7 +14,7 @@ from prebiopsy.fitting.imputed_copies import ImputedCopies
 from prebiopsy.fitting.penalties import fit_penalised
 from prebiopsy.fitting.predictors import Candidates, Scaling
 from prebiopsy.fitting.procedure import Predictions
-from prebiopsy.fitting.selection import Direction, SubsetSearch, screen_and_eliminate, stepwise
+from prebiopsy.fitting.selection import Direction, SubsetSearch, screen_and_eliminate, stepwise, worth_alone
 from prebiopsy.regression.design import Design
 from prebiopsy.regression.logistic import RESAMPLE, Likelihood, LogisticFits
 from prebiopsy.regression.sandwich import has_several_rows
@@ -168,6 +168,16 @@ class LogisticProcedure:
         common = ~np.isin(indices, [index for rival in self.plan.rivals for index in rival])
         return [common | np.isin(indices, rival) for rival in self.plan.rivals or [()]]
 
+    def _selected_with_each_rival(self, search: SubsetSearch, tolerance: float) -> list[tuple[Bools, LogisticFits]]:
+        sets, samples = self.allowed_sets(), np.arange(len(search.likelihood.weights))
+        if self.plan.select == "none":
+            whole = [np.tile(allowed, (len(samples), 1)) for allowed in sets]
+            return [(chosen, search.fit(samples, chosen, self.start, tolerance)[1]) for chosen in whole]
+        if self.plan.select == "screen":
+            alone = worth_alone(search, tolerance)
+            return [screen_and_eliminate(search, alone, allowed, self.start, tolerance) for allowed in sets]
+        return [stepwise(search, allowed, self.plan.direction, self.start, tolerance) for allowed in sets]
+
     def solve(self, prepared: PreparedSamples, random: np.random.Generator, tolerance: float) -> SelectedModels:
         plan, likelihood = self.plan, prepared.likelihood
         search, count = self.search(likelihood), len(likelihood.weights)
@@ -178,15 +188,7 @@ class LogisticProcedure:
             membership = search.predictor_of[:, None] == np.arange(len(self.choices))
             return SelectedModels(fits, (fits.coefficients != 0) @ membership, np.empty((0, count)), strengths)
 
-        results = []
-        for allowed in self.allowed_sets():
-            if plan.select == "none":
-                chosen = np.tile(allowed, (count, 1))
-                results.append((chosen, search.fit(np.arange(count), chosen, self.start, tolerance)[1]))
-            elif plan.select == "screen":
-                results.append(screen_and_eliminate(search, allowed, self.start, tolerance))
-            else:
-                results.append(stepwise(search, allowed, plan.direction, self.start, tolerance))
+        results = self._selected_with_each_rival(search, tolerance)
         chosen, fits = results[0][0].copy(), results[0][1]
         if len(results) == 1:
             return SelectedModels(fits, chosen, np.empty((0, count)))

@@ -122,20 +122,26 @@ def _scores(likelihood: Likelihood, fits: LogisticFits) -> Floats:
     return row_scores(likelihood, fits.coefficients, np.sqrt(likelihood.weights))
 
 
-def screen_and_eliminate(
-    search: SubsetSearch, allowed: Bools, start: Floats | None, tolerance: float
-) -> tuple[Bools, LogisticFits]:
-    """Keep what is significant alone, then drop the least significant of the rest until all are. Wald tests."""
-    count = len(search.likelihood.weights)
-    chosen, screened = np.zeros((count, len(allowed)), bool), np.ones(count, bool)
-    for predictor in np.flatnonzero(allowed).tolist():
+def worth_alone(search: SubsetSearch, tolerance: float) -> Floats:
+    """Of each predictor in its univariable fit, (samples, predictors). NaN where that fit fails."""
+    worth = np.full((len(search.likelihood.weights), len(search.degrees)), np.nan)
+    for predictor in range(len(search.degrees)):
         single = search.only(predictor)
-        fits = fit_logistic(single.likelihood, tolerance=tolerance)
+        # The samples are much alike, so the first one's fit spares the others half their steps.
+        first = fit_logistic(single.likelihood.take(np.array([0])), tolerance=_SEARCH_TOLERANCE)
+        fits = fit_logistic(single.likelihood, first.coefficients if first.converged[0] else None, tolerance=tolerance)
         if (fitted := np.flatnonzero(fits.converged)).size:
-            chosen[fitted, predictor] = single.wald_worth(fitted, fits.take(fitted))[:, 0] > 0
-        screened &= fits.converged
+            worth[fitted, predictor] = single.wald_worth(fitted, fits.take(fitted))[:, 0]
+    return worth
+
+
+def screen_and_eliminate(
+    search: SubsetSearch, alone: Floats, allowed: Bools, start: Floats | None, tolerance: float
+) -> tuple[Bools, LogisticFits]:
+    """Keep what has worth `alone`, then drop the least significant of the rest until all are. Wald tests."""
+    chosen, screened = allowed & (alone > 0), ~np.isnan(alone[:, allowed]).any(axis=1)
     chosen |= search.under_products(chosen) & allowed
-    fits = search.fit(np.arange(count), chosen, start, tolerance)[1]
+    fits = search.fit(np.arange(len(chosen)), chosen, start, tolerance)[1]
     fits.converged[~screened] = False
     live = np.flatnonzero(fits.converged)
     while live.size:

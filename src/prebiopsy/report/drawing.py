@@ -39,6 +39,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.titley": 1.0,  # spares measuring every tick label to place a title that is not there
     "text.parse_math": False,  # users' text stays text
+    "text.hinting": "no_hinting",  # which only costs time at print resolution
     "svg.fonttype": "none",  # editable, and small
     "svg.hashsalt": "prebiopsy",
     **dict.fromkeys(("text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"), INK),
