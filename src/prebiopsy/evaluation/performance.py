@@ -34,7 +34,7 @@ MEASURES = tuple(field.name for field in fields(Measures))
 
 def measure(event: Bools, log_odds: Floats, man: Ints | None = None) -> Measures:
     """Discrimination and calibration, with the arguments of `evaluate`."""
-    risk = risk_from(log_odds)
+    risk, man = risk_from(log_odds), man if has_several_rows(man) else None
 
     def of_risks(name: str, estimate: Callable[[Bools, Floats, Ints | None], Estimate]) -> Estimate:
         if risk.ndim == 1:
