@@ -163,3 +163,41 @@ def test_surveillance_that_followed_the_biopsy(run, tmp_path):
 
 def test_surveillance_that_came_before_it():
     assert figures(with_column("Active surveillance", yes_where(SOME)))[0] == 105
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        ("PI-RADS right", "PI-RADS left"),
+        ("PI-RADS (R)", "PI-RADS (L)"),
+        ("Right lobe PI-RADS", "Left lobe PI-RADS"),
+        ("PIRADS re.", "PIRADS li."),
+        ("PI-RADS PZ", "PI-RADS TZ"),
+        ("PIRADS", "PIRADS 2ª lesión"),
+        ("PIRADS", "PIRADS 2ème cible"),
+        ("PIRADS", "PIRADS zweite Läsion"),
+        ("PI-RADS", "PI-RADS secondary lesion"),
+    ],
+)
+def test_the_higher_of_two_sides_or_lesions_counts(headers):
+    first, second = SCORE.where(SOME, 2), SCORE.where(~SOME)
+    assert_clean(with_column(headers[0], first, instead_of=["PI-RADS"]).assign(**{headers[1]: second}))
+
+
+def test_one_side_is_not_a_mans_score():
+    assert_refused(with_column("PI-RADS left", SCORE, instead_of=["PI-RADS"]), "needs PI-RADS")
+
+
+@pytest.mark.parametrize("groups", [("Lesion 1", "Lesion 2"), ("Right", "Left")])
+def test_lesions_that_the_row_above_the_header_names(groups, tmp_path):
+    table = CLEAN.drop(columns="PI-RADS").assign(first=SCORE.where(SOME, 2), second=SCORE.where(~SOME))
+    above = ",".join([""] * (table.shape[1] - 2) + list(groups))
+    path = tmp_path / "groups.csv"
+    path.write_text(f"{above}\n{table.to_csv(index=False, header=[*table.columns[:-2], 'PI-RADS', 'PI-RADS'])}", "utf-8")
+    assert_clean(path)
+
+
+@pytest.mark.parametrize("header", ["PI-RADS contralateral", "PI-RADS left", "pirads_b"])
+def test_a_higher_score_that_does_not_count_is_stated(header):
+    assert f"higher in {(SCORE < 5).sum()} rows" in assumed(with_column(header, 5))
+    assert header not in assumed(with_column(header, SCORE.clip(upper=3)))

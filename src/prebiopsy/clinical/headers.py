@@ -118,7 +118,8 @@ def mentions(header: str, *keys: str) -> bool:
 
 
 _FILLER = spellings("header.filler")
-_LESION, _ORDINAL = any_of("header.lesion"), rf"[1-9](?:st|nd|rd|th)|{any_of('header.ordinal')}"
+_LESION, _ORDINAL = any_of("header.lesion"), rf"[1-9](?:st|nd|rd|th|a|e|ere|eme)|{any_of('header.ordinal')}"
+_PART = any_of("prose.side", "peripheral_zone.no", "peripheral_zone.yes")
 
 
 @cache
@@ -231,6 +232,20 @@ def numbers_a_lesion(header: str) -> bool:
     number = "0?[1-9]"
     named = rf"(?:{_ORDINAL})(?:{_LESION})|(?:{_LESION})(?:no|nr)?(?:{_ORDINAL}|{number}|[a-d]|i{{1,3}}|iv)|l{number}"
     return bool(re.fullmatch(named, rest.replace("#", "")) or re.fullmatch(rf"{number}(?:{_LESION})#", rest))
+
+
+@lru_cache(maxsize=_REMEMBERED_HEADERS)
+def part_scored(header: str) -> str:
+    """The side or zone of the gland whose PI-RADS a header names, if any.
+
+    >>> [part_scored(header) for header in ("PI-RADS (left)", "Right lobe PI-RADS", "PIRADS_TZ", "PI-RADS reader")]
+    ['left', 'right', 'tz', '']
+    """
+    if not (rest := _beside_pirads(header)):
+        return ""
+    beside = rf"(?:{_LESION}|{any_of('header.highest')}|side|lobe)?"
+    part = re.fullmatch(rf"{beside}((?:{_PART})(?:{_PART})?){beside}", rest.replace("#", ""))
+    return part[1] if part else ""
 
 
 @lru_cache(maxsize=_REMEMBERED_HEADERS)

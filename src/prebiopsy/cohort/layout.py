@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from prebiopsy.arrays import Bools, Ints
-from prebiopsy.clinical.headers import UNITS, known_variable, parse_header
+from prebiopsy.clinical.headers import UNITS, known_variable, numbers_a_lesion, parse_header, part_scored
 from prebiopsy.clinical.text import UNKNOWN_WORDS, is_number, tidy, unit_key
 from prebiopsy.cohort.table import Cells, Table, as_text, unique_keys
 from prebiopsy.errors import InputError
@@ -177,7 +177,8 @@ def _with_group_names(headers: list[str], upper: list[str]) -> list[str]:
             completed.append(above)
         elif known_variable(own):
             means_another = OTHER_THINGS.search(tidy(group)) and not known_variable(both)
-            completed.append(both if means_another else own)
+            is_one_of_several = (numbers_a_lesion(both) or part_scored(both)) and headers.count(own) > 1
+            completed.append(both if means_another or is_one_of_several else own)
         else:
             completed.append(both if known_variable(both) else own)
     return completed

@@ -11,6 +11,7 @@ from prebiopsy.clinical.headers import (
     names_variable,
     number_after_pirads,
     numbers_a_lesion,
+    part_scored,
     squashed,
 )
 from prebiopsy.clinical.variables import DATES, PATIENT_ID, VARIABLES, Variable
@@ -39,14 +40,18 @@ def variable_named(name: str, others: Mapping[str, Variable], *, place: str | Se
 
 
 def further_lesions(table: Table) -> list[str]:
-    """Columns that each hold one lesion's PI-RADS. The highest of them counts.
+    """Columns that each hold the PI-RADS of one lesion, side or zone. The highest of them counts.
 
     Bare numbers are lesions' only in a series from 1. Beside "PI-RADS", "PI-RADS.1" may be a second reader's.
     """
     headers = _scores_of_pirads(table.headers)
     numbers = {key: number for key, header in headers.items() if (number := number_after_pirads(header)) is not None}
     is_series = len(numbers) > 1 and sorted(numbers.values()) == list(range(1, len(numbers) + 1))
-    lesions = [key for key, header in headers.items() if numbers_a_lesion(header) or (is_series and key in numbers)]
+    lesions = [
+        key
+        for key, header in headers.items()
+        if numbers_a_lesion(header) or part_scored(header) or (is_series and key in numbers)
+    ]
     others = (header for key, header in headers.items() if key not in lesions)
     if all(mentions(header, "header.highest") for header in others):
         return lesions
@@ -54,12 +59,17 @@ def further_lesions(table: Table) -> list[str]:
 
 
 def _scores_of_pirads(headers: Mapping[str, str]) -> dict[str, str]:
-    """The headers that name PI-RADS, with or without a number, or else those that name a Likert score."""
+    """The headers that name PI-RADS, with or without a number or side, or else those that name a Likert score."""
+    scores = {key: header for key, header in headers.items() if names_a_score(header)}
+    # One side alone is not the man's score, and a lone "R" may be a reader.
+    has_parts = len(set(map(part_scored, scores.values())) - {""}) > 1
     named = {
         key: header
-        for key, header in headers.items()
-        if names_a_score(header)
-        and (names_variable(header, PIRADS) or numbers_a_lesion(header) or number_after_pirads(header) is not None)
+        for key, header in scores.items()
+        if names_variable(header, PIRADS)
+        or numbers_a_lesion(header)
+        or number_after_pirads(header) is not None
+        or (has_parts and part_scored(header))
     }
     return {key: header for key, header in named.items() if not is_likert(header)} or named
 

@@ -11,8 +11,8 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical import derivation
 from prebiopsy.clinical.cells import LOOKS_CODED, Style, completed_legend, numeric_labels, read_cells
-from prebiopsy.clinical.headers import means_opposite
-from prebiopsy.clinical.pirads import is_unsuspicious, meaning_of_slash, score_named
+from prebiopsy.clinical.headers import counts_lesions, means_opposite, names_a_score
+from prebiopsy.clinical.pirads import UNSUSPICIOUS, is_unsuspicious, meaning_of_slash, score_named
 from prebiopsy.clinical.text import as_code, known_words
 from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
 from prebiopsy.cohort import checks, distributions
@@ -162,13 +162,27 @@ class VariableReader:
     def _with_further_lesions(self, column: Column, key: str) -> Column:
         if PIRADS.name in self.source.chosen:
             return column
-        for other in further_lesions(self.source.table):
+        lesions = further_lesions(self.source.table)
+        for other in lesions:
             if other != key:
                 lesion = self._from_column(PIRADS, other, f"pirads in {other}")
                 fault = np.maximum(column.fault, lesion.fault)
                 column = Column(np.where(fault, np.nan, np.fmax(column.values, lesion.values)), fault)
                 self.draft.note(Note("PI-RADS has a column per lesion; the highest counts."))
+        for other, header in self.source.table.headers.items():
+            if names_a_score(header) and not (other in (key, *lesions) or is_likert(header) or counts_lesions(header)):
+                self._note_higher_scores(other, column.values)
         return column
+
+    def _note_higher_scores(self, key: str, pirads: Floats) -> None:
+        """A further lesion under an unfamiliar header would otherwise be lost without a word."""
+        codes, texts = self.source.distinct(key)
+        if count := int((read_cells(texts, PIRADS, Style()).values[codes] > np.maximum(pirads, UNSUSPICIOUS)).sum()):
+            text = (
+                f"{quoted(key)} does not count towards PI-RADS, although it is higher in {counted(count, 'row')}. If it"
+                ' is a further lesion\'s, head it "PI-RADS lesion 2".'
+            )
+            self.draft.note(Assumption(text, option="column"))
 
     def _from_column(self, variable: Variable, key: str, ledger_name: str) -> Column:
         source, table = self.source, self.source.table
