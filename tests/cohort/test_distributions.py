@@ -9,7 +9,7 @@ import pytest
 import prebiopsy
 
 CLEAN = pd.read_csv(Path(__file__).parent / "saved_files/simulated-clean.csv")
-MODEL, ISUP = "ucla_pcrc_mri", "ISUP grade group"
+MODEL, ISUP, EARLIER = "ucla_pcrc_mri", "ISUP grade group", "Prior negative biopsy"
 GRADE, SCORE, ABNORMAL = CLEAN[ISUP], CLEAN["PI-RADS"], CLEAN.DRE == "abnormal"
 SOME, COUNTS = CLEAN.index % 8 == 0, 1 + CLEAN.index % 3
 
@@ -201,3 +201,19 @@ def test_lesions_that_the_row_above_the_header_names(groups, tmp_path):
 def test_a_higher_score_that_does_not_count_is_stated(header):
     assert f"higher in {(SCORE < 5).sum()} rows" in assumed(with_column(header, 5))
     assert header not in assumed(with_column(header, SCORE.clip(upper=3)))
+
+
+@pytest.mark.parametrize("header", ["Previous biopsy", "Previous biopsies", "Biopsias previas"])
+def test_an_earlier_biopsy_coded_1_and_2(header):
+    table = with_column(header, np.where(CLEAN[EARLIER] == "yes", 2, 1), instead_of=[EARLIER])
+    assert_refused(table, "coded 1 and 2")
+    assert_refused(table, "coded 1 and 2", recode={f"{header}:2": "yes"})
+    assert_clean(table, recode={f"{header}:1": "no", f"{header}:2": "yes"})
+
+
+def test_men_who_all_had_earlier_biopsies():
+    expected, once_or_twice = figures(with_column(EARLIER, "yes")), np.where(SOME, 2, 1)
+    assert figures(with_column("Number of previous biopsies", once_or_twice, [EARLIER])) == expected
+    assert figures(with_column("Previous biopsies", COUNTS, [EARLIER])) == expected
+    confirmed = {"Previous biopsies:1": 1}
+    assert figures(with_column("Previous biopsies", once_or_twice, [EARLIER]), recode=confirmed) == expected

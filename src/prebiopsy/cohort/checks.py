@@ -7,10 +7,10 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.cells import MISSING_CODES
-from prebiopsy.clinical.headers import UNITS, parse_header, words_of
+from prebiopsy.clinical.headers import UNITS, mentions, parse_header, words_of
 from prebiopsy.clinical.text import as_code
 from prebiopsy.clinical.variables import VARIABLES, Variable
-from prebiopsy.cohort.distributions import MEASUREMENTS
+from prebiopsy.cohort.distributions import FEWEST_MEN, MEASUREMENTS
 from prebiopsy.cohort.matching import UnclearColumn
 from prebiopsy.cohort.source import Source, recoding
 from prebiopsy.errors import Advice, Setting
@@ -55,16 +55,26 @@ def refuse_belied_unit(variable: Variable, source: Source, key: str, unit: str, 
         )
 
 
+def may_hold_answers(variable: Variable, header: str, values: Floats) -> bool:
+    """Whether a column may say yes and no. "Previous biopsies" may, unless its header or a 3 shows that it counts."""
+    if variable.name == "prior_biopsy_count":
+        return len(values) >= FEWEST_MEN and not (values > 2).any() and not mentions(header, "header.count")
+    return variable.kind == "yes_no" or variable.name == "biopsy_history"
+
+
 def refuse_numbered_answers(variable: Variable, source: Source, key: str, texts: list[str], values: Floats) -> None:
     """Where 2 is an answer and nothing reads as no, 1 could be either."""
     if {"1", "2"} <= set(map(as_code, texts)) and not (values == 0).any():
         no, yes = variable.answers
         first, second = Setting("recode", no, key=f"{key}:1"), Setting("recode", yes, key=f"{key}:2")
+        remedy = Advice("Say which, as in ", first, " and ", second, ".")
+        if variable.kind == "number":
+            remedy = Advice(*remedy.parts, " If they are counts, confirm it with ", recoding(key, "1", "1"), ".")
         raise UnclearColumn(
             f"coded 1 and 2, and either could mean {yes}.",
             variable=variable,
             place=source.place(key),
-            remedy=Advice("Say which, as in ", first, " and ", second, "."),
+            remedy=remedy,
         )
 
 

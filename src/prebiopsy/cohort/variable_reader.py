@@ -198,7 +198,8 @@ class VariableReader:
         distributions.refuse_other_scale(variable, source, key, reading, codes)
         if variable.name == "biopsy_history":
             checks.refuse_coded_earlier_result(variable, source, key, texts)
-        if variable.kind == "yes_no" and not legend and "1" not in source.recodings.get(key, {}):
+        is_explained = bool(legend) or "1" in source.recodings.get(key, {})
+        if not is_explained and checks.may_hold_answers(variable, table.headers[key], reading.values[codes]):
             written = table.distinct(key)[1] if key in source.recodings else texts
             checks.refuse_numbered_answers(variable, source, key, written, reading.values)
         if variable.name == "dre_abnormal" and not table.typed_in:
