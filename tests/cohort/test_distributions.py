@@ -11,6 +11,7 @@ import prebiopsy
 CLEAN = pd.read_csv(Path(__file__).parent / "saved_files/simulated-clean.csv")
 MODEL, ISUP, EARLIER = "ucla_pcrc_mri", "ISUP grade group", "Prior negative biopsy"
 GRADE, SCORE, ABNORMAL = CLEAN[ISUP], CLEAN["PI-RADS"], CLEAN.DRE == "abnormal"
+VOLUME = "Volume"
 SOME, COUNTS = CLEAN.index % 8 == 0, 1 + CLEAN.index % 3
 
 
@@ -217,3 +218,24 @@ def test_men_who_all_had_earlier_biopsies():
     assert figures(with_column("Previous biopsies", COUNTS, [EARLIER])) == expected
     confirmed = {"Previous biopsies:1": 1}
     assert figures(with_column("Previous biopsies", once_or_twice, [EARLIER]), recode=confirmed) == expected
+
+
+def remedies(result):
+    """The options that a result advises, as keywords."""
+    settings = [each for advice in result.advice for each in advice.settings if each.value is not None]
+    options = {each.option: each.value for each in settings if each.key is None}
+    return options | {"recode": {each.key: each.value for each in settings if each.option == "recode"}}
+
+
+@pytest.mark.parametrize("average", [np.mean, np.median, lambda volumes: round(volumes.mean())])
+def test_gaps_that_were_filled_with_the_average(average):
+    volume = CLEAN[VOLUME].where(CLEAN.index % 4 > 0)
+    table = with_column(VOLUME, volume.fillna(average(volume.dropna())))
+    result = prebiopsy.validate(table, MODEL, outcome=ISUP)
+    assert "rows share one value near the average" in " ".join(result.run.ledger.assumptions)
+    measured = volume.where(volume != average(volume.dropna()))
+    assert figures(table, **remedies(result)) == figures(with_column(VOLUME, measured))
+
+
+def test_round_volumes_fill_no_gaps():
+    assert "average" not in assumed(with_column(VOLUME, CLEAN[VOLUME].round(-1)))

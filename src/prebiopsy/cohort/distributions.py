@@ -7,10 +7,11 @@ from prebiopsy.clinical.cells import Reading
 from prebiopsy.clinical.headers import mentions
 from prebiopsy.clinical.text import YES_WORDS, as_code, plain_number
 from prebiopsy.clinical.variables import VARIABLES, Variable
+from prebiopsy.cohort.ledger import Assumption
 from prebiopsy.cohort.matching import UnclearColumn
 from prebiopsy.cohort.source import Source, recoding
 from prebiopsy.errors import Advice, Setting
-from prebiopsy.wording import men
+from prebiopsy.wording import men, quoted
 
 FEWEST_MEN = 20  # fewer may be unusual by chance
 MEASUREMENTS = ("age", "psa", "prostate_volume")
@@ -18,6 +19,7 @@ TREATMENTS = ("active_surveillance", "hormonal_therapy", "prior_prostate_surgery
 _MOST_CODES = 4  # distinct impossible numbers, such as 0 and -99, that may stand for missing values
 _MOST_ABNORMAL_DRES = 0.6
 _BY_CHANCE = 0.001
+_FEWEST_FILLED = 10
 
 
 def refuse_other_scale(variable: Variable, source: Source, key: str, reading: Reading, codes: Ints) -> None:
@@ -44,6 +46,29 @@ def refuse_other_scale(variable: Variable, source: Source, key: str, reading: Re
             place=source.place(key),
             remedy=Advice("Give the values as they were measured, or confirm that these are with ", confirm, "."),
         )
+
+
+def filled_gaps(source: Source, key: str, codes: Ints, values: Floats) -> Assumption | None:
+    """A mean or median that stands in for missing measurements is far commoner than any round number.
+
+    `values` are those of the column's distinct texts, and `codes` each row's place among them.
+    """
+    counts = np.where(np.isnan(values), 0, np.bincount(codes, minlength=len(values)))
+    commonest = int(counts.argmax())
+    count, counts[commonest] = int(counts[commonest]), 0
+    if counts.sum() < FEWEST_MEN or count < max(_FEWEST_FILLED, 3 * counts.max()):
+        return None
+    others = np.repeat(values, counts)
+    if not np.isclose(values[commonest], [others.mean(), np.median(others)], rtol=0.05).any():
+        return None
+    text = source.table.distinct(key)[1][commonest]
+    if as_code(text) in source.recodings.get(key, {}):
+        return None
+    return Assumption(
+        f"In {quoted(key)}, {count:,} rows share one value near the average. It is taken as measured, although it may"
+        " have been filled into gaps.",
+        remedy=Advice("If it fills gaps, use ", recoding(key, text, "unknown"), "."),
+    )
 
 
 def refuse_ranks_as_pirads(source: Source, key: str, scores: Floats) -> None:

@@ -19,6 +19,7 @@ class Assumption(Note):
     """Something that the results rest on, so reports open with it. `option` is the one that would change it."""
 
     option: str = ""
+    remedy: Advice | None = field(default=None, compare=False)  # may quote a cell, so reports leave it out
 
 
 @dataclass(frozen=True)
@@ -93,9 +94,9 @@ class Ledger:
         if self.refusals:
             example = Setting("recode", "0.1", key="PSA:<0.1")
             advice.append(Advice("Correct refused cells in the table, or say how to read one, as in ", example, "."))
-        options = dict.fromkeys(
-            entry.option for entry in self.entries if isinstance(entry, Assumption) and entry.option
-        )
+        assumptions = [entry for entry in self.entries if isinstance(entry, Assumption)]
+        advice += [entry.remedy for entry in assumptions if entry.remedy]
+        options = dict.fromkeys(entry.option for entry in assumptions if entry.option)
         if options:
             advice.append(Advice.listing("To change what was assumed, see ", map(Setting, options)))
         return advice

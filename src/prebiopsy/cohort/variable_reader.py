@@ -196,6 +196,9 @@ class VariableReader:
         reading = read_cells(texts, variable, style)
         checks.refuse_belied_unit(variable, source, key, style.unit, reading.values[codes])
         distributions.refuse_other_scale(variable, source, key, reading, codes)
+        is_measured = self._for_study and variable.name in distributions.MEASUREMENTS
+        if is_measured and (filled := distributions.filled_gaps(source, key, codes, reading.values)):
+            self.draft.note(filled)
         if variable.name == "biopsy_history":
             checks.refuse_coded_earlier_result(variable, source, key, texts)
         is_explained = bool(legend) or "1" in source.recodings.get(key, {})
