@@ -194,7 +194,9 @@ def test_lesions_that_the_row_above_the_header_names(groups, tmp_path):
     table = CLEAN.drop(columns="PI-RADS").assign(first=SCORE.where(SOME, 2), second=SCORE.where(~SOME))
     above = ",".join([""] * (table.shape[1] - 2) + list(groups))
     path = tmp_path / "groups.csv"
-    path.write_text(f"{above}\n{table.to_csv(index=False, header=[*table.columns[:-2], 'PI-RADS', 'PI-RADS'])}", "utf-8")
+    path.write_text(
+        f"{above}\n{table.to_csv(index=False, header=[*table.columns[:-2], 'PI-RADS', 'PI-RADS'])}", "utf-8"
+    )
     assert_clean(path)
 
 
@@ -239,3 +241,27 @@ def test_gaps_that_were_filled_with_the_average(average):
 
 def test_round_volumes_fill_no_gaps():
     assert "average" not in assumed(with_column(VOLUME, CLEAN[VOLUME].round(-1)))
+
+
+def test_a_block_that_was_pasted_twice():
+    table = pd.concat([CLEAN, CLEAN[40:70]])
+    assert_clean(table)
+    for unlinked, identifier in (table.drop(columns="Patient"), ""), (table.assign(Patient=range(150)), "Patient"):
+        assert_refused(unlinked, "rows 121 to 150 repeat the values of those from row 41 on")
+        assert figures(unlinked, column={"patient_id": identifier})[0] == 150
+
+
+def test_strangers_with_equal_values():
+    table = CLEAN.drop(columns="Patient").sample(3000, replace=True, random_state=0)
+    assert figures(table)[0] == 3000
+    coarse = table.assign(PSA=table.PSA.round(), Volume=table.Volume.round(-1), Age=table.Age.to_numpy()[::-1] // 5 * 5)
+    assert "row above" not in assumed(coarse.sort_values(["Age", "PSA", "Volume"]))
+
+
+def test_lesions_under_an_unfamiliar_identifier():
+    further = CLEAN[SCORE > 3].assign(**{"PI-RADS": 3, ISUP: 0})
+    table = pd.concat([CLEAN, further]).sort_index(kind="stable")
+    assert "row above" not in assumed(table)
+    table = table.rename(columns={"Patient": "Code"})
+    assert f"{len(further)} rows have the age and PSA of the row above" in assumed(table)
+    assert_clean(table, column={"patient_id": "Code"})

@@ -9,7 +9,7 @@ from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.grades import Outcome
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.column import Column
-from prebiopsy.cohort.distributions import TREATMENTS, refuse_later_treatment
+from prebiopsy.cohort.distributions import MEASUREMENTS, TREATMENTS, refuse_later_treatment
 from prebiopsy.cohort.doubts import refusals_within, settle
 from prebiopsy.cohort.grouping import Grouping, read_grouping
 from prebiopsy.cohort.ledger import CellFault, Ledger, Note
@@ -17,6 +17,7 @@ from prebiopsy.cohort.matching import PIRADS, UnclearColumn
 from prebiopsy.cohort.options import OutcomeOptions
 from prebiopsy.cohort.outcome import BiopsyResults, outcome_keys, read_results
 from prebiopsy.cohort.patients import Patients, read_patients
+from prebiopsy.cohort.repeats import refuse_pasted_block, unlinked_lesions
 from prebiopsy.cohort.results_of_men import further_rows, results_for
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.table import Table
@@ -130,6 +131,10 @@ def read_biopsy_cohort(
     characteristics = _characteristics(reader)
     characteristics |= {each: reader.read(each).values for each in described if each not in characteristics}
     patients = read_patients(source, reader.draft)
+    age, psa, volume = (characteristics[VARIABLES[name]] for name in MEASUREMENTS)
+    refuse_pasted_block(source, patients.number, psa, [age, volume, characteristics[PIRADS], biopsy.lowest])
+    if unlinked := unlinked_lesions(source, patients.number, age, psa, volume):
+        reader.draft.note(unlinked)
     return BiopsyCohort(
         table=source.table,
         columns=columns,

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort.cohort import BiopsyCohort
+from prebiopsy.cohort.repeats import row_hashes
 from prebiopsy.model.format import Model, Sketch
 
 _MEN_PER_COUNTER, _MOST_COUNTERS = 4, 2048
@@ -95,15 +96,8 @@ def _shared(sketch: Sketch, columns: list[Floats], rows: int) -> int:
 
 
 def _hashes(columns: list[Floats], rows: int) -> NDArray[np.uint64]:
-    """One for each distinct row. Single precision forgives what saving in another format rounds."""
-    mixed = np.zeros(rows, np.uint64)
-    for column in columns:
-        with np.errstate(over="ignore"):
-            single = np.nan_to_num(column.astype(np.float32), nan=-1) + np.float32(0)  # −0 becomes 0
-        mixed += single.view(np.uint32)
-        for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # odd, so that no bit is lost
-            mixed *= np.uint64(multiplier)
-            mixed ^= mixed >> np.uint64(31)
+    """One for each distinct row."""
+    mixed = row_hashes(columns, rows)
     mixed.sort()  # several times quicker than the hash table of np.unique
     return np.delete(mixed, np.flatnonzero(mixed[1:] == mixed[:-1]))
 
