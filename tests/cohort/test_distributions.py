@@ -265,3 +265,41 @@ def test_lesions_under_an_unfamiliar_identifier():
     table = table.rename(columns={"Patient": "Code"})
     assert f"{len(further)} rows have the age and PSA of the row above" in assumed(table)
     assert_clean(table, column={"patient_id": "Code"})
+
+
+@pytest.mark.parametrize(
+    ("header", "out", "kept"),
+    [
+        ("Excluded", "yes", "no"),
+        ("Exclude?", "x", ""),
+        ("Exclude (Y/N)", "Y", "N"),
+        ("Exclude (1=yes, 0=no)", 1, 0),
+        ("Ausschluss", 1, np.nan),
+        ("Included in analysis", "no", "yes"),
+        ("Include", "", "x"),
+        ("filter_$", 0, 1),
+    ],
+)
+def test_a_column_that_marks_men_to_be_left_out(header, out, kept):
+    table = with_column(header, np.where(SOME, out, kept))
+    result = prebiopsy.validate(table, MODEL, outcome=ISUP)
+    assert f'"{header}" marks 15 rows to be left out' in " ".join(result.run.ledger.assumptions)
+    applied = prebiopsy.validate(table, MODEL, outcome=ISUP, **remedies(result))
+    assert "marks" not in " ".join(applied.run.ledger.assumptions)
+    assert figures(table, **remedies(result)) == figures(CLEAN[~SOME])
+
+
+def test_reasons_for_exclusion_are_counted_and_not_quoted():
+    said = assumed(with_column("Reason for exclusion", np.where(SOME, "Mr Smith withdrew", "")))
+    assert "marks 15 rows" in said
+    assert "Smith" not in said
+
+
+@pytest.mark.parametrize(("header", "cells"), [("Inclusion", "2021-03-04"), ("Cancer excluded", yes_where(SOME))])
+def test_a_column_that_selects_nobody(header, cells):
+    assert "marks" not in assumed(with_column(header, cells))
+
+
+def test_men_under_a_heading_that_excludes_them():
+    table = pd.concat([CLEAN[:100], pd.DataFrame({"Patient": ["Excluded patients:"]}), CLEAN[100:]])
+    assert "Row 101 heads men who are to be left out" in assumed(table)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
+from typing import Literal
 
 from prebiopsy.clinical.phrases import Glossary
 from prebiopsy.clinical.text import NO_WORDS, YES_WORDS, any_of, known_words, spaced, tidy, unit_key
@@ -118,6 +119,7 @@ def mentions(header: str, *keys: str) -> bool:
 
 
 _FILLER = spellings("header.filler")
+_BESIDE_EXCLUSION = spellings("header.filler", "header.of_exclusion")
 _LESION, _ORDINAL = any_of("header.lesion"), rf"[1-9](?:st|nd|rd|th|a|e|ere|eme)|{any_of('header.ordinal')}"
 _PART = any_of("prose.side", "peripheral_zone.no", "peripheral_zone.yes")
 
@@ -206,6 +208,21 @@ def means_opposite(header: str, variable: Variable) -> bool:
         return without(rest, spellings("dre_abnormal.yes", "positive")) == rest
     negated = bool(words) and words[0] in known_words("prose.negation") and words[1:2] != ("of",)
     return negated or any(squashed(name) in "".join(words) for name in variable.opposites)
+
+
+@lru_cache(maxsize=_REMEMBERED_HEADERS)
+def selects_men(header: str) -> Literal["excluded", "included"] | None:
+    """Whether a column or heading marks the men who are left out of a study, or those who are in it.
+
+    >>> [selects_men(header) for header in ("Reason for exclusion", "Include? (Y/N)", "Cancer excluded")]
+    ['excluded', 'included', None]
+    """
+    return _selecting().get("".join(without(parse_header(header).words, _BESIDE_EXCLUSION)))
+
+
+@cache
+def _selecting() -> dict[str, Literal["excluded", "included"]]:
+    return {squashed(word): kind for kind in ("excluded", "included") for word in spellings(f"header.{kind}")}
 
 
 def names_a_score(header: str) -> bool:

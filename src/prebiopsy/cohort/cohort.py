@@ -11,6 +11,7 @@ from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.distributions import MEASUREMENTS, TREATMENTS, refuse_later_treatment
 from prebiopsy.cohort.doubts import refusals_within, settle
+from prebiopsy.cohort.exclusion_marks import unapplied_marks
 from prebiopsy.cohort.grouping import Grouping, read_grouping
 from prebiopsy.cohort.ledger import CellFault, Ledger, Note
 from prebiopsy.cohort.matching import PIRADS, UnclearColumn
@@ -135,6 +136,8 @@ def read_biopsy_cohort(
     refuse_pasted_block(source, patients.number, psa, [age, volume, characteristics[PIRADS], biopsy.lowest])
     if unlinked := unlinked_lesions(source, patients.number, age, psa, volume):
         reader.draft.note(unlinked)
+    for marks in unapplied_marks(source, ~np.isnan(biopsy.lowest), can_include="include" in type(options).model_fields):
+        reader.draft.note(marks)
     return BiopsyCohort(
         table=source.table,
         columns=columns,

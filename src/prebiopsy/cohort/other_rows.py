@@ -9,7 +9,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from prebiopsy.clinical.headers import known_variable, words_of
+from prebiopsy.clinical.headers import known_variable, selects_men, words_of
 from prebiopsy.clinical.text import UNKNOWN_WORDS, any_of, is_number, tidy
 from prebiopsy.clinical.vocabulary import spellings
 from prebiopsy.cohort.layout import HEADER_SEARCH_COLUMNS, names_several_variables, two_tables
@@ -43,7 +43,20 @@ def without_other_rows(table: Table) -> Table:
         f"Not counted as a man, being {kind}: {table.rows_named([row for row in certain if certain[row] == kind])}."
         for kind in dict.fromkeys(certain.values())
     ]
-    noted = replace(table, ragged=doubtful | dict(table.ragged), notes=(*table.notes, *notes))
+    headings = [
+        f"Row {table.row_numbers[row]} heads men who are to be left out. They count unless their rows are deleted."
+        for row, kind in certain.items()
+        if kind == _REMARK
+        and row + 1 < len(table)
+        and row + 1 not in certain
+        and selects_men(body.label(row - start)) == "excluded"
+    ]
+    noted = replace(
+        table,
+        ragged=doubtful | dict(table.ragged),
+        notes=(*table.notes, *notes),
+        assumptions=(*table.assumptions, *headings),
+    )
     return noted.without({row: f"is {kind}, not a man" for row, kind in certain.items()})
 
 
@@ -56,6 +69,10 @@ class _Body:
         self._labels = [text or next(filter(None, self._row(position)), "") for position, text in first_cells]
         self._shapes: dict[int, Counter[str]] = {}
         self._summary_labels = set(filter(_mentions_summary, set(self._labels)))
+
+    def label(self, position: int) -> str:
+        """The first text in a row."""
+        return self._labels[position]
 
     def _texts(self, place: int) -> list[str]:
         """Made on demand, since most rows are plainly men by their first two cells."""
