@@ -72,7 +72,8 @@ def _stretches(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """A hash for each run of `_SHORTEST_BLOCK` rows, in their order."""
     if len(hashes) < _SHORTEST_BLOCK:
         return hashes[:0]
-    return sliding_window_view(hashes, _SHORTEST_BLOCK) @ _WEIGHTS
+    stretches: NDArray[np.uint64] = sliding_window_view(hashes, _SHORTEST_BLOCK) @ _WEIGHTS
+    return stretches
 
 
 def unlinked_lesions(source: Source, man: Ints, age: Floats, psa: Floats, volume: Floats) -> Assumption | None:
