@@ -22,10 +22,12 @@ HEADERS = {
     "percent_free_psa": (
         "Free PSA (%)|%fPSA|f/t PSA|% free PSA|fPSA/tPSA|percent_free_psa|Free/total PSA ratio|free_psa_pct"
     ),
-    "prostate_volume": "PV|Prostate volume (mL)|volume|prostate_volume_mri|TRUS volume (cc)|Prostate Volume cm3",
+    "prostate_volume": (
+        "PV|Prostate volume (mL)|volume|prostate_volume_mri|TRUS volume (cc)|Vol prostate IRM|Prostate Volume cm3"
+    ),
     "psa_density": "PSAD|PSA density (ng/mL²)|psa_density_us",
     "pirads": "PI-RADS|PIRADS|lesion_PIRADS|PI-RADS v2.1|Max PI-RADS score|PI-RADS (1-5)",
-    "dre_abnormal": "DRE|dre_result|Abnormal DRE|DRE (0=normal, 1=abnormal)|Normal DRE|DRE (yes/no)",
+    "dre_abnormal": "DRE|dre_result|Abnormal DRE|DRE (0=normal, 1=abnormal)|Normal DRE|DRE_ABNORMAL_YN|DRE (yes/no)",
     "five_ari": "5ARI|5-ARI use|five_ari|Finasteride",
     "peripheral_zone": "Peripheral zone|PZ|Lesion involving PZ",
     "prior_negative_biopsy": "Prior negative biopsy|Biopsy-naïve",
