@@ -303,3 +303,7 @@ def test_a_column_that_selects_nobody(header, cells):
 def test_men_under_a_heading_that_excludes_them():
     table = pd.concat([CLEAN[:100], pd.DataFrame({"Patient": ["Excluded patients:"]}), CLEAN[100:]])
     assert "Row 101 heads men who are to be left out" in assumed(table)
+
+
+def test_sides_beside_a_mans_own_score_are_not_needed():
+    assert_clean(CLEAN.assign(**{"PI-RADS right": SCORE.where(SOME, 0), "PI-RADS left": SCORE.where(~SOME, 0)}))

@@ -59,18 +59,15 @@ def further_lesions(table: Table) -> list[str]:
 
 
 def _scores_of_pirads(headers: Mapping[str, str]) -> dict[str, str]:
-    """The headers that name PI-RADS, with or without a number or side, or else those that name a Likert score."""
+    """The headers that name PI-RADS, with or without a number, or else a Likert score, or else several sides."""
     scores = {key: header for key, header in headers.items() if names_a_score(header)}
-    # One side alone is not the man's score, and a lone "R" may be a reader.
-    has_parts = len(set(map(part_scored, scores.values())) - {""}) > 1
     named = {
         key: header
         for key, header in scores.items()
-        if names_variable(header, PIRADS)
-        or numbers_a_lesion(header)
-        or number_after_pirads(header) is not None
-        or (has_parts and part_scored(header))
+        if names_variable(header, PIRADS) or numbers_a_lesion(header) or number_after_pirads(header) is not None
     }
+    if not named and len(set(map(part_scored, scores.values())) - {""}) > 1:  # one side alone is not a man's score
+        named = {key: header for key, header in scores.items() if part_scored(header)}
     return {key: header for key, header in named.items() if not is_likert(header)} or named
 
 
