@@ -246,16 +246,16 @@ def test_round_volumes_fill_no_gaps():
 def test_a_block_that_was_pasted_twice():
     table = pd.concat([CLEAN, CLEAN[40:70]])
     assert_clean(table)
-    for unlinked, identifier in (table.drop(columns="Patient"), ""), (table.assign(Patient=range(150)), "Patient"):
-        assert_refused(unlinked, "rows 121 to 150 repeat the values of those from row 41 on")
-        assert figures(unlinked, column={"patient_id": identifier})[0] == 150
+    assert "pasted" not in assumed(table)
+    for unlinked in table.drop(columns="Patient"), table.assign(Patient=range(150)):
+        assert "Rows 121 to 150 repeat the values of those from row 41 on" in assumed(unlinked)
 
 
 def test_strangers_with_equal_values():
     table = CLEAN.drop(columns="Patient").sample(3000, replace=True, random_state=0)
-    assert figures(table)[0] == 3000
+    assert "another man" not in assumed(table)
     coarse = table.assign(PSA=table.PSA.round(), Volume=table.Volume.round(-1), Age=table.Age.to_numpy()[::-1] // 5 * 5)
-    assert "row above" not in assumed(coarse.sort_values(["Age", "PSA", "Volume"]))
+    assert "another man" not in assumed(coarse.sort_values(["Age", "PSA", "Volume"]))
 
 
 def test_lesions_under_an_unfamiliar_identifier():

@@ -13,12 +13,12 @@ from prebiopsy.cohort.distributions import MEASUREMENTS, TREATMENTS, refuse_late
 from prebiopsy.cohort.doubts import refusals_within, settle
 from prebiopsy.cohort.exclusion_marks import unapplied_marks
 from prebiopsy.cohort.grouping import Grouping, read_grouping
-from prebiopsy.cohort.ledger import CellFault, Ledger, Note
+from prebiopsy.cohort.ledger import Assumption, CellFault, Ledger, Note
 from prebiopsy.cohort.matching import PIRADS, UnclearColumn
 from prebiopsy.cohort.options import OutcomeOptions
 from prebiopsy.cohort.outcome import BiopsyResults, outcome_keys, read_results
 from prebiopsy.cohort.patients import Patients, read_patients
-from prebiopsy.cohort.repeats import refuse_pasted_block, unlinked_lesions
+from prebiopsy.cohort.repeats import pasted_block, unlinked_lesions
 from prebiopsy.cohort.results_of_men import further_rows, results_for
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.table import Table
@@ -132,12 +132,8 @@ def read_biopsy_cohort(
     characteristics = _characteristics(reader)
     characteristics |= {each: reader.read(each).values for each in described if each not in characteristics}
     patients = read_patients(source, reader.draft)
-    age, psa, volume = (characteristics[VARIABLES[name]] for name in MEASUREMENTS)
-    refuse_pasted_block(source, patients.number, psa, [age, volume, characteristics[PIRADS], biopsy.lowest])
-    if unlinked := unlinked_lesions(source, patients.number, age, psa, volume):
-        reader.draft.note(unlinked)
-    for marks in unapplied_marks(source, ~np.isnan(biopsy.lowest), can_include="include" in type(options).model_fields):
-        reader.draft.note(marks)
+    for assumption in _doubtful_rows(source, options, patients, characteristics, biopsy):
+        reader.draft.note(assumption)
     return BiopsyCohort(
         table=source.table,
         columns=columns,
@@ -190,6 +186,23 @@ def _beyond_doubt(
         reader.draft.note(loss)
     assert biopsy is not None  # or it would have been refused
     return biopsy
+
+
+def _doubtful_rows(
+    source: Source,
+    options: OutcomeOptions,
+    patients: Patients,
+    characteristics: Mapping[Variable, Floats],
+    biopsy: BiopsyResults,
+) -> list[Assumption]:
+    """Rows that count as men of the study, although they may repeat others or be meant to be left out."""
+    age, psa, volume = (characteristics[VARIABLES[name]] for name in MEASUREMENTS)
+    found = [
+        pasted_block(source, patients.number, psa, [age, volume, characteristics[PIRADS], biopsy.lowest]),
+        unlinked_lesions(source, patients.number, age, psa, volume),
+        *unapplied_marks(source, ~np.isnan(biopsy.lowest), can_include="include" in type(options).model_fields),
+    ]
+    return list(filter(None, found))
 
 
 def dispensable_inputs(model: Model) -> list[Variable]:

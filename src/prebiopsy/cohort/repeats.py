@@ -12,7 +12,7 @@ from prebiopsy.cohort.distributions import FEWEST_MEN
 from prebiopsy.cohort.doubts import few_men
 from prebiopsy.cohort.ledger import Assumption
 from prebiopsy.cohort.source import Source
-from prebiopsy.errors import Advice, InputError, Setting
+from prebiopsy.errors import Advice, Setting
 
 _SHORTEST_BLOCK = 5  # strangers can be equal, but not so many in the same order
 _WEIGHTS = np.full(_SHORTEST_BLOCK, 0x9E3779B97F4A7C15, np.uint64).cumprod()
@@ -34,14 +34,14 @@ def row_hashes(columns: Iterable[Floats], rows: int) -> NDArray[np.uint64]:
     return mixed
 
 
-def refuse_pasted_block(source: Source, man: Ints, psa: Floats, others: Iterable[Floats]) -> None:
+def pasted_block(source: Source, man: Ints, psa: Floats, others: Iterable[Floats]) -> Assumption | None:
     """Rows that equal earlier ones in the same order. `man` is equal for the rows that are known to be one man's."""
     if PATIENT_ID.name in source.chosen:
-        return
+        return None
     rows = np.flatnonzero(~np.isnan(psa))  # without it, too many men are alike
     hashes = row_hashes([psa, *others], len(psa))[rows]
     if np.diff(np.sort(_stretches(hashes))).all():
-        return
+        return None
     # Coarse values that many men share can fall into the same order by chance.
     _, kind, counts = np.unique(hashes, return_inverse=True, return_counts=True)
     is_rare = counts[kind] <= _MOST_COPIES
@@ -50,21 +50,14 @@ def refuse_pasted_block(source: Source, man: Ints, psa: Floats, others: Iterable
     original = first[stretch]
     copies = np.flatnonzero(man[rows[original]] != man[rows[: len(original)]])
     if not copies.size:
-        return
+        return None
     start = copies[0]
     length = int((copies - start == np.arange(len(copies))).sum()) + _SHORTEST_BLOCK - 1
     top, bottom, earlier = source.table.row_numbers[rows[[start, start + length - 1, original[start]]]]
-    confirm = Setting("column", source.key_of(PATIENT_ID) or "", key=PATIENT_ID.name)
-    raise InputError(
-        f"rows {top} to {bottom} repeat the values of those from row {earlier} on, as if pasted twice.",
-        place=source.table.name,
-        remedy=Advice(
-            "Delete one copy. If the men are meant to recur, name their identifier with ",
-            _IDENTIFIER,
-            "; if they are other men, use ",
-            confirm,
-            ".",
-        ),
+    return Assumption(
+        f"Rows {top} to {bottom} repeat the values of those from row {earlier} on, as if pasted twice. No identifier"
+        " links them, so each counts as another man.",
+        remedy=Advice("Delete rows that were pasted twice, or name the men's identifier with ", _IDENTIFIER, "."),
     )
 
 
