@@ -289,6 +289,15 @@ def test_a_column_that_marks_men_to_be_left_out(header, out, kept):
     assert figures(table, **remedies(result)) == figures(CLEAN[~SOME])
 
 
+@pytest.mark.parametrize("criterion", ["Excluded=no", "Excluded!=yes"])
+def test_a_mark_of_exclusion_is_not_asked_of_later_men(criterion):
+    table = with_column("Excluded", yes_where(SOME))
+    model = prebiopsy.develop(table, outcome=ISUP, predictors="age,psa", include=criterion, repeats=5).model
+    assert (model.eligibility, list(model.variables)) == ((), ["age", "psa"])
+    assert model.population.startswith("105 men")
+    assert model.population.endswith("They were those with Excluded = no.")
+
+
 def test_reasons_for_exclusion_are_counted_and_not_quoted():
     said = assumed(with_column("Reason for exclusion", np.where(SOME, "Mr Smith withdrew", "")))
     assert "marks 15 rows" in said

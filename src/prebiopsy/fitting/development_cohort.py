@@ -9,6 +9,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.grades import OUTCOME_NAMES, Outcome
+from prebiopsy.clinical.headers import selects_men
 from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort.applying import Finding, check_criteria
 from prebiopsy.cohort.cohort import BiopsyCohort, Cohort, read_biopsy_cohort, read_cohort
@@ -146,12 +147,13 @@ def _published_criteria(method: Method[Any], models: Sequence[Model]) -> Criteri
 
 
 def _says_where(rule: Criterion, parser: FormulaParser, options: FittingOptions) -> bool:
-    """A choice among a table's own labels, such as its centres, means nothing at another hospital."""
+    """A choice among a table's own labels, such as its centres or "Excluded", means nothing at another hospital."""
     if rule.input in VARIABLES:
         return False
-    kind = parser.inputs[rule.input].kind
+    entry = parser.inputs[rule.input]
     is_centre = bool(options.centre) and parser.chosen.get(rule.input) == parser.source.table.find(options.centre or "")
-    return is_centre or kind == "category" or (kind == "number" and rule.op in ("=", "!="))
+    is_label = entry.kind == "category" or (entry.kind == "number" and rule.op in ("=", "!="))
+    return is_centre or is_label or bool(selects_men(entry.variable.label))
 
 
 def _read_arms(

@@ -88,7 +88,10 @@ class Criterion(Condition):
         return self.unless.holds(values, variables) if self.unless else np.zeros(np.shape(values[self.input]), bool)
 
     def describe(self, variables: Variables) -> str:
-        own = super().describe(variables)
+        own, variable = super().describe(variables), variables[self.input]
+        if variable.kind == "yes_no" and self.input not in VARIABLES and self.op in ("=", "!="):
+            is_yes = bool(self.value) == (self.op == "=")
+            own = f"{variable.phrase} = {variable.show(is_yes)}"  # as "no Excluded" is no English
         return f"{own} (except with {self.unless.describe(variables)})" if self.unless else own
 
     def check(self, variables: Variables) -> None:
