@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from prebiopsy.radiomics.recipes import load_recipe, recipe_from_parameters
@@ -20,7 +22,19 @@ def test_corsi_s_recipe_is_told_image_by_image():
         ({}, {"Original": {}}, "not corrected for the bias field. Intensities were not normalised. Voxels were not"),
         ({"convention": "ibsi"}, {"Original": {}}, "This recipe follows those conventions."),
         ({"convention": "ibsi"}, {"Original": {"binOrigin": "zero"}}, "conventions in the origin of the bins."),
-        ({"padDistance": 10}, {"Original": {}}, "Further settings were padDistance: 10."),
+        ({"padDistance": 10, "preCrop": True}, {"Original": {}}, "with a margin of 10 voxels."),
+        ({"padDistance": 10, "resampledPixelSpacing": [1, 1, 1]}, {"Original": {}}, "with a margin of 10 voxels."),
+        ({"tieRule": "index"}, {"Original": {}}, "between two voxels always went to the same side"),
+        ({"gridAlignment": "centre", "resampledPixelSpacing": [1, 1, 1]}, {"Original": {}}, "shared their centre."),
+        ({"integerRounding": "none", "resampledPixelSpacing": [1, 1, 1]}, {"Original": {}}, "were not rounded."),
+        ({"maskInterpolator": "linear"}, {"Original": {}}, "was interpolated linearly"),
+        ({"shapeRule": "ibsi"}, {"Original": {}}, "Shape followed the IBSI's definitions."),
+        ({"resegmentShape": True}, {"Original": {}}, "Shape was measured after any resegmentation."),
+        ({}, {"Original": {"binOrigin": "minimum"}}, "width of 25 from the lesion's minimum"),
+        ({"binOrigin": "minimum", "resegmentRange": [0, 900]}, {"Original": {}}, "from the lower limit"),
+        ({"binOrigin": "minimum", "resegmentRange": [0, 900]}, {"Square": {}}, "from the lesion's minimum"),
+        ({}, {"Original": {"excessKurtosis": True}}, "Its kurtosis had 3 subtracted."),
+        ({}, {"Gradient": {"gradientUseSpacing": False}}, "(per voxel, not per millimetre)"),
         ({"normalize": True, "removeOutliers": 3, "normalizeScale": 100}, {"Original": {}}, "±3 and multiplied by 100"),
         ({"resampledPixelSpacing": [1, 1, 0]}, {"Original": {}}, "1 mm × 1 mm × the original spacing"),
         ({"resampledPixelSpacing": [1, 1, 1], "interpolator": None}, {"Original": {}}, "Voxels were not resampled."),
@@ -33,3 +47,10 @@ def test_corsi_s_recipe_is_told_image_by_image():
 def test_the_account_follows_the_settings(setting, filters, words):
     recipe = recipe_from_parameters({"setting": setting, "imageType": filters})
     assert words in " ".join(recipe_account(recipe, []))
+
+
+def test_no_setting_is_spelt_as_in_a_parameter_file_or_told_where_it_has_no_effect():
+    recipe = recipe_from_parameters({"setting": {"convention": "ibsi", "binCount": 16, "padDistance": 10}})
+    account = " ".join(recipe_account(recipe, []))
+    assert "Voxels were not resampled." in account
+    assert not re.search(r"\b[a-z]+[A-Z]|grids|rounded|margin|minimum", account)

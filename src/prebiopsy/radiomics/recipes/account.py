@@ -18,7 +18,7 @@ _IMAGES: dict[ImageName, str] = {
 _INTERPOLATORS = {"sitkNearestNeighbor": "nearest-neighbour", "sitkLinear": "linear", "sitkBSpline": "cubic B-spline"}
 _FAMILIES = {"firstorder": "first-order"}
 _POINTWISE = {"SquareRoot": "square root", "Gradient": "gradient magnitude"}
-_OTHER_SETTINGS = (*IBSI_DEFAULTS, "padDistance", "preCrop", "resegmentShape", "gradientUseSpacing")
+_ROUNDINGS = {"nearest": "Interpolated integer intensities were rounded.", "none": "Intensities were not rounded."}
 _PLANES = ("slices", "planes of equal row", "planes of equal column")
 
 
@@ -94,8 +94,8 @@ def _image(recipe: Recipe, name: ImageName) -> Iterator[str]:
         yield f"Intensities were {_normalisation(setting)}."
         yield _resampling(setting)
         yield from _resegmentation(setting)
+        yield from _region_details(parameters)
         yield from _features(parameters)
-        yield from _other_settings(parameters)
     if name == "adc" and MEAN_ADC in recipe.feature_names:
         yield "The mean ADC was taken from the uncorrected map, in the largest circle within one slice of the lesion."
 
@@ -148,13 +148,17 @@ def _resegmentation(setting: Settings) -> Iterator[str]:
 def _features(parameters: Parameters) -> Iterator[str]:
     if count := sum(len(features) for _, features in parameters.wanted_of_mask):
         yield f"The outline gave {counted(count, 'shape feature')}."
-    textures = {}
+    textures, setting = {}, parameters.setting
+    has_absolute_limits = bool(setting.resegment_range) and setting.resegment_mode == "absolute"
     for _, members in groupby(parameters.derived_images, lambda image: image.image_type):
         images = list(members)
         wanted = [pair for image in images for pair in image.wanted]
         families = dict.fromkeys(_FAMILIES.get(family.name, family.name.upper()) for family, _ in wanted)
         count, settings = sum(len(features) for _, features in wanted), images[0].settings
-        yield f"The {_filtered(images)} gave {counted(count, 'feature')} ({', '.join(families)}), {_bins(settings)}."
+        bins = _bins(settings, has_floor=has_absolute_limits and images[0].image_type == "Original")
+        yield f"The {_filtered(images)} gave {counted(count, 'feature')} ({', '.join(families)}), {bins}."
+        if settings.excess_kurtosis and any(_wants(image, "Kurtosis") for image in images):
+            yield "Its kurtosis had 3 subtracted."
         if any(family.name != "firstorder" for family, _ in wanted):
             textures[images[0].image_type] = _texture(settings)
     if len(set(textures.values())) == 1:
@@ -163,13 +167,25 @@ def _features(parameters: Parameters) -> Iterator[str]:
         yield from (f"For the filter {kind}, texture was counted {how}." for kind, how in textures.items())
 
 
-def _other_settings(parameters: Parameters) -> Iterator[str]:
-    """Those that affect values and have no sentence of their own, as a parameter file spells them."""
-    changed = parameters.setting.model_dump(by_alias=True, exclude_defaults=True)
-    for overrides in parameters.image_type.values():
-        changed |= overrides or {}
-    if others := [f"{key}: {str(changed[key]).lower()}" for key in _OTHER_SETTINGS if key in changed]:
-        yield f"Further settings were {listed(others)}."
+def _region_details(parameters: Parameters) -> Iterator[str]:
+    """Settings that are not at their defaults, where they bear on these features."""
+    setting = parameters.setting
+    if setting.resamples and setting.grid_alignment == "centre":
+        yield "The old and new grids shared their centre."
+    if setting.resamples and not setting.normalize and setting.integer_rounding in _ROUNDINGS:
+        yield _ROUNDINGS[setting.integer_rounding]
+    if not setting.resamples and setting.mask_interpolator == "linear":
+        yield "A mask on another grid than the image's was interpolated linearly, and cut at 0.5."
+    if setting.tie_rule == "index":
+        yield "A point exactly between two voxels always went to the same side, however the scan was stored."
+    margin = counted(setting.pad_distance, "voxel")
+    is_usual_margin = setting.pad_distance == Settings.model_fields["pad_distance"].default
+    if setting.pre_crop or (setting.resamples and not is_usual_margin):
+        yield f"Before any filter, the image was cropped to the lesion with a margin of {margin}."
+    if parameters.wanted_of_mask and setting.shape_rule == "ibsi":
+        yield "Shape followed the IBSI's definitions."
+    if parameters.wanted_of_mask and setting.resegment_shape:
+        yield "Shape was measured after any resegmentation."
 
 
 def _filtered(images: Sequence[DerivedImage]) -> str:
@@ -178,6 +194,8 @@ def _filtered(images: Sequence[DerivedImage]) -> str:
         return "unfiltered image"
     if kind == "LoG":
         return f"Laplacian of Gaussian (σ = {_numbers(image.sigma_mm for image in images)} mm)"
+    if kind == "Gradient" and not settings.gradient_use_spacing:
+        return "image's gradient magnitude (per voxel, not per millimetre)"
     if kind != "Wavelet":
         return f"image's {_POINTWISE.get(kind, kind.lower())}"
     levels = sorted({settings.start_level + image.wavelet_level for image in images})
@@ -188,9 +206,11 @@ def _filtered(images: Sequence[DerivedImage]) -> str:
     )
 
 
-def _bins(settings: FilterSettings) -> str:
+def _bins(settings: FilterSettings, *, has_floor: bool) -> str:
     count, width = settings.bin_count, settings.bin_width
     bins = f"a fixed number of {count} bins" if count else f"a fixed bin width of {width:g}"
+    if not count and settings.bin_origin == "minimum":
+        bins += " from the lower limit of resegmentation" if has_floor else " from the lesion's minimum"
     shift = f" and {settings.voxel_array_shift:g} added for the energies" if settings.voxel_array_shift else ""
     return f"with {bins}{shift}"
 
