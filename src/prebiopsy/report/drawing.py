@@ -1,6 +1,7 @@
 """The look that all figures share, and turning them into SVG and PNG."""
 
 import io
+import logging
 import os
 import warnings
 from collections.abc import Sequence
@@ -27,6 +28,11 @@ COLUMN_INCHES, PAGE_INCHES, PNG_DPI = 3.5, 7.2, 300
 # DejaVu Sans has no Chinese, Japanese or Korean; these come with Linux, Windows and macOS.
 _EAST_ASIAN_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Hiragino Sans GB", "Apple SD Gothic Neo")
 _INSTALLED_FONTS = {font.name for font in fontManager.ttflist}
+
+# Such a font may lack a weight. The nearest will do, and matplotlib would say so on the user's terminal.
+logging.getLogger("matplotlib.font_manager").addFilter(
+    lambda record: not any(f"for {name}, now using" in record.getMessage() for name in _EAST_ASIAN_FONTS)
+)
 
 _STYLE: dict[Any, Any] = {
     "font.family": ["sans-serif", *(name for name in _EAST_ASIAN_FONTS if name in _INSTALLED_FONTS)],
