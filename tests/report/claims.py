@@ -158,6 +158,17 @@ def prediction_interval(low, high, *, results, subject):
     assert high.shows(area["prediction_high"])
 
 
+@claim(r"With only # centres, those ranges")
+def few_centres(count, *, results, subject):
+    across = results.get("leave_one_centre_out", subject)["across_centres"]
+    assert count == min(across[measure]["centres"] for measure in ("auc", "observed_to_expected")) < 5
+
+
+@claim(r"compared with biopsy policies, in the # men for whom all gave advice")
+def fewer_men_compared(men, *, results, subject):
+    assert men == results["against_policies"]["men"] <= results["men"]
+
+
 @claim(r"Imputed: prostate volume \(# rows?\)")
 def imputed(count, *, results, subject):
     missing = [row["missing"] for row in subject["table_1"] if row["label"].startswith("Prostate volume")]

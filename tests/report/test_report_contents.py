@@ -1,13 +1,18 @@
 """What particular reports must hold."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 
 import prebiopsy
+from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.output.presenting import document_of
+from prebiopsy.report.brief import model_facts
 from prebiopsy.report.document import TableBlock
+from prebiopsy.report.estimates import interval
 
 OUTCOME = "ISUP grade group"
 QUICK = {"outcome": OUTCOME, "repeats": 0, "bootstrap": 0}
@@ -154,6 +159,46 @@ def test_score_cautions_as_predict_does_where_a_model_knows_nothing_of_a_5_ari(m
     model = prebiopsy.develop(men, predictors="age,psa", **QUICK).model
     notes = prebiopsy.score(men, model).table[f"{model.id}.notes"]
     assert (notes.str.contains("A 5-ARI about halves PSA") == (men["5-ARI"] == "yes")).all()
+
+
+def test_a_policy_that_biopsies_the_same_men_as_the_leader_is_called_identical(men):
+    assert men["PI-RADS"].min() == 3
+    result = prebiopsy.validate(men, "pcptrc_2", outcome=OUTCOME, threshold=0.01)
+    table = table_of(result, "Models and policies on the same men, at a threshold of 1%")
+    spared = {row[0]: row[1] for row in table.rows}
+    identical = {row[0]: row[-2] for row in table.rows if row[-1] == "Identical"}
+    assert identical["PI-RADS ≥3"] == ""
+    assert {spared[name] for name in identical} == {table.rows[table.marked][1]}
+    assert "Identical: " in table.footnote
+    assert (table.header[-2], table.rows[table.marked][-1]) == ("Difference from the highest (95% CI)", "Highest")
+
+
+def test_a_subgroup_is_quoted_and_a_caveat_is_not_taken_for_a_finding(men):
+    men.loc[men["Peripheral zone"] == "yes", OUTCOME] = np.resize([2, 2, 2, 0], (men["Peripheral zone"] == "yes").sum())
+    text = " ".join(
+        prebiopsy.summary(prebiopsy.validate(men, "pooled_mri", outcome=OUTCOME, by="Peripheral zone")).split()
+    )
+    assert re.search(r"risks were too low in [“\"]yes[”\"]", text)
+    assert "Known before this study: It is this project's own model" in text
+
+
+def test_an_updated_model_names_its_published_parent_by_title(men):
+    updated = prebiopsy.update(men, "pooled_mri", method="intercept", **QUICK).model
+    assert dict(model_facts(updated))["Updated from"].startswith("Pooled MRI model (a new intercept).")
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "printed"),
+    [
+        (-0.003, 0.35, "−0.003 to 0.350"),
+        (0.003, 0.35, "0.003–0.350"),
+        (-0.35, 0.0002, "−0.3500 to 0.0002"),
+        (0, 0.35, "0.00–0.35"),
+        (1e-9, 0.35, "0.00–0.35"),
+    ],
+)
+def test_an_interval_shows_on_which_side_of_zero_it_ends(low, high, printed):
+    assert interval(Estimate((low + high) / 2, low, high)) == printed
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from prebiopsy.cohort.ledger import Ledger
 from prebiopsy.errors import InputError
 from prebiopsy.model.evidence import evidence_for
 from prebiopsy.model.format import Model, ReportedPerformance
+from prebiopsy.model.loading import CATALOGUE, load_model
 from prebiopsy.report.document import Block, Bullets, Heading, Paragraph, TableBlock
 from prebiopsy.report.equation import equation_text
 from prebiopsy.report.estimates import one_decimal_percent
@@ -106,7 +107,7 @@ def model_facts(model: Model) -> list[tuple[str, str]]:
         "Gives a risk for": _UNITS[model.unit],
         "Caveat": model.caveat,
         "Source": model.citation,
-        "Updated from": f"{model.parent.id} ({model.parent.method}). {model.parent.citation}" if model.parent else "",
+        "Updated from": _parent(model),
         "Population": model.population,
         "Only for men with": "; ".join(rule.describe(model.variables) for rule in model.eligibility),
         "Needs": inputs(False),
@@ -120,6 +121,14 @@ def model_facts(model: Model) -> list[tuple[str, str]]:
         "Notes": " ".join(model.notes),
     }
     return [(name, text) for name, text in facts.items() if text]
+
+
+def _parent(model: Model) -> str:
+    """The file records only the parent's id, which for a published model means nothing to a reader."""
+    if not (parent := model.parent):
+        return ""
+    name = load_model(parent.id).display_name if parent.id in CATALOGUE else parent.id
+    return f"{name} ({parent.method}). {parent.citation}"
 
 
 def _spread(model: Model) -> str:

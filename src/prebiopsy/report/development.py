@@ -33,6 +33,14 @@ from prebiopsy.studies.develop import Development
 from prebiopsy.wording import listed
 
 _MOST_CURVES = 8
+_FILES = {
+    "t2": "T2-weighted images",
+    "adc": "ADC map",
+    "dwi": "diffusion-weighted images",
+    "image": "images",
+    "mask": "lesion outline",
+    "reference": "reference region",
+}
 
 
 def summary(result: Development) -> list[Block]:
@@ -103,8 +111,8 @@ def _how_to_apply(model: Model) -> list[Block]:
     values = f", and his {listed(typed)}" if typed else ""
     return [
         Paragraph(
-            f"model.json carries the recipe {recipe.name}, so another hospital needs only a man's files"
-            f" ({', '.join(images_needed(recipe))}){values}."
+            f"model.json carries the recipe {recipe.name}, so another hospital needs only a man's"
+            f" {listed(_FILES[name] for name in images_needed(recipe))}{values}."
         )
     ]
 

@@ -24,8 +24,10 @@ def opening(result: Development) -> list[Block]:
     sentences += images_added.findings(result)
     sentences += robustness.findings(result)
     if found := result.against_policies:
+        # The counts that follow are then of fewer men than those above.
+        whom = f", in the {men(len(found.comparison.event))} for whom all gave advice" if found.undecided else ""
         sentences += [
-            f"Its held-out risks were compared with biopsy policies. {text}"
+            f"Its held-out risks were compared with biopsy policies{whom}. {text}"
             for text in policies.verdict(found.comparison)
         ]
     sentences += result.fit.findings
@@ -97,7 +99,8 @@ def _cross_validated(own: ComparedProcedure, result: Development) -> str:
     sensitivity, specificity = rates["sensitivity"].value, rates["specificity"].value
     scheme = "nested cross-validation" if own.comparator.nested else "cross-validation"
     threshold = threshold_percent(result.assessment.performance.at_threshold.threshold)
-    at = f"a threshold of {threshold}" if result.options.threshold_rule.kind == "fixed" else "the learnt threshold"
+    is_fixed = result.options.threshold_rule.kind == "fixed"
+    at = f"a threshold of {threshold}" if is_fixed else "the threshold learnt in each fold"
     return (
         f"In {scheme} its AUC is {with_named_interval(own.auc)}. At {at} it has a sensitivity"
         f" of {percent(sensitivity)} and a specificity of {percent(specificity)}: {percent(1 - sensitivity)}"

@@ -18,8 +18,19 @@ def risk_percent(risk: float, threshold: float | None, digits: int = 1) -> str:
     return percent(risk, digits)
 
 
+def _hides_a_sign(estimate: Estimate, show: Callable[[float], str]) -> bool:
+    return any(limit != 0 and show(limit) == show(0) for limit in (estimate.low, estimate.high))
+
+
 def _precise_enough(estimate: Estimate, show: Callable[[float], str]) -> Callable[[float], str]:
-    """With more decimals where the usual ones would print an interval's two ends alike."""
+    """With more decimals where the usual ones would print an interval's two ends alike, or hide whether it holds 0.
+
+    >>> with_interval(Estimate(0.174, -0.003, 0.351))
+    '0.174 (−0.003 to 0.351)'
+    """
+    if show is decimal and _hides_a_sign(estimate, decimal):
+        finer_decimals = (three_decimals, partial(decimal, digits=4))
+        return next((each for each in finer_decimals if not _hides_a_sign(estimate, each)), show)
     if show not in (decimal, percent) or not estimate.low < estimate.high or show(estimate.low) != show(estimate.high):
         return show
     finer = [partial(percent, digits=digits) for digits in (1, 2)] if show is percent else [three_decimals]

@@ -159,7 +159,7 @@ def instability_figure(validation: InternalValidation) -> list[Block]:
         return []
     caption = (
         "Instability: the middle 95% of each man's risks in the bootstrap models. A risk moved by"
-        f" {decimal(100 * spread.mean_absolute_difference, 1)} points on average, and"
+        f" {decimal(100 * spread.mean_absolute_difference, 1)} percentage points on average, and"
         f" {percent(spread.decisions_changed)} of decisions changed."
     )
     return [Figure("instability", caption, partial(plots.instability, spread.risk, spread.low, spread.high))]

@@ -14,7 +14,7 @@ from prebiopsy.evaluation.policies import (
     Strategy,
 )
 from prebiopsy.evaluation.same_men import SameMen
-from prebiopsy.evaluation.thresholds import CURVE_THRESHOLDS
+from prebiopsy.evaluation.thresholds import CURVE_THRESHOLDS, reaches
 from prebiopsy.model.policies import usual_policies
 from prebiopsy.report import plots
 from prebiopsy.report.document import Block, Bullets, Figure, TableBlock
@@ -73,11 +73,19 @@ def verdict(comparison: PolicyComparison) -> list[str]:
     return [" ".join(sentences)]
 
 
+def _decides_as_leader(found: Consequences, comparison: PolicyComparison) -> bool:
+    """As "PI-RADS ≥3" does what biopsy for all does, where no man has a lower score."""
+    own, leaders = (reaches(each.strategy.risk, comparison.threshold) for each in (found, comparison.leader))
+    return bool((own == leaders).all())
+
+
 def _standing(found: Consequences, comparison: PolicyComparison) -> str:
     if found.strategy.fitted_on_these_men:
         return "Not ranked"
     if found is comparison.leader:
         return "Best" if comparison.winner else "Highest"
+    if _decides_as_leader(found, comparison):
+        return "Identical"
     return "Worse" if found.name in comparison.leader.beats else "Cannot tell"
 
 
@@ -92,18 +100,23 @@ def comparison_table(comparison: PolicyComparison, caption: str, *, explained: b
         ]
         if comparison.low_grade:
             row.append(f"{each.low_grade_avoided:,}")
-        gap = "" if each is leader else with_interval(scaled(each.minus[leader.name], 100), one_decimal)
+        gap = ""
+        if not _decides_as_leader(each, comparison):
+            gap = with_interval(scaled(each.minus[leader.name], 100), one_decimal)
         rows.append([*row, one_decimal(100 * each.net_benefit.value), gap, _standing(each, comparison)])
     header = ["", f"Biopsies avoided, of {len(comparison.event):,}", f"Cancers missed, of {comparison.event.sum():,}"]
     if comparison.low_grade:
         header.append(f"Grade group 1 diagnoses avoided, of {comparison.low_grade:,}")
-    header += ["Net benefit per 100 men", "Difference from the marked row (95% CI)", "Verdict"]
+    first = "best" if comparison.winner else "highest"  # by its verdict, since a terminal marks no row
+    header += ["Net benefit per 100 men", f"Difference from the {first} (95% CI)", "Verdict"]
     odds = (1 - comparison.threshold) / comparison.threshold
     note = (
         f"Net benefit is cancers found, less the needless biopsies divided by {significant(odds, 2)}."
         " Each interval is of one paired difference. The verdicts also allow for the number of comparisons, so an"
         " interval may exclude 0 even where the data cannot tell."
     )
+    if any(row[-1] == "Identical" for row in rows):
+        note += f" Identical: it biopsies the same men as the {first}."
     return TableBlock(
         f"{caption}, at a threshold of {threshold_percent(comparison.threshold)}",
         header,

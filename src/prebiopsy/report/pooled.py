@@ -39,11 +39,13 @@ def across_centres_table(across: AcrossCentres) -> TableBlock:
     return TableBlock("Pooled across centres by random effects", header, rows, " ".join(notes))
 
 
-def heterogeneity(groups: Sequence[Subgroup], across: AcrossCentres | None, opening: str) -> list[str]:
-    """Where the risks were off, and what a new centre should expect."""
+def heterogeneity(
+    groups: Sequence[Subgroup], across: AcrossCentres | None, opening: str, *, quoting: bool = False
+) -> list[str]:
+    """Where the risks were off, and what a new centre should expect. A group named "yes" or "4" needs `quoting`."""
     if len(groups) < 2:
         return []
-    levels = {group.name: level_of_risks(group, len(groups)) for group in groups}
+    levels = {f"“{group.name}”" if quoting else group.name: level_of_risks(group, len(groups)) for group in groups}
     off = [
         f"{level} in {listed(names, most=6)}"
         for level in ("too low", "too high")
@@ -56,6 +58,7 @@ def heterogeneity(groups: Sequence[Subgroup], across: AcrossCentres | None, open
             f"A new centre should expect an AUC of {_prediction(area)} and observed/expected of {_prediction(ratio)}"
             f" (95% prediction intervals, around means of {decimal(area.value)} and {decimal(ratio.value)})."
         )
-        if min(area.centres, ratio.centres) < _ENOUGH_CENTRES:  # a few that agree by chance make the intervals narrow
-            sentences.append("So few centres say little about how hospitals differ: a new one may lie well outside.")
+        # From a few centres the intervals are boundless, or narrow because those happen to agree.
+        if (pooled := min(area.centres, ratio.centres)) < _ENOUGH_CENTRES:
+            sentences.append(f"With only {pooled} centres, those ranges are themselves unreliable.")
     return sentences

@@ -27,14 +27,14 @@ def findings(validated: Validated, centre: str | None) -> list[str]:
     if risks.model and risks.model.second_hand:
         sentences.append("Its coefficients are second-hand and have not been checked against its paper.")
     if risks.model and risks.model.caveat:
-        sentences.append(risks.model.caveat)
+        sentences.append(f"Known before this study: {risks.model.caveat}")  # or it reads as found in these men
     return sentences
 
 
 def heterogeneity(validated: Validated, centre: str | None) -> list[str]:
     sentences = pooled.heterogeneity(validated.centres, validated.across_centres, "Across centres") if centre else []
     for title, groups in validated.by.items():
-        sentences += pooled.heterogeneity(groups, None, f"Among the groups by {title}")
+        sentences += pooled.heterogeneity(groups, None, f"Among the groups by {title}", quoting=True)
     return sentences
 
 
