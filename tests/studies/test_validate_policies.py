@@ -202,8 +202,8 @@ def test_an_average_does_not_hide_the_centres(risk, men):
     men = pd.concat([men] * 3, ignore_index=True).drop(columns="Patient")
     odds = np.tile(risk / (1 - risk), 3) * np.repeat([0.3, 1, 6], 300)
     men = men.assign(Test=odds / (1 + odds), Site=np.repeat(["Low", "Right", "High"], 300))
-    for option in ("by", "centre"):
-        assert "too low in Low, and too high in High" in words(
+    for option, low, high in (("by", "“Low”", "“High”"), ("centre", "Low", "High")):
+        assert f"too low in {low}, and too high in {high}" in words(
             validate(men, None, risk_column="Test", **{option: "Site"})
         )
 
