@@ -86,6 +86,9 @@ def test_the_change_is_that_between_two_cross_validations(simulated):
 
     by_counts = net_benefit(added["full_at_threshold"]) - net_benefit(added["base_at_threshold"])
     assert added["net_benefit_difference"]["value"] == pytest.approx(by_counts, abs=1.5 / 260)  # counts are rounded
+    assert added["base_net_benefit"] == pytest.approx(net_benefit(added["base_at_threshold"]), abs=0.75 / 260)
+    change = added["full_net_benefit"] - added["base_net_benefit"]
+    assert change == pytest.approx(added["net_benefit_difference"]["value"], abs=1e-12)
 
 
 def test_noise_is_seldom_said_to_add():

@@ -121,7 +121,7 @@ def read_biopsy_cohort(
     """
     reader, variables = VariableReader(source, models, for_study=True), list(variables)
     biopsy = _beyond_doubt(reader, options, presumed, models, variables)
-    grouping = read_grouping(source, reader.draft, groups) if groups else None
+    grouping = read_grouping(source, reader.draft, groups, label="Centre") if groups else None
     groupings = {
         key: read_grouping(source, reader.draft, key, f"group {place + 1}" if place or groups else "group")
         for place, key in enumerate(categories)

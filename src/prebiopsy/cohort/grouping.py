@@ -47,7 +47,9 @@ def most_groups(rows: int) -> int:
     return min(MAX_GROUPS, max(2, rows // 4))
 
 
-def read_grouping(source: Source, draft: LedgerDraft, header: str, name: str = "group") -> Grouping:
+def read_grouping(
+    source: Source, draft: LedgerDraft, header: str, name: str = "group", label: str = "Groups"
+) -> Grouping:
     key = source.table.key(header)
     codes, names = source.groups(key)
     # Names of groups are printed, so a column that tells men apart must not be one.
@@ -57,7 +59,7 @@ def read_grouping(source: Source, draft: LedgerDraft, header: str, name: str = "
             place=source.place(key),
             remedy="Choose a column such as the centre, or make one with a few categories.",
         )
-    draft.match_groups(name, "Groups", key, codes)
+    draft.match_groups(name, label, key, codes)
     # A stray text, such as a name in the wrong cell, must not appear with one man's result.
     small = np.bincount(codes[codes >= 0], minlength=len(names)) < LEAST_GROUP
     pooled = np.append(np.where(small, len(names), np.arange(len(names))), len(names) + 1)

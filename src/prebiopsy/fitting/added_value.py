@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from prebiopsy.arrays import Floats
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.evaluation.repeated import mean_over_folds
@@ -26,7 +27,9 @@ class HeldOutGain:
     base_auc: float
     full_auc: float
     auc_difference: Estimate
-    net_benefit_difference: Estimate  # per man, at the threshold
+    base_net_benefit: float  # per man, at the threshold
+    full_net_benefit: float
+    net_benefit_difference: Estimate
     base_at_threshold: ConfusionMatrix
     full_at_threshold: ConfusionMatrix
     base_curve: tuple[ConfusionMatrix, ...]
@@ -54,6 +57,8 @@ class AddedValue:
             "full_auc": gain.full_auc,
             "auc_difference": gain.auc_difference,
             "threshold": gain.full_at_threshold.threshold,
+            "base_net_benefit": gain.base_net_benefit,
+            "full_net_benefit": gain.full_net_benefit,
             "net_benefit_difference": gain.net_benefit_difference,
             "base_at_threshold": gain.base_at_threshold,
             "full_at_threshold": gain.full_at_threshold,
@@ -93,6 +98,12 @@ def _likelihood_ratio_test(fall_in_deviance: float, degrees: int) -> JointTest:
     return JointTest("Added terms", chi_square, degrees, chi_square_tail(chi_square, degrees), "likelihood ratio")
 
 
+def _paired(base: Floats, full: Floats, folds: int) -> tuple[float, Estimate]:
+    """The base model's mean and the full model's gain, in the folds where both have a value."""
+    both = np.isfinite(base + full)
+    return mean_over_folds(base[both], folds).difference.value, mean_over_folds(full - base, folds).difference
+
+
 def _held_out_gain(base: Resampler, full: Resampler, options: ResamplingOptions, threshold: float) -> HeldOutGain:
     thresholds = sorted({*CURVE_THRESHOLDS, threshold})
 
@@ -101,16 +112,16 @@ def _held_out_gain(base: Resampler, full: Resampler, options: ResamplingOptions,
         return cross_validate(resampler, options.folds, repeats, thresholds, net_benefit_at=threshold)
 
     without, with_them = folded(base), folded(full)
-    both = np.isfinite(without.fold_aucs + with_them.fold_aucs)
     assert without.fold_net_benefits is not None and with_them.fold_net_benefits is not None
-    benefits = with_them.fold_net_benefits - without.fold_net_benefits
-    base_auc = mean_over_folds(without.fold_aucs[both], options.folds).difference.value
-    difference = mean_over_folds(with_them.fold_aucs - without.fold_aucs, options.folds).difference
+    base_auc, auc_gain = _paired(without.fold_aucs, with_them.fold_aucs, options.folds)
+    base_benefit, benefit_gain = _paired(without.fold_net_benefits, with_them.fold_net_benefits, options.folds)
     return HeldOutGain(
         base_auc=base_auc,
-        full_auc=base_auc + difference.value,
-        auc_difference=difference,
-        net_benefit_difference=mean_over_folds(benefits, options.folds).difference,
+        full_auc=base_auc + auc_gain.value,
+        auc_difference=auc_gain,
+        base_net_benefit=base_benefit,
+        full_net_benefit=base_benefit + benefit_gain.value,
+        net_benefit_difference=benefit_gain,
         base_at_threshold=without.decisions[thresholds.index(threshold)],
         full_at_threshold=with_them.decisions[thresholds.index(threshold)],
         base_curve=tuple(row for row in without.decisions if row.threshold in CURVE_THRESHOLDS),

@@ -150,7 +150,7 @@ def _refit_notes(
     """How the refit's `used` and `optional` inputs differ from the parent's, and which terms were `kept`."""
     needed = used - optional
     if required := [entry.variable.phrase for entry in parent.predictors if entry.optional and entry.name in needed]:
-        yield f"The refit requires {listed(required)}, as no local man shows what an unknown value means."
+        yield f"The refit needs an answer on {listed(required)}, as no local man shows what an unknown one means."
     if kept:
         taken = "its coefficient is" if len(kept) == 1 else "their coefficients are"
         yield f"The local cohort could not estimate {listed(kept)}; {taken} taken from the parent."

@@ -74,8 +74,8 @@ def section(found: AddedValue) -> list[Block]:
         ),
         (
             "Net benefit, per 100 men",
-            decimal(100 * base.net_benefit),
-            decimal(100 * full.net_benefit),
+            decimal(100 * gain.base_net_benefit),
+            decimal(100 * gain.full_net_benefit),
             with_interval(scaled(gain.net_benefit_difference, 100)),
         ),
         ("Biopsies avoided", f"{base.spared:,}", f"{full.spared:,}", _change(full.spared - base.spared)),
@@ -88,7 +88,7 @@ def section(found: AddedValue) -> list[Block]:
     ]
     note = (
         f"Cross-validated on the same folds, at a threshold of {threshold_percent(full.threshold)}. Counts are means"
-        " over the repeats, rounded. Each model's net benefit is from these counts, and its change from unrounded ones."
+        " over the repeats, rounded."
     )
     curves = {"With the added terms": gain.full_curve, "Base model": gain.base_curve}
     return [

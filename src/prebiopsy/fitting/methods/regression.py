@@ -78,7 +78,7 @@ class RegressionMethod(Method[RegressionOptions]):
         procedure = LogisticProcedure(data.candidates, data.event, data.patient, plan, centre=centre)
         regression = fit_whole_cohort(procedure, options.seed)
         fit = Fit(
-            kind="logistic regression",
+            kind=f"{options.penalty} logistic regression" if options.shrinks else "logistic regression",
             equation=regression.equation,
             log_odds=regression.log_odds,
             kept=regression.chosen,
