@@ -42,6 +42,11 @@ def _literal(value: str | float | bool) -> str:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
 
 
+def joined(settings: Iterable[Setting], separator: str = " and ") -> list[str | Setting]:
+    """As parts of an `Advice`."""
+    return [part for setting in settings for part in (separator, setting)][1:]
+
+
 class Advice:
     """Words with settings among them, such as `Advice("Choose one with ", Setting("sheet"), ".")`."""
 
@@ -51,10 +56,7 @@ class Advice:
     @classmethod
     def listing(cls, opening: str, settings: Iterable[Setting]) -> "Advice":
         """A sentence that ends in settings with commas between them."""
-        parts: list[str | Setting] = [opening]
-        for setting in settings:
-            parts += [setting, ", "]
-        return cls(*parts[:-1], ".")
+        return cls(opening, *joined(settings, ", "), ".")
 
     @property
     def settings(self) -> list[Setting]:
@@ -162,10 +164,12 @@ def _line(place: str, cause: str, remedy: str) -> str:
 
 
 def advice_on(reasons: Mapping[str, InputError], titles: Mapping[str, str]) -> list[Advice]:
-    """The remedies that `without_options` leaves out, each after its subject's title, for a front end to show."""
-    return [
-        Advice(f"{titles[name]}: ", *error.remedy.parts) for name, error in reasons.items() if error.remedy.settings
-    ]
+    """The remedies that `without_options` leaves out, each after its subjects' titles, for a front end to show."""
+    subjects: dict[tuple[str | Setting, ...], list[str]] = {}
+    for name, error in reasons.items():
+        if error.remedy.settings:
+            subjects.setdefault(error.remedy.parts, []).append(titles[name])
+    return [Advice(f"{', '.join(names)}: ", *remedy) for remedy, names in subjects.items()]
 
 
 class MissingExtraError(InputError, ImportError):

@@ -242,3 +242,14 @@ def test_new_men_are_read_as_a_study_read_its_own(tmp_path, run):
     study.write_text("colunm: {psa: Marker}\n")
     with pytest.raises(prebiopsy.InputError, match='Did you mean "column"'):
         prebiopsy.score(men, study=study)
+
+
+def test_a_remedy_covers_every_absent_input_and_is_given_once():
+    men = prebiopsy.simulated_cohort(30).drop(columns=["Race", "DRE", "Prior negative biopsy"])
+    advice = prebiopsy.score(men, ["pooled_mri", "ucla_pcrc_mri"]).advice[0]
+    assumed = {setting.key: "no" for setting in advice.settings if setting.option == "assume"}
+    assert assumed.keys() == {"dre_abnormal", "prior_negative_biopsy"}
+    assert not prebiopsy.score(men, "ucla_pcrc_mri", assume=assumed).not_applied
+
+    shared = prebiopsy.score(men, ["pooled_mri", "pbcg_2018", "pcptrc_2"]).advice
+    assert [str(each).split(":")[0] for each in shared if "african" in str(each)] == ["PBCG, PCPTRC 2.0"]

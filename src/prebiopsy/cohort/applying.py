@@ -14,11 +14,13 @@ from prebiopsy.cohort.cohort import Cohort
 from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.domain import domain_checks
 from prebiopsy.cohort.ledger import CellFault
-from prebiopsy.errors import Advice, InputError, Setting
+from prebiopsy.errors import Advice, InputError, Setting, joined
 from prebiopsy.model.equations import risk_from
 from prebiopsy.model.format import Model
 from prebiopsy.model.inputs import Criterion, Input, Remark
 from prebiopsy.wording import listed
+
+_MOST_REMEDIES = 4  # a model of features may lack hundreds of inputs
 
 Status = Literal["ok", "invalid", "ineligible", "missing"]
 STATUSES: tuple[Status, ...] = ("ok", "invalid", "ineligible", "missing")  # after ok, the first that applies
@@ -181,8 +183,10 @@ def remarks_on_unusual(model: Model, entry: Input) -> Iterator[Remark]:
 
 def lacking_inputs(application: Application) -> NotApplicable:
     absent = application.absent
-    column, assume = Setting("column", "HEADER", key=absent[0].name), Setting("assume", "VALUE", key=absent[0].name)
+    names = [variable.name for variable in absent[:_MOST_REMEDIES]]
+    columns = joined(Setting("column", "HEADER", key=name) for name in names)
+    values = joined(Setting("assume", "VALUE", key=name) for name in names)
     return NotApplicable(
         f"It needs {listed(variable.phrase for variable in absent)}, which the table does not record.",
-        remedy=Advice("Name a column with ", column, ", or give a value that holds for all with ", assume, "."),
+        remedy=Advice("Name a column with ", *columns, ", or give a value that holds for all with ", *values, "."),
     )

@@ -9,7 +9,7 @@ from prebiopsy.clinical.headers import selects_men
 from prebiopsy.clinical.text import NO_WORDS, UNKNOWN_WORDS, YES_WORDS, as_code
 from prebiopsy.cohort.ledger import Assumption
 from prebiopsy.cohort.source import Source, recoding
-from prebiopsy.errors import Advice, Setting
+from prebiopsy.errors import Advice, Setting, joined
 from prebiopsy.wording import counted, quoted
 
 _TICKS = YES_WORDS | {"x"}
@@ -54,5 +54,4 @@ def _criterion(key: str, is_marked: dict[str, bool], *, of_excluded: bool) -> Ad
         for word, is_out in is_marked.items()
         if word not in YES_WORDS | NO_WORDS
     ]
-    parts = [part for setting in recodings for part in (" and ", setting)]
-    return Advice("To leave those rows out, use ", Setting("include", f"{key}={kept}"), *parts, ".")
+    return Advice("To leave those rows out, use ", *joined([Setting("include", f"{key}={kept}"), *recodings]), ".")
