@@ -194,7 +194,8 @@ class VariableReader:
         legend = self._legend(variable, key)
         codes, texts = source.meanings(key, legend)
         reading = read_cells(texts, variable, style)
-        checks.refuse_belied_unit(variable, source, key, style.unit, reading.values[codes])
+        by_row = reading.values[codes]
+        checks.refuse_belied_unit(variable, source, key, style.unit, by_row)
         distributions.refuse_other_scale(variable, source, key, reading, codes)
         is_measured = self._for_study and variable.name in distributions.MEASUREMENTS
         if is_measured and (filled := distributions.filled_gaps(source, key, codes, reading.values)):
@@ -202,7 +203,7 @@ class VariableReader:
         if variable.name == "biopsy_history":
             checks.refuse_coded_earlier_result(variable, source, key, texts)
         is_explained = bool(legend) or "1" in source.recodings.get(key, {})
-        if not is_explained and checks.may_hold_answers(variable, table.headers[key], reading.values[codes]):
+        if not is_explained and checks.may_hold_answers(variable, table.headers[key], by_row):
             written = table.distinct(key)[1] if key in source.recodings else texts
             checks.refuse_numbered_answers(variable, source, key, written, reading.values)
         if variable.name == "dre_abnormal" and not table.typed_in:

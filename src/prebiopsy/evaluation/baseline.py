@@ -8,7 +8,6 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.evaluation import group_tests
-from prebiopsy.evaluation.estimate import quantiles
 from prebiopsy.evaluation.mann_whitney import clustered_mann_whitney_p, mann_whitney_p
 
 _SHAPIRO_LIMIT = 5000  # its p-value is not reliable beyond
@@ -61,7 +60,7 @@ def _numeric(label: str, missing: int, groups: tuple[Floats, ...]) -> Characteri
     for group in groups:
         known = group if group.size else np.array([math.nan])
         moments.append((float(known.mean()), float(known.std(ddof=1)) if len(known) > 1 else math.nan))
-        quartiles.append(quantiles(known, [0.25, 0.5, 0.75]))
+        quartiles.append(tuple(np.quantile(known, [0.25, 0.5, 0.75]).tolist()))
     return Characteristic(label, missing, mean_and_sd=tuple(moments), quartiles=tuple(quartiles))
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.evaluation.assessment import Subgroup
-from prebiopsy.evaluation.estimate import quantiles
 from prebiopsy.evaluation.policies import BIOPSY_ALL, Consequences, PolicyComparison
 from prebiopsy.evaluation.scales import on_normal_scale
 
@@ -46,7 +45,7 @@ def summarised(described: Mapping[Variable, Floats], rows: Bools) -> dict[Variab
         if not len(known):
             summaries[variable] = Summary(missing=missing)
         elif variable.kind == "number":
-            summaries[variable] = Summary(quantiles(known, [0.25, 0.5, 0.75]), missing=missing)
+            summaries[variable] = Summary(tuple(np.quantile(known, [0.25, 0.5, 0.75]).tolist()), missing=missing)
         else:
             lowest = 4 if variable.kind == "pirads" else 1
             summaries[variable] = Summary(share=float((known >= lowest).mean()), missing=missing)

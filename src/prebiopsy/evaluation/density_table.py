@@ -1,6 +1,5 @@
 """The cohort's own share of cancers by PI-RADS and PSA density."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +31,7 @@ def density_table(pirads: Floats, density: Floats, rows: BiopsiedRows) -> Densit
     man, shape = rows.man[known], (len(PIRADS_BANDS), len(DENSITY_BANDS))
     pirads_band = np.maximum(highest_per_man(pirads[known], man).astype(int) - 2, 0)
     density_band = np.digitize(highest_per_man(density[known], man), _DENSITY_LIMITS * (1 - BOUNDARY_SLACK))
-    cell, has_cancer = pirads_band * shape[1] + density_band, highest_per_man(rows.event[known], man)
-    men, cancers = (np.bincount(each, minlength=math.prod(shape)).reshape(shape) for each in (cell, cell[has_cancer]))
+    men, cancers = np.zeros(shape, int), np.zeros(shape, int)
+    np.add.at(men, (pirads_band, density_band), 1)
+    np.add.at(cancers, (pirads_band, density_band), highest_per_man(rows.event[known], man))
     return DensityTable(men, cancers)

@@ -1,12 +1,7 @@
 """A number that says how it was made."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
-
-from prebiopsy.arrays import Floats
 
 Z_95 = 1.959963984540054
 _LARGEST_EXPONENT = 700  # a little more overflows a float
@@ -84,16 +79,6 @@ def proportion(count: float, total: float) -> Estimate:
     low = centre - margin if count else 0
     high = centre + margin if count < total else 1
     return Estimate(count / total, low=low, high=high, method="Wilson")
-
-
-def quantiles(values: Floats, levels: Sequence[float]) -> tuple[float, ...]:
-    """As `np.quantile` gives them, whose overhead outweighs the sorting of one centre's men.
-
-    >>> quantiles(np.array([4.0, 1.0, 2.0, 3.0]), [0.25, 0.5])
-    (1.75, 2.5)
-    """
-    last = len(values) - 1
-    return tuple(np.interp(np.multiply(levels, last), np.arange(last + 1), np.sort(values)).tolist())
 
 
 def two_sided_p(z: float) -> float:

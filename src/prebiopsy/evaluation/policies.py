@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
-from prebiopsy.evaluation.estimate import Z_95, Estimate, quantiles
+from prebiopsy.evaluation.estimate import Z_95, Estimate
 from prebiopsy.evaluation.thresholds import ConfusionMatrix, biopsy_counts, highest_per_man, reaches
 
 NEW_MODEL = "The new model"  # the label of one that has just been developed
@@ -207,8 +207,7 @@ class _NetBenefits:
             disagreements.append((chosen[:, None] != chosen) @ counts)
         self._value, self._samples = np.mean(values, axis=0), np.concatenate(samples)
         self._disagreements = np.mean(disagreements, axis=0)
-        centred = self._samples - self._samples.mean(axis=0)
-        covariance = centred.T @ centred / (len(centred) - 1)
+        covariance = np.cov(self._samples, rowvar=False)
         variance = np.diagonal(covariance)
         # No sample can hold a cancer that the cohort happens to lack, so one is added wherever it would count.
         self._error = np.sqrt(variance + biopsied.any(axis=(0, 2)) / men**2)
@@ -229,7 +228,7 @@ class _NetBenefits:
         first, second = np.nonzero(np.triu(self._disagreements > 0))
         chance = np.ascontiguousarray((self._samples - self._value).T)
         widest = np.abs(chance[first] - chance[second]) / self._paired_error[first, second][:, None]
-        critical = max(Z_95, *quantiles(widest.max(axis=0, initial=0), [0.95]))
+        critical = max(Z_95, float(np.quantile(widest.max(axis=0, initial=0), 0.95)))
         margin = critical * np.maximum(self._paired_error, self._error_if_equal)
         ahead: Bools = (self._value[:, None] - self._value > margin) & (self._disagreements > 0)
         return ahead

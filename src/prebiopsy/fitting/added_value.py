@@ -25,15 +25,21 @@ class HeldOutGain:
     """The full model against the base on the same folds."""
 
     base_auc: float
-    full_auc: float
     auc_difference: Estimate
     base_net_benefit: float  # per man, at the threshold
-    full_net_benefit: float
     net_benefit_difference: Estimate
     base_at_threshold: ConfusionMatrix
     full_at_threshold: ConfusionMatrix
     base_curve: tuple[ConfusionMatrix, ...]
     full_curve: tuple[ConfusionMatrix, ...]
+
+    @property
+    def full_auc(self) -> float:
+        return self.base_auc + self.auc_difference.value
+
+    @property
+    def full_net_benefit(self) -> float:
+        return self.base_net_benefit + self.net_benefit_difference.value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,10 +123,8 @@ def _held_out_gain(base: Resampler, full: Resampler, options: ResamplingOptions,
     base_benefit, benefit_gain = _paired(without.fold_net_benefits, with_them.fold_net_benefits, options.folds)
     return HeldOutGain(
         base_auc=base_auc,
-        full_auc=base_auc + auc_gain.value,
         auc_difference=auc_gain,
         base_net_benefit=base_benefit,
-        full_net_benefit=base_benefit + benefit_gain.value,
         net_benefit_difference=benefit_gain,
         base_at_threshold=without.decisions[thresholds.index(threshold)],
         full_at_threshold=with_them.decisions[thresholds.index(threshold)],
