@@ -29,6 +29,7 @@ class Variable:
     factors: Mapping[str, float] = field(default_factory=dict, compare=False)  # other unit -> this unit
     words: Mapping[str, float] = field(default_factory=dict, compare=False)
     any_counts: bool = field(default=False, compare=False)  # a cell may list findings, of which one yes decides
+    is_image_feature: bool = field(default=False, compare=False)
 
     @property
     def heading(self) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from prebiopsy.clinical.cells import Style, accepted_values, read_cells
 from prebiopsy.clinical.variables import Variable
+from prebiopsy.cohort.lists import several, split_list
 from prebiopsy.cohort.named_inputs import NamedInputs
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.model.equations import Logistic, Submodels
@@ -26,22 +27,6 @@ DEFAULT_KNOTS = 4
 _CALL = re.compile(r"(log|ln|log2|log10|rcs|spline|factor|grouped|model)\s*\((.*)\)", re.IGNORECASE | re.DOTALL)
 _OPERATOR = re.compile(r"<=|>=|!=|==|[<>=≤≥≠]")
 _SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "==": "="}
-
-
-def split_list(text: str, separator: str = ",") -> list[str]:
-    """Split at commas outside brackets and quotation marks.
-
-    >>> split_list('age, rcs(psa, 4), "PSA, free"')
-    ['age', 'rcs(psa, 4)', '"PSA, free"']
-    """
-    parts, depth, in_quotes, start = [], 0, False, 0
-    for position, letter in enumerate(text):
-        in_quotes ^= letter == '"'
-        depth += 0 if in_quotes else (letter in "([") - (letter in ")]")
-        if letter == separator and not depth and not in_quotes:
-            parts.append(text[start:position])
-            start = position + 1
-    return [part.strip() for part in (*parts, text[start:]) if part.strip()]
 
 
 @dataclass(frozen=True)
@@ -84,12 +69,7 @@ class FormulaParser(NamedInputs):
         return tuple(self.inputs[name] for name in formula.term.inputs)
 
     def several(self, texts: Sequence[str]) -> list[str]:
-        """Each text is a header, which may hold commas, or a list."""
-        return [
-            part
-            for text in texts
-            for part in ([text] if text.strip() in self.source.table.columns else split_list(text))
-        ]
+        return several(texts, self.source.table)
 
     def criterion(self, text: str) -> Criterion:
         if len(_OPERATOR.findall(text)) > 1 and not any(_OPERATOR.search(key) for key in self.source.table.columns):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,11 +12,13 @@ from prebiopsy.clinical.cells import Style, accepted_values, read_cells
 from prebiopsy.clinical.dates import DateOrder
 from prebiopsy.clinical.headers import means_opposite, parse_header
 from prebiopsy.clinical.text import UNKNOWN_WORDS, as_code, is_number, unit_key
-from prebiopsy.clinical.variables import Variable
+from prebiopsy.clinical.variables import DATES, PATIENT_ID, VARIABLES, Variable
 from prebiopsy.cohort.checkboxes import with_checkbox_fields
 from prebiopsy.cohort.ledger import Assumption, Note
+from prebiopsy.cohort.lists import several
 from prebiopsy.cohort.matching import column_of, variable_named
 from prebiopsy.cohort.options import OutcomeOptions, TableOptions
+from prebiopsy.cohort.roles import Content, Roles, features_named, find_roles
 from prebiopsy.cohort.table import UNCALCULATED, Table
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.wording import counted, quoted
@@ -33,6 +36,19 @@ class Source:
     links: Mapping[str, Ints] = field(default_factory=dict)  # by column: rows with one number are one man's
     date_order: DateOrder | None = None
     notes: tuple[Note, ...] = ()
+    stated: Mapping[str, Content] = field(default_factory=dict)  # what the options and models say that columns hold
+    presumes_features: bool = True  # not once the user has named them
+    # Copies share it, so that roles are decided once for these columns, whichever rows a copy has.
+    _roles: dict[tuple[object, ...], Roles] = field(default_factory=dict, repr=False, compare=False)
+
+    @cached_property
+    def roles(self) -> Roles:
+        """Each column's role, by its key."""
+        stated = {key: content for key, content in self.stated.items() if key in self.table.columns}
+        question = (self.table.name, *self.table.columns, *stated.items())
+        if question not in self._roles:
+            self._roles[question] = find_roles(self.table, stated, presume_features=self.presumes_features)
+        return self._roles[question]
 
     def with_notes(self, notes: Iterable[Note]) -> "Source":
         return replace(self, notes=(*self.notes, *notes))
@@ -108,6 +124,10 @@ def declared(table: Table, options: TableOptions, variables: Iterable[Variable] 
         meant("column", name).name: table.key(header) if header.strip() else None
         for name, header in options.column.items()
     }
+    stated = _stated(table, chosen, others.values(), outcome)
+    features = several(getattr(options, "features", ()), table)  # only `develop` has the option
+    if features:
+        stated |= dict.fromkeys(features_named(table, features, stated), Content.FEATURE)
     source = Source(
         table=table,
         chosen=chosen,
@@ -116,10 +136,24 @@ def declared(table: Table, options: TableOptions, variables: Iterable[Variable] 
         recodings=recodings_of(table, options.recode),
         date_order=options.date_order,
         notes=(*map(Assumption, table.assumptions), *map(Note, table.notes)),
+        stated=stated,
+        presumes_features=not features,
     )
     for name in options.assume:  # an impossible value is refused even if nothing needs it
         source.assumed_value(meant("assume", name))
     return source.with_notes(_recoding_notes(source))
+
+
+def _stated(
+    table: Table, chosen: Mapping[str, str | None], variables: Iterable[Variable], outcome: Iterable[str]
+) -> dict[str, Content]:
+    """What columns hold by the models' inputs, the user's choices of columns and his outcome."""
+    contents = {each.name: Content.FEATURE for each in variables if each.is_image_feature}
+    stated = {name: content for name, content in contents.items() if name not in chosen}
+    contents |= dict.fromkeys(VARIABLES, Content.VARIABLE) | {date.name: Content.DATE for date in DATES}
+    contents[PATIENT_ID.name] = Content.IDENTIFIER
+    stated |= {key: contents[name] for name, key in chosen.items() if key and name in contents}
+    return stated | {key: Content.RESULT for header in outcome if (key := table.find(header))}
 
 
 def recodings_of(table: Table, recode: Mapping[str, object]) -> dict[str, dict[str, str]]:

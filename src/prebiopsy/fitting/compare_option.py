@@ -6,7 +6,8 @@ from pathlib import PurePath
 from typing import Any
 
 from prebiopsy.clinical.variables import VARIABLES
-from prebiopsy.cohort.formulas import Formula, FormulaParser, models_named, split_list
+from prebiopsy.cohort.formulas import Formula, FormulaParser, models_named
+from prebiopsy.cohort.lists import split_list
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.fitting.comparison import PIRADS, PSA_DENSITY
 from prebiopsy.fitting.development_cohort import OtherMethod

@@ -7,6 +7,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.cohort.grouping import LEAST_GROUP
+from prebiopsy.cohort.roles import names_a_site
 from prebiopsy.cohort.source import Source
 from prebiopsy.evaluation.discrimination import Ranking
 from prebiopsy.fitting.blend_procedure import BlendProcedure, clinical_and_features
@@ -15,7 +16,6 @@ from prebiopsy.fitting.development_cohort import DevelopmentCohort
 from prebiopsy.fitting.predictors import Candidates
 from prebiopsy.fitting.procedure import Resampler
 from prebiopsy.progress import labelled
-from prebiopsy.radiomics.columns import names_a_site
 
 _MOST_SITES_TESTED, _SITE_FOLDS, _SITE_REPEATS = 4, 5, 2
 _LEAST_RECURRENCES, _LEAST_SHARE_IN_ONE_OUTCOME, _FAMILY_P = 10, 0.9, 0.01

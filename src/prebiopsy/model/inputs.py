@@ -20,6 +20,7 @@ class Input(Data):
     name: Name
     optional: bool = False
     kind: Literal["number", "yes_no", "category"] | None = None
+    role: Literal["clinical", "image_feature"] = "clinical"
     label: Name | None = None
     unit: Name | None = None
     levels: Annotated[tuple[Name, ...], Field(min_length=1, max_length=200)] | None = None
@@ -30,6 +31,8 @@ class Input(Data):
     def _is_defined(self) -> Self:
         if self.name in VARIABLES and (self.kind or self.label or self.unit or self.levels):
             raise ValueError(f"{self.name} is a clinical variable with a fixed kind, label and unit; leave them out")
+        if self.name in VARIABLES and self.is_image_feature:
+            raise ValueError(f'{self.name} is a clinical variable; leave out its "role"')
         if self.name not in VARIABLES and not self.kind:
             raise ValueError(
                 f'{self.name} is no clinical variable, so it needs a "kind". {suggestion(self.name, VARIABLES)}'
@@ -41,6 +44,10 @@ class Input(Data):
         if self.range and self.range[0] >= self.range[1]:
             raise ValueError('"range" is [lowest, highest]')
         return self
+
+    @property
+    def is_image_feature(self) -> bool:
+        return self.role == "image_feature"
 
     @property
     def reference(self) -> float:
@@ -71,6 +78,7 @@ class Input(Data):
             levels=self.levels or (),
             synonyms=(label,),
             words=words,
+            is_image_feature=self.is_image_feature,
         )
 
 

@@ -32,10 +32,6 @@ _IDENTIFYING = {"id", "uid", "mrn", "accession", "unnamed", "index"}
 _JOINED_ID = re.compile(r"[a-z](?:ID|Id)$")
 _TISSUE = re.compile(r"\b(?:cores?\d*|histo(?:log|path)\w*|patholog\w*|prostatectomy|cribriform)\b")
 _SIZES = ("meshvolume$", "voxelvolume$", "(?:shape|lesion|tumou?r|roi)vol", "voxelnum$", "maximum3ddiameter$")
-_SITE = re.compile(
-    r"(?:diagnostics|study|mri?|scanner)?(?:cent(?:re|er)|site|hospital|institution|scanner|vendor|manufacturer"
-    r"|(?:magnetic)?fieldstrengtht?)(?:id|no|code|name|model)?"
-)
 _FEW_VALUES = 6  # as many as there are grade groups
 _MOST_CODES = 12
 _LEAST_IN_SERIES = 10
@@ -79,15 +75,6 @@ def size_column(headers: Iterable[str]) -> str | None:
     """
     names = {header: re.sub(r"[\W_]", "", header.lower()) for header in headers}
     return next((header for size in _SIZES for header, name in names.items() if re.search(size, name)), None)
-
-
-def names_a_site(header: str) -> bool:
-    """Whether a column says where or on what the lesion was scanned.
-
-    >>> [names_a_site(header) for header in ("Centre", "diagnostics_field_strength_t", "Site of lesion")]
-    [True, True, False]
-    """
-    return bool(_SITE.fullmatch(re.sub(r"[\W_]", "", header.lower())))
 
 
 def manifest_column(name: str) -> str | None:

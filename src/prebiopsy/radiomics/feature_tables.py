@@ -10,12 +10,13 @@ from prebiopsy.clinical.headers import known_variable
 from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES
 from prebiopsy.cohort.joining import cells_at, matched_rows
 from prebiopsy.cohort.ledger import Assumption, Ledger, Note
+from prebiopsy.cohort.roles import names_a_site
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.table import Table
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.model.format import MOST_FEATURES_LISTED, Model
 from prebiopsy.radiomics.batch.provenance import DIAGNOSTICS
-from prebiopsy.radiomics.columns import barred_by_name, is_feature, manifest_column, names_a_site, numbered_series
+from prebiopsy.radiomics.columns import barred_by_name, is_feature, manifest_column, numbered_series
 from prebiopsy.wording import listed, quoted
 
 _NOT_A_MAN = re.compile(r"lesion|finding|roi|reader|radiologist|cent(?:er|re)|site|scanner|index", re.IGNORECASE)
