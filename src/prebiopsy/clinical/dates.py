@@ -1,4 +1,8 @@
-"""Dates as clinics write them, from which an age follows."""
+"""Dates as clinics write them.
+
+A date is held as the number of its digits, such as 19510304, which sorts as dates do. A whole month is 19510300 and a
+whole year 19510000.
+"""
 
 import datetime
 import re
@@ -9,34 +13,68 @@ from prebiopsy.clinical.vocabulary import spellings
 
 DateOrder = Literal["day_first", "month_first"]
 
+YEAR, MONTH, DAY = 10_000, 100, 1  # the place of each in a date's number
 _SPREADSHEET_DAY_ZERO = datetime.date(1899, 12, 30)
+_POSSIBLE_YEARS = range(1901, 2300)  # databases write 1900 or 9999 for no date; anonymisers shift dates far ahead
 _TIME = re.compile(r"[ t]\d\d?:\d\d.*")
-_PARTS = re.compile(r"\d+|[a-z]{3,}")
+_PART, _BETWEEN = r"(\d+(?!\d)|[a-z]{3,}(?![a-z]))", r"(?:[-./, '年月日]|st|nd|rd|th|er|de\b|of\b)*"
+_THREE_PARTS = re.compile(rf"{_PART}{_BETWEEN}{_PART}{_BETWEEN}{_PART} ?[日r]?")  # "r" is Polish for the year
+_PERIOD = re.compile(r"((?:19|2[012])\d\d)(?:-(0[1-9]|1[0-2]))?")
 
 
-def read_date(text: str, order: DateOrder, *, latest_year: int) -> datetime.date | None:
-    """A date, or None if it is unknown. A year of two digits is the last such year up to `latest_year`.
+def read_date(text: str, order: DateOrder, *, latest_year: int) -> float:
+    """A date's number, or NaN if it is unknown. A year of two digits is the last such year up to `latest_year`.
 
-    >>> [str(read_date(text, "day_first", latest_year=2010)) for text in ("04.03.51", "4-Mar-1951", "1951年3月4日")]
-    ['1951-03-04', '1951-03-04', '1951-03-04']
+    >>> [read_date(text, "day_first", latest_year=2010) for text in ("04.03.51", "4-Mar-1951", "1951年3月4日")]
+    [19510304.0, 19510304.0, 19510304.0]
     """
-    text = _TIME.sub("", tidy(text))
+    text = _TIME.sub("", tidy(text)).removesuffix(",")
     if text in UNKNOWN_WORDS:
-        return None
+        return float("nan")
     try:
-        if re.fullmatch(r"[1-6]\d{4}(?:\.\d+)?", text):
-            return _SPREADSHEET_DAY_ZERO + datetime.timedelta(days=int(text[:5]))
-        year, month, day = _year_month_day(_PARTS.findall(re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text)), order)
-        if len(year) not in (2, 4):
-            raise ValueError(year)
-        full_year = int(year) if len(year) == 4 else latest_year - (latest_year - int(year)) % 100
-        return datetime.date(full_year, int(month) if month.isdigit() else _month(month), int(day))
+        date = _date(text, order, latest_year)
     except (ValueError, OverflowError):
         raise Unreadable("is not a date") from None
+    if date.year not in _POSSIBLE_YEARS:
+        raise Unreadable("is not a possible date")
+    return float(date.year * YEAR + date.month * MONTH + date.day)
 
 
-def _year_month_day(parts: list[str], order: DateOrder) -> tuple[str, str, str]:
-    first, second, third = parts
+def read_period(text: str) -> float | None:
+    """The number of a year or month that is written as 2017 or 2017-06."""
+    period = _PERIOD.fullmatch(text)
+    return float(int(period[1]) * YEAR + int(period[2] or 0) * MONTH) if period else None
+
+
+def precision_of(date: float) -> int:
+    """Whether a number stands for a YEAR, a MONTH or a DAY."""
+    return next(place for place in (YEAR, MONTH, DAY) if date % place == 0)
+
+
+def written_date(date: float) -> str:
+    """A date's number as ISO 8601 writes it.
+
+    >>> written_date(20170601), written_date(20170600), written_date(20170000)
+    ('2017-06-01', '2017-06', '2017')
+    """
+    digits = f"{date:08.0f}"
+    return f"{digits[:4]}-{digits[4:6]}-{digits[6:]}".replace("-00", "")
+
+
+def _date(text: str, order: DateOrder, latest_year: int) -> datetime.date:
+    if re.fullmatch(r"[1-6]\d{4}(?:[.,]\d+)?", text):
+        return _SPREADSHEET_DAY_ZERO + datetime.timedelta(days=int(text[:5]))
+    parts = _THREE_PARTS.fullmatch(re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text))
+    if not parts:
+        raise ValueError(text)
+    year, month, day = _year_month_day(parts[1], parts[2], parts[3], order)
+    if len(year) not in (2, 4):
+        raise ValueError(year)
+    full_year = int(year) if len(year) == 4 else latest_year - (latest_year - int(year)) % 100
+    return datetime.date(full_year, int(month) if month.isdigit() else _month(month), int(day))
+
+
+def _year_month_day(first: str, second: str, third: str, order: DateOrder) -> tuple[str, str, str]:
     if first.isdigit() and len(first) == 4:
         return first, second, third
     if not first.isdigit() or (second.isdigit() and order == "month_first"):

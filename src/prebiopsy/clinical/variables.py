@@ -5,15 +5,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from prebiopsy.clinical.dates import written_date
 from prebiopsy.clinical.text import known_words, plain_number, tidy
 from prebiopsy.clinical.vocabulary import spellings
 
-Kind = Literal["number", "yes_no", "category", "pirads"]
+Kind = Literal["number", "yes_no", "category", "pirads", "date"]
 
 
 @dataclass(frozen=True)
 class Variable:
-    """One fact about a man. Values are floats: yes is 1, a category its level's index, unknown NaN."""
+    """One fact about a man. Values are floats: yes is 1, a category its level's index, unknown NaN.
+
+    A date is a number such as 20170304.
+    """
 
     name: str
     label: str
@@ -49,6 +53,8 @@ class Variable:
             return self.answers[int(value)]
         if self.kind == "category":
             return self.levels[int(value)]
+        if self.kind == "date":
+            return written_date(value)
         return f"{plain_number(value)}{'' if self.unit == '%' else ' '}{self.unit}".strip()
 
 
@@ -168,4 +174,7 @@ VARIABLES: Mapping[str, Variable] = {variable.name: variable for variable in _AL
 _IDENTIFIERS = spellings("patient_id.patients", "patient_id.records", "patient_id.personal")
 PATIENT_ID = Variable("patient_id", "Patient identifier", "category", synonyms=_IDENTIFIERS)
 # An age follows from these. No model takes them.
-DATES = (_clinical(Variable("birth_date", "Birth date")), _clinical(Variable("biopsy_date", "Biopsy date")))
+DATES = (
+    _clinical(Variable("birth_date", "Birth date", "date")),
+    _clinical(Variable("biopsy_date", "Biopsy date", "date")),
+)

@@ -7,8 +7,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from prebiopsy.arrays import Floats
 from prebiopsy.clinical.cells import Style, accepted_values, read_cells
 from prebiopsy.clinical.variables import Variable
+from prebiopsy.cohort.dates import DateColumns, typed_date
 from prebiopsy.cohort.lists import several, split_list
 from prebiopsy.cohort.named_inputs import NamedInputs
 from prebiopsy.errors import InputError, Setting
@@ -85,13 +87,30 @@ class FormulaParser(NamedInputs):
                 place=quoted(text),
                 remedy='Write a comparison, such as "psa<10" or "dre=normal".',
             )
-        return Criterion.model_validate(term.model_dump(include={"input", "per", "op", "value"}))
+        criterion = Criterion.model_validate(term.model_dump(include={"input", "per", "op", "value"}))
+        if (variable := self.inputs[criterion.input].variable).kind == "date":
+            self._refuse_open_date_order(criterion, variable)
+        return criterion
+
+    def _refuse_open_date_order(self, criterion: Criterion, date: Variable) -> None:
+        def is_met(days: Floats) -> Floats:
+            return np.where(np.isnan(days), np.nan, criterion.holds({date.name: days}, {date.name: date}))
+
+        DateColumns(self.source, [self.key_of(date)]).refuse_if_order_matters(is_met, date)
 
     def formula(self, text: str) -> Formula:
         try:
-            return self._formula(self._checked(text))
+            formula = self._formula(self._checked(text))
         except InputError as error:
             raise error.concerning(Setting("predictors")) from None
+        if any(entry.variable.kind == "date" for entry in self.inputs_of(formula)):
+            raise InputError(
+                "a date is no predictor, since every future man lies beyond the table's dates.",
+                place=quoted(text),
+                remedy="Leave it out. A date may select or divide the men, and an interval may be a column of its own.",
+                about=Setting("predictors"),
+            )
+        return formula
 
     def _formula(self, text: str) -> Formula:
         if not self._column(text) and len(halves := split_list(text, ":")) > 1 and self._is_product(halves):
@@ -188,10 +207,9 @@ class FormulaParser(NamedInputs):
 
     def _numeric(self, term: Q, text: str) -> Q:
         for name in term.inputs:
-            if self.inputs[name].variable.kind not in ("number", "pirads"):
-                raise InputError(
-                    f"{quoted(text)} needs numbers, and {self.inputs[name].variable.label} holds categories."
-                )
+            if (variable := self.inputs[name].variable).kind not in ("number", "pirads"):
+                held = "dates" if variable.kind == "date" else "categories"
+                raise InputError(f"{quoted(text)} needs numbers, and {variable.label} holds {held}.")
         return term
 
     def _comparison(self, text: str) -> Comparison | None:
@@ -202,6 +220,9 @@ class FormulaParser(NamedInputs):
         op, limit = _SPELLINGS.get(operator[0], operator[0]), text[operator.end() :].strip().strip("\"'")
         quantity = self._quantity(text[: operator.start()])
         variable = self.inputs[quantity.input].variable
+        if variable.kind == "date":
+            date = typed_date(limit, self.source, self.key_of(variable), text)
+            return Comparison.model_validate({**dict(quantity), "op": op, "value": date})
         if quantity.per is not None or variable.kind in ("number", "pirads"):  # a limit need not be a possible value
             variable = Variable("limit", "limit", factors={} if quantity.per else variable.factors)
         elif op not in ("=", "!="):

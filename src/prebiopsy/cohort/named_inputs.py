@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from prebiopsy.clinical.headers import known_variable, means_opposite, names_variable, squashed
 from prebiopsy.clinical.text import tidy
-from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
+from prebiopsy.clinical.variables import DATES, PATIENT_ID, VARIABLES, Variable
+from prebiopsy.cohort.dates import holds_dates
 from prebiopsy.cohort.matching import PIRADS, further_lesions
 from prebiopsy.cohort.outcome import outcome_keys
 from prebiopsy.cohort.own_inputs import own_input
@@ -32,6 +33,20 @@ class NamedInputs:
         """Treat a variable's column, or its having none, as the user's own choice."""
         self.chosen[variable.name] = self.resolved().key_of(variable)
 
+    def key_of(self, variable: Variable) -> str:
+        """The column of an input that is no clinical variable."""
+        key = self.chosen[variable.name]
+        assert key
+        return key
+
+    def date_named(self, text: str) -> Variable | None:
+        """The variable of the column that a text names, if it holds dates."""
+        key = self._column(text)
+        if key is None or not holds_dates(self.source, key):
+            return None
+        variable = self.inputs[self._input(text)].variable
+        return variable if variable.kind == "date" else None
+
     def _column(self, text: str) -> str | None:
         """Only an exact header may hold an operator or bracket, or `log(psa)` would name the column "logPSA"."""
         text, table = text.strip().strip('"'), self.source.table
@@ -39,7 +54,8 @@ class NamedInputs:
             return next(
                 (key for key in table.columns if tidy(key).replace(" ", "") == tidy(text).replace(" ", "")), None
             )
-        return table.find(text)
+        dates = (self.resolved().key_of(date) for date in DATES if date.name == text)
+        return table.find(text) or next(dates, None)
 
     def _clinical(self, text: str) -> Variable | None:
         variable = None if "(" in text else VARIABLES.get(text.strip()) or known_variable(text)

@@ -1,10 +1,13 @@
 """A column that is no clinical variable, as an input of a model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from prebiopsy.clinical.cells import numeric_labels
 from prebiopsy.clinical.text import NO_WORDS, UNKNOWN_WORDS, YES_WORDS, as_code, is_number, split_number
-from prebiopsy.clinical.variables import VARIABLES
+from prebiopsy.clinical.variables import VARIABLES, Variable
+from prebiopsy.cohort.dates import holds_dates
 from prebiopsy.cohort.source import Source
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.model.inputs import Input
@@ -14,9 +17,19 @@ MAX_LEVELS = 30
 _CELLS_THAT_SETTLE_A_KIND = 300
 
 
+class DateInput(Input):
+    """A column of dates. It may select or divide the men of a study, and a model file has no such kind."""
+
+    @property
+    def variable(self) -> Variable:
+        return replace(super().variable, kind="date")
+
+
 def own_input(source: Source, key: str, *, as_category: bool) -> Input:
-    """Numbers, yes/no or categories, by what most of the column's cells are."""
+    """Dates, numbers, yes/no or categories, by what most of the column's cells are."""
     name, label = (f"{key} (column)", key) if key in VARIABLES else (key, None)
+    if holds_dates(source, key):
+        return DateInput(name=name, label=label, kind="number")
     codes, texts = source.meanings(key, numeric_labels(source.legend(key)))
     counts = np.bincount(codes, minlength=len(texts))
     # A sample of the distinct cells settles the kind of a long column of measurements.

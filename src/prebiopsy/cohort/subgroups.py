@@ -1,17 +1,19 @@
-"""Subgroups as users name them: a column's categories, a measurement's quarters, or the two sides of a condition."""
+"""Subgroups as users name them: categories, a measurement's quarters, periods, or the two sides of a condition."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
+from prebiopsy.clinical.dates import DAY, MONTH, YEAR, written_date
 from prebiopsy.clinical.headers import known_variable
 from prebiopsy.clinical.text import is_number, plain_number
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.cohort import BiopsyCohort
+from prebiopsy.cohort.dates import DateColumns
 from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.cohort.grouping import NOT_RECORDED, Grouping, most_groups
 from prebiopsy.errors import InputError, Setting
@@ -30,6 +32,7 @@ class Division:
     title: str
     variables: tuple[Variable, ...] = ()
     condition: Condition | None = None
+    dates: DateColumns | None = field(default=None, compare=False)  # if it is by periods
 
     def grouping(self, cohort: BiopsyCohort, rows: Bools) -> Grouping:
         """Quartiles are those of `rows`."""
@@ -47,12 +50,17 @@ class Division:
         else:
             limits, names = _bands(self.variables[0], measured[rows & ~np.isnan(measured)])
             codes = np.digitize(measured, limits)
+            if self.dates:
+                precision = YEAR if names[0].isdigit() else DAY
+                self.dates.refuse_if_order_matters(lambda days: days // precision, self.variables[0])
         return Grouping(self.title, np.where(np.isnan(measured), len(names), codes), [*names, NOT_RECORDED])
 
 
 def _bands(variable: Variable, values: Floats) -> tuple[Floats, list[str]]:
     """The value at which each band after the first begins, and the bands' names."""
     distinct = np.unique(values)
+    if variable.kind == "date" and len(distinct) > _MOST_VALUES:
+        return _periods(distinct)
     if variable.kind != "number" or len(distinct) <= _MOST_VALUES:
         return distinct[1:], [variable.show(value) for value in distinct]
     quartiles = np.quantile(values, [0.25, 0.5, 0.75], method="inverted_cdf")
@@ -63,6 +71,20 @@ def _bands(variable: Variable, values: Floats) -> tuple[Floats, list[str]]:
             break
     between = [f"{plain_number(low)} to <{variable.show(high)}" for low, high in pairwise(limits)]
     return limits, [f"<{variable.show(limits[0])}", *between, f"≥{variable.show(limits[-1])}"]
+
+
+def _periods(dates: Floats) -> tuple[Floats, list[str]]:
+    """The bands of sorted dates: years, or quarters if they span under two years, or months if six months at most."""
+    year, month = dates // YEAR, dates % YEAR // MONTH
+    span = 12 * (year[-1] - year[0]) + month[-1] - month[0] + 1
+    if span >= 24:
+        starts = np.unique(year * YEAR)
+    elif span > 6:
+        starts = np.unique(year * YEAR + (month - (month - 1) % 3) * MONTH)
+        return starts[1:], [f"{start // YEAR:.0f} Q{(start % YEAR // MONTH + 2) // 3:.0f}" for start in starts]
+    else:
+        starts = np.unique(year * YEAR + month * MONTH)
+    return starts[1:], list(map(written_date, starts))
 
 
 def parse_divisions(parser: FormulaParser, texts: Sequence[str]) -> list[Division]:
@@ -80,6 +102,8 @@ def _division(parser: FormulaParser, text: str) -> Division:
         condition = parser.criterion(text)
         variables = {name: parser.inputs[name].variable for name in condition.inputs}
         return Division(sentence(condition.describe(variables)), tuple(variables.values()), condition)
+    if date := parser.date_named(text):
+        return Division(date.label, (date,), dates=DateColumns(parser.source, [parser.key_of(date)]))
     key = table.find(text.strip().strip('"'))
     if key is None or _is_measurement(parser, key):
         term = parser.formula(text).term if key or known_variable(text) or text in VARIABLES else None

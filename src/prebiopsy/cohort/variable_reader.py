@@ -18,6 +18,7 @@ from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
 from prebiopsy.cohort import checks, distributions
 from prebiopsy.cohort.ages import AGE, age_from_dates
 from prebiopsy.cohort.column import Column
+from prebiopsy.cohort.dates import DateColumns
 from prebiopsy.cohort.draft import LedgerDraft
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.matching import PIRADS, UnclearColumn, further_lesions, is_likert
@@ -153,6 +154,8 @@ class VariableReader:
         if key is None:
             from_dates = age_from_dates(self.source, self.draft) if variable == AGE else None
             return from_dates or Column.accepted(np.full(self._size, np.nan))
+        if variable.kind == "date":
+            return DateColumns(self.source, [key]).column(key, variable, self.draft)
         column = self._from_column(variable, key, variable.name)
         if variable == PIRADS:
             column = self._with_further_lesions(column, key)

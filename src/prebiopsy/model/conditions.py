@@ -5,6 +5,7 @@ from typing import Literal, cast
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
+from prebiopsy.clinical.dates import precision_of
 from prebiopsy.clinical.text import plain_number
 from prebiopsy.model.data import Data, Name, Values, Variables
 
@@ -64,8 +65,10 @@ class Condition(Quantity):
 
     def holds(self, values: Values, variables: Variables) -> Bools:
         """False where the value is unknown."""
-        limit = self.limit(variables)
-        excess, slack = self.measure(values) - limit, BOUNDARY_SLACK * abs(limit)
+        limit, measured = self.limit(variables), self.measure(values)
+        if variables[self.input].kind == "date":  # "≤ 2017" holds until that year ends
+            measured = measured - measured % precision_of(limit)
+        excess, slack = measured - limit, BOUNDARY_SLACK * abs(limit)
         if self.op in ("=", "!="):
             return cast(Bools, np.abs(excess) <= slack if self.op == "=" else np.abs(excess) > slack)
         if self.op in ("<", "<="):
@@ -87,6 +90,8 @@ class Condition(Quantity):
         """Raise ValueError unless the value is of the variable's kind."""
         self.check_ratio(variables)
         variable = variables[self.input]
+        if variable.kind == "date":
+            raise ValueError(f"{self.input} is a date, which no model reads")
         if variable.kind == "category":
             if self.op not in ("=", "!=") or self.value not in variable.levels:
                 raise ValueError(f'{self.input} is compared with "=" or "!=" to one of {list(variable.levels)}')
