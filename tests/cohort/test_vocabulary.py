@@ -267,7 +267,7 @@ def test_a_negated_or_hedged_dre_is_never_abnormal(text):
 
 def test_no_word_means_two_things():
     answers = [("unknown",), ("yes", "positive"), ("no", "negative")]
-    findings = [("pathology.benign",), ("pathology.cancer",), ("prose.doubt", "unknown")]
+    findings = [("pathology.benign",), ("pathology.cancer",), ("pathology.incidental",), ("unknown",)]
     groups = [answers, findings, [("prose.negation",), ("prose.neutral",), ("pathology.cancer",)]]
     groups += [[("unknown",), (f"{name}.yes", "yes"), (f"{name}.no", "no")] for name in VARIABLES]
     for group in groups:

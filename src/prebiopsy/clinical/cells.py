@@ -5,14 +5,13 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import dropwhile
 
 import numpy as np
 
 from prebiopsy.arrays import Floats
 from prebiopsy.clinical import text as typed
 from prebiopsy.clinical.derivation import ellipsoid_volume_ml
-from prebiopsy.clinical.phrases import Glossary, clauses_of, report_glossary
+from prebiopsy.clinical.phrases import Glossary, outline_of, report_glossary
 from prebiopsy.clinical.pirads import highest_pirads, lesion_entries, meaning_of_slash
 from prebiopsy.clinical.text import Unreadable
 from prebiopsy.clinical.variables import VARIABLES, Variable
@@ -118,24 +117,19 @@ def _yes_or_no(word: str, variable: Variable, style: Style) -> float:
 
 def _any_finding(text: str, variable: Variable) -> float | None:
     """Of findings such as "smooth, no nodules" or "left PZ + TZ". None unless every word is understood."""
-    clauses = clauses_of(text, _findings(variable))
-    if any(clause.doubtful or clause.unfamiliar or "no" in clause.denied for clause in clauses):
+    outline = outline_of(re.sub(r"-$", "(-)", text), _findings(variable))
+    # In "no nodule, induration" the negation may reach both words, and "right +" does not say what is there.
+    if re.search(r"[?n-]|y.*Y|(?<![A-Z])\+", outline):
         return None
-    if any("unclear" in clause.affirmed | clause.denied for clause in clauses):
-        return None
-    since_denial = dropwhile(lambda clause: "yes" not in clause.denied, clauses)
-    if any("yes" in clause.affirmed for clause in since_denial):
-        return None  # in "no hard lump" and "no nodule, induration" the negation may reach both words, or one
-    if any("yes" in clause.affirmed for clause in clauses):
-        # "Nodule: negative" and "palpable, normal" say two things.
-        is_mixed = any("no" in clause.affirmed for clause in clauses) and variable.name != "peripheral_zone"
+    if "Y" in outline:
+        is_mixed = "N" in outline and variable.name != "peripheral_zone"  # "nodule: negative" says two things
         return None if is_mixed or not _names_a_finding(text, variable) else 1.0
-    return 0.0 if any(clause.affirmed or clause.denied for clause in clauses) else None
+    return 0.0 if re.search(r"[yNIi]", outline) else None
 
 
 def _names_a_finding(text: str, variable: Variable) -> bool:
     """In "enlarged, palpable", what is palpable may be the gland."""
-    return any("yes" in clause.affirmed for clause in clauses_of(text, _findings(variable, without_vague=True)))
+    return "Y" in outline_of(text, _findings(variable, without_vague=True))
 
 
 @cache
@@ -146,7 +140,7 @@ def _findings(variable: Variable, *, without_vague: bool = False) -> Glossary:
     incidental, unclear = (typed.known_words(f"{variable.name}.{key}") for key in ("incidental", "unclear"))
     if variable.name == "peripheral_zone":  # in "TZ positive" they answer for another zone
         unclear |= typed.known_words("positive", "negative")
-    return report_glossary({"no": no, "yes": yes, "incidental": incidental, "unclear": unclear})
+    return report_glossary({"N": no, "Y": yes, "I": incidental, "?": unclear})
 
 
 def _plain_float(text: str) -> float:

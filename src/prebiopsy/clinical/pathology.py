@@ -4,9 +4,9 @@ import re
 from functools import cache
 
 from prebiopsy.clinical.grades import Scale, grade_group
-from prebiopsy.clinical.phrases import Clause, Glossary, clauses_of, report_glossary
+from prebiopsy.clinical.phrases import Glossary, outline_of, report_glossary
 from prebiopsy.clinical.pirads import ROMAN, Slash, lesion_entries, without_out_of_five
-from prebiopsy.clinical.text import NO_WORDS, Unreadable, any_of, known_words, spaced
+from prebiopsy.clinical.text import NO_WORDS, Unreadable, any_of, known_words
 
 Bounds = tuple[int, int]
 """The lowest and highest grade group that a result allows; 0 is benign."""
@@ -29,7 +29,9 @@ _OTHER_SEPARATOR = r"([3-5]) ?[-/,._:;|&]? ?([3-5])(?![\d+%])"
 _GROUP_THEN_PATTERNS = re.compile(r"^[1-5] ?\(\D*[3-5] ?\+")  # as in "2 (3+4)"
 _LOW_PATTERN = re.compile(r"(?<!\d)[12] ?\+ ?\d|\d ?\+ ?[12](?!\d)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?[-./ ]+[a-z]{3,4}|[a-z]{3}-\d\d|\d\d?[./]\d\d?[./]\d{2,4}|4\d{4}")
-_GRADE = "gradefound"  # stands in a sentence for a grade that has been taken out
+# In a sentence's outline G is a grade, # a measurement and + "positive". H is harmless; W may be worse than group 1.
+_FINDINGS = {"B": "benign", "H": "incidental", "C": "cancer", "P": "perineural", "W": "other"}
+_PLACES = re.compile(r"(?:^[<>])?[<>@](?:&[<>@]|@|(?<=@)[<>]|,[<>@]+(?=[,;]|$))*")  # as in "left apex and base"
 
 
 def grade_bounds(text: str, scale: Scale, slash: Slash = "list") -> Bounds | None:
@@ -50,25 +52,24 @@ def grade_bounds(text: str, scale: Scale, slash: Slash = "list") -> Bounds | Non
     entries = [_plain_entry(entry, scale) for entry in lesion_entries(re.sub(r"^([6-9])/10$", r"\1", text))]
     if all(entries):
         return _worst([bounds for bounds in entries if bounds])
-    if bounds := _in_sentence(text[:_MOST_CHARACTERS] + "?" * (len(text) > _MOST_CHARACTERS)):
-        return bounds
     if _DATE.fullmatch(text):
         raise Unreadable("is a date; a spreadsheet may have made it from a score such as 3/4")
-    if says_cancer(text):
-        raise Unreadable("names a cancer without its grade")
-    raise Unreadable(UNFAMILIAR[scale])
+    if is_code(text):
+        raise Unreadable(UNFAMILIAR[scale])
+    return _in_sentence(text)
+
+
+def is_code(text: str) -> bool:
+    """Whether tidy text is like "B2", with no word that could name a cancer. Only then is "benign" suggested."""
+    return not re.search(r"[^\W\d]{5}|[\u4e00-\u9fff]", text) and not re.search(r"[A-Za-z<>]", _parsed(text)[0])
 
 
 def says_cancer(text: str) -> bool | None:
-    """Whether tidy text without a grade reports a cancer. None unless every word is understood."""
-    clauses = clauses_of(re.sub(rf"[1-9]\d* ?(?:{any_of('pathology.cores')})", " ", text), _glossary())
-    if any(clause.doubtful or clause.unfamiliar for clause in clauses):
-        return None
-    affirmed = {finding for clause in clauses for finding in clause.affirmed}
-    denied = {finding for clause in clauses for finding in clause.denied}
-    if affirmed & {"cancer", "other"}:
-        return True if "benign" not in affirmed and "cancer" in affirmed - denied else None
-    return False if "benign" in affirmed or "cancer" in denied else None
+    """Whether tidy text without a grade reports a cancer. None unless every word is accounted for."""
+    outline = _outline(text)
+    if re.fullmatch(r"[^?BHa-z-]*C[^?BHbc-]*", outline) and not re.search(r"\b0", text):  # as in "cancer 0/12"
+        return True
+    return False if _is_benign(outline) else None
 
 
 def _adds_other_things(text: str, scale: Scale) -> bool:
@@ -86,7 +87,7 @@ def _worst(bounds: list[Bounds]) -> Bounds | None:
 
 
 def _plain_entry(entry: str, scale: Scale) -> Bounds | None:
-    if entry in NO_WORDS or entry == "0+0" or entry in known_words("pathology.benign"):
+    if entry in NO_WORDS or entry == "0+0" or entry in known_words("pathology.benign", "pathology.incidental"):
         return BENIGN
     if patterns := _PATTERNS.fullmatch(entry):
         return _of_patterns(patterns)
@@ -107,84 +108,106 @@ def _of_patterns(match: re.Match[str]) -> Bounds:
 
 @cache
 def _glossary() -> Glossary:
-    findings = {finding: known_words(f"pathology.{finding}") for finding in ("benign", "cancer", "other")}
-    return report_glossary(findings | {"grade": frozenset([_GRADE])})
-
-
-@cache
-def _worse_than_group_1() -> Glossary:
-    return report_glossary({"worse": known_words("pathology.worse_than_group_1")})
+    qualifiers = known_words("pathology.gleason", "pathology.grade_group", "pathology.score", "header.highest")
+    places = known_words("pathology.numbered", "peripheral_zone.no", "peripheral_zone.yes")
+    borrowed = {"~": qualifiers, "@": places, "_": known_words("pathology.cores", "pathology.pattern")}
+    roles = {role: words - known_words("prose.neutral", "prose.presence") for role, words in borrowed.items()}
+    roles |= {role: known_words(f"pathology.{key}") for role, key in _FINDINGS.items()} | {"+": known_words("positive")}
+    return report_glossary({role: {role, *roles.get(role, ())} for role in (*roles, *"G#!")})  # a mark is its own role
 
 
 @cache
 def _introduction(scale: Scale) -> str:
     """A regular expression for the words before a grade, such as "gleason score: "."""
     name, score = any_of(f"pathology.{scale}"), any_of("pathology.score")
-    return rf"(?<![a-z])(?:{name})(?:[ /-]?(?:{score})){{0,3}}[ :=(-]{{0,3}}"
+    return rf"(?<![a-z])(?:{name})(?:[ /-]?(?:{score}|{name}|20\d\d)){{0,3}}[ :=(-]{{0,3}}"
 
 
 @cache
-def _other_numbers() -> re.Pattern[str]:
-    cores = any_of("pathology.cores")
-    counts = rf"\d+ ?(?:/|{any_of('out_of')}) ?(?:\d\d|\d ?(?={cores}))|\d+ ?(?:{cores})"
-    sizes = r"(?:\d+ ?- ?)?\d+(?:[.,]\d+)? ?(?:%|mm|cm)"
-    named = rf"(?<![a-z])(?:{any_of('pathology.numbered')}|[cp]?t|pn) ?\d(?![\d/+-])"
-    return re.compile(rf"\b(?:19|20)\d\d\b|{sizes}|{counts}|{named}")
+def _numbers() -> dict[str, str]:
+    """Regular expressions for the numbers that are no grade, each with its role."""
+    cores, positive = any_of("pathology.cores"), rf"(?: ?(?:{any_of('positive')})\b)?"
+    pattern = rf"(?:(?:{any_of('pathology.gleason')}) )?(?:{any_of('pathology.pattern')}) ?"
+    return {
+        r"[<>≤≥~]? ?(?:\d+ ?- ?)?\d+(?:[.,]\d+)? ?(?:%|mm|cm)|\b(?:(?:c?t[1-4]|pt2)[a-c]?|pn[01])\b": "#",
+        rf"\d+ ?(?:/|{any_of('out_of')}) ?(?:\d\d?{positive} ?(?:{cores})|\d\d){positive}": "#",
+        rf"(?<!\d)[1-9]\d ?(?:{cores})": "!",  # fewer may be only some of them
+        rf"(?<!\d)[1-9] ?(?:{cores})|{pattern}3(?!\d)": "#",
+        rf"{_introduction('gleason')}(?= G)": "_",
+        rf"(?:(?:{any_of('pathology.other')}) ?|{pattern})+[45](?!\d)": "W",
+        rf"\b(?:{any_of('pathology.numbered')}) ?\d(?![\d/+-])": "@",
+    }
 
 
-def _in_sentence(text: str) -> Bounds | None:
-    rest, scores, groups = _without_grades(text)
-    if not scores and not groups:
-        return BENIGN if says_cancer(text) is False else None
-    # A limit, or a number that is no count or size, could be a worse grade.
-    if re.search(rf"[<>≤≥]=? ?(?:\w+ )? ?{_GRADE}|\d", _other_numbers().sub(" ", rest)):
-        return None
-    clauses = clauses_of(rest, _glossary())
-    if any(map(_undoes_a_grade, clauses)) or _dates_another_biopsy(rest, clauses):
-        raise Unreadable("has a grade beside a negation or a doubt")
-    if _leaves_a_side_ungraded(rest):
-        raise Unreadable("grades one side and names a cancer of another without its grade")
+def _outline(text: str) -> str:
+    """Of text whose grades are marked. What is too long to read is not accounted for."""
+    text = text[:_MOST_CHARACTERS] + "?" * (len(text) > _MOST_CHARACTERS)
+    for number, role in _numbers().items():
+        text = re.sub(number, f" {role} ", text)
+    outline = re.sub(r"(?<=[<>@H])\|(?=[<>@]|~*H)", "&", outline_of(text, _glossary()))  # elsewhere "or" is a hedge
+    return re.sub(r"P[+-]", "P", outline).replace("~&~", "~").replace("|", "?")
+
+
+def _sites(outline: str) -> list[str]:
+    """What is said before any place is named, and then of each place or list of places."""
+    sites = [""]
+    for clause in re.split(r"[,;&]", _PLACES.sub("@", outline)):
+        for part in re.split(r"(?=@)" if clause.startswith("@") else r"(?<=@)(?=.*@)", clause):
+            if "@" in part:
+                sites.append("")
+            sites[-1] += f",{part}"
+    if len(sites) > 1 and not re.search(r"[GCBHc]", sites[1]):  # as in "Gleason 3+4, left apex"
+        sites[:2] = "", sites[0] + sites[1]
+    return sites
+
+
+def _is_benign(outline: str) -> bool:
+    """Whether every statement is benign, and they cover the whole gland."""
+    statements = re.split(r"[,;:&<>@]", outline)  # only denials and benign findings, which alone may be qualified
+    if not all(re.fullmatch(r"[!chpw]*(?:[~!]*[BH][~!BHchpw]*)?", statement) for statement in statements):
+        return False
+    first, *sites = _sites(outline)
+    if not sites or (re.search(r"[Bc]", first) and all(re.fullmatch(r"[,~@]*H[,~@H]*", site) for site in sites)):
+        return bool(re.search(r"[BHc]", first))  # as in "no cancer; PIN at left apex"
+    return {"<", ">"} <= set(outline) and all(re.search(r"[BHc]", site) for site in sites)
+
+
+def _in_sentence(text: str) -> Bounds:
+    outline, scores, groups = _parsed(text)
+    if _is_benign(outline):
+        return BENIGN
+    if re.search(r"[?-]", outline):
+        raise Unreadable("has a word, number or negation that is not understood")
+    first, *sites = _sites(outline)
+    if re.search(r"[gb]|G:?[B+]", outline) or any("G" in site and "c" in site for site in (first, *sites)):
+        raise Unreadable("has a grade or a benign result beside its negation")
+    if "G" not in outline:
+        raise Unreadable("names a cancer without its grade" if "C" in outline else "does not clear the whole gland")
+    is_ungraded = ("G" not in site and (re.search(r"[CPW+]", site) or not re.search(r"[BHc]", site)) for site in sites)
+    if any(is_ungraded) or re.search(r"G.*&~*C[^G]*$", outline):
+        raise Unreadable("grades one part and names a cancer of another, or a site, without its grade")
     by_score, by_group = _worst(scores) or (0, 5), _worst(groups) or (0, 5)
     lowest, highest = max(by_score[0], by_group[0]), min(by_score[1], by_group[1])
-    if lowest > highest:
-        raise Unreadable("has a Gleason score and a grade group that disagree")
-    if highest == 1 and any("worse" in clause.affirmed for clause in clauses_of(rest, _worse_than_group_1())):
-        raise Unreadable("has grade group 1 beside a finding of a higher grade")
+    if lowest > highest or (highest == 0 and not _is_benign(outline.replace("G", "B"))):
+        raise Unreadable("has grades or findings that disagree")
+    if highest == 1 and "W" in outline:
+        raise Unreadable("has grade group 1 beside a finding that could be worse")
     return lowest, highest
 
 
-def _without_grades(text: str) -> tuple[str, list[Bounds], list[Bounds]]:
-    """The text with a mark for each grade, its Gleason scores and its grade groups."""
+def _parsed(text: str) -> tuple[str, list[Bounds], list[Bounds]]:
+    """A sentence's outline, its Gleason scores and its grade groups."""
     gleason, alone = _introduction("gleason"), r"(?![\da-z]|[-/.,]\d| ?\+)"
     out_of = rf" ?(?:/|{any_of('out_of')}) ?"
     group = re.compile(rf"{_introduction('grade_group')}([0-5]|iv|v|i{{1,3}})(?:{out_of}5)?{alone}")
     numbers = [int(ROMAN.get(number, number)) for number in group.findall(text)]
-    text = group.sub(f" {_GRADE} ", text)
+    text = group.sub(" G ", text)
 
     text = re.sub(rf"({gleason}){_OTHER_SEPARATOR}", r"\1\2+\3", text)
     scores = [_of_patterns(match) for match in _PATTERNS.finditer(text)]
-    text = _PATTERNS.sub(f" {_GRADE} ", text)
+    text = _PATTERNS.sub(" G ", text)
 
     total = re.compile(rf"{gleason}(10|7[ab]|[06-9])(?:{out_of}10)?{alone}")
     seven_is_spelt_out = bool({(2, 2), (3, 3)} & set(scores)) and text.count("7") == 1 == len(scores)
     scores += [_SUMS[score] for score in total.findall(text) if score != "7" or not seven_is_spelt_out]
-    return total.sub(f" {_GRADE} ", text), scores, [(number, number) for number in numbers]
-
-
-def _undoes_a_grade(clause: Clause) -> bool:
-    return clause.doubtful or "grade" in clause.denied or ("grade" in clause.affirmed and "cancer" in clause.denied)
-
-
-def _leaves_a_side_ungraded(text: str) -> bool:
-    """As in "left Gleason 3+3; right adenocarcinoma"."""
-    sides = [part for part in re.split(r"[;.。]", text) if re.search(rf"\b(?:{any_of('prose.side')})\b", spaced(part))]
-    findings = [set().union(*(clause.affirmed for clause in clauses_of(side, _glossary()))) for side in sides]
-    return any("grade" in found for found in findings) and any(
-        "cancer" in found and "grade" not in found for found in findings
-    )
-
-
-def _dates_another_biopsy(text: str, clauses: list[Clause]) -> bool:
-    """As in "benign; Gleason 3+3 in 2019"."""
-    free_of_cancer = any("benign" in clause.affirmed or "cancer" in clause.denied for clause in clauses)
-    return free_of_cancer and bool(re.search(r"\b(?:19|20)\d\d\b", text))
+    return _outline(total.sub(" G ", text)), scores, [(number, number) for number in numbers]

@@ -1,22 +1,29 @@
-"""Known phrases within a text, and what a short report affirms and denies."""
+"""Known phrases within a text, and the outline of a short report: one character for the role of each phrase."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
 
 from prebiopsy.clinical.text import known_words, spaced
 
-_TOKEN = re.compile(r"[^\W_]+|[.,;?。、]|\(-\)|-$|\+(?= ?(?:[).,;。]|$))")
-_CLAUSE_ENDS = ".,;。"
-_SIGNS = {("?",): "doubt", ("、",): "or", ("(-)",): "negation_after", ("-",): "negation_after", ("+",): "plus"}
-_PROSE = {
-    "neutral": ("prose.neutral", "prose.side"),
-    "or": ("prose.or",),
-    "doubt": ("prose.doubt", "awaited"),
-    "negation": ("prose.negation",),
-    "negation_after": ("prose.negation_after",),
+_TOKEN = re.compile(r"[^\W_]+|\([+-]\)|(?<![a-z])[-']|[-'](?![a-z])|[^\s'-]")  # "tumour-free" is two words
+_PUNCTUATION = {";": ".;。", ",": ",/[]", ":": ":=", "+": ("+", "(+)"), "^": ("(-)",)} | {
+    mark: mark for mark in "&-()、"
 }
+_PROSE = {  # of two roles, a word has the later
+    "_": "prose.neutral",
+    "!": "prose.presence",  # seen, both: they restrict nothing, but a negation may be about them
+    "~": "prose.qualifier",
+    "@": "prose.place",  # any part of the gland or of the biopsy, as in "a core"
+    ">": "prose.side",  # the right, once the left is taken out
+    "<": "prose.left",
+    "&": "prose.and",
+    "|": "prose.or",
+    "¬": "prose.negation",
+    "%": "prose.prefix",
+    "^": "prose.negation_after",
+}
+# "No A", "no A, B or C" or "A: absent", with no word beside them that could narrow what is denied.
+_DENIAL = re.compile(r"(?:¬[A-Z](?:(?:,[A-Z])*,?[|、][A-Z])*|(?<![~A-Z¬])[A-Z]:?\^)(?=!*(?:[,;:&<>@¬]|$))")
 
 
 class Glossary:
@@ -44,55 +51,21 @@ class Glossary:
 
 
 def report_glossary(findings: Mapping[str, Iterable[str]]) -> Glossary:
-    """The tidy phrases of each finding, among the words that any report has."""
-    groups = {role: known_words(*keys) for role, keys in _PROSE.items()}
-    groups |= {role: frozenset(phrases) for role, phrases in findings.items()}
-    roles = {tuple(_TOKEN.findall(spaced(phrase))): role for role, phrases in groups.items() for phrase in phrases}
-    return Glossary(roles | _SIGNS)
+    """The words that any report has, and the tidy phrases of each finding under its role, a capital letter."""
+    groups = [*((role, known_words(key)) for role, key in _PROSE.items()), *findings.items(), *_PUNCTUATION.items()]
+    return Glossary({tuple(_TOKEN.findall(spaced(phrase))): role for role, phrases in groups for phrase in phrases})
 
 
-@dataclass
-class Clause:
-    affirmed: set[str] = field(default_factory=set)
-    denied: set[str] = field(default_factory=set)
-    doubtful: bool = False  # it hedges, or it is unclear what it negates
-    unfamiliar: bool = False
+def outline_of(text: str, glossary: Glossary) -> str:
+    """The roles in tidy text, with denied findings in lower case and "?" for whatever is not accounted for.
 
-
-def clauses_of(text: str, glossary: Glossary) -> list[Clause]:
-    """What each clause of tidy text says.
-
-    >>> glossary = report_glossary({"lump": ["nodule"], "soft": ["smooth"]})
-    >>> [(clause.affirmed, clause.denied) for clause in clauses_of("smooth, no nodule", glossary)]
-    [({'soft'}, set()), (set(), {'lump'})]
+    >>> glossary = report_glossary({"L": ["lump"], "S": ["smooth"]})
+    >>> [outline_of(text, glossary) for text in ("smooth, no sign of lump", "no large lump", "odd lump on the left")]
+    ['S,l', '?~L', '?L<']
     """
-    clauses: list[list[str | None]] = [[]]
-    for role, words in glossary.scan(_TOKEN.findall(spaced(text))):
-        if role is None and words[0] in _CLAUSE_ENDS:
-            clauses.append([])
-        else:
-            clauses[-1].append(role)
-    return [_clause(roles) for roles in clauses if roles]
-
-
-def _clause(roles: list[str | None]) -> Clause:
-    """A negation reaches the next finding, and those that "or" joins to it."""
-    clause = Clause(doubtful="doubt" in roles, unfamiliar=None in roles)
-    negating = False
-    for previous, role in pairwise(["neutral", *roles]):
-        if role == "plus":  # it must follow a finding: "right +" does not say what is there
-            clause.doubtful |= previous == "neutral" and not clause.unfamiliar
-        elif role == "negation":
-            clause.doubtful |= negating
-            negating = True
-        elif role == "or":
-            negating = negating or bool(clause.denied)
-        elif role == "negation_after":
-            clause.doubtful |= len(clause.affirmed) != 1
-            clause.denied |= clause.affirmed
-            clause.affirmed = set()
-        elif role is not None and role not in ("doubt", "neutral"):
-            (clause.denied if negating else clause.affirmed).add(role)
-            negating = False
-    clause.doubtful |= negating and (bool(clause.affirmed) or not clause.unfamiliar)
-    return clause
+    outline = "".join(role or "?" for role, _ in glossary.scan(_TOKEN.findall(spaced(text))))
+    outline = re.sub(r"%(?=[A-Z])", "¬", outline.replace("_^", "?")).replace("_", "")  # "non" and "free" skip no word
+    outline = re.sub(r"[()]", ",", re.sub(r"\(([<>@]+)\)", r"\1", outline))  # "(left)" belongs to its clause
+    outline = re.sub(r"\+(?=[^,;])", "&", re.sub(r"-(?=[^,;])", ":", outline))  # between words they are no signs
+    outline = _DENIAL.sub(lambda denial: re.sub(r"[^A-Z]", "", denial[0]).lower(), outline)
+    return re.sub(r"[¬%^]", "?", outline).replace("、", ",")

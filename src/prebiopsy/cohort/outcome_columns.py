@@ -10,7 +10,7 @@ from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical import grades
 from prebiopsy.clinical.cells import Reading, completed_legend
 from prebiopsy.clinical.grades import LOWEST_GRADE, OUTCOME_NAMES, Outcome
-from prebiopsy.clinical.pathology import UNFAMILIAR, Bounds, grade_bounds, says_cancer
+from prebiopsy.clinical.pathology import UNFAMILIAR, Bounds, grade_bounds, is_code, says_cancer
 from prebiopsy.clinical.pirads import meaning_of_slash
 from prebiopsy.clinical.text import UNKNOWN_WORDS, Unreadable, as_code, known_words
 from prebiopsy.cohort.checks import refuse_shifted_codes
@@ -132,7 +132,7 @@ def _read(words: list[str], recorded: Recorded) -> tuple[Floats, dict[int, str]]
 
 def _bounds_of_answer(word: str, outcome: Outcome, tells_significance: bool) -> Bounds:
     if (said := answer(word)) is None:
-        raise Unreadable(UNFAMILIAR["yes_no"])
+        raise Unreadable(UNFAMILIAR["yes_no"] if is_code(word) else "does not plainly say yes or no")
     if word in SIGNIFICANT and outcome != "gg2_plus":
         raise Unreadable(f"does not say whether there is {OUTCOME_NAMES[outcome]}")
     if tells_significance and outcome != "any_cancer" and says_cancer(word):

@@ -108,7 +108,7 @@ def _outcome_of(source: Source, draft: LedgerDraft, key: str, known: Counter[str
     named, answers = grades.outcome_named_by(header), list(filter(_is_answer, known))
     if _share(known, answers) < _NEARLY_ALL and not (named and answers and "2" not in known):
         texts = (f"{quoted(word)} ({men(count)})" for word, count in known.most_common())
-        example = recoding(key, next(word for word, _ in known.most_common() if word not in answers), "yes")
+        example = recoding(key, next(word for word, _ in known.most_common() if word not in answers), "RESULT")
         raise InputError(
             f"its values are not yes/no, grade groups or Gleason scores beyond doubt: {listed(texts)}.",
             place=place,
