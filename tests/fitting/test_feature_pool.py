@@ -6,12 +6,13 @@ import pytest
 
 import prebiopsy
 from prebiopsy.fitting.classifiers.algorithms import DISCRIMINANT, standardised
-from prebiopsy.radiomics.columns import is_feature, restates_outcome
+from prebiopsy.model.roles import is_radiomic_name
+from prebiopsy.radiomics.columns import restates_outcome
 
 
 @pytest.fixture
 def features(table):
-    return list(filter(is_feature, table.columns))
+    return list(filter(is_radiomic_name, table.columns))
 
 
 @pytest.mark.parametrize("pattern", ["f{}", "x{}", "t{}", "feature_{:03}", "{}"])

@@ -4,6 +4,7 @@ import pytest
 
 import prebiopsy
 from prebiopsy.fitting.shortcuts import RecurringValue, recurring_values
+from prebiopsy.report.brief import column_roles
 
 
 def opening(result):
@@ -61,5 +62,5 @@ def test_the_ledger_counts_scanners_as_used_and_many_features_as_one_entry(plain
     result = prebiopsy.develop(table, outcome="cspca", repeats=0)
     assert result.run.ledger.unused == ("remark",)
     assert not any("glcm" in name for name in result.to_dict()["input"]["columns"])
-    assert any("columns of features" in note and "120" in note for note in result.run.ledger.notes)
+    assert any(text.startswith("Image features used: 120, from") for text in column_roles(result.run.ledger))
     assert "diagnostics_vendor" not in prebiopsy.score(table, result.model).run.ledger.unused

@@ -161,7 +161,7 @@ def _predictor_findings(model: Model, entry: Input, column: Column) -> Iterator[
     if column.assumed is not None and column.assumed.any():
         value = variable.show(column.values[column.assumed][0])
         yield Finding("assumed", f"{variable.phrase} = {value}", column.assumed)
-    if model.domain and entry.kind == "number":  # some of many features are always unusual, so they count together
+    if model.domain and entry.is_image_feature:  # some of many features are always unusual, so they count together
         return
     for remark in remarks_on_unusual(model, entry):
         yield Finding("remark", remark.note, remark.holds({entry.name: column.values}, model.variables))

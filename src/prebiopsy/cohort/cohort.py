@@ -82,8 +82,8 @@ class BiopsyCohort(Cohort):
     def described(self, own: Iterable[Variable], rows: Bools) -> dict[Variable, Floats]:
         """Table 1's variables in these rows: the usual ones that the table has, and a model's own, as observed."""
         values, own = dict(self.characteristics), list(own)
-        if sum(variable.name not in VARIABLES for variable in own) > MOST_FEATURES_LISTED:
-            own = [variable for variable in own if variable.name in VARIABLES or variable.kind != "number"]
+        if sum(variable.is_image_feature for variable in own) > MOST_FEATURES_LISTED:
+            own = [variable for variable in own if not variable.is_image_feature]
         for variable in own:
             values.setdefault(variable, self.columns[variable].values)
         for variable in values.keys() & self.assumed.keys():

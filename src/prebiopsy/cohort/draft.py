@@ -92,6 +92,8 @@ class LedgerDraft:
             rows=len(self._table),
             matches=tuple(self._matches.values()),
             unused=tuple(key for key in self._table.columns if key not in used),
+            roles=self._source.roles,
+            contents=self._source.roles.contents,
             entries=tuple(self._notes),
             refusals=tuple(sorted(dict.fromkeys(self._refusals()), key=lambda refusal: refusal.rows[0])),
             simulated=self._table.simulated,

@@ -7,8 +7,10 @@ import numpy as np
 from prebiopsy.arrays import Bools, Ints
 from prebiopsy.clinical.variables import PATIENT_ID
 from prebiopsy.cohort.draft import LedgerDraft
-from prebiopsy.cohort.source import Source
-from prebiopsy.errors import InputError
+from prebiopsy.cohort.ledger import Assumption
+from prebiopsy.cohort.source import Source, recoding
+from prebiopsy.errors import Advice, InputError
+from prebiopsy.wording import quoted
 
 MAX_GROUPS, LEAST_GROUP = 60, 5
 SMALL_GROUPS, NOT_RECORDED = f"Groups under {LEAST_GROUP} men", "Not recorded"
@@ -60,6 +62,9 @@ def read_grouping(
             remedy="Choose a column such as the centre, or make one with a few categories.",
         )
     draft.match_groups(name, label, key, codes)
+    for code in source.codes_like_unknown(key, names):
+        remedy = Advice("If it means unknown, use ", recoding(key, code, "unknown"), ".")
+        draft.note(Assumption(f"In {quoted(key)}, {quoted(code)} is taken as a code like the others.", remedy=remedy))
     # A stray text, such as a name in the wrong cell, must not appear with one man's result.
     small = np.bincount(codes[codes >= 0], minlength=len(names)) < LEAST_GROUP
     pooled = np.append(np.where(small, len(names), np.arange(len(names))), len(names) + 1)

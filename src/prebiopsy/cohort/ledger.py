@@ -1,9 +1,10 @@
 """The record of every match, derivation, assumption and refused cell."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from prebiopsy.errors import Advice, Setting
+from prebiopsy.model.roles import Role
 from prebiopsy.wording import listed, quoted
 
 
@@ -70,6 +71,8 @@ class Ledger:
     rows: int
     matches: tuple[Match, ...]
     unused: tuple[str, ...]
+    roles: Mapping[str, Role]  # of every column
+    contents: Mapping[str, str]  # what each holds, in words such as "an identifier"
     entries: tuple[Note, ...]
     refusals: tuple[Refusal, ...]
     simulated: bool
@@ -108,6 +111,9 @@ class Ledger:
             rows.setdefault(replace(refusal.fault, text=""), []).extend(refusal.rows)
         return [Refusal(fault, tuple(sorted(numbers))) for fault, numbers in rows.items()]
 
+    def columns_in(self, role: Role) -> list[str]:
+        return [key for key, own in self.roles.items() if own is role]
+
     def to_dict(self) -> dict[str, object]:
         return {
             "file": self.source,
@@ -115,6 +121,7 @@ class Ledger:
             "rows": self.rows,
             "simulated": self.simulated,
             "columns": {match.variable: match.header for match in self.matches},
+            "roles": {role.value: self.columns_in(role) for role in Role},
             "assumptions": self.assumptions,
             "notes": self.notes,
             "refused_cells": [

@@ -1,5 +1,6 @@
 """Which column holds which variable."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ from prebiopsy.clinical.headers import (
     squashed,
 )
 from prebiopsy.clinical.variables import DATES, PATIENT_ID, VARIABLES, Variable
+from prebiopsy.cohort.roles import holds_fractions
 from prebiopsy.cohort.table import Table
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.wording import listed, quoted, suggestion
@@ -86,9 +88,11 @@ def column_of(variable: Variable, table: Table, chosen: Mapping[str, str | None]
     if variable.name in chosen:
         return chosen[variable.name]
     if variable is PATIENT_ID:
-        by_name = {squashed(header): key for key, header in reversed(list(table.headers.items()))}
+        by_name = defaultdict[str, list[str]](list)
+        for column, header in table.headers.items():
+            by_name[squashed(header)].append(column)
         names = (variable.name, variable.label, *variable.synonyms)
-        named = (by_name[squashed(name)] for name in names if squashed(name) in by_name)
+        named = (key for name in names for key in by_name[squashed(name)] if not holds_fractions(table.columns[key]))
         return next((key for key in named if not _is_category(table, key)), None)
     is_clinical = variable.name in VARIABLES
     if not is_clinical and variable.name in table.columns:

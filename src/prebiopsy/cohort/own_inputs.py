@@ -29,7 +29,7 @@ def own_input(source: Source, key: str, *, as_category: bool) -> Input:
     """Dates, numbers, yes/no or categories, by what most of the column's cells are."""
     name, label = (f"{key} (column)", key) if key in VARIABLES else (key, None)
     if holds_dates(source, key):
-        return DateInput(name=name, label=label, kind="number")
+        return DateInput(name=name, label=label, role=source.roles[key], kind="number")
     codes, texts = source.meanings(key, numeric_labels(source.legend(key)))
     counts = np.bincount(codes, minlength=len(texts))
     # A sample of the distinct cells settles the kind of a long column of measurements.
@@ -47,11 +47,11 @@ def own_input(source: Source, key: str, *, as_category: bool) -> Input:
         answers = sum(count for code, count in known if code in YES_WORDS | NO_WORDS)
         other_numbers = any(is_number(code) for code, _ in known if code not in ("0", "1"))
         if answers > 0.8 * total and not other_numbers:
-            return Input(name=name, label=label, kind="yes_no")
+            return Input(name=name, label=label, role=source.roles[key], kind="yes_no")
         numbers = sum(count for code, count in known if split_number(code.lstrip("<>≤≥ ")))
         if numbers > total / 2 and any(is_number(code) for code, _ in known):
-            return Input(name=name, label=label, kind="number")
-    return Input(name=name, label=label, kind="category", levels=_levels(source, key))
+            return Input(name=name, label=label, role=source.roles[key], kind="number")
+    return Input(name=name, label=label, role=source.roles[key], kind="category", levels=_levels(source, key))
 
 
 def _levels(source: Source, key: str) -> tuple[str, ...]:

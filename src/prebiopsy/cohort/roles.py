@@ -15,21 +15,16 @@ from prebiopsy.clinical.variables import DATES, PATIENT_ID
 from prebiopsy.clinical.vocabulary import spellings
 from prebiopsy.cohort.table import Cells, Table, as_text
 from prebiopsy.errors import InputError, Setting
+from prebiopsy.model.roles import Role as Role
+from prebiopsy.model.roles import is_radiomic_name
 from prebiopsy.wording import quoted
-
-
-class Role(StrEnum):
-    CLINICAL = "clinical"
-    IMAGE_FEATURE = "image_feature"
-    RESULT = "result"
-    BOOKKEEPING = "bookkeeping"
 
 
 class Content(StrEnum):
     """What a column holds, in words that complete "it is". Each has one role."""
 
     VARIABLE = "a clinical variable"
-    OTHER = "another fact about the man"
+    OTHER = "a clinical column"
     FEATURE = "an image feature"
     PRESUMED_FEATURE = "one of many measurements"  # no header says that they are of images
     RESULT = "a biopsy result"
@@ -56,14 +51,7 @@ _ROLES = {
     Content.PRESUMED_FEATURE: Role.IMAGE_FEATURE,
     Content.RESULT: Role.RESULT,
 }
-# A family that many programs know, or any family after one of PyRadiomics's kinds of image.
-_FEATURE = re.compile(
-    r"[a-z0-9][_. -](?:shape(?:2d)?|firstorder|glcm|glrlm|glszm|gldm|gldzm|ngtdm|ngldm)[_. ]\w"
-    r"|general_info_(?:voxel|volume)num$|^mean[\W_]?adc$|^adc[\W_]?mean$"
-    r"|(?-i:(?:^|[-.])(?:original|wavelet\d*[-.][LH]{2,3}|log[-.]sigma[-.\d]+mm[-.]3D|square|squareroot|logarithm"
-    r"|exponential|gradient)_[a-z][a-z0-9]+_[A-Z\d]\w*$)",
-    re.IGNORECASE,
-)
+_OF_IMAGES = re.compile(r"general_info_(?:voxel|volume)num$|^mean[\W_]?adc$|^adc[\W_]?mean$", re.IGNORECASE)
 _MANIFEST = re.compile(
     r"(?:second_)?(?:t2|adc|dwi|image|(?:(?:t2|adc|dwi)_)?(?:mask|label|reference|reference_label)"
     r"|(?:t2|adc|dwi|image)_(?:series|b_value|volume_number)|adc_unit|label_channel|same_examination"
@@ -78,9 +66,11 @@ _IDENTIFYING = {"id", "uid", "mrn", "accession", "unnamed"}
 _JOINED_ID = re.compile(r"[a-z](?:ID|Id)$|^(?i:(?:row|case|patient)?[ _]?index)$")
 _TISSUE = re.compile(r"\b(?:cores?\d*|histo(?:log|path)\w*|patholog\w*|prostatectomy|cribriform)\b")
 _DATE = re.compile(r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){1,2})(?:[ T]\d\d?:.*)?")
+NO_FEATURES = "none"  # in place of their names
 _MOST_CODES = 12
 _CELLS_SAMPLED = 200
-FEW_FEATURES, _MANY_AMONG_CLINICAL = 10, 100  # the plainer the sign of features, the fewer columns are needed
+# The plainer the sign of features, the fewer columns are needed.
+FEW_FEATURES, MANY_FEATURES, _MANY_AMONG_CLINICAL = 10, 50, 100
 
 
 @dataclass(frozen=True)
@@ -117,7 +107,9 @@ def find_roles(table: Table, stated: Mapping[str, Content], *, presume_features:
 
 def _content_of(table: Table, key: str) -> Content:
     content, cells = _named_by(key) or _named_by(table.headers[key]), table.columns[key]
-    if content in (None, Content.MANIFEST) and _names_adc_value(key) and is_measurement(cells):
+    if manifest_column(key) in ("t2", "adc", "dwi") and is_measurement(cells):  # numbers, and not the image's path
+        content = None
+    if content is None and "adc" in words_of(key) and is_measurement(cells):
         return Content.FEATURE
     if content is Content.IDENTIFIER and holds_fractions(cells):  # "Id" is also the inverse difference of a texture
         return Content.OTHER
@@ -126,15 +118,15 @@ def _content_of(table: Table, key: str) -> Content:
 
 @lru_cache(maxsize=2**17)
 def _named_by(header: str) -> Content | None:
-    if names_a_feature(header):
+    if is_radiomic_name(header) or _OF_IMAGES.search(header):
         return Content.FEATURE
-    if known_variable(header):
-        return Content.VARIABLE
     if names_a_site(header):
         return Content.SITE
     words, name = words_of(header), "".join(parse_header(header).words)
     if content := _bookkeeping_names().get(name):
         return content
+    if known_variable(header):
+        return Content.VARIABLE
     if _REDCAP.fullmatch(name) or header.endswith("_complete"):
         return Content.REDCAP
     if "diagnostics" in words or words[:1] == ("status",):
@@ -162,19 +154,8 @@ def _bookkeeping_names() -> dict[str, Content]:
         name: content
         for key, content in keys.items()
         for word in map(squashed, spellings(key))
-        for number in ("", "id", "no", "nr", "num", "number", "index")
-        for name in (word + number, number + word)
-        if name not in (f"index{word}", f"no{word}", f"num{word}")  # "Index lesion" and "No lesion" say more
+        for name in (f"id{word}", *(word + number for number in ("", "id", "no", "nr", "num", "number", "index")))
     }
-
-
-def names_a_feature(header: str) -> bool:
-    """Whether a header is the mean ADC, or follows PyRadiomics's naming with any prefix.
-
-    >>> [names_a_feature(name) for name in ("T2-wavelet-LLL_glcm_Idm", "original_shape_Flatness", "psa", "shape")]
-    [True, True, False, False]
-    """
-    return bool(_FEATURE.search(header)) and "diagnostics" not in header.lower()
 
 
 def names_a_site(header: str) -> bool:
@@ -200,10 +181,6 @@ def manifest_column(name: str) -> str | None:
     """The column of a manifest that a name or flag means, if any."""
     column = name.strip().lower().replace("-", "_").replace(" ", "_")
     return column if _MANIFEST.fullmatch(column) else None
-
-
-def _names_adc_value(header: str) -> bool:
-    return "adc" in words_of(header) and manifest_column(header) in (None, "adc")
 
 
 def _names_a_result(header: str) -> bool:
@@ -271,7 +248,11 @@ def _presumed_features(table: Table, contents: Mapping[str, Content], stated: Ma
     No column is taken on less evidence, since a blood test would be credited to the images, and a value that was
     recorded after the biopsy would flatter the model.
     """
-    others = [key for key, content in contents.items() if content is Content.OTHER and key not in stated]
+    others = [
+        key
+        for key, content in contents.items()
+        if content is Content.PRESUMED_FEATURE or (content is Content.OTHER and key not in stated)
+    ]
     if len(others) < FEW_FEATURES:
         return []
     measured = {key for key in others if is_measurement(table.columns[key])}
@@ -303,16 +284,43 @@ def columns_matching(pattern: str, keys: Iterable[str]) -> list[str]:
     return [key for key in keys if fnmatchcase(key.lower(), pattern)]
 
 
+def is_pattern(text: str, table: Table) -> bool:
+    return "*" in text and text not in table.columns
+
+
+def features_among(predictors: Sequence[str], table: Table, stated: Mapping[str, Content]) -> list[str]:
+    """The measurements that the user gives wholesale as predictors: by a pattern such as "tex_*", or in a long list.
+
+    A few that come along with named features, as a blood test does under "*", are not among them.
+    """
+    sets = [columns_matching(text, table.columns) for text in predictors if is_pattern(text, table)]
+    if len(named := [text for text in predictors if text in table.columns]) >= MANY_FEATURES:
+        sets.append(named)
+    contents = find_roles(table, stated, presume_features=False).contents if sets else {}
+    found = []
+    for keys in sets:
+        measured = [key for key in keys if contents[key] is Content.OTHER and is_measurement(table.columns[key])]
+        if len(measured) >= max(FEW_FEATURES, sum(contents[key] is Content.FEATURE for key in keys)):
+            found += measured
+    return found
+
+
 def features_named(table: Table, names: Sequence[str], stated: Mapping[str, Content]) -> list[str]:
     """The columns that the user calls image features. A pattern passes over those that are plainly something else."""
+    if list(names) == [NO_FEATURES] and NO_FEATURES not in table.columns:
+        return []
     contents = find_roles(table, stated, presume_features=False).contents
     keys = []
     for name in names:
-        if "*" in name and name not in table.columns:
+        if is_pattern(name, table):
             # What the pattern itself spells out, as "core_*" does, is no reason to pass a column over.
             spelt = _named_by(name.replace("*", " x "))
             allowed = (Content.OTHER, Content.FEATURE, spelt)
-            found = [key for key in columns_matching(name, contents) if contents[key] in allowed and key not in stated]
+            found = [
+                key
+                for key in columns_matching(name, contents)
+                if contents[key] in allowed and stated.get(key) not in (Content.RESULT, Content.IDENTIFIER)
+            ]
             if not found:
                 cause = f"no column of {table.name} that could be an image feature matches {quoted(name)}."
                 raise InputError(cause, place=Setting("features"), remedy="Correct the pattern, or name the columns.")
@@ -322,7 +330,7 @@ def features_named(table: Table, names: Sequence[str], stated: Mapping[str, Cont
             key = table.key(name.strip('"'))
         except InputError as error:
             raise error.concerning(Setting("features")) from None
-        if contents[key] is Content.VARIABLE or stated.get(key, Content.FEATURE) is not Content.FEATURE:
+        if contents[key] is Content.VARIABLE or stated.get(key) in (Content.RESULT, Content.IDENTIFIER):
             cause = f"{quoted(key)} is {contents[key]}, so it cannot be an image feature."
             raise InputError(cause, place=Setting("features"), remedy="Leave it out.")
         keys.append(key)

@@ -1,7 +1,7 @@
 """A table together with what the user said about its columns. No cell is interpreted yet."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -18,7 +18,7 @@ from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.lists import several
 from prebiopsy.cohort.matching import column_of, variable_named
 from prebiopsy.cohort.options import OutcomeOptions, TableOptions
-from prebiopsy.cohort.roles import Content, Roles, features_named, find_roles
+from prebiopsy.cohort.roles import Content, Roles, features_among, features_named, find_roles
 from prebiopsy.cohort.table import UNCALCULATED, Table
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.wording import counted, quoted
@@ -93,11 +93,27 @@ class Source:
         if UNCALCULATED in texts:
             raise InputError("holds formulas that were never calculated.", place=self.place(key), remedy=RECALCULATE)
         texts = [" ".join(text.split()) for text in texts]
-        spelling = {as_code(text): text for text in reversed(texts) if as_code(text) not in UNKNOWN_WORDS}
+        unknown = UNKNOWN_WORDS.difference(map(as_code, self.codes_like_unknown(key, texts)))
+        spelling = {as_code(text): text for text in reversed(texts) if as_code(text) not in unknown}
         # Numbers come last, and 10 after 9.
         in_order = sorted(spelling, key=lambda code: (len(code) if code.isdigit() else 0, code))
         order = {code: index for index, code in enumerate(in_order)}
         return np.array([order.get(as_code(text), -1) for text in texts])[codes], [spelling[code] for code in order]
+
+    def codes_like_unknown(self, key: str, texts: Sequence[str]) -> list[str]:
+        """A column's real codes that are also words for unknown, as the hospital NA is beside MI and NY.
+
+        They are those that the user recoded as themselves and, among centres or readers, capitals like all the others.
+        """
+        alike = [text for text in texts if text and as_code(text) in UNKNOWN_WORDS]
+        if not alike:
+            return []
+        confirmed = {old for old, new in self.recodings.get(key, {}).items() if old == as_code(new)}
+        lengths: set[int] = set()
+        if self.roles.contents[key] in (Content.SITE, Content.READER):
+            others = [text for text in texts if as_code(text) not in UNKNOWN_WORDS]
+            lengths = {len(text) for text in others} if all(map(_is_capitals, others)) else set()
+        return [text for text in alike if as_code(text) in confirmed or (_is_capitals(text) and len(text) in lengths)]
 
     def assumed_value(self, variable: Variable) -> float:
         name, text = self.assumed[variable.name]
@@ -109,6 +125,10 @@ class Source:
                 remedy=f"Give {accepted_values(variable)}.",
             )
         return float(reading.values[0])
+
+
+def _is_capitals(text: str) -> bool:
+    return text.isalpha() and text.isupper()
 
 
 def declared(table: Table, options: TableOptions, variables: Iterable[Variable] = ()) -> Source:
@@ -124,10 +144,15 @@ def declared(table: Table, options: TableOptions, variables: Iterable[Variable] 
         meant("column", name).name: table.key(header) if header.strip() else None
         for name, header in options.column.items()
     }
-    stated = _stated(table, chosen, others.values(), outcome)
-    features = several(getattr(options, "features", ()), table)  # only `develop` has the option
+    stated = _stated(table, chosen, others.values(), outcome, options.key or "")
+    if centre := table.find(getattr(options, "centre", None) or ""):
+        stated.setdefault(centre, Content.SITE)
+    # Only `develop` has these two options.
+    features, predictors = (several(getattr(options, name, ()), table) for name in ("features", "predictors"))
     if features:
         stated |= dict.fromkeys(features_named(table, features, stated), Content.FEATURE)
+    else:
+        stated |= dict.fromkeys(features_among(predictors, table, stated), Content.PRESUMED_FEATURE)
     source = Source(
         table=table,
         chosen=chosen,
@@ -145,14 +170,19 @@ def declared(table: Table, options: TableOptions, variables: Iterable[Variable] 
 
 
 def _stated(
-    table: Table, chosen: Mapping[str, str | None], variables: Iterable[Variable], outcome: Iterable[str]
+    table: Table, chosen: Mapping[str, str | None], variables: Iterable[Variable], outcome: Iterable[str], link: str
 ) -> dict[str, Content]:
-    """What columns hold by the models' inputs, the user's choices of columns and his outcome."""
-    contents = {each.name: Content.FEATURE for each in variables if each.is_image_feature}
+    """What columns hold by the models' inputs, the user's choices of columns, his link to a table and his outcome."""
+    contents = {
+        each.name: Content.FEATURE if each.is_image_feature else Content.OTHER
+        for each in variables
+        if each.name not in VARIABLES and (each.is_image_feature or each.kind == "number")
+    }
     stated = {name: content for name, content in contents.items() if name not in chosen}
     contents |= dict.fromkeys(VARIABLES, Content.VARIABLE) | {date.name: Content.DATE for date in DATES}
     contents[PATIENT_ID.name] = Content.IDENTIFIER
     stated |= {key: contents[name] for name, key in chosen.items() if key and name in contents}
+    stated |= {key: Content.IDENTIFIER for header in link.partition("=")[0].split("+") if (key := table.find(header))}
     return stated | {key: Content.RESULT for header in outcome if (key := table.find(header))}
 
 

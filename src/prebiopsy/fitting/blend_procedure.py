@@ -1,32 +1,39 @@
 """The blend as a procedure for the resampling engine, and the division of candidates into its two parts."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
-from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.fitting.blend import Blend, fit_blend
 from prebiopsy.fitting.predictors import Candidates, Predictor
 from prebiopsy.fitting.procedure import ONE_REPEAT_A_BATCH, Predictions, men_of_rarer_outcome
 from prebiopsy.model.terms import Linear
 
 
+def _divided(candidates: Candidates, is_second: Callable[[Predictor], bool]) -> tuple[Candidates, Candidates]:
+    parts: tuple[list[Predictor], list[Predictor]] = ([], [])
+    for predictor in candidates.predictors:
+        parts[is_second(predictor)].append(predictor)
+    return replace(candidates, predictors=parts[0]), replace(candidates, predictors=parts[1])
+
+
 def clinical_and_features(candidates: Candidates) -> tuple[Candidates, Candidates]:
-    """A feature is a plain column of numbers that is no clinical variable. Every other term is clinical."""
+    """The terms that need no image feature, and those that read one in any form."""
+    return _divided(candidates, lambda each: any(candidates.variables[name].is_image_feature for name in each.inputs))
 
-    def is_plain_column(predictor: Predictor) -> bool:
-        name = predictor.inputs[0]
-        is_own_number = name not in VARIABLES and candidates.variables[name].kind == "number"
-        return is_own_number and not predictor.knot_count and predictor.terms == (Linear(input=name),)
 
-    def part(predictors: Iterable[Predictor]) -> Candidates:
-        return Candidates(list(predictors), candidates.variables, candidates.values)
-
-    marked = [(predictor, is_plain_column(predictor)) for predictor in candidates.predictors]
-    return part(each for each, plain in marked if not plain), part(each for each, plain in marked if plain)
+def unpenalised_and_penalised(clinical: Candidates | None, features: Candidates) -> tuple[Candidates, Candidates]:
+    """Only a plain feature is clipped and penalised. A logarithm or spline of one joins the clinical terms."""
+    shaped, plain = _divided(
+        features, lambda each: not each.knot_count and each.terms == (Linear(input=each.inputs[0]),)
+    )
+    if clinical is None or not shaped.predictors:
+        return clinical or shaped, plain
+    variables, values = {**shaped.variables, **clinical.variables}, {**shaped.values, **clinical.values}
+    return Candidates([*clinical.predictors, *shaped.predictors], variables, values), plain
 
 
 @dataclass(frozen=True, kw_only=True)

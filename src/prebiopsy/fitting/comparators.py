@@ -52,7 +52,8 @@ def _with_and_without_images(
     if not features.predictors:
         return
     blends = [each.procedure for each in taken if isinstance(each.procedure, BlendProcedure)]
-    named = next((blend.clinical for blend in blends if blend.clinical and blend.clinical.predictors), None)
+    parts = (clinical_and_features(blend.clinical)[0] for blend in blends if blend.clinical)
+    named = next((part for part in parts if part.predictors), None)
     clinical = named or _known_terms(USUAL_CLINICAL_TERMS, values)
     penalised_runs = any(each.name == PENALISED for each in taken)
     if not clinical:

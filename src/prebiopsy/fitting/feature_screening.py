@@ -5,7 +5,6 @@ from collections import Counter
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
-from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort.cohort import Cohort
 from prebiopsy.cohort.sample import Sample
 from prebiopsy.errors import InputError, Setting
@@ -20,10 +19,10 @@ MAX_LESIONS = 10_000
 def unmeasured_rows(proposal: Proposal, cohort: Cohort) -> Bools:
     """Rows that the table's recipe did not measure, or that lack most features. A near-empty column is no guide."""
     table = cohort.table
-    own = [variable for variable in proposal.variables if variable.name not in VARIABLES]
-    if not own:
+    features = [variable for variable in proposal.variables if variable.is_image_feature]
+    if not features:
         return np.zeros(len(table), bool)
-    gaps = np.isnan([cohort.columns[variable].values for variable in own])
+    gaps = np.isnan([cohort.columns[variable].values for variable in features])
     known_share = 1 - gaps.mean(axis=1)
     lacking: Bools = gaps[known_share >= known_share.max() / 2].mean(axis=0) > 0.5
     if provenance_of(table):
@@ -57,7 +56,7 @@ def without_unusable(proposal: Proposal, cohort: Cohort, sample: Sample, label: 
 
 def _why_unusable(candidate: Candidate, values: Floats, cohort: Cohort, event: Bools) -> str | None:
     first = candidate.inputs[0]
-    is_own_column = candidate.name == first.name and first.name not in VARIABLES
+    is_own_column = candidate.name == first.name and first.kind is not None
     if restates_outcome(values, event):
         reason, refusal = "restating the outcome", "restates the outcome, so it cannot predict it"
     elif is_own_column and counts_rows(cohort.columns[first.variable].values):

@@ -62,6 +62,11 @@ class FittingOptions(ResamplingOptions):
         'Columns or terms: age, log2(psa), psa/volume, "pirads>3", "rcs(age,4)", "factor(centre,A)", age:psa,'
         ' "model(pooled_mri)". Default: the clinical variables found.',
     )
+    features: Sequence[str] = option(
+        (),
+        "A,B",
+        'Which columns are image features, if their names do not tell: names, patterns such as "tex_*", or none.',
+    )
     include: Sequence[str] = option(
         (),
         "CRITERION",

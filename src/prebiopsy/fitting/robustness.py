@@ -1,6 +1,6 @@
 """What redrawn outlines say of the candidate features, and leaving out those that do not survive them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -9,16 +9,14 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.headers import squashed
-from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort.cohort import Cohort
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.table import Table
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.options import RobustnessOptions
-from prebiopsy.fitting.proposal import Candidate, Proposal
+from prebiopsy.fitting.proposal import Proposal
 from prebiopsy.radiomics.batch.agreement import FEWEST_LESIONS, Agreement
 from prebiopsy.radiomics.batch.readings import FILE_ENDING, REDRAWN, Readings, Redrawing, read_readings
-from prebiopsy.radiomics.columns import MEAN_ADC, is_feature
 from prebiopsy.wording import counted, quoted
 
 _ROUNDING = 0.006  # a spreadsheet may save a small number with three digits
@@ -51,7 +49,8 @@ def robustness_of(
 ) -> tuple[Robustness | None, list[Note]]:
     """Readings that cannot be used stop a study that asked for them. Any other study says so, and goes on."""
     asked = options.min_icc is not None or options.redrawn is not None
-    if not asked and not (cohort.table.find(REDRAWN) and any(map(_is_of_images, proposal.inputs))):
+    has_features = any(entry.is_image_feature for entry in proposal.inputs.values())
+    if not asked and not (has_features and cohort.table.find(REDRAWN)):
         return None, []
     try:
         found = _linked(proposal, cohort, rows, options)
@@ -77,7 +76,7 @@ def without_fragile(proposal: Proposal, robustness: Robustness | None) -> Propos
         )
     reasons = {}
     for candidate in proposal.candidates:
-        for name in _features_in(candidate):
+        for name in (entry.name for entry in candidate.inputs if entry.is_image_feature):
             if name not in icc:
                 reasons[candidate.name] = "not measured under redrawn outlines"
             elif name not in robust:
@@ -88,16 +87,6 @@ def without_fragile(proposal: Proposal, robustness: Robustness | None) -> Propos
             remedy=Advice("Leave it out, or else ", Setting("min_icc"), "."),
         )
     return proposal.without(reasons)
-
-
-def _is_of_images(name: str) -> bool:
-    return is_feature(name) or name == MEAN_ADC
-
-
-def _features_in(candidate: Candidate) -> Iterator[str]:
-    for entry in candidate.inputs:
-        if _is_of_images(entry.name) or (candidate.need == "feature" and entry.name not in VARIABLES):
-            yield entry.name
 
 
 def _linked(proposal: Proposal, cohort: Cohort, rows: Bools, options: RobustnessOptions) -> Robustness:

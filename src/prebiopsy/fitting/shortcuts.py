@@ -10,7 +10,7 @@ from prebiopsy.cohort.grouping import LEAST_GROUP
 from prebiopsy.cohort.roles import names_a_site
 from prebiopsy.cohort.source import Source
 from prebiopsy.evaluation.discrimination import Ranking
-from prebiopsy.fitting.blend_procedure import BlendProcedure, clinical_and_features
+from prebiopsy.fitting.blend_procedure import BlendProcedure, clinical_and_features, unpenalised_and_penalised
 from prebiopsy.fitting.cross_validation import CrossValidation, cross_validate
 from prebiopsy.fitting.development_cohort import DevelopmentCohort
 from prebiopsy.fitting.predictors import Candidates
@@ -52,7 +52,7 @@ def find_shortcuts(
     source: Source, developed_on: DevelopmentCohort, resampler: Resampler, folded: CrossValidation | None
 ) -> Shortcuts:
     data = developed_on.data
-    features = clinical_and_features(data.candidates)[1]
+    features = unpenalised_and_penalised(*clinical_and_features(data.candidates))[1]
     if not features.predictors:
         return Shortcuts((), ())
     columns = {

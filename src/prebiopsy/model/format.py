@@ -194,8 +194,8 @@ class Model(Data, Displayable):
 
     @cached_property
     def features(self) -> tuple[Input, ...]:
-        """The predictors that are numbers and no clinical variables."""
-        return tuple(entry for entry in self.predictors if entry.kind == "number")
+        """The predictors that are image features."""
+        return tuple(entry for entry in self.predictors if entry.is_image_feature)
 
     @property
     def uses_mri(self) -> bool:

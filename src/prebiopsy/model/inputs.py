@@ -11,6 +11,7 @@ from prebiopsy.clinical.text import as_code
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.model.conditions import Condition
 from prebiopsy.model.data import Data, Name, Prose, Values, Variables
+from prebiopsy.model.roles import Role
 from prebiopsy.wording import suggestion
 
 
@@ -20,7 +21,7 @@ class Input(Data):
     name: Name
     optional: bool = False
     kind: Literal["number", "yes_no", "category"] | None = None
-    role: Literal["clinical", "image_feature"] = "clinical"
+    role: Role | None = None  # a clinical variable has none
     label: Name | None = None
     unit: Name | None = None
     levels: Annotated[tuple[Name, ...], Field(min_length=1, max_length=200)] | None = None
@@ -31,7 +32,7 @@ class Input(Data):
     def _is_defined(self) -> Self:
         if self.name in VARIABLES and (self.kind or self.label or self.unit or self.levels):
             raise ValueError(f"{self.name} is a clinical variable with a fixed kind, label and unit; leave them out")
-        if self.name in VARIABLES and self.is_image_feature:
+        if self.name in VARIABLES and self.role:
             raise ValueError(f'{self.name} is a clinical variable; leave out its "role"')
         if self.name not in VARIABLES and not self.kind:
             raise ValueError(
@@ -47,7 +48,7 @@ class Input(Data):
 
     @property
     def is_image_feature(self) -> bool:
-        return self.role == "image_feature"
+        return self.role is Role.IMAGE_FEATURE
 
     @property
     def reference(self) -> float:

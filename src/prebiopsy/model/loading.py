@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from prebiopsy.errors import InputError, invalid_fields
 from prebiopsy.files import PathLike, read_settings
 from prebiopsy.model.format import FORMAT_VERSION, Model
-from prebiopsy.model.migration import from_version_1
+from prebiopsy.model.migration import from_version_1, with_roles
 from prebiopsy.wording import suggestion
 
 ModelSource = Model | PathLike
@@ -86,7 +86,7 @@ def parse_model(content: Mapping[str, Any], *, where: object) -> Model:
     if isinstance(equation := content.get("equation"), dict):
         content = {**content, "equation": {"kind": "logistic"} | equation}
     try:
-        return Model.model_validate(content)
+        return Model.model_validate(with_roles(content))
     except ValidationError as error:
         raise invalid_fields(where, error) from None
 

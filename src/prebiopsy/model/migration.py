@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from prebiopsy.model.roles import Role, is_radiomic_name
+
 _LESION_NOTE = "It gives the risk of one lesion."
 _NULLABLE_KEYS = ("log", "op", "value", "knots", "piece")  # any term could give these as null
 
@@ -28,6 +30,29 @@ def from_version_1(content: Mapping[str, Any]) -> dict[str, Any]:
         for key in update.keys() & {"marker", "given"}:
             update[key] = _with_kind(update[key])
     return migrated
+
+
+def with_roles(content: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Give a role to each of a file's own inputs that states none.
+
+    The `domain` of such a file was measured over all its own numbers, so they are all features there.
+
+    >>> inputs = ["age", {"name": "PHI", "kind": "number"}, {"name": "original_glcm_Idm", "kind": "number"}]
+    >>> [str(entry["role"]) for entry in with_roles({"inputs": inputs})["inputs"][1:]]
+    ['clinical', 'image_feature']
+    """
+
+    def with_role(entry: object) -> object:
+        if not isinstance(entry, Mapping) or not entry.get("kind") or entry.get("role"):
+            return entry
+        name = str(entry.get("name"))
+        is_feature = entry["kind"] == "number" and (
+            content.get("domain") or is_radiomic_name(name) or name == "mean_adc"
+        )
+        return {**entry, "role": Role.IMAGE_FEATURE if is_feature else Role.CLINICAL}
+
+    inputs = content.get("inputs")
+    return {**content, "inputs": list(map(with_role, inputs))} if isinstance(inputs, list | tuple) else content
 
 
 def _unit(content: Mapping[str, Any]) -> str:

@@ -10,13 +10,12 @@ from prebiopsy.clinical.headers import known_variable
 from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES
 from prebiopsy.cohort.joining import cells_at, matched_rows
 from prebiopsy.cohort.ledger import Assumption, Ledger, Note
-from prebiopsy.cohort.roles import names_a_site
+from prebiopsy.cohort.roles import Content, names_a_site, names_an_identifier
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.table import Table
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.model.format import MOST_FEATURES_LISTED, Model
-from prebiopsy.radiomics.batch.provenance import DIAGNOSTICS
-from prebiopsy.radiomics.columns import barred_by_name, is_feature, manifest_column, numbered_series
+from prebiopsy.model.roles import Role
 from prebiopsy.wording import listed, quoted
 
 _NOT_A_MAN = re.compile(r"lesion|finding|roi|reader|radiologist|cent(?:er|re)|site|scanner|index", re.IGNORECASE)
@@ -28,8 +27,8 @@ def linked_by_other_identifiers(source: Source) -> Source:
     if source.key_of(PATIENT_ID) is not None:
         return source
     links, notes = dict(source.links), []
-    for key in source.table.columns:
-        if barred_by_name(key) == "an identifier" and key not in links and not _NOT_A_MAN.search(key):
+    for key in source.roles.holding(Content.IDENTIFIER, Content.EXAMINATION):
+        if names_an_identifier(key) and key not in links and not _NOT_A_MAN.search(key):
             codes, names = source.groups(key)
             known = (codes >= 0).sum()
             if known > len(names) >= known / _MOST_ROWS_PER_MAN:
@@ -43,7 +42,7 @@ def linked_by_other_identifiers(source: Source) -> Source:
 def with_features_of(other: Table, source: Source) -> Source:
     """The source's rows and clinical columns, with another table's features. Its one note says how they were paired."""
     table = source.table
-    naming = _naming_columns(table, other)
+    naming = _naming_columns(source, other)
     rows = _paired_rows(table, other, naming)
     chosen = {name: key for name, key in source.chosen.items() if name in VARIABLES}
     clinical = [key for key in table.columns if key in chosen.values() or known_variable(key)]
@@ -65,10 +64,10 @@ def with_features_of(other: Table, source: Source) -> Source:
     return replace(source, table=paired, chosen=chosen, notes=(note,))
 
 
-def _naming_columns(table: Table, other: Table) -> list[str]:
+def _naming_columns(source: Source, other: Table) -> list[str]:
     """A lesion is known by the manifest's columns that both tables keep."""
-    shared = [key for key in other.columns if key in table.columns and not key.startswith(DIAGNOSTICS)]
-    naming = [key for key in shared if barred_by_name(key) == "an identifier" or manifest_column(key)]
+    table, kinds = source.table, (Content.IDENTIFIER, Content.EXAMINATION, Content.LESION, Content.MANIFEST)
+    naming = [key for key in other.columns if source.roles.contents.get(key) in kinds]
     if not naming:
         raise _unpaired(
             f"{other.name} shares no identifier or mask column with {table.name}, so their lesions cannot be paired."
@@ -94,17 +93,15 @@ def _unpaired(cause: str) -> InputError:
     return InputError(cause, place=Setting("compare"), remedy="Extract both from one manifest.")
 
 
-def abridged(ledger: Ledger, table: Table, model: Model) -> Ledger:
+def abridged(ledger: Ledger, model: Model) -> Ledger:
     """Of a thousand features, a ledger lists those with refused cells, and those in the model if they are few.
 
     Columns of centres and scanners count as used, since every model of features is checked against them.
     """
-    features = {*filter(is_feature, table.columns), *numbered_series(table.columns)}
     in_model = model.variables if len(model.features) <= MOST_FEATURES_LISTED else {}
     shown = tuple(
-        match for match in ledger.matches if match.header not in features or match.variable in in_model or match.refused
+        match
+        for match in ledger.matches
+        if ledger.roles.get(match.header) is not Role.IMAGE_FEATURE or match.variable in in_model or match.refused
     )
-    hidden = len(ledger.matches) - len(shown)
-    unused = tuple(key for key in ledger.unused if key not in features and not names_a_site(key))
-    short = replace(ledger, matches=shown, unused=unused)
-    return short.with_notes([Note(f"Other columns of features that were read: {hidden:,}.")] if hidden else [])
+    return replace(ledger, matches=shown, unused=tuple(key for key in ledger.unused if not names_a_site(key)))

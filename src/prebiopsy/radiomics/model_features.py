@@ -14,13 +14,15 @@ from prebiopsy.clinical.headers import squashed, words_of
 from prebiopsy.cohort.cohort import Cohort, model_variables
 from prebiopsy.cohort.opening import open_source
 from prebiopsy.cohort.options import ApplyingOptions
+from prebiopsy.cohort.roles import manifest_column
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.table import Table
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.model.domain import FIELD_STRENGTH, VENDOR
 from prebiopsy.model.format import ImagingRecipe, Model
+from prebiopsy.model.roles import is_radiomic_name
 from prebiopsy.progress import Progress
-from prebiopsy.radiomics.columns import GIVE_VOLUME, MEAN_ADC, is_feature, manifest_column
+from prebiopsy.radiomics.columns import GIVE_VOLUME, MEAN_ADC
 from prebiopsy.wording import listed, quoted
 
 if TYPE_CHECKING:
@@ -40,15 +42,15 @@ def images_needed(recipe: ImagingRecipe) -> list[str]:
 
 
 def recipe_for(table: Table, names: Sequence[str]) -> ImagingRecipe | None:
-    """What a model with these inputs must carry, if some are features and the table records how they were made."""
-    if not any(is_feature(name) or name == MEAN_ADC for name in names):
+    """What a model with these inputs must carry, if the table records a recipe that gives some of them."""
+    if not any(is_radiomic_name(name) or name == MEAN_ADC for name in names):
         return None
     from prebiopsy.radiomics.batch.provenance import provenance_of
 
     if not (made_with := provenance_of(table)):
         return None
     circle = made_with.definition.get("images", {}).get("adc", {}).get("mean_in_circle")
-    if not (features := tuple(name for name in names if is_feature(name) or (circle and name == MEAN_ADC))):
+    if not (features := tuple(name for name in names if is_radiomic_name(name) or (circle and name == MEAN_ADC))):
         return None
     definition = {key: value for key, value in made_with.definition.items() if key != "features"}
     return ImagingRecipe(
@@ -80,7 +82,7 @@ def without_images(values: Mapping[str, object], models: Sequence[Model]) -> tup
     columns = {name: column for name in values if name not in inputs and (column := manifest_column(name))}
     images = {column: str(values[name]) for name, column in columns.items() if values[name] is not None}
     radiomic = any(model.recipe for model in models)
-    if images and not radiomic and any(is_feature(name) for name in inputs):
+    if images and not radiomic and any(model.features for model in models):
         raise InputError(
             "This model's features were made by other software, so it has no recipe for images.",
             remedy="Give their values.",
@@ -128,7 +130,7 @@ def with_features(
     caveats = [
         f"{model.title} records no recipe, so it cannot be checked that these features were made as its own were."
         for model in models
-        if not model.recipe and any(is_feature(entry.name) for entry in model.predictors)
+        if not model.recipe and model.features
     ]
     if not (radiomic := [(model, model.recipe) for model in models if model.recipe]):
         return table, caveats

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort.ledger import Ledger
 from prebiopsy.errors import InputError
 from prebiopsy.model.evidence import evidence_for
 from prebiopsy.model.format import Model, ReportedPerformance
 from prebiopsy.model.loading import CATALOGUE, load_model
+from prebiopsy.model.roles import Role
 from prebiopsy.report.document import Block, Bullets, Heading, Paragraph, TableBlock
 from prebiopsy.report.equation import equation_text
 from prebiopsy.report.estimates import one_decimal_percent
@@ -18,6 +18,13 @@ if TYPE_CHECKING:
     from prebiopsy.studies.score import Scores
 
 _MOST_REFUSALS = _MOST_FEATURES = 20
+_FEW_FEATURES, _MOST_COLUMNS = 6, 100  # results.json lists them all
+_ROLES = {
+    Role.CLINICAL: "Clinical columns",
+    Role.IMAGE_FEATURE: "Image features",
+    Role.RESULT: "Biopsy results",
+    Role.BOOKKEEPING: "Bookkeeping columns",
+}
 _UNITS = {"man": "each man", "lesion": "each lesion", "row": ""}
 
 
@@ -68,9 +75,7 @@ def catalogue(models: Sequence[Model]) -> list[Block]:
 
 def columns_table(ledger: Ledger) -> TableBlock:
     features = [
-        match
-        for match in ledger.matches
-        if match.variable == match.header and match.variable not in VARIABLES and not match.remark
+        match for match in ledger.matches if ledger.roles.get(match.header) is Role.IMAGE_FEATURE and not match.remark
     ]
     summed_up = features if len(features) > _MOST_FEATURES else []
     hidden = {match.variable for match in summed_up}
@@ -83,13 +88,44 @@ def columns_table(ledger: Ledger) -> TableBlock:
         fewest, most = min(match.known for match in summed_up), max(match.known for match in summed_up)
         known = f"{most:,}" if fewest == most else f"{fewest:,}–{most:,}"
         refused = sum(match.refused for match in summed_up)
-        rows.append((f"{len(summed_up):,} further columns", "Under their own names", known, f"{refused:,}", ""))
+        rows.append(
+            (
+                f"{len(summed_up):,} image features",
+                listed((match.header for match in summed_up), most=1),
+                known,
+                f"{refused:,}",
+                "",
+            )
+        )
     return TableBlock(
         f"Columns read from {ledger.source} ({ledger.rows:,} rows)",
         ("Variable", "Column", "Known", "Refused", "Read as"),
         rows,
         numbers=False,
     )
+
+
+def column_roles(ledger: Ledger) -> list[str]:
+    """A sentence for each role, which together account for every column of the table."""
+    unused, sentences = set(ledger.unused), []
+    for role, title in _ROLES.items():
+        keys = ledger.columns_in(role)
+        parts = {"used": [key for key in keys if key not in unused], "not used": [key for key in keys if key in unused]}
+        told = [f"{how}: {_columns_named(own, role, ledger)}" for how, own in parts.items() if own]
+        if told:
+            sentences.append(f"{title} {'; '.join(told)}.")
+    return sentences
+
+
+def _columns_named(keys: list[str], role: Role, ledger: Ledger) -> str:
+    if role is Role.IMAGE_FEATURE and len(keys) > _FEW_FEATURES:
+        return f"{len(keys):,}, from {keys[0]} to {keys[-1]}"
+    if role is not Role.BOOKKEEPING:
+        return listed(keys, most=_MOST_COLUMNS)
+    by_content: dict[str, list[str]] = {}
+    for key in keys:
+        by_content.setdefault(ledger.contents[key], []).append(key)
+    return ", ".join(f"{listed(own, most=_FEW_FEATURES)} ({content})" for content, own in by_content.items())
 
 
 def reasons_table(caption: str, reasons: Mapping[str, str | InputError]) -> TableBlock:
@@ -178,8 +214,7 @@ def description(model: Model) -> list[Block]:
 def ledger_in_full(ledger: Ledger) -> list[Block]:
     """For the user's own screen: unlike a report, it quotes refused cells."""
     blocks: list[Block] = [columns_table(ledger)]
-    unused = [f"Not used: {listed(ledger.unused, most=20)}."] if ledger.unused else []
-    blocks.append(Bullets([*unused, *ledger.notes]))
+    blocks.append(Bullets([*column_roles(ledger), *ledger.notes]))
     if ledger.refusals:
         lines = [f"{ledger.source}, {refusal.where}, {refusal.fault}." for refusal in ledger.refusals[:_MOST_REFUSALS]]
         if rest := sum(len(refusal.rows) for refusal in ledger.refusals[_MOST_REFUSALS:]):

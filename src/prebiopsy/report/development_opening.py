@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from prebiopsy.fitting.comparison import ComparedProcedure
 from prebiopsy.fitting.developed_model import is_unfit_for_decisions
-from prebiopsy.radiomics.columns import is_feature
 from prebiopsy.report import added_value, fitted, images_added, policies, robustness, sections
 from prebiopsy.report.document import Block, Callout
 from prebiopsy.report.estimates import with_named_interval
@@ -129,7 +128,7 @@ def _warnings(result: Development) -> Iterator[str]:
         yield "The model file therefore suggests no threshold."
     if result.method.takes_features and result.validation.bootstrap and not result.validation.cross_validation:
         yield "No cross-validation was run, so every figure is optimistic."
-    if not model.recipe and any(map(is_feature, model.variables)):
+    if not model.recipe and model.features:
         yield (
             "The table does not record how its features were made, so the model file has no recipe: it cannot measure"
             " images, or check another table's features."

@@ -110,8 +110,7 @@ def by_group(
 
 def data_handling(ledger: Ledger) -> list[Block]:
     blocks: list[Block] = [Heading("How the table was read"), brief.columns_table(ledger)]
-    if ledger.assumptions or ledger.notes:
-        blocks.append(Bullets([*ledger.assumptions, *ledger.notes]))
+    blocks.append(Bullets([*brief.column_roles(ledger), *ledger.assumptions, *ledger.notes]))
     if refusals := ledger.refusals_without_text():
         blocks.append(_refusals_table(refusals))
     return [*blocks, Paragraph(f"SHA-256 of the table: {ledger.sha256}", "muted")]

@@ -271,7 +271,7 @@ def develop(options: DevelopOptions) -> Development:
     validation_set, assumptions = on_validation_set(model, developed_on, threshold) if options.split else (None, [])
     ledger = cohort.ledger.with_notes([*developed_on.notes, *assumptions])
     if method.takes_features:
-        ledger = abridged(ledger, cohort.table, model)
+        ledger = abridged(ledger, model)
     paths = (*developed_on.paths, *asked.model_files, options.study)
     return Development(
         model=validation.recorded_in(

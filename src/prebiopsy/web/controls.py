@@ -45,6 +45,7 @@ _FOLDED = {
     "risk_of": "The risks are of",
     "risk_unit": "Unit of the risks",
     "mark": "Man to mark",
+    "features": "Image features",
     "compare": "Compare with",
     "per": "Risk of each",
     "sensitivity": "Threshold by sensitivity",

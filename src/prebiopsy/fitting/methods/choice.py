@@ -73,7 +73,9 @@ def chosen_method(parser: FormulaParser, options: MethodOptions) -> tuple[Method
     if options.method:
         return METHODS[options.method].suited_to(parser, options), []
     of_regression = LOGISTIC.options.model_fields.keys() - PENALISED_BLEND.options.model_fields.keys()
-    if any(map(options.is_set, of_regression)) or not is_wide(parser, options.predictors):
+    # Features that the user names are meant to be used, however few.
+    of_features = bool(options.features and not options.predictors and parser.source.roles.features)
+    if any(map(options.is_set, of_regression)) or not (of_features or is_wide(parser, options.predictors)):
         return LOGISTIC.suited_to(parser, options), []
     text = "No method was named and the predictors are a wide table of features, so the penalised method is used."
     return PENALISED_BLEND, [Assumption(text, option="method")]

@@ -19,13 +19,12 @@ from prebiopsy.fitting.classifiers.learners import ClassifierProcedure, Learner,
 from prebiopsy.fitting.classifiers.search import Lesions
 from prebiopsy.fitting.comparison import Comparator
 from prebiopsy.fitting.development_data import DevelopmentData
-from prebiopsy.fitting.feature_pool import FeaturePool
+from prebiopsy.fitting.feature_pool import FeaturePool, feature_input
 from prebiopsy.fitting.method import FEW_RESAMPLES, Fit, Method, Workers, minimum_for_features
 from prebiopsy.fitting.options import RobustnessOptions
 from prebiopsy.fitting.proposal import Proposal
 from prebiopsy.model.classifiers import Classifier
 from prebiopsy.model.equations import Equation, Logistic
-from prebiopsy.model.inputs import Input
 from prebiopsy.options import option
 from prebiopsy.processes import Map, mapping_in_processes
 from prebiopsy.radiomics.columns import MEAN_ADC
@@ -137,7 +136,7 @@ class ClassifierMethod(Method[ClassifierOptions]):
 
     @property
     def nameable(self) -> list[Variable]:
-        return [Input(name=MEAN_ADC, kind="number").variable]
+        return [feature_input(MEAN_ADC).variable]
 
     @property
     def model_title(self) -> str:

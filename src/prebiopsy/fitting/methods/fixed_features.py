@@ -9,11 +9,10 @@ from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.classifiers.algorithms import DISCRIMINANT, FOREST, RIDGE, SMOTE_FOREST, Algorithm
 from prebiopsy.fitting.classifiers.learners import FixedLearner
 from prebiopsy.fitting.comparison import PENALISED
-from prebiopsy.fitting.feature_pool import FeaturePool
+from prebiopsy.fitting.feature_pool import FeaturePool, feature_input
 from prebiopsy.fitting.methods.classifier import ClassifierMethod, ClassifierOptions
 from prebiopsy.fitting.proposal import Proposal
 from prebiopsy.model.data import MAX_TERMS
-from prebiopsy.model.inputs import Input
 from prebiopsy.radiomics.batch.provenance import provenance_of
 from prebiopsy.wording import counted, quoted, sentence
 
@@ -85,7 +84,7 @@ class FixedFeaturesMethod(ClassifierMethod):
     def _column_for(self, feature: str, pool: FeaturePool, parser: FormulaParser) -> str:
         """PyRadiomics's batch output has no prefix, which is beyond doubt only for a method with one image."""
         source = parser.source
-        if source.key_of(Input(name=feature, kind="number").variable):
+        if source.key_of(feature_input(feature).variable):
             return feature
         image, _, bare = feature.partition("-")
         if all(other.startswith(image) for other in self.features) and (key := source.table.find(bare)):
@@ -110,7 +109,7 @@ class FixedFeaturesMethod(ClassifierMethod):
 
     @property
     def nameable(self) -> list[Variable]:
-        return [*super().nameable, *(Input(name=name, kind="number").variable for name in self.features)]
+        return [*super().nameable, *(feature_input(name).variable for name in self.features)]
 
 
 CORSI_2022_FIXED = FixedFeaturesMethod(

@@ -11,7 +11,7 @@ from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.associations import associations
 from prebiopsy.fitting.blend import CLIPPED_SHARE, LASSO_SHARE, MOST_FEATURES, Blend
-from prebiopsy.fitting.blend_procedure import BlendProcedure, clinical_and_features
+from prebiopsy.fitting.blend_procedure import BlendProcedure, clinical_and_features, unpenalised_and_penalised
 from prebiopsy.fitting.comparison import PENALISED, Comparator
 from prebiopsy.fitting.development_data import DevelopmentData
 from prebiopsy.fitting.feature_groups import carrying_groups
@@ -73,7 +73,7 @@ class PenalisedMethod(Method[FeatureOptions]):
             equation=equation,
             log_odds=blend.log_odds(procedure.clinical_columns(everyone), procedure.feature_columns),
             kept=(*clinical.names, *kept),
-            whole_procedure=replace(whole, is_combined=bool(clinical.predictors)),
+            whole_procedure=replace(whole, is_combined=bool(whole.clinical_terms)),
             sample_size=minimum_for_features(data),
             threshold_log_odds=blend.held_out_log_odds,
             informative=blend.features_inform or bool(clinical.predictors),
@@ -102,14 +102,16 @@ def blend_comparator(
     clinical: Candidates | None = None,
     features: Candidates | None = None,
 ) -> Comparator:
-    procedure = BlendProcedure(event=data.event, patient=data.patient, clinical=clinical, features=features)
     terms = tuple(predictor.label for predictor in clinical.predictors) if clinical else ()
-    count = len(features.predictors) if features else 0
+    unpenalised, penalised = unpenalised_and_penalised(clinical, features) if features else (clinical, None)
+    procedure = BlendProcedure(event=data.event, patient=data.patient, clinical=unpenalised, features=penalised)
+    labels = listed((predictor.label for predictor in unpenalised.predictors), most=40) if unpenalised else ""
+    count = len(penalised.predictors) if penalised else 0
     return Comparator(
         name=name,
         label=label,
         procedure=procedure,
-        account=f"{label}: {' '.join(_account(listed(terms, most=40) if terms else '', count))}",
+        account=f"{label}: {' '.join(_account(labels, count))}",
         nested=count > 0,
         clinical_terms=terms,
         known=procedure.known,
@@ -121,7 +123,15 @@ def _refuse_inestimable(procedure: BlendProcedure, blend: Blend) -> None:
     if not blend.coefficients.any():
         raise InputError(
             "No feature that varies is among the predictors, so there is nothing to penalise.",
-            remedy=Advice("Add features to ", Setting("predictors"), ", or use ", Setting("method", "logistic"), "."),
+            remedy=Advice(
+                "Add features to ",
+                Setting("predictors"),
+                ", say which columns they are with ",
+                Setting("features"),
+                ", or use ",
+                Setting("method", "logistic"),
+                ".",
+            ),
         )
     names, rarer = procedure.clinical.term_names, min(procedure.event.sum(), (~procedure.event).sum())
     has_knots = np.isfinite(procedure.clinical_columns(np.ones(len(procedure.event)))).all()

@@ -11,7 +11,13 @@ from prebiopsy.fitting.centre_intercepts import numbered_centres
 from prebiopsy.fitting.centre_spread import with_centre_spread
 from prebiopsy.fitting.comparison import PENALISED, Comparator
 from prebiopsy.fitting.development_data import DevelopmentData
-from prebiopsy.fitting.feature_pool import FeaturePool, has_clinical_columns, is_wide, with_patterns_spelt_out
+from prebiopsy.fitting.feature_pool import (
+    FeaturePool,
+    has_clinical_columns,
+    is_wide,
+    presumptions,
+    with_patterns_spelt_out,
+)
 from prebiopsy.fitting.imputation import missing_counts
 from prebiopsy.fitting.inference import Regression, fit_whole_cohort
 from prebiopsy.fitting.logistic_procedure import LogisticProcedure, Plan
@@ -53,11 +59,13 @@ class RegressionMethod(Method[RegressionOptions]):
         base = (*parsed(parser, usual, "usual"), *parsed(parser, required, "required"))
         added = _added_candidates(parser, options.added, base)
         in_question = {candidate.inputs for candidate in added if not candidate.formula.parts}
+        candidates = (*(each for each in base if each.need == "required" or each.inputs not in in_question), *added)
         return Proposal(
-            (*(each for each in base if each.need == "required" or each.inputs not in in_question), *added),
+            candidates,
             added=tuple(candidate.name for candidate in added),
             rivals=rival_sets,
             imputed=options.missing == "impute",
+            notes=tuple(presumptions(parser, candidates)),
         )
 
     def fit(self, data: DevelopmentData, options: RegressionOptions, workers: Workers) -> Fit:
