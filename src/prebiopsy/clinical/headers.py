@@ -34,6 +34,7 @@ class Header:
     legend: Mapping[str, str] = field(default_factory=dict)
 
 
+@lru_cache(maxsize=_REMEMBERED_HEADERS)
 def words_of(text: str) -> tuple[str, ...]:
     """
     >>> words_of("% free_PSA")

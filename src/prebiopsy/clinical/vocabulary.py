@@ -19,6 +19,7 @@ def _all_languages() -> dict[str, list[str]]:
     return merged
 
 
+@cache
 def spellings(*keys: str) -> tuple[str, ...]:
     """The words under these keys as they are written, English first.
 

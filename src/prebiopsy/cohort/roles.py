@@ -214,6 +214,8 @@ def holds_fractions(cells: Cells) -> bool:
 
 
 def _holds_dates(cells: Cells) -> bool:
+    if cells.dtype.kind in "fiu":
+        return False
     texts = [text for cell in cells[:: 1 + len(cells) // 5] if (text := as_text(cell).strip())]
     return sum(bool(_DATE.fullmatch(text)) for text in texts) > len(texts) / 2
 
