@@ -12,7 +12,7 @@ from prebiopsy.arrays import Floats
 from prebiopsy.clinical import text as typed
 from prebiopsy.clinical.derivation import ellipsoid_volume_ml
 from prebiopsy.clinical.phrases import Glossary, outline_of, report_glossary
-from prebiopsy.clinical.pirads import highest_pirads, lesion_entries, meaning_of_slash
+from prebiopsy.clinical.pirads import highest_pirads, lesion_entries, may_mean_no_lesion, meaning_of_slash
 from prebiopsy.clinical.text import Unreadable
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.wording import listed
@@ -40,6 +40,7 @@ class Reading:
     refusals: dict[int, str]
     inferred_unit: str = ""
     impossible: dict[int, float] = field(default_factory=dict)  # the numbers among the refused texts
+    likely: dict[int, str] = field(default_factory=dict)  # what a refused text probably means, for the user to confirm
 
 
 def read_cells(texts: Sequence[str], variable: Variable, style: Style) -> Reading:
@@ -68,7 +69,8 @@ def read_cells(texts: Sequence[str], variable: Variable, style: Style) -> Readin
                 raise Unreadable(f"is not {listed(variable.levels, last='or')}")
         except Unreadable as reason:
             refusals[index] = str(reason)
-    return Reading(values, refusals)
+    zeros = [index for index in refusals if variable.kind == "pirads" and may_mean_no_lesion(words[index])]
+    return Reading(values, refusals, likely=dict.fromkeys(zeros, "no lesion"))
 
 
 def _unknown_words(variable: Variable) -> frozenset[str]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from prebiopsy.clinical.text import UNKNOWN_WORDS, Unreadable, any_of, as_code, known_words
+from prebiopsy.clinical.text import NO_WORDS, UNKNOWN_WORDS, Unreadable, any_of, as_code, known_words
 
 Slash = Literal["out of five", "list", "either"]
 
@@ -58,6 +58,11 @@ def is_unsuspicious(text: str) -> bool:
     """Whether tidy text says that the score is 1 or 2, and not which."""
     text = _without_name(text)
     return text.replace(" ", "") in _BELOW_THREE or text in known_words("pirads.unsuspicious", "negative")
+
+
+def may_mean_no_lesion(text: str) -> bool:
+    """Whether tidy text that is no score is a zero or a no, as many clinics write for a negative MRI."""
+    return _without_name(text).removesuffix("/5") in NO_WORDS | {"0"}
 
 
 def highest_pirads(text: str, slash: Slash = "list") -> float:

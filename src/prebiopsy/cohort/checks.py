@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping
+from itertools import permutations
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.cells import MISSING_CODES
-from prebiopsy.clinical.headers import UNITS, mentions, parse_header, words_of
+from prebiopsy.clinical.headers import UNITS, known_variable, mentions, names_variable, parse_header, words_of
 from prebiopsy.clinical.text import as_code
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.distributions import FEWEST_MEN, MEASUREMENTS
@@ -17,10 +18,33 @@ from prebiopsy.errors import Advice, Setting
 from prebiopsy.wording import listed, quoted
 
 _DAY_NUMBERS = (20_000, 60_000)  # a spreadsheet's dates from 1954 to 2064
+_CODE_PAGES = ("cp1252", "cp1250", "cp1251", "iso-8859-2", "gb18030")  # of the languages whose headers are known
 _FOLLOW_PSA = ("psa", "free_psa", "psa_density")  # metastatic disease truly takes these far beyond the usual
 _FEATURE_TABLE_COLUMNS = 50
 _RATIO_THAT_PARTS_MANY = 1000
 _POSSIBLE_CODES = (99, 99.9, 99.99, 666, 777, 997, 998, 999.9, 999.99)  # a man may truly have one of these
+
+
+def refuse_misread_header(variable: Variable, source: Source) -> None:
+    """A variable that has no column may stand under a header whose letters were read in the wrong encoding."""
+    table = source.table
+    if variable.name in source.chosen or not (table.guessed_encoding or table.joined_paths):
+        return
+    for key, header in table.headers.items():
+        for guessed, encoding in () if header.isascii() else permutations(_CODE_PAGES, 2):
+            meant = header.encode(guessed, "replace").decode(encoding, "replace")
+            if names_variable(meant, variable) and not known_variable(header):
+                remedy = Advice("Use ", Setting("encoding", encoding), ".")
+                if table.joined_paths:
+                    remedy = Advice(
+                        *remedy.parts, " For the joined table, use ", Setting("join_encoding", encoding), "."
+                    )
+                raise UnclearColumn(
+                    f"its letters were read in the wrong encoding: in {encoding} the header is {quoted(meant)}.",
+                    variable=variable,
+                    place=source.place(key),
+                    remedy=remedy,
+                )
 
 
 def unit_of(variable: Variable, source: Source, key: str) -> str:

@@ -36,7 +36,13 @@ def guess_in_refusals(guess: str | None, option: str = "encoding") -> Iterator[N
     try:
         yield
     except InputError as error:
-        if guess and not error.place.settings:
+        if guess and not error.place.settings and not _offers(error, option):
             remedy = Advice("For Polish or Czech, use ", Setting(option, "cp1250"), ".")
+            if guess.lower() == "gb18030":
+                remedy = Advice("For a Western language, use ", Setting(option, "cp1252"), ". ", *remedy.parts)
             error.details += (InputError(caveat_on(guess), remedy=remedy),)
         raise
+
+
+def _offers(error: InputError, option: str) -> bool:
+    return error.option == option or any(_offers(detail, option) for detail in error.details)

@@ -52,11 +52,19 @@ class LedgerDraft:
         faults = np.zeros(len(reading.values), np.int32)
         for index, reason in reading.refusals.items():
             text = str(texts[index]).strip()
-            refused = CellFault(key, text, reason, unreadable=not is_number(text))
+            remedy = self._offering(key, text, reading.likely[index]) if index in reading.likely else None
+            refused = CellFault(key, text, reason, remedy, unreadable=not is_number(text))
             faults[index] = self._numbered(_uncalculated(key) if text == UNCALCULATED else refused)
         fault = np.where(self._ragged, self._ragged, faults[codes])
         self._refused_at.append(np.where(self._ragged, 0, fault))
         return Column(np.where(self._ragged, np.nan, reading.values[codes]), fault)
+
+    def _offering(self, key: str, text: str, meaning: str) -> Advice:
+        """The remedy for a refused text that has a likely meaning."""
+        if self._table.typed_in:
+            return Advice(f'If it means {meaning}, write "{meaning}".')
+        likely, unknown = recoding(key, text, meaning), recoding(key, text, "unknown")
+        return Advice(f"If it means {meaning}, use ", likely, "; if nothing is known, ", unknown, ".")
 
     def refusing(self, column: Column, wrong: Bools, key: str, reason: str, remedy: Advice | None = None) -> Column:
         """The column without cells that are readable but cannot be right."""

@@ -9,7 +9,8 @@ import numpy as np
 
 from prebiopsy.arrays import Floats
 from prebiopsy.clinical.cells import Style, accepted_values, read_cells
-from prebiopsy.clinical.variables import Variable
+from prebiopsy.clinical.text import is_number, plain_number
+from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.dates import DateColumns, typed_date
 from prebiopsy.cohort.lists import several, split_list
 from prebiopsy.cohort.named_inputs import NamedInputs
@@ -19,6 +20,7 @@ from prebiopsy.model.format import Model, Recalibration
 from prebiopsy.model.inputs import Criterion, Input
 from prebiopsy.model.loading import load_model
 from prebiopsy.model.model_score import ModelScore
+from prebiopsy.model.policies import DENSITY_SOURCES
 from prebiopsy.model.terms import Comparison, Linear, Logarithm, Product, QuantityTerm, Term
 from prebiopsy.wording import quoted
 
@@ -28,6 +30,10 @@ MAX_CHARACTERS = 280
 DEFAULT_KNOTS = 4
 _CALL = re.compile(r"(log|ln|log2|log10|rcs|spline|factor|grouped|model)\s*\((.*)\)", re.IGNORECASE | re.DOTALL)
 _OPERATOR = re.compile(r"<=|>=|!=|==|[<>=≤≥≠]")
+_NUMBER = r"\d+(?:[.,]\d+)?"
+_RANGE = re.compile(rf"(?P<name>[^<>=!≤≥≠]+?)[ =]+(?P<low>{_NUMBER})(?: ?(?:-|–|to) ?(?P<high>{_NUMBER}))?")
+_TYPED_AS_PERCENTAGES = ("psa_density", "percent_free_psa")
+_FAR = 5  # times beyond the usual values
 _SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "==": "="}
 
 
@@ -64,6 +70,29 @@ def typed_value(text: str, variable: Variable, within: str) -> float:
     return value
 
 
+def _typed_limit(text: str, variable: Variable, op: str, within: str) -> float:
+    """A limit need not be a possible value, but one far from the usual values must carry its unit.
+
+    A bound that every usual man meets, such as "age>1", is meant unless it looks like a slip between 15 and 0.15.
+    """
+    limit = typed_value(text, Variable("limit", "limit", factors=variable.factors), within)
+    low, high = variable.usual
+    is_high = limit >= _FAR * high
+    if not is_number(text) or not (is_high or 0 < limit < low / _FAR):
+        return limit
+    meant = limit / 100 if is_high else limit * 100
+    is_slip = variable.name in _TYPED_AS_PERCENTAGES and low <= meant <= high
+    if op.startswith("<" if is_high else ">") and not is_slip:
+        return limit
+    start = within[: within.rindex(text)]
+    correction = f"Did you mean {quoted(start + plain_number(meant))}? " if is_slip else ""
+    raise InputError(
+        f"{text} is far from the usual {variable.phrase} of {plain_number(low)} to {variable.show(high)}.",
+        place=quoted(within),
+        remedy=f"{correction}If {text} is right, write its unit: {quoted(start + variable.show(limit))}.",
+    )
+
+
 class FormulaParser(NamedInputs):
     """Parses the terms and comparisons around the names that it resolves."""
 
@@ -73,7 +102,26 @@ class FormulaParser(NamedInputs):
     def several(self, texts: Sequence[str]) -> list[str]:
         return several(texts, self.source.table)
 
+    def comparisons_in(self, text: str) -> list[str]:
+        """Spell out a range such as "age 50-69", or a score such as "PI-RADS 3". Any other text stays as it is."""
+        found = _RANGE.fullmatch(self._checked(text))
+        if not found or self._column(text) or not self._names_something(found["name"]):
+            return [text]
+        name, low, high = found["name"], found["low"], found["high"]
+        kind = self.inputs[self._input(name)].variable.kind
+        if kind == "pirads" and (high is None or high == "5" or low == "1"):
+            return [f"{name}={low}" if high is None else f"{name}>={low}" if high == "5" else f"{name}<={high}"]
+        if high is None or kind not in ("number", "pirads"):
+            return [text]
+        if float(low.replace(",", ".")) > float(high.replace(",", ".")):
+            raise InputError("this range is empty.", place=quoted(text), remedy="Write its lower end first.")
+        return [f"{name}>={low}", f"{name}<={high}"]
+
     def criterion(self, text: str) -> Criterion:
+        text, *others = self.comparisons_in(text)
+        if others:
+            remedy = f"Give one comparison each: {quoted(text)} and {quoted(others[0])}."
+            raise InputError("a range is two comparisons.", remedy=remedy)
         if len(_OPERATOR.findall(text)) > 1 and not any(_OPERATOR.search(key) for key in self.source.table.columns):
             raise InputError(
                 "this is more than one comparison.",
@@ -220,19 +268,19 @@ class FormulaParser(NamedInputs):
         op, limit = _SPELLINGS.get(operator[0], operator[0]), text[operator.end() :].strip().strip("\"'")
         quantity = self._quantity(text[: operator.start()])
         variable = self.inputs[quantity.input].variable
+        value: str | float
         if variable.kind == "date":
-            date = typed_date(limit, self.source, self.key_of(variable), text)
-            return Comparison.model_validate({**dict(quantity), "op": op, "value": date})
-        if quantity.per is not None or variable.kind in ("number", "pirads"):  # a limit need not be a possible value
-            variable = Variable("limit", "limit", factors={} if quantity.per else variable.factors)
-        elif op not in ("=", "!="):
+            value = typed_date(limit, self.source, self.key_of(variable), text)
+        elif quantity.per is not None:
+            measured = VARIABLES["psa_density"] if quantity.inputs == DENSITY_SOURCES else Variable("ratio", "ratio")
+            value = _typed_limit(limit, measured, op, text)
+        elif variable.kind in ("number", "pirads"):
+            value = _typed_limit(limit, variable, op, text)
+        elif op in ("=", "!="):
+            answer = int(typed_value(limit, variable, text))
+            value = variable.levels[answer] if variable.levels else bool(answer)
+        else:
             raise InputError(
                 f"{quoted(text)}: {variable.label} is {accepted_values(variable)}, so compare it with = or !=."
             )
-        number = typed_value(limit, variable, text)
-        value: str | float = number
-        if variable.levels:
-            value = variable.levels[int(number)]
-        elif variable.kind == "yes_no":
-            value = bool(number)
         return Comparison.model_validate({**dict(quantity), "op": op, "value": value})

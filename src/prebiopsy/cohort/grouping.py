@@ -12,7 +12,7 @@ from prebiopsy.cohort.source import Source, recoding
 from prebiopsy.errors import Advice, InputError
 from prebiopsy.wording import quoted
 
-MAX_GROUPS, LEAST_GROUP = 60, 5
+MAX_GROUPS, LEAST_GROUP = 200, 5
 SMALL_GROUPS, NOT_RECORDED = f"Groups under {LEAST_GROUP} men", "Not recorded"
 NO_CENTRES = (SMALL_GROUPS, NOT_RECORDED)
 
@@ -59,7 +59,7 @@ def read_grouping(
         raise InputError(
             f"{len(names):,} different values are too many for groups of men.",
             place=source.place(key),
-            remedy="Choose a column such as the centre, or make one with a few categories.",
+            remedy=f"This table allows {most_groups(len(source.table))}. Merge some, or choose another column.",
         )
     draft.match_groups(name, label, key, codes)
     for code in source.codes_like_unknown(key, names):

@@ -154,8 +154,8 @@ def _holds_units(cells: list[str], headers: list[str]) -> bool:
 def _names_groups(upper: list[str], headers: list[str]) -> bool:
     """Whether the row above the header names groups of columns. A title may have several cells too.
 
-    A title has a date in it or a label such as "Printed by:". Taken for a group, it would rename every variable, or
-    give a lesion an age.
+    A title has a date in it or a label such as "Printed by:". Taken for a group, it would rename every variable, give
+    a lesion an age, or open the table with something other than the man's own age and PSA.
     """
     texts = [text.strip() for text in upper if text.strip()]
     if len(texts) < 2 or any(_OF_A_TITLE.search(text) for text in texts):
@@ -164,7 +164,9 @@ def _names_groups(upper: list[str], headers: list[str]) -> bool:
     completed = {variable.name: (own, both) for own, both in pairs if (variable := known_variable(own))}
     renamed = {name: both for name, (own, both) in completed.items() if own != both}
     renames_all = len(renamed) == len(completed) > 1
-    return not renames_all and not _LESION.search(tidy(renamed.get("age", "")))
+    opening = upper[0].strip()
+    opens_with_other = bool(opening) and any(renamed.get(name, "").startswith(opening) for name in ("age", "psa"))
+    return not (renames_all or opens_with_other or _LESION.search(tidy(renamed.get("age", ""))))
 
 
 def _with_group_names(headers: list[str], upper: list[str]) -> list[str]:

@@ -67,6 +67,8 @@ class NamedInputs:
 
     def _input(self, text: str, *, as_category: bool = False) -> str:
         key = self._column(text)
+        if key and (named := self._clinical(text)) and self._has_swapped_column(named, key):
+            key = None
         variable = self._clinical(text) if key is None else self._variable_in(key)
         if key is None and variable is None:
             if re.search(r"[*^:+]|^\w+\(", text):
@@ -96,6 +98,11 @@ class NamedInputs:
             raise InputError(f"{quoted(key)} is used both as a number and as categories.", remedy="Choose one.")
         self.chosen[entry.name] = key
         return entry.name
+
+    def _has_swapped_column(self, variable: Variable, key: str) -> bool:
+        """Once the user has said that "Age" holds the volume and another column the age, "age" means the latter."""
+        declared = {name: column for name, column in self.source.chosen.items() if name in VARIABLES}
+        return declared.get(variable.name) not in (None, key) and key in declared.values()
 
     def _heads_lesions(self, key: str) -> bool:
         """Beside "PI-RADS lesion 2", "PI-RADS" names the higher of the two, as it will when the model is applied."""

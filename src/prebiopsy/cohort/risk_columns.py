@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from prebiopsy.arrays import Floats
+from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.cells import Style, read_cells
 from prebiopsy.clinical.headers import parse_header
 from prebiopsy.clinical.variables import Variable
@@ -66,12 +66,17 @@ def _refuse_other_content(source: Source, key: str, variable: Variable) -> None:
         )
 
 
+def has_percent_sign(source: Source, key: str) -> Bools:
+    """For each of the source's rows, whether its cell says that it is a percentage."""
+    codes, texts = source.distinct(key)
+    return np.array(["%" in text or "percent" in text.lower() for text in texts])[codes]
+
+
 def read_risks(source: Source, cohort: Cohort, key: str, variable: Variable, unit: RiskUnit | None) -> RiskColumn:
     """A cell with a percent sign is a percentage. The others share one unit, which `unit` or all of them settle."""
     column, place = cohort.columns[variable], source.place(key)
     known = ~np.isnan(column.values)
-    codes, texts = source.distinct(key)
-    bare = known & ~np.array(["%" in text or "percent" in text.lower() for text in texts])[codes]
+    bare = known & ~has_percent_sign(source, key)
     notes: list[Note] = []
     risk = column.values / 100
     if bare.any():
@@ -98,6 +103,15 @@ def read_risks(source: Source, cohort: Cohort, key: str, variable: Variable, uni
     return RiskColumn(np.log(risk / (1 - risk)), tuple(notes))
 
 
+def _has_stray_fractions(values: Floats) -> bool:
+    """Whether numbers below 1 have two more decimals than the rest, as 35% has when it is stored beside 44."""
+
+    def decimals(numbers: Floats) -> int:
+        return next((count for count in range(7) if np.allclose(numbers, numbers.round(count), rtol=0, atol=1e-9)), 7)
+
+    return decimals(values[values < 1]) >= decimals(values[values >= 1]) + 2
+
+
 def _evident_unit(values: Floats, place: str, *, beside_percentages: bool) -> RiskUnit:
     above_one = float((values > 1).mean())
     ask = ("Say which with ", Setting("risk_unit", "percent"), " or ", Setting("risk_unit", "fraction"), ".")
@@ -108,7 +122,7 @@ def _evident_unit(values: Floats, place: str, *, beside_percentages: bool) -> Ri
             remedy=Advice("Give its cut as a ", Setting("policy"), ". If they are risks, they need a unit. ", *ask),
             about=Setting("risk_unit"),
         )
-    if above_one > 0.5:
+    if above_one > 0.5 and not _has_stray_fractions(values):
         return "percent"
     if not above_one and not beside_percentages:
         return "fraction"
@@ -116,5 +130,5 @@ def _evident_unit(values: Floats, place: str, *, beside_percentages: bool) -> Ri
         f"{int((values <= 1).sum()):,} of its numbers are at most 1 and the rest are percentages or above 1, so it is"
         " unclear whether those are percentages or fractions.",
         place=place,
-        remedy=Advice(*ask),
+        remedy=Advice(*ask, " If it holds both, write each percentage with its sign."),
     )

@@ -16,12 +16,14 @@ from prebiopsy.cohort.cohort import BiopsyCohort
 from prebiopsy.cohort.dates import DateColumns
 from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.cohort.grouping import NOT_RECORDED, Grouping, most_groups
+from prebiopsy.cohort.roles import names_a_site
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.model.conditions import Condition, Operator
 from prebiopsy.model.terms import Linear
 from prebiopsy.wording import quoted, sentence
 
 _MOST_VALUES = 6  # a measurement with more is divided at its quartiles
+_MOST_CODES = 60  # more distinct whole numbers are measurements
 _OPPOSITES: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 
 
@@ -118,8 +120,10 @@ def _is_measurement(parser: FormulaParser, key: str) -> bool:
     variable = known_variable(key)
     if variable and variable.kind == "pirads":
         return True
+    if names_a_site(key):
+        return False
     _, names = parser.source.groups(key)
     if sum(map(is_number, names)) <= len(names) / 2 or len(names) <= _MOST_VALUES:
         return False
-    are_codes = all(map(str.isdigit, names)) and len(names) <= most_groups(len(parser.source.table))
+    are_codes = all(map(str.isdigit, names)) and len(names) <= min(_MOST_CODES, most_groups(len(parser.source.table)))
     return bool(variable) or not are_codes

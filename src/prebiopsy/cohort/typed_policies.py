@@ -89,7 +89,7 @@ def _alternatives(parser: FormulaParser, text: str, whole: str) -> Alternatives:
         return groups
     if text.startswith("(") and all(depths[:-1]):
         return _alternatives(parser, text[1:-1], whole)
-    return [(_comparison(parser, text, whole),)]
+    return [tuple(_comparison(parser, each, whole) for each in parser.comparisons_in(text))]
 
 
 def _depths(text: str, whole: str) -> list[int]:

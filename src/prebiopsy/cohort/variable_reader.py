@@ -15,7 +15,7 @@ from prebiopsy.clinical.headers import counts_lesions, means_opposite, names_a_s
 from prebiopsy.clinical.pirads import UNSUSPICIOUS, is_unsuspicious, meaning_of_slash, score_named
 from prebiopsy.clinical.text import as_code, known_words
 from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
-from prebiopsy.cohort import checks, distributions
+from prebiopsy.cohort import checks, distributions, mislabelled
 from prebiopsy.cohort.ages import AGE, age_from_dates
 from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.dates import DateColumns
@@ -152,10 +152,12 @@ class VariableReader:
     def _from_table(self, variable: Variable) -> Column:
         key = self.source.key_of(variable)
         if key is None:
+            checks.refuse_misread_header(variable, self.source)
             from_dates = age_from_dates(self.source, self.draft) if variable == AGE else None
             return from_dates or Column.accepted(np.full(self._size, np.nan))
         if variable.kind == "date":
             return DateColumns(self.source, [key]).column(key, variable, self.draft)
+        mislabelled.refuse_other_measurement(variable, self.source, key)
         column = self._from_column(variable, key, variable.name)
         if variable == PIRADS:
             column = self._with_further_lesions(column, key)

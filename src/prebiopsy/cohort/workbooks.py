@@ -10,7 +10,7 @@ from xml.etree.ElementTree import ParseError
 import numpy as np
 
 from prebiopsy.cohort.layout import names_several_variables, table_from_grid
-from prebiopsy.cohort.sheet_markup import Markup, markup_of
+from prebiopsy.cohort.sheet_markup import Markup, Position, markup_of
 from prebiopsy.cohort.table import UNCALCULATED, Cells, Table
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.wording import listed, quoted, suggestion
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from python_calamine import CalamineWorkbook
 
 MAX_UNPACKED_BYTES = 1_000_000_000
+_MOST_TOTALS = 2  # plain numbers, such as a count, that may stand under a column of percentages
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive, and Office's older container
 
 
@@ -97,13 +98,27 @@ def _grid(workbook: "CalamineWorkbook", title: str, markup: Markup) -> Cells:
     for index in (index for index, row in enumerate(rows) if CellError in map(type, row)):
         grid[index] = [cell.value if isinstance(cell, CellError) else cell for cell in rows[index]]
     height, width = grid.shape
-    for row, column in markup.uncalculated:
-        if row < height and column < width:
-            grid[row, column] = UNCALCULATED
+    for (top, left), (bottom, right) in markup.uncalculated:
+        grid[top : bottom + 1, left : right + 1] = UNCALCULATED
+    _write_out_percentages(
+        grid, [(row, column) for row, column in markup.percentages if row < height and column < width]
+    )
     for (top, left), (bottom, _) in merges:
         if top < height and left < width:  # a value merged down holds for each of its rows
             grid[top : bottom + 1, left] = grid[top, left]
     return grid
+
+
+def _write_out_percentages(grid: Cells, percentages: list[Position]) -> None:
+    """A cell that was typed as 35% holds 0.35. Among plain numbers such as 44, it becomes the text that it shows."""
+    rows_by_column: dict[int, list[int]] = {}
+    for row, column in percentages:
+        if type(grid[row, column]) in (int, float):
+            rows_by_column.setdefault(column, []).append(row)
+    for column, rows in rows_by_column.items():
+        others = np.delete(grid[:, column], rows).tolist()
+        if sum(type(cell) in (int, float) and cell > 1 for cell in others) > _MOST_TOTALS:
+            grid[rows, column] = [f"{100 * cell:.12g}%" for cell in grid[rows, column]]
 
 
 def _with_hidden_rows_stated(table: Table, hidden_rows: list[range]) -> Table:
