@@ -18,8 +18,16 @@ class Setting:
     """An option of a command, perhaps with a value. `key` names an entry of an option that is a mapping."""
 
     option: str
-    value: str | float | bool | None = None
+    value: str | float | bool | tuple[str, ...] | None = None
     key: str | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One way to settle a question: what it does, and the setting that does it."""
+
+    label: str
+    setting: Setting
 
 
 Spelling = Callable[[Setting], str]
@@ -38,8 +46,8 @@ def as_keyword(setting: Setting) -> str:
     return f"{setting.option}={{{_literal(setting.key)}: {_literal(setting.value)}}}"
 
 
-def _literal(value: str | float | bool) -> str:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
+def _literal(value: str | float | bool | tuple[str, ...]) -> str:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str | tuple) else repr(value)
 
 
 def joined(settings: Iterable[Setting], separator: str = " and ") -> list[str | Setting]:
@@ -87,6 +95,8 @@ class InputError(ValueError):
         Where: a file with its row and column, or the option whose value is at fault.
     remedy : str or Advice
         How to mend it.
+    answers : sequence of Answer
+        Where the input has several readings: each, with the setting that chooses it. They make the remedy.
     details : sequence of InputError
         The single faults, where one refusal lists several.
     about : Setting
@@ -113,13 +123,16 @@ class InputError(ValueError):
         *,
         place: str | Setting | Advice = "",
         remedy: str | Advice = "",
+        answers: Sequence[Answer] = (),
         details: Sequence["InputError"] = (),
         about: Setting | None = None,
     ) -> None:
         super().__init__(cause)
         self.cause = cause
         self.place = _as_advice(place)
-        self.remedy = _as_advice(remedy)
+        self.answers = tuple(answers)
+        choices = (part for answer in answers for part in (f"\n  {answer.label}: ", answer.setting))
+        self.remedy = Advice(*choices) if answers else _as_advice(remedy)
         self.details = tuple(details)
         named = [*self.place.settings, *self.remedy.settings, *(each.about for each in self.details if each.about)]
         self.about: Setting | None = about or next(iter(named), None)
@@ -135,7 +148,9 @@ class InputError(ValueError):
 
     def at(self, place: str | Setting | Advice) -> "InputError":
         """The same fault, at a place that only the caller knows."""
-        return type(self)(self.cause, place=place, remedy=self.remedy, details=self.details, about=self.about)
+        return type(self)(
+            self.cause, place=place, remedy=self.remedy, answers=self.answers, details=self.details, about=self.about
+        )
 
     def concerning(self, setting: Setting) -> "InputError":
         """The same fault, as one of this option unless it already names another."""
@@ -160,7 +175,7 @@ class InputError(ValueError):
 
 
 def _line(place: str, cause: str, remedy: str) -> str:
-    return " ".join(filter(None, [f"{place}:" if place else "", cause, remedy]))
+    return " ".join(filter(None, [f"{place}:" if place else "", cause, remedy])).replace(" \n", "\n")
 
 
 def advice_on(reasons: Mapping[str, InputError], titles: Mapping[str, str]) -> list[Advice]:

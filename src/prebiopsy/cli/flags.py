@@ -14,6 +14,8 @@ def as_flag(setting: Setting) -> str:
     flag = flag_name(setting.option)
     if setting.value is None or setting.value is True:
         return flag if setting.key is None else f"{flag} {setting.key}"
+    if isinstance(setting.value, tuple):
+        return " ".join(flag_with(setting.option, value) for value in setting.value)
     value = str(setting.value) if setting.key is None else f"{setting.key}={setting.value}"
     return flag_with(setting.option, value)
 

@@ -170,6 +170,11 @@ _ALL = (
 )
 VARIABLES: Mapping[str, Variable] = {variable.name: variable for variable in _ALL}
 
+# Whose value a variable is. Every other one is the examination's.
+OF_A_MAN = ("race", "african_ancestry", "hispanic", *(name for name in VARIABLES if name.startswith("family_history")))
+OF_A_LESION = ("pirads", "peripheral_zone", "lesion_size")
+OF_ANY_LESION = (*OF_A_LESION, "lesion_count", "extraprostatic_extension", "seminal_vesicle_invasion")  # or may be
+
 # In order of preference: a table of examinations numbers both its men and its rows.
 _IDENTIFIERS = spellings("patient_id.patients", "patient_id.records", "patient_id.personal")
 PATIENT_ID = Variable("patient_id", "Patient identifier", "category", synonyms=_IDENTIFIERS)

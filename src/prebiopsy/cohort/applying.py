@@ -1,6 +1,6 @@
 """A model applied to a cohort: who gets a number, and why the others do not."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, cast
@@ -13,11 +13,12 @@ from prebiopsy.clinical.variables import Variable
 from prebiopsy.cohort.cohort import Cohort
 from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.domain import domain_checks
+from prebiopsy.cohort.findings import Finding, Topic, check_criteria
 from prebiopsy.cohort.ledger import CellFault
 from prebiopsy.errors import Advice, InputError, Setting, joined
 from prebiopsy.model.equations import risk_from
 from prebiopsy.model.format import Model
-from prebiopsy.model.inputs import Criterion, Input, Remark
+from prebiopsy.model.inputs import Input, Remark
 from prebiopsy.wording import listed
 
 _MOST_REMEDIES = 4  # a model of features may lack hundreds of inputs
@@ -25,7 +26,6 @@ _MOST_REMEDIES = 4  # a model of features may lack hundreds of inputs
 Status = Literal["ok", "invalid", "ineligible", "missing"]
 STATUSES: tuple[Status, ...] = ("ok", "invalid", "ineligible", "missing")  # after ok, the first that applies
 
-Topic = Literal["ineligible", "missing", "outside", "assumed", "unknown", "imputed", "remark", "further"]
 OPENINGS: dict[Topic, str] = {
     "ineligible": "Only for men with",
     "missing": "Still to be given:",
@@ -39,14 +39,6 @@ UNDEFINED = "values for which the equation is defined"
 
 class NotApplicable(InputError):
     """One model cannot be used on this table, though others may."""
-
-
-@dataclass(frozen=True)
-class Finding:
-    topic: Topic
-    phrase: str
-    rows: Bools
-    variable: Variable | None = None
 
 
 @dataclass(frozen=True)
@@ -102,27 +94,6 @@ class Application:
         texts: dict[str, int] = {}
         index = [texts.setdefault(" ".join(self.notes(row)), len(texts)) for row in examples]
         return np.array(index)[kind], list(texts)
-
-
-def check_criteria(
-    criteria: Iterable[Criterion],
-    columns: dict[str, Column],
-    variables: Mapping[str, Variable],
-    *,
-    allow_ineligible: bool = False,
-) -> list[Finding]:
-    """Who fails each criterion, and for whom it could only be assumed."""
-    values = {name: column.values for name, column in columns.items()}
-    findings = []
-    for criterion in criteria:
-        unknown, bound = np.isnan(criterion.measure(values)), ~criterion.excused(values, variables)
-        phrase = criterion.describe(variables)
-        topic: Topic = "outside" if allow_ineligible and not criterion.strict else "ineligible"
-        findings += [
-            Finding(topic, phrase, bound & ~unknown & ~criterion.holds(values, variables)),
-            Finding("assumed", phrase, bound & unknown),
-        ]
-    return findings
 
 
 def apply_model(model: Model, cohort: Cohort, *, allow_ineligible: bool = False) -> Application:

@@ -1,33 +1,40 @@
 """A table read as patients. A study says once what it needs, and gets values that no later step can change."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 
-from prebiopsy.arrays import Bools, Floats
+from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.grades import Outcome
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.column import Column
-from prebiopsy.cohort.distributions import MEASUREMENTS, TREATMENTS, refuse_later_treatment
+from prebiopsy.cohort.criteria import Criteria
+from prebiopsy.cohort.distributions import TREATMENTS, refuse_later_treatment
 from prebiopsy.cohort.doubts import refusals_within, settle
-from prebiopsy.cohort.exclusion_marks import unapplied_marks
+from prebiopsy.cohort.findings import Finding
 from prebiopsy.cohort.grouping import Grouping, read_grouping
-from prebiopsy.cohort.ledger import Assumption, CellFault, Ledger, Note
+from prebiopsy.cohort.inclusion import Inclusion, included_by, rows_meeting, view_with_criteria
+from prebiopsy.cohort.ledger import CellFault, Ledger, Note
 from prebiopsy.cohort.matching import PIRADS, UnclearColumn
+from prebiopsy.cohort.numbering import row_hashes
 from prebiopsy.cohort.options import OutcomeOptions
 from prebiopsy.cohort.outcome import BiopsyResults, outcome_keys, read_results
-from prebiopsy.cohort.patients import Patients, read_patients
-from prebiopsy.cohort.repeats import pasted_block, unlinked_lesions
-from prebiopsy.cohort.results_of_men import further_rows, results_for
+from prebiopsy.cohort.questions import Questions
 from prebiopsy.cohort.source import Source
+from prebiopsy.cohort.structure import Structure, ViewUnit
 from prebiopsy.cohort.table import Table
-from prebiopsy.cohort.variable_reader import PERIPHERAL_ZONE, VariableReader
+from prebiopsy.cohort.variable_reader import VariableReader
+from prebiopsy.cohort.view import View
 from prebiopsy.errors import InputError
 from prebiopsy.model.domain import SCANNER_COLUMNS
 from prebiopsy.model.format import MOST_FEATURES_LISTED, Model
 from prebiopsy.wording import sentence
 
+Read = TypeVar("Read")
 TABLE_ONE = (
     "age",
     "psa",
@@ -43,34 +50,39 @@ TABLE_ONE = (
 
 @dataclass(frozen=True)
 class Cohort:
-    table: Table
+    """Variables with a value for each record of a view."""
+
+    view: View
+    source: Source  # of the table's rows
     columns: Mapping[Variable, Column]
-    columns_per_man: Mapping[Variable, Column]  # those that differ for a model of men
     faults: tuple[CellFault, ...]
     ledger: Ledger
 
     def __len__(self) -> int:
-        return len(self.table)
+        return len(self.view)
+
+    @cached_property
+    def table(self) -> Table:
+        """The row that leads each record."""
+        return self.source.table.at(self.view.lead)
 
     def refused(self, variable: Variable) -> Bools:
         return self.columns[variable].refused if variable in self.columns else np.zeros(len(self), bool)
 
     def inputs_of(self, model: Model) -> dict[str, Column]:
-        columns = {**self.columns, **self.columns_per_man} if model.unit == "man" else self.columns
-        return {name: columns[variable] for name, variable in model.variables.items()}
+        return {name: self.columns[variable] for name, variable in model.variables.items()}
 
 
 @dataclass(frozen=True)
 class BiopsyCohort(Cohort):
-    """A cohort whose biopsy results are known."""
+    """A cohort whose biopsy results are known. Its records are ordered by their values, and not as the table's rows."""
 
     biopsy: BiopsyResults
-    patients: Patients
+    inclusion: Inclusion
     grouping: Grouping | None  # the centres
     groupings: Mapping[str, Grouping]  # other columns of categories, by key
     characteristics: Mapping[Variable, Floats]  # the variables of Table 1, apart from a model's own
     assumed: Mapping[Variable, Bools]  # where a value is the user's assumption, and was not observed
-    further_rows: Mapping[str, Bools]  # by the id of each model of men, those that another row of the man stands for
 
     def inputs_of(self, model: Model) -> dict[str, Column]:
         """A refused cell costs a study no man where the model allows the value to be unknown."""
@@ -91,118 +103,161 @@ class BiopsyCohort(Cohort):
         return {variable: column[rows] for variable, column in values.items() if not np.isnan(column[rows]).all()}
 
 
-def read_cohort(source: Source, *, models: Sequence[Model] = (), variables: Iterable[Variable] = ()) -> Cohort:
-    """Read what these models need, and these further variables."""
-    return cohort_from(VariableReader(source, models), models, variables)
-
-
-def cohort_from(reader: VariableReader, models: Sequence[Model], variables: Iterable[Variable] = ()) -> Cohort:
-    columns, per_man = _read_columns(reader, models, variables)
-    return Cohort(reader.source.table, columns, per_man, tuple(reader.draft.faults), reader.draft.ledger())
+def read_cohort(
+    reader: VariableReader, view: View, models: Sequence[Model] = (), variables: Iterable[Variable] = ()
+) -> Cohort:
+    """Read what these models need, and these further variables, in each record of a view."""
+    columns = _read_columns(reader, view, models, variables)
+    return Cohort(view, reader.source, columns, tuple(reader.draft.faults), reader.draft.ledger())
 
 
 def read_biopsy_cohort(
-    source: Source,
+    structure: Structure,
+    unit: ViewUnit,
     options: OutcomeOptions,
+    criteria: Criteria,
     *,
     presumed: Outcome | None,
     models: Sequence[Model] = (),
-    variables: Iterable[Variable] = (),
+    predictors: Sequence[Variable] = (),
+    variables: Sequence[Variable] = (),
     groups: str | None = None,
     categories: Sequence[str] = (),
     described: Iterable[Variable] = (),
-    risks: Sequence[Variable] = (),
 ) -> BiopsyCohort:
-    """As `read_cohort`, with the results, the men, the centres in `groups`, other `categories` and Table 1.
+    """Read a study's cohort, or refuse it with every doubt about who is counted.
 
     `presumed` is what a yes/no result records if neither the user nor its header says. A model whose outcome the
-    results cannot decide is passed over. `described` joins Table 1, and a gap in it costs no man. `risks` are those of
-    `variables` that are judged beside the models.
+    results cannot decide is passed over. `predictors` and `variables` are read besides the models' own, and `groups`
+    names the column of centres. `described` joins Table 1, and a gap in it costs no man.
     """
-    reader, variables = VariableReader(source, models, for_study=True), list(variables)
-    biopsy = _beyond_doubt(reader, options, presumed, models, variables)
-    grouping = read_grouping(source, reader.draft, groups, label="Centre") if groups else None
-    groupings = {
-        key: read_grouping(source, reader.draft, key, f"group {place + 1}" if place or groups else "group")
-        for place, key in enumerate(categories)
-    }
-    decided = [model for model in models if biopsy.decides(model.outcome)]
-    columns, per_man = _read_columns(reader, decided, variables)
-    biopsy = results_for(decided, risks, reader, biopsy)
+    source, reader = structure.source, structure.variable_reader(models, for_study=True)
+    view = view_with_criteria(structure, unit, criteria, reader)
+    results, has_no_biopsy = _settled(view, reader, options, criteria, presumed, models, predictors, variables)
+    models = [model for model in models if results.decides(model.outcome)]
+    predictors = [*predictors, *(entry.variable for model in models for entry in model.predictors)]
     characteristics = _characteristics(reader)
-    characteristics |= {each: reader.read(each).values for each in described if each not in characteristics}
-    patients = read_patients(source, reader.draft)
-    for assumption in _doubtful_rows(source, options, patients, characteristics, biopsy):
-        reader.draft.note(assumption)
+    view = view.in_order(_order_of(view, results, characteristics, {each: reader.read(each) for each in predictors}))
+
+    def grouped(header: str, name: str, label: str = "Groups") -> Grouping:
+        of_rows = read_grouping(source, reader.draft, header, name, label)
+        blank = len(of_rows.names) - 1  # the last group, which must yield to any that another row names
+        codes = view.codes(of_rows.header, np.where(of_rows.codes == blank, -1, of_rows.codes))
+        return replace(of_rows, codes=np.where(codes < 0, blank, codes))
+
+    grouping = grouped(groups, "group", "Centre") if groups else None
+    groupings = {
+        key: grouped(key, f"group {place + 1}" if place or groups else "group") for place, key in enumerate(categories)
+    }
+    columns = _read_columns(reader, view, models, [*criteria.variables.values(), *predictors, *variables])
+    characteristics |= {each: reader.read(each) for each in described if each not in characteristics}
     return BiopsyCohort(
-        table=source.table,
+        view=view,
+        source=source,
         columns=columns,
-        columns_per_man=per_man,
+        inclusion=_inclusion(criteria, view, reader, results, has_no_biopsy),
         faults=tuple(reader.draft.faults),
-        ledger=reader.draft.ledger(),
-        biopsy=biopsy,
-        patients=patients,
+        ledger=reader.draft.ledger().with_notes(view.notes()),
+        biopsy=view.results(results),
         grouping=grouping,
         groupings=groupings,
-        characteristics=characteristics,
-        assumed=_assumed(reader, [*characteristics, *columns]),
-        further_rows=further_rows(decided, reader, columns | per_man, biopsy),
+        characteristics={variable: view.column(variable, each).values for variable, each in characteristics.items()},
+        assumed=_assumed(source, view, [*characteristics, *columns]),
     )
 
 
-def _beyond_doubt(
+def _settled(
+    view: View,
     reader: VariableReader,
     options: OutcomeOptions,
+    criteria: Criteria,
     presumed: Outcome | None,
     models: Sequence[Model],
+    predictors: Sequence[Variable],
     variables: Sequence[Variable],
-) -> BiopsyResults:
-    """Read the results and all that is needed beside them, so that one refusal can list every doubt."""
-    source, biopsy, columns = reader.source, None, []
-    unclear: dict[str, InputError] = {}
-    try:
-        biopsy = read_results(source, reader.draft, options, presumed=presumed)
-        columns.append(Column(biopsy.lowest, biopsy.fault))
-        models = [model for model in models if biopsy.decides(model.outcome)]
-    except InputError as error:
-        unclear[str(error)] = error
-    for variable in dict.fromkeys([*variables, *model_variables(models)]):
+) -> tuple[BiopsyResults, Bools]:
+    """Each row's result, and the rows without a biopsy. Everything is read, so one refusal lists every doubt."""
+    source, structure = reader.source, view.structure
+    doubts = {str(question): question for question in structure.questions}
+
+    def unless_unclear(read: Callable[[], Read], kind: type[InputError] = UnclearColumn) -> Read | None:
         try:
-            columns.append(reader.read(variable))
-        except UnclearColumn as error:
-            unclear[str(error)] = error
-    ledger = reader.draft.ledger()
-    for match in ledger.matches:
-        if biopsy is not None and match.variable in TREATMENTS:
-            treatment = VARIABLES[match.variable]
-            try:
-                refuse_later_treatment(
-                    treatment, source, match.header, reader.recorded(treatment).values, biopsy.lowest
-                )
-            except UnclearColumn as error:
-                unclear[str(error)] = error
-    refusals = refusals_within(columns, ledger.refusals, source)
-    for loss in settle(source, list(unclear.values()), refusals, outcome_keys(source, options.outcome)):
+            return read()
+        except kind as error:
+            doubts[str(error)] = error
+            return None
+
+    results = unless_unclear(lambda: read_results(source, reader.draft, options, presumed=presumed), InputError)
+    models = [model for model in models if not results or results.decides(model.outcome)]
+    predictors = [*predictors, *(entry.variable for model in models for entry in model.predictors)]
+    columns = {}
+    for variable in dict.fromkeys([*criteria.variables.values(), *variables, *predictors, *model_variables(models)]):
+        if column := unless_unclear(partial(reader.read, variable)):
+            columns[variable] = column
+    read = list(columns.values())
+    has_no_biopsy, is_out = np.zeros(len(source.table), bool), np.zeros(len(view), bool)
+    if results and columns.keys() >= set(criteria.variables.values()):
+        for rule in criteria.unbiopsied:
+            has_no_biopsy |= rows_meeting(rule, criteria, structure, view.unit, reader)
+        results = results.without(has_no_biopsy)
+        read.append(Column(results.lowest, results.fault))
+        is_out = _inclusion(criteria, view, reader, results, has_no_biopsy).known_to_be_out(len(view))
+        for name in TREATMENTS:
+            if (treatment := VARIABLES[name]) in columns and (key := source.key_of(treatment)):
+                values = reader.recorded(treatment).values
+                unless_unclear(partial(refuse_later_treatment, treatment, source, key, values, results.lowest))
+
+        asked = Questions(
+            view=view,
+            options=options,
+            criteria=criteria,
+            biopsy=view.results(results),
+            remaining=~is_out,
+            presumed=presumed,
+        )
+        questions = list(asked.about_columns())
+        with suppress(UnclearColumn):  # every study that offers policies compares with PI-RADS
+            if PIRADS in columns or "policy" in type(options).model_fields:
+                questions += asked.about_blank_pirads(view.column(PIRADS, reader.read(PIRADS)))
+        wanted_no = (criteria.variables[rule.input] for rule in criteria.rules if (rule.op == "=") != bool(rule.value))
+        for variable in dict.fromkeys([*predictors, *variables, *wanted_no]):
+            if variable.kind == "yes_no" and variable in columns:
+                questions += asked.about_yes_or_blank(variable, view.column(variable, columns[variable]))
+        doubts |= {str(question): question for question in questions}
+
+    is_counted = view.counts & (view.record >= 0) & ~is_out[view.record]
+    refusals = refusals_within(read, is_counted, reader.draft.ledger().refusals, source)
+    for loss in settle(source, list(doubts.values()), refusals, outcome_keys(source, options.outcome)):
         reader.draft.note(loss)
-    assert biopsy is not None  # or it would have been refused
-    return biopsy
+    assert results is not None  # or it would have been refused
+    return results, has_no_biopsy
 
 
-def _doubtful_rows(
-    source: Source,
-    options: OutcomeOptions,
-    patients: Patients,
-    characteristics: Mapping[Variable, Floats],
-    biopsy: BiopsyResults,
-) -> list[Assumption]:
-    """Rows that count as men of the study, although they may repeat others or be meant to be left out."""
-    age, psa, volume = (characteristics[VARIABLES[name]] for name in MEASUREMENTS)
-    found = [
-        pasted_block(source, patients.number, psa, [age, volume, characteristics[PIRADS], biopsy.lowest]),
-        unlinked_lesions(source, patients.number, age, psa, volume),
-        *unapplied_marks(source, ~np.isnan(biopsy.lowest), can_include="include" in type(options).model_fields),
-    ]
-    return list(filter(None, found))
+def _inclusion(
+    criteria: Criteria, view: View, reader: VariableReader, results: BiopsyResults, has_no_biopsy: Bools
+) -> Inclusion:
+    inclusion = included_by(criteria, view, reader)
+    records = (view.highest(has_no_biopsy, view.counts) == 1) & np.isnan(view.results(results).lowest)
+    return replace(inclusion, findings=(*inclusion.findings, Finding("left_out", "without a biopsy", records)))
+
+
+def _order_of(
+    view: View,
+    results: BiopsyResults,
+    characteristics: Mapping[Variable, Column],
+    predictors: Mapping[Variable, Column],
+) -> Ints:
+    """An order of the records that follows from their values, so that the order of rows changes no fold or resample."""
+
+    def values(columns: Mapping[Variable, Column]) -> Iterator[Floats]:
+        return (view.column(each, columns[each]).values for each in sorted(columns, key=lambda each: each.name))
+
+    known = [view.results(results).lowest, *values(characteristics)]
+    own = row_hashes(values(predictors), len(view))
+    clinical = row_hashes(known, len(view))
+    of_the_man = np.zeros(view.man.max() + 1, np.uint64)  # parts equal records by their men's other records
+    np.add.at(of_the_man, view.man, clinical + own)
+    return np.lexsort((of_the_man[view.man], own, clinical))
 
 
 def dispensable_inputs(model: Model) -> list[Variable]:
@@ -216,39 +271,38 @@ def model_variables(models: Iterable[Model]) -> list[Variable]:
 
 
 def _read_columns(
-    reader: VariableReader, models: Sequence[Model], variables: Iterable[Variable]
-) -> tuple[dict[Variable, Column], dict[Variable, Column]]:
-    columns = {variable: reader.read(variable) for variable in dict.fromkeys([*variables, *model_variables(models)])}
+    reader: VariableReader, view: View, models: Sequence[Model], variables: Iterable[Variable]
+) -> dict[Variable, Column]:
+    wanted = dict.fromkeys([*variables, *model_variables(models)])
+    columns = {variable: view.column(variable, reader.read(variable)) for variable in wanted}
     for name in dict.fromkeys(name for model in models if model.domain for name in model.domain.scanners):
         if key := reader.source.table.find(name):
             reader.draft.match_groups(
                 name, sentence(SCANNER_COLUMNS.get(name, name)), key, reader.source.groups(key)[0]
             )
-    of_men = model_variables(model for model in models if model.unit == "man")
-    per_man = {PIRADS: reader.pirads_of_men, PERIPHERAL_ZONE: reader.peripheral_zone_of_men}
-    return columns, {variable: read() for variable, read in per_man.items() if variable in of_men}
+    return columns
 
 
-def _assumed(reader: VariableReader, variables: Iterable[Variable]) -> dict[Variable, Bools]:
+def _assumed(source: Source, view: View, variables: Iterable[Variable]) -> dict[Variable, Bools]:
     """Where a variable is known only by an assumption, about itself or about what it follows from."""
-    if not reader.source.assumed:
+    if not source.assumed:
         return {}
-    plain = VariableReader(replace(reader.source, assumed={}))
+    plain = VariableReader(replace(source, assumed={}))
     observed = _characteristics(plain)
     return {
-        variable: np.isnan(observed[variable] if variable in observed else plain.read(variable).values)
+        variable: np.isnan(view.column(variable, observed.get(variable) or plain.read(variable)).values)
         for variable in variables
     }
 
 
-def _characteristics(reader: VariableReader) -> dict[Variable, Floats]:
-    values: dict[str, Floats] = {}
+def _characteristics(reader: VariableReader) -> dict[Variable, Column]:
+    columns: dict[str, Column] = {}
     for name in TABLE_ONE:
         if name == "psa_density" and name not in reader.source.chosen:
             # Computed where possible, because a reported density is rounded and may rest on another volume.
-            values[name] = values["psa"] / values["prostate_volume"]
-            if not np.isnan(values[name]).all():
+            columns[name] = Column.accepted(columns["psa"].values / columns["prostate_volume"].values)
+            if not columns[name].unknown.all():
                 reader.draft.note(Note("PSA density in tables and comparisons is PSA ÷ prostate volume."))
                 continue
-        values[name] = reader.read_if_clear(VARIABLES[name])
-    return {VARIABLES[name]: column for name, column in values.items()}
+        columns[name] = reader.read_if_clear(VARIABLES[name])
+    return {VARIABLES[name]: column for name, column in columns.items()}

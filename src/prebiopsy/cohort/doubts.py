@@ -1,9 +1,11 @@
 """Doubt stops a study: one refusal lists all that the user must settle, and smaller losses lead the report."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from prebiopsy.arrays import Bools
 from prebiopsy.clinical.pathology import UNFAMILIAR
 from prebiopsy.clinical.text import as_code, is_number
 from prebiopsy.cohort.column import Column
@@ -15,15 +17,17 @@ from prebiopsy.wording import counted, listed, men, quoted
 MOST_DOUBTS = 100
 
 
-def refusals_within(columns: Iterable[Column], refusals: Sequence[Refusal], source: Source) -> list[Refusal]:
-    """The refused cells of the men whom these columns lose. A cell that nothing rests on is no doubt."""
+def refusals_within(
+    columns: Iterable[Column], is_counted: Bools, refusals: Sequence[Refusal], source: Source
+) -> list[Refusal]:
+    """The refused cells in the counted rows that these columns lose. A cell that nothing rests on is no doubt."""
     if not refusals:
         return []
-    is_lost = np.zeros(len(source.table), bool)
-    for column in columns:
-        is_lost |= column.refused
+    is_lost = is_counted & np.any([np.zeros(len(is_counted), bool), *(column.refused for column in columns)], axis=0)
     lost = set(source.table.row_numbers[is_lost].tolist())
-    return [refusal for refusal in refusals if not lost.isdisjoint(refusal.rows)]
+    return [
+        replace(refusal, rows=rows) for refusal in refusals if (rows := tuple(filter(lost.__contains__, refusal.rows)))
+    ]
 
 
 def settle(

@@ -105,7 +105,7 @@ class FormulaParser(NamedInputs):
     def comparisons_in(self, text: str) -> list[str]:
         """Spell out a range such as "age 50-69", or a score such as "PI-RADS 3". Any other text stays as it is."""
         found = _RANGE.fullmatch(self._checked(text))
-        if not found or self._column(text) or not self._names_something(found["name"]):
+        if not found or self.column(text) or not self._names_something(found["name"]):
             return [text]
         name, low, high = found["name"], found["low"], found["high"]
         kind = self.inputs[self._input(name)].variable.kind
@@ -161,9 +161,9 @@ class FormulaParser(NamedInputs):
         return formula
 
     def _formula(self, text: str) -> Formula:
-        if not self._column(text) and len(halves := split_list(text, ":")) > 1 and self._is_product(halves):
+        if not self.column(text) and len(halves := split_list(text, ":")) > 1 and self._is_product(halves):
             return self._product(text, halves)
-        call = None if self._column(text) else _CALL.fullmatch(text)
+        call = None if self.column(text) else _CALL.fullmatch(text)
         if call and call[1].lower() == "model":
             return self._model_score(text, load_model(_unquoted(call[2])))
         if call and call[1].lower() == "grouped":
@@ -172,7 +172,7 @@ class FormulaParser(NamedInputs):
             return Formula(text, Linear(input="pirads"), call[2].strip(), is_factor=True, is_grouped=True)
         if call and call[1].lower() in ("rcs", "spline", "factor"):
             return self._several_terms(text, call[1], call[2])
-        comparison = None if call or self._column(text) else self._comparison(text)
+        comparison = None if call or self.column(text) else self._comparison(text)
         if comparison:
             return Formula(text, comparison, text)
         term = self._smooth(text)
@@ -237,7 +237,7 @@ class FormulaParser(NamedInputs):
         return text.strip()
 
     def _smooth(self, text: str) -> QuantityTerm:
-        call = None if self._column(text) else _CALL.fullmatch(text)
+        call = None if self.column(text) else _CALL.fullmatch(text)
         if call and call[1].lower() in ("log", "ln", "log2", "log10"):
             log = "ln" if call[1].lower() == "log" else call[1].lower()
             return self._numeric(Logarithm.model_validate({**dict(self._quantity(call[2])), "log": log}), text)
@@ -264,7 +264,7 @@ class FormulaParser(NamedInputs):
         operators = list(_OPERATOR.finditer(text))
         if not operators:
             return None
-        operator = next((each for each in reversed(operators) if self._column(text[: each.start()])), operators[0])
+        operator = next((each for each in reversed(operators) if self.column(text[: each.start()])), operators[0])
         op, limit = _SPELLINGS.get(operator[0], operator[0]), text[operator.end() :].strip().strip("\"'")
         quantity = self._quantity(text[: operator.start()])
         variable = self.inputs[quantity.input].variable

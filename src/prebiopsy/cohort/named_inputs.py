@@ -41,13 +41,13 @@ class NamedInputs:
 
     def date_named(self, text: str) -> Variable | None:
         """The variable of the column that a text names, if it holds dates."""
-        key = self._column(text)
+        key = self.column(text)
         if key is None or not holds_dates(self.source, key):
             return None
         variable = self.inputs[self._input(text)].variable
         return variable if variable.kind == "date" else None
 
-    def _column(self, text: str) -> str | None:
+    def column(self, text: str) -> str | None:
         """Only an exact header may hold an operator or bracket, or `log(psa)` would name the column "logPSA"."""
         text, table = text.strip().strip('"'), self.source.table
         if re.search(r"[():/<>=!≤≥≠]", text):
@@ -63,10 +63,10 @@ class NamedInputs:
         return None if variable is None or means_opposite(text, variable) or "/" in text else variable
 
     def _names_something(self, text: str) -> bool:
-        return bool(self._column(text) or self._clinical(text))
+        return bool(self.column(text) or self._clinical(text))
 
     def _input(self, text: str, *, as_category: bool = False) -> str:
-        key = self._column(text)
+        key = self.column(text)
         if key and (named := self._clinical(text)) and self._has_swapped_column(named, key):
             key = None
         variable = self._clinical(text) if key is None else self._variable_in(key)

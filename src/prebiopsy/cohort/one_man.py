@@ -11,11 +11,13 @@ from prebiopsy.clinical.headers import known_variable, squashed
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.applying import SECOND_HAND, STATUSES, Application, Status, apply_model
 from prebiopsy.cohort.cautions import cautions_for, unused_values
-from prebiopsy.cohort.cohort import Cohort, cohort_from, model_variables
+from prebiopsy.cohort.cohort import Cohort, model_variables, read_cohort
 from prebiopsy.cohort.matching import variable_named
 from prebiopsy.cohort.source import Source
+from prebiopsy.cohort.structure import Structure
 from prebiopsy.cohort.table import Table
 from prebiopsy.cohort.variable_reader import VariableReader
+from prebiopsy.cohort.view import view_of
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.model.domain import SCANNER_COLUMNS
 from prebiopsy.model.equations import Submodels, risk_from
@@ -122,7 +124,7 @@ def read_man(values: Mapping[str, object], models: list[Model]) -> Man:
     )
     source = Source(table, chosen={variable.name: name for variable, name in named.items()})
     reader = VariableReader(source, models)
-    cohort = cohort_from(reader, models, named)
+    cohort = read_cohort(reader, view_of(Structure.of_separate_men(source), "man"), models, named)
     # An impossible value is refused whether it is given or derived, and used or not.
     clinical = dict.fromkeys(VARIABLES, math.nan)
     for name in (*(variable.name for variable in named), *(rule.target for rule in RULES)):

@@ -8,10 +8,10 @@ from typing import TypeVar
 from prebiopsy.arrays import Ints
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.cohort.decoding import guess_in_refusals
+from prebiopsy.cohort.identifiers import shared_images
 from prebiopsy.cohort.joining import joined, key_columns, matched_rows
 from prebiopsy.cohort.ledger import Assumption
 from prebiopsy.cohort.options import OutcomeOptions, TableArguments, TableOptions
-from prebiopsy.cohort.patients import shared_images
 from prebiopsy.cohort.reading import TableSource, read_table
 from prebiopsy.cohort.source import Source, declared
 from prebiopsy.cohort.table import Table

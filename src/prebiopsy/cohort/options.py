@@ -19,6 +19,7 @@ from prebiopsy.model.loading import ModelChoice
 from prebiopsy.options import UNCHECKED, Options, option
 from prebiopsy.progress import Progress, silent
 
+Level = Literal["man", "examination", "lesion"]
 ALLOW_INELIGIBLE = "Give a risk even to men outside a model's stated population."
 
 
@@ -29,7 +30,7 @@ class TableArguments(Options):
         kw_only=False,
         exclude=True,
         title="TABLE",
-        description="CSV, TSV, xlsx, xls, ods, SPSS or Stata, with one row per man.",
+        description="CSV, TSV, xlsx, xls, ods, SPSS or Stata, with a row for each man, lesion or reading.",
     )
     progress: Annotated[Progress, UNCHECKED] = Field(
         default=silent,
@@ -63,6 +64,26 @@ class TableOptions(Options):
         "The column that links the two, and its name in the other. Default: the patient identifier.",
     )
 
+    include: Sequence[str] = option(
+        (),
+        "CRITERION",
+        'Only men known to meet it, such as "psa<10" or "dre=normal". A new model keeps it as eligibility.',
+    )
+    exclude: Sequence[str] = option(
+        (), "CRITERION", 'Leave out the men known to meet it, such as "psa>=20", "Route=blank" or just "Excluded".'
+    )
+    reader: str | None = option(None, "COLUMN", "Who read the MRI, if its header does not say.")
+    date: str | None = option(None, "COLUMN", "When the MRI was done, if its header does not say.")
+    level: Mapping[str, Level] = option(
+        {}, "HEADER=LEVEL", "Whether a column's value is the man's, the examination's or the lesion's."
+    )
+    matching_rows: Literal["copies", "lesions", "different_men"] | None = option(
+        None, "", "What rows are that match in age and PSA, although no identifier links them."
+    )
+    bare_rows: Literal["as_above", "apart"] | None = option(
+        None, "", "Whether a row that does not say whose examination it is continues the row above."
+    )
+
     @field_serializer("join")
     def _by_name(self, table: Any) -> str | None:
         if table is None or isinstance(table, str | os.PathLike):
@@ -82,6 +103,10 @@ class OutcomeOptions(TableOptions):
         None, "", "What that column records, if its header does not say."
     )
     blank_outcome: Literal["benign", "unknown"] | None = option(None, "", "What an empty result means.")
+    no_biopsy: Sequence[str] = option(
+        (), "CRITERION", 'Men known to meet it had no biopsy, and so have no result: "Biopsy route=blank".'
+    )
+    ignore: Sequence[str] = option((), "HEADER", "A column that has no bearing on who is counted, or on his result.")
 
     @field_serializer("outcome")
     def _one_as_text(self, headers: Sequence[str]) -> str | list[str]:

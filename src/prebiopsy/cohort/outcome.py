@@ -39,6 +39,11 @@ class BiopsyResults:
         grade = LOWEST_GRADE[outcome]
         return Column(np.where(self.lowest >= grade, 1.0, np.where(self.highest < grade, 0.0, np.nan)), self.fault)
 
+    def without(self, rows: Bools) -> "BiopsyResults":
+        """With no result in these rows, whatever their cells say."""
+        lowest, highest = (np.where(rows, np.nan, grades) for grades in (self.lowest, self.highest))
+        return replace(self, lowest=lowest, highest=highest, fault=np.where(rows, 0, self.fault))
+
     @property
     def meaning(self) -> str:
         return MEANINGS[self.recorded]
@@ -99,9 +104,6 @@ def read_results(
         text = f"No man has a benign result in {columns}, where 1 is taken as grade group 1, and not as benign."
         draft.note(Assumption(text, option="recode"))
     column = Column(results.lowest, results.fault)
-    if column.unknown.any():
-        rows = counted(column.unknown.sum(), "row")
-        draft.note(Assumption(f"The biopsy result is unknown in {rows}, which cannot be analysed."))
     for index, key in enumerate(keys):
         draft.match(
             f"outcome in {key}" if index else "outcome", "Biopsy result", key, column, MEANINGS[results.recorded]

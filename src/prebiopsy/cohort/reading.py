@@ -44,13 +44,12 @@ _COLLECTIONS = (list, tuple, set, np.ndarray)
 
 
 def read_table(source: TableSource, sheet: str | None = None, encoding: str | None = None) -> Table:
-    """Read CSV, TSV, xlsx, xls, ods, SPSS, Stata or a DataFrame as one row per man, interpreting no cell yet."""
+    """Read a file or a DataFrame without its summaries and footnotes, interpreting no cell yet."""
     from prebiopsy.cohort.other_rows import without_other_rows
-    from prebiopsy.cohort.redcap import folded
 
     if isinstance(source, Table):
         return source
-    return folded(without_other_rows(read_rows(source, sheet, encoding)))
+    return without_other_rows(read_rows(source, sheet, encoding))
 
 
 def read_rows(source: TableSource, sheet: str | None = None, encoding: str | None = None) -> Table:

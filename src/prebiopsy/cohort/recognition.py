@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort.cohort import BiopsyCohort
-from prebiopsy.cohort.repeats import row_hashes
+from prebiopsy.cohort.numbering import row_hashes
 from prebiopsy.model.format import Model, Sketch
 
 _MEN_PER_COUNTER, _MOST_COUNTERS = 4, 2048

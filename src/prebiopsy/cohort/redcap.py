@@ -1,81 +1,79 @@
 """REDCap's exports, which give a man a further row for each event and each instance of a repeating form."""
 
 import re
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from prebiopsy.arrays import Ints
+from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.headers import squashed
-from prebiopsy.cohort.table import DECLARED_MISSING, LESION_SEPARATOR, Cells, Table
+from prebiopsy.cohort.numbering import numbered
+from prebiopsy.cohort.table import Table
 from prebiopsy.errors import InputError
-from prebiopsy.wording import men, quoted
+from prebiopsy.wording import quoted
 
 # As the raw export and the export of labels name them.
-_MARKERS = frozenset(
-    ["redcapeventname", "redcaprepeatinstrument", "redcaprepeatinstance", "repeatinstrument", "repeatinstance"]
-)
-_EVENT_LABEL = "eventname"
+_EVENT, _INSTRUMENT, _INSTANCE = "eventname", "repeatinstrument", "repeatinstance"
 _OF_REDCAP = re.compile("record|repeat|event", re.IGNORECASE)
+_ARM = re.compile(r"_arm_\d+$| \(Arm \d+:.*\)$")
+_USUALLY_FILLED = 0.1  # of an event's rows; a field that is filled in fewer is a stray entry
 
 
-def folded(table: Table) -> Table:
-    """One row per record. Where its rows differ, as lesions do, the cell lists their values."""
-    if (record_key := _record_column(table)) is None:
-        return table
-    codes, records = table.distinct(record_key)
-    is_alone = np.array([not record.strip() for record in records])[codes]
-    is_alone[list(table.ragged)] = True
-    _, firsts, record = np.unique(
-        np.where(is_alone, -1 - np.arange(len(table)), codes), return_index=True, return_inverse=True
-    )
-    if len(firsts) == len(table):
-        return table
-    first = firsts[record]
-    further = np.flatnonzero(first != np.arange(len(table))).tolist()
-    reasons = {row: f"is read as part of the man in row {table.row_numbers[first[row]]}" for row in further}
-    man = np.searchsorted(np.sort(firsts), first)
-    text = f"The {len(table):,} rows of this REDCap export are read as {men(len(firsts))}, by {quoted(record_key)}."
-    return replace(
-        table.without(reasons),
-        columns={key: _cells_per_man(table, key, man, len(firsts)) for key in table.columns},
-        notes=(*table.notes, text),
-    )
+@dataclass(frozen=True)
+class RedcapColumns:
+    record: str
+    event: str | None
+    instrument: str | None
+    instance: str | None
 
 
-def _record_column(table: Table) -> str | None:
-    """REDCap puts its own columns straight after the record's identifier, unless the user has moved them."""
+def redcap_columns(table: Table) -> RedcapColumns | None:
+    """REDCap's own columns, if the table has them. They follow the record's identifier, unless the user moved them."""
     keys = list(table.columns)
     names = [squashed(key) if _OF_REDCAP.search(key) else "" for key in keys]
     is_named = names[0] == "recordid"
-    markers = [
-        place
+    places = {
+        name.removeprefix("redcap"): place
         for place, name in enumerate(names)
-        if name in _MARKERS or (name == _EVENT_LABEL and (place == 1 or is_named))
-    ]
-    if not markers:
+        if name.removeprefix("redcap") in (_EVENT, _INSTRUMENT, _INSTANCE)
+        and (name != _EVENT or place == 1 or is_named)
+    }
+    if not places:
         return None
-    if markers[0] == 0:
+    if (first := min(places.values())) == 0:
         raise InputError(
             f"{table.name} is a REDCap export without its record identifier, so a man's rows cannot be told.",
             remedy=f"Put that column before {quoted(keys[0])}.",
         )
-    return keys[0 if is_named else markers[0] - 1]
+    event, instrument, instance = (
+        keys[places[name]] if name in places else None for name in (_EVENT, _INSTRUMENT, _INSTANCE)
+    )
+    return RedcapColumns(keys[0 if is_named else first - 1], event, instrument, instance)
 
 
-def _cells_per_man(table: Table, key: str, man: Ints, count: int) -> Cells:
-    codes, texts = table.distinct(key)
-    filled = np.flatnonzero(np.array([bool(text.strip()) for text in texts])[codes])
-    _, first_of_each = np.unique(man[filled] * len(texts) + codes[filled], return_index=True)
-    rows = filled[np.sort(first_of_each)]  # each of a man's distinct values once
-    cells = np.full(count, "", dtype=object)
-    cells[man[rows]] = table.columns[key][rows]
+def visits(table: Table, columns: RedcapColumns, fields: Sequence[Bools]) -> tuple[Floats, list[list[str]]]:
+    """Each row's visit, and the events that make up each visit.
 
-    labels = table.legends.get(key, {})
-    several: dict[int, list[str]] = {}
-    for row in rows[np.bincount(man[rows], minlength=count)[man[rows]] > 1].tolist():
-        if (text := texts[codes[row]].strip()) != DECLARED_MISSING:
-            several.setdefault(int(man[row]), []).append(labels.get(text, text))
-    for position, values in several.items():
-        cells[position] = LESION_SEPARATOR.join(values)
-    return cells
+    `fields` say which rows hold a PSA, a PI-RADS and each result. An event that repeats one of these is another visit,
+    while events that complete each other, such as "MRI" and "Biopsy", are one. The commonest events come first.
+    """
+    if columns.event is None:
+        return np.zeros(len(table)), []
+    codes, texts = table.distinct(columns.event)
+    names, event = np.unique([_ARM.sub("", text.strip()) for text in texts], return_inverse=True)
+    event = event[codes]
+    sizes = np.bincount(event)
+    holds = np.array([np.bincount(event, rows) > _USUALLY_FILLED * sizes for rows in fields]).reshape(-1, len(names)).T
+    grouped: list[list[int]] = []
+    visit = np.zeros(len(names))
+    for each in np.lexsort((-holds.sum(axis=1), -sizes)).tolist():
+        free = (place for place, members in enumerate(grouped) if not (holds[members] & holds[each]).any())
+        visit[each] = place = next(free, len(grouped))
+        grouped[place : place + 1] = [[*grouped[place], each] if place < len(grouped) else [each]]
+    by_row = visit[event]
+    if columns.instance and columns.instrument:  # an instance without an instrument is of a repeating event
+        instance = np.where(table.is_filled(columns.instrument), -1, table.codes(columns.instance))
+        if (instance >= 0).any():
+            by_row = numbered(by_row, instance).astype(float)
+    return by_row, [names[members].tolist() for members in grouped]

@@ -10,7 +10,7 @@ from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.cells import Style, read_cells
 from prebiopsy.clinical.headers import parse_header
 from prebiopsy.clinical.variables import Variable
-from prebiopsy.cohort.cohort import Cohort
+from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.source import Source
@@ -72,9 +72,9 @@ def has_percent_sign(source: Source, key: str) -> Bools:
     return np.array(["%" in text or "percent" in text.lower() for text in texts])[codes]
 
 
-def read_risks(source: Source, cohort: Cohort, key: str, variable: Variable, unit: RiskUnit | None) -> RiskColumn:
+def read_risks(source: Source, column: Column, key: str, unit: RiskUnit | None) -> RiskColumn:
     """A cell with a percent sign is a percentage. The others share one unit, which `unit` or all of them settle."""
-    column, place = cohort.columns[variable], source.place(key)
+    place = source.place(key)
     known = ~np.isnan(column.values)
     bare = known & ~has_percent_sign(source, key)
     notes: list[Note] = []
@@ -87,7 +87,7 @@ def read_risks(source: Source, cohort: Cohort, key: str, variable: Variable, uni
     if (risk > 1).any():
         raise InputError(
             "a risk above 1 is no fraction.",
-            place=f"{place}, {cohort.table.rows_named(np.flatnonzero(risk > 1))}",
+            place=f"{place}, {source.table.rows_named(np.flatnonzero(risk > 1))}",
             remedy=Advice("Correct it, or use ", Setting("risk_unit", "percent"), "."),
         )
     if certain := int(np.isin(risk, (0, 1)).sum()):

@@ -2,18 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from prebiopsy.arrays import Bools, Floats
+from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.grades import OUTCOME_NAMES, Outcome
-from prebiopsy.cohort.applying import Application, Finding, NotApplicable, apply_model, lacking_inputs
+from prebiopsy.cohort.applying import Application, NotApplicable, apply_model, lacking_inputs
 from prebiopsy.cohort.cohort import BiopsyCohort
 from prebiopsy.cohort.column import Column
-from prebiopsy.cohort.inclusion import Inclusion
+from prebiopsy.cohort.findings import Finding, Topic
+from prebiopsy.cohort.view import View
 from prebiopsy.errors import Advice, Setting
 from prebiopsy.model.format import Model
 from prebiopsy.wording import counted, listed, quoted
+
+FURTHER_ROWS, VALIDATION_SET = "Further rows", "Validation set"  # the stages that lose nobody
 
 
 @dataclass(frozen=True)
@@ -25,66 +29,96 @@ class Exclusion:
 
 @dataclass(frozen=True)
 class Flow:
+    """The account from a table's rows to the records analysed. `rows` less all the exclusions is `n`."""
+
     rows: int
     exclusions: tuple[Exclusion, ...]
     n: int
     events: int
+    men: int  # of those `n`
+    men_in_table: int
+    unit: str  # what the records are: "men" if no man has several, or else "examinations" or "lesions"
+
+    @property
+    def records(self) -> int:
+        """How many men, examinations or lesions the rows hold."""
+        return self.rows - sum(step.count for step in self.exclusions if step.stage == FURTHER_ROWS)
+
+    @property
+    def lost(self) -> tuple[Exclusion, ...]:
+        return tuple(step for step in self.exclusions if step.stage not in (FURTHER_ROWS, VALIDATION_SET))
 
     @property
     def losses(self) -> str:
-        return listed((f"{step.count:,} {step.reason}" for step in self.exclusions), most=20) or "none"
+        return listed((f"{step.count:,} {step.reason}" for step in self.lost), most=20) or "none"
 
 
 @dataclass(frozen=True)
 class Sample:
-    included: Bools  # over all rows
-    event: Bools  # over the included rows
-    flow: Flow
-    findings: tuple[Finding, ...]  # over all rows
+    view: View
+    included: Bools  # over all records
+    event: Bools  # over the included records
+    exclusions: tuple[Exclusion, ...]
+    findings: tuple[Finding, ...]  # over all records
+    excluded: Bools  # the records that were lost
+
+    @cached_property
+    def man(self) -> Ints:
+        """The men of the included records, numbered from 0."""
+        return self.view.men_among(self.included)
+
+    @cached_property
+    def flow(self) -> Flow:
+        view = self.view
+        further = (Exclusion(FURTHER_ROWS, reason, count) for reason, count in view.further_rows.items())
+        men_in_table = int(view.structure.man.max()) + 1
+        return Flow(
+            rows=len(view.record),
+            exclusions=(*further, *self.exclusions),
+            n=len(self.event),
+            events=int(self.event.sum()),
+            men=int(self.man.max(initial=-1)) + 1,
+            men_in_table=men_in_table,
+            unit="men" if men_in_table == len(view) else view.noun,
+        )
 
     @property
     def caveats(self) -> tuple[str, ...]:
-        """What was assumed, imputed or noted of the included rows."""
+        """What was assumed, imputed or noted of the included records."""
         return tuple(_caveats(self.findings, self.included))
 
-    @property
-    def excluded(self) -> Bools:
-        """The rows that were lost. One that another row of the same man stands for is not among them."""
-        further = [each.rows for each in self.findings if each.topic == "further"]
-        is_counted: Bools = np.any([self.included, *further], axis=0)
-        return ~is_counted
-
     def in_all_rows(self, values: Floats | Bools) -> Floats:
-        """Values of the included rows, with NaN for the others."""
+        """Values of the included records, each in its row of the table, with NaN in the other rows."""
         spread = np.full(len(self.included), np.nan)
         spread[self.included] = values
-        return spread
+        return self.view.beside_rows(spread)
 
-    def without(self, rows: Bools, stage: str, reason: str) -> "Sample":
-        event = self.event[~rows[self.included]]
-        exclusions = (*self.flow.exclusions, Exclusion(stage, reason, len(self.event) - len(event)))
-        flow = Flow(self.flow.rows, exclusions, len(event), int(event.sum()))
-        return Sample(self.included & ~rows, event, flow, self.findings)
+    def without_validation_set(self, records: Bools) -> "Sample":
+        step = Exclusion(VALIDATION_SET, "set aside at random for validation", int(records.sum()))
+        event = self.event[~records[self.included]]
+        return replace(self, included=self.included & ~records, event=event, exclusions=(*self.exclusions, step))
 
 
-def select_sample(findings: Sequence[Finding], columns: Iterable[Column], outcome: Column) -> Sample:
-    """A row is counted under the first reason that applies."""
-    refused = np.any([outcome.refused, *(column.refused for column in columns)], axis=0)
-    reasons = [("Further lesions", each.phrase, each.rows) for each in findings if each.topic == "further"]
-    reasons += [
-        ("Not eligible", f"not meeting “{each.phrase}”", each.rows) for each in findings if each.topic == "ineligible"
-    ]
-    reasons.append(("Incomplete", "with a refused cell", refused))
-    reasons += [("Incomplete", f"without {each.phrase}", each.rows) for each in findings if each.topic == "missing"]
-    reasons.append(("Incomplete", "without a biopsy result", outcome.unknown))
+def select_sample(
+    cohort: BiopsyCohort, outcome: Outcome, findings: Iterable[Finding] = (), columns: Iterable[Column] = ()
+) -> Sample:
+    """The records that the user's criteria and these findings leave. Each other counts under its first reason."""
+    findings, events = [*cohort.inclusion.findings, *findings], cohort.biopsy.events(outcome)
+    refused = np.any([column.refused for column in (events, *cohort.inclusion.columns, *columns)], axis=0)
+
+    def about(topic: Topic, stage: str) -> list[tuple[str, str, Bools]]:
+        return [(stage, each.reason, each.rows) for each in findings if each.topic == topic]
+
+    reasons = [*about("left_out", "Left out"), *about("ineligible", "Not eligible")]
+    reasons += [("Incomplete", "with a refused cell", refused), *about("missing", "Incomplete")]
+    reasons.append(("Incomplete", "without a biopsy result", events.unknown))
+
     included, exclusions = np.ones(len(refused), bool), []
     for stage, reason, rows in reasons:
         if count := int((included & rows).sum()):
             exclusions.append(Exclusion(stage, reason, count))
             included &= ~rows
-    event = outcome.values[included] == 1
-    flow = Flow(len(included), tuple(exclusions), len(event), int(event.sum()))
-    return Sample(included, event, flow, tuple(findings))
+    return Sample(cohort.view, included, events.values[included] == 1, tuple(exclusions), tuple(findings), ~included)
 
 
 def _caveats(findings: Sequence[Finding], included: Bools) -> Iterable[str]:
@@ -120,18 +154,14 @@ def applied_for_outcome(model: Model, cohort: BiopsyCohort, *, allow_ineligible:
     application = apply_model(model, cohort, allow_ineligible=allow_ineligible)
     if application.absent:
         raise lacking_inputs(application)
-    if model.id not in cohort.further_rows:
-        return application
-    further = Finding("further", "that another row of the same man stands for", cohort.further_rows[model.id])
-    return replace(application, findings=(*application.findings, further))
+    return application
 
 
 def analysable_sample(
-    cohort: BiopsyCohort, outcome: Outcome, inclusion: Inclusion, findings: Iterable[Finding], columns: Iterable[Column]
+    cohort: BiopsyCohort, outcome: Outcome, findings: Iterable[Finding], columns: Iterable[Column]
 ) -> Sample:
     """Raises NotApplicable unless men of both outcomes remain."""
-    events = cohort.biopsy.events(outcome)
-    sample = select_sample([*inclusion.findings, *findings], [*inclusion.columns, *columns], events)
+    sample = select_sample(cohort, outcome, findings, columns)
     flow = sample.flow
     if not 0 < flow.events < flow.n:
         cause = (
@@ -144,10 +174,8 @@ def analysable_sample(
     return sample
 
 
-def sample_for_model(
-    model: Model, cohort: BiopsyCohort, inclusion: Inclusion, *, allow_ineligible: bool
-) -> tuple[Application, Sample]:
+def sample_for_model(model: Model, cohort: BiopsyCohort, *, allow_ineligible: bool) -> tuple[Application, Sample]:
     """The men on whom a model can be judged against its own outcome. Raises NotApplicable."""
     application = applied_for_outcome(model, cohort, allow_ineligible=allow_ineligible)
-    sample = analysable_sample(cohort, model.outcome, inclusion, application.findings, application.columns.values())
+    sample = analysable_sample(cohort, model.outcome, application.findings, application.columns.values())
     return application, sample

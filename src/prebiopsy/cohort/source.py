@@ -147,6 +147,9 @@ def declared(table: Table, options: TableOptions, variables: Iterable[Variable] 
     stated = _stated(table, chosen, others.values(), outcome, options.key or "")
     if centre := table.find(getattr(options, "centre", None) or ""):
         stated.setdefault(centre, Content.SITE)
+    for header, content in ((options.reader, Content.READER), (options.date, Content.DATE)):
+        if header:
+            stated[table.key(header)] = content
     # Only `develop` has these two options.
     features, predictors = (several(getattr(options, name, ()), table) for name in ("features", "predictors"))
     if features:

@@ -18,13 +18,12 @@ from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.cohort.grouping import NOT_RECORDED, Grouping, most_groups
 from prebiopsy.cohort.roles import names_a_site
 from prebiopsy.errors import InputError, Setting
-from prebiopsy.model.conditions import Condition, Operator
+from prebiopsy.model.conditions import Condition
 from prebiopsy.model.terms import Linear
 from prebiopsy.wording import quoted, sentence
 
 _MOST_VALUES = 6  # a measurement with more is divided at its quartiles
 _MOST_CODES = 60  # more distinct whole numbers are measurements
-_OPPOSITES: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Division:
             raise InputError(f"{quoted(self.title)} is recorded for none of the men analysed.", place=Setting("by"))
         if self.condition:
             variables = {variable.name: variable for variable in self.variables}
-            opposite = self.condition.model_copy(update={"op": _OPPOSITES[self.condition.op]})
+            opposite = self.condition.opposite()
             names = [sentence(side.describe(variables)) for side in (self.condition, opposite)]
             codes = np.where(self.condition.holds(values, variables), 0, 1)
         else:

@@ -4,6 +4,7 @@ import datetime
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prebiopsy.arrays import Ints
+from prebiopsy.arrays import Bools, Ints
 from prebiopsy.clinical.headers import squashed
+from prebiopsy.clinical.text import UNKNOWN_WORDS
 from prebiopsy.cohort.ledger import rows_named
 from prebiopsy.errors import InputError
 from prebiopsy.wording import listed, quoted, suggestion
@@ -25,7 +27,7 @@ Cells = NDArray[Any]
 # What stands in a cell whose stored value is not the man's.
 DECLARED_MISSING = "declared missing"  # by SPSS or Stata: unknown, which is not the same as empty
 UNCALCULATED = "#UNCALCULATED"  # a formula whose workbook holds no result for it
-LESION_SEPARATOR = "; "  # between the values of one man's several rows
+LESION_SEPARATOR = "; "  # between the values of a list in one cell
 SIMULATED_MAN = "SIMULATED-"  # starts each identifier of the simulated cohort, in whatever format it is saved
 
 
@@ -74,7 +76,7 @@ class Table:
         return self.row_numbers if self.frame_index is None else self.frame_index
 
     def rows_named(self, positions: Sequence[int] | Ints) -> str:
-        return rows_named(self.row_numbers[list(positions)].tolist())
+        return rows_named(np.sort(self.row_numbers[positions]).tolist())
 
     def find(self, header: str) -> str | None:
         """The key of the column that a user means, forgiving case, spacing and punctuation."""
@@ -94,11 +96,41 @@ class Table:
 
     def distinct(self, key: str) -> tuple[Ints, list[str]]:
         """Each row's index into the column's distinct texts, so that each text is interpreted once."""
-        codes, cells = factorised(self.columns[key])
-        if self.from_text:
-            return codes, cells.tolist()
-        # As a Python float, a single-precision 9.9 would show as 9.899999619.
-        return codes, list(map(as_text, cells.tolist() if cells.dtype == float else cells))
+        if key not in self._distinct:
+            codes, cells = factorised(self.columns[key])
+            # As a Python float, a single-precision 9.9 would show as 9.899999619.
+            texts = (
+                cells.tolist()
+                if self.from_text
+                else list(map(as_text, cells.tolist() if cells.dtype == float else cells))
+            )
+            self._distinct[key] = codes, texts
+        return self._distinct[key]
+
+    @cached_property
+    def _distinct(self) -> dict[str, tuple[Ints, list[str]]]:
+        return {}
+
+    def codes(self, key: str) -> Ints:
+        """A code for each cell's text, whatever its case and spacing."""
+        codes, texts = self.distinct(key)
+        return factorised(np.array([text.strip().casefold() for text in texts], dtype=object))[0][codes]
+
+    def is_filled(self, key: str) -> Bools:
+        """Which cells hold more than a blank or a word for unknown."""
+        codes, texts = self.distinct(key)
+        return np.array([text.strip().casefold() not in UNKNOWN_WORDS for text in texts])[codes]
+
+    def with_columns(self, columns: Mapping[str, Cells]) -> "Table":
+        """The table with other cells in these columns."""
+        table = replace(self, columns={**self.columns, **columns})
+        table._distinct.update({key: known for key, known in self._distinct.items() if key not in columns})
+        return table
+
+    def at(self, rows: Ints) -> "Table":
+        """These rows alone, in this order, to read from. It cannot be written back."""
+        columns = {key: cells[rows] for key, cells in self.columns.items()}
+        return replace(self, columns=columns, row_numbers=self.row_numbers[rows], ragged={})
 
     def texts(self, key: str) -> list[str]:
         codes, texts = self.distinct(key)

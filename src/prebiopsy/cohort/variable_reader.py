@@ -1,9 +1,8 @@
 """Reading variables from their columns, from what implies them, and from the user's assumptions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -14,7 +13,7 @@ from prebiopsy.clinical.cells import LOOKS_CODED, Style, completed_legend, numer
 from prebiopsy.clinical.headers import counts_lesions, means_opposite, names_a_score
 from prebiopsy.clinical.pirads import UNSUSPICIOUS, is_unsuspicious, meaning_of_slash, score_named
 from prebiopsy.clinical.text import as_code, known_words
-from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES, Variable
+from prebiopsy.clinical.variables import OF_ANY_LESION, VARIABLES, Variable
 from prebiopsy.cohort import checks, distributions, mislabelled
 from prebiopsy.cohort.ages import AGE, age_from_dates
 from prebiopsy.cohort.column import Column
@@ -22,21 +21,31 @@ from prebiopsy.cohort.dates import DateColumns
 from prebiopsy.cohort.draft import LedgerDraft
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.matching import PIRADS, UnclearColumn, further_lesions, is_likert
-from prebiopsy.cohort.patients import examinations_as_typed, highest_in_examination
+from prebiopsy.cohort.numbering import spread_of
 from prebiopsy.cohort.source import Source
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.model.format import Model
 from prebiopsy.wording import counted, quoted
 
-PERIPHERAL_ZONE = VARIABLES["peripheral_zone"]
-_LESSER_LESION = "is not the highest among this man's rows. Give him one row, with his lesions as a list such as 3,5"
+_DIFFERS = "differs from another row of the same examination"
 
 
 class VariableReader:
     """Reads only what it is asked for, so a column that nothing needs can never be in the way."""
 
-    def __init__(self, source: Source, models: Sequence[Model] = (), *, for_study: bool = False) -> None:
-        """In a study one wild value changes every man's result, so it is refused until the user confirms it."""
+    def __init__(
+        self,
+        source: Source,
+        models: Sequence[Model] = (),
+        *,
+        for_study: bool = False,
+        must_agree: Mapping[str, Ints] | None = None,
+    ) -> None:
+        """In a study one wild value changes every man's result, so it is refused until the user confirms it.
+
+        `must_agree` numbers, by column, the rows that share one value of a clinical variable.
+        """
+        self._must_agree = must_agree or {}
         self.source, self._models, self._for_study = source, models, for_study
         self.draft = LedgerDraft(source)
         self._size = len(source.table)
@@ -49,42 +58,19 @@ class VariableReader:
         """As the table has it, with nothing derived or assumed."""
         return self._derived(variable, 0)
 
-    def read_if_clear(self, variable: Variable) -> Floats:
+    def read_if_clear(self, variable: Variable) -> Column:
         """For what merely enriches a report, an unclear column is noted and left out."""
         try:
-            return self.read(variable).values
+            return self.read(variable)
         except UnclearColumn as unclear:
             self.draft.note(Note(f"Left out of the tables and comparisons: {unclear.without_options()}"))
-            return np.full(self._size, np.nan)
+            return Column.accepted(np.full(self._size, np.nan))
 
-    @cached_property
-    def examination(self) -> Ints:
-        """A number per row, equal for a man's lesions in one MRI."""
-        if (identifier := self.source.key_of(PATIENT_ID)) is None:
-            return np.arange(self._size)
-        age, psa = (self.read_if_clear(VARIABLES[name]) for name in ("age", "psa"))
-        return examinations_as_typed(self.source.table, identifier, age, psa)
-
-    def lesser_lesions(self) -> Bools:
-        """Rows whose PI-RADS another row of the same examination outranks."""
-        pirads = self.read(PIRADS).values
-        return pirads < highest_in_examination(pirads, self.examination)
-
-    def pirads_of_men(self) -> Column:
-        """PI-RADS for a model of men. With a row per lesion, a man's lesser lesions would understate his risk."""
-        pirads, key = self.read(PIRADS), self.source.key_of(PIRADS)
-        if key is None or self._for_study:  # a study leaves those rows out, and has no fault to find in them
-            return pirads
-        return self.draft.refusing(pirads, self.lesser_lesions(), key, _LESSER_LESION)
-
-    def peripheral_zone_of_men(self) -> Column:
-        """Yes if any of a man's lesions of PI-RADS 3 or more lies there, in whichever of his rows it stands."""
-        zone = self.read(PERIPHERAL_ZONE)
-        of_lesions = np.where(self.read_if_clear(PIRADS) >= 3, zone.values, np.nan)
-        raised = (highest_in_examination(of_lesions, self.examination) == 1) & (zone.values != 1) & ~zone.refused
-        if raised.any():
-            self.draft.note(Note("A man has a peripheral-zone lesion if any of his rows of PI-RADS 3 or more has one."))
-        return replace(zone, values=np.where(raised, 1, zone.values))
+    def recorded_if_clear(self, variable: Variable) -> Floats:
+        """As the table has it; all unknown if its column is unclear."""
+        with suppress(UnclearColumn):
+            return self.recorded(variable).values
+        return np.full(self._size, np.nan)
 
     def _derived(self, variable: Variable, rule_count: int) -> Column:
         """A variable after the first `rule_count` rules."""
@@ -132,8 +118,19 @@ class VariableReader:
         raise InputError(f"What is assumed {reason}.", about=Setting("assume"))
 
     def _consistent(self, variable: Variable) -> Column:
-        """The column, less the cells that contradict others of their row."""
+        """The column, less the cells that contradict others of their row or examination."""
         column, key = self._from_table(variable), self.source.key_of(variable)
+        if key and key in self._must_agree and variable.name in VARIABLES and variable.name not in OF_ANY_LESION:
+            rows = self._must_agree[key]
+            remedy = Advice(
+                "Correct it. If the rows are of different MRIs, name their ",
+                Setting("date"),
+                "; if each has its own value, use ",
+                Setting("level", "lesion", key=key),
+                ".",
+            )
+            column = self.draft.refusing(column, (spread_of(rows, column.values) > 0)[rows], key, _DIFFERS, remedy)
+            self.draft.recount(variable.name, column)
         for conflict in derivation.CONFLICTS:
             if key and conflict.target == variable.name:
                 with suppress(UnclearColumn):  # a column that only serves this check must not be in the way
@@ -160,7 +157,7 @@ class VariableReader:
         mislabelled.refuse_other_measurement(variable, self.source, key)
         column = self._from_column(variable, key, variable.name)
         if variable == PIRADS:
-            column = self._with_further_lesions(column, key)
+            column = self._without_lesions(self._with_further_lesions(column, key))
             distributions.refuse_ranks_as_pirads(self.source, key, column.values)
         return column
 
@@ -178,6 +175,16 @@ class VariableReader:
             if names_a_score(header) and not (other in (key, *lesions) or is_likert(header) or counts_lesions(header)):
                 self._note_higher_scores(other, column.values)
         return column
+
+    def _without_lesions(self, pirads: Column) -> Column:
+        """A man with no lesion has no score to write down, and is MRI-negative."""
+        if not pirads.unknown.any() or any(map(_tells_one_from_two, self._models)):
+            return pirads
+        has_none = pirads.unknown & (self.recorded_if_clear(VARIABLES["lesion_count"]) == 0)
+        if has_none.any():
+            rows = counted(int(has_none.sum()), "row")
+            self.draft.note(Assumption(f"A blank PI-RADS is taken as 2 where the number of lesions is 0 ({rows})."))
+        return replace(pirads, values=np.where(has_none, UNSUSPICIOUS, pirads.values))
 
     def _note_higher_scores(self, key: str, pirads: Floats) -> None:
         """A further lesion under an unfamiliar header would otherwise be lost without a word."""

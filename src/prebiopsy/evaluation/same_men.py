@@ -52,7 +52,7 @@ def biopsied_rows(cohort: BiopsyCohort, outcome: Outcome) -> BiopsiedRows:
     is_graded = biopsy.recorded not in LOWEST_GRADE and LOWEST_GRADE[outcome] > 1
     return BiopsiedRows(
         event=biopsy.events(outcome).values == 1,
-        man=cohort.patients.number,
+        man=cohort.view.man,
         grade=biopsy.lowest if is_graded else None,
     )
 

@@ -8,10 +8,12 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.applying import apply_model
-from prebiopsy.cohort.cohort import read_cohort
+from prebiopsy.cohort.cohort import Cohort, read_cohort
+from prebiopsy.cohort.findings import Finding
+from prebiopsy.cohort.numbering import highest_of
 from prebiopsy.cohort.recognition import fitted_on
 from prebiopsy.cohort.sample import select_sample
-from prebiopsy.cohort.source import Source
+from prebiopsy.cohort.variable_reader import VariableReader
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.fitting.blend_procedure import BlendProcedure, clinical_and_features
 from prebiopsy.fitting.comparison import CLINICAL, PENALISED, PIRADS, SIZE, Comparator
@@ -29,7 +31,7 @@ from prebiopsy.radiomics.columns import size_column
 from prebiopsy.radiomics.model_features import with_features
 
 
-def usual_comparators(source: Source, developed_on: DevelopmentCohort, taken: Sequence[Comparator]) -> list[Comparator]:
+def usual_comparators(developed_on: DevelopmentCohort, taken: Sequence[Comparator]) -> list[Comparator]:
     """Those that every model of features meets, besides the `taken` ones, of which the first is its own.
 
     None of them costs the model a lesion: each is judged on those that have its values.
@@ -39,7 +41,7 @@ def usual_comparators(source: Source, developed_on: DevelopmentCohort, taken: Se
     comparators = list(_with_and_without_images(data, values, taken))
     if pirads := _known_terms([Linear(input="pirads")], values, least_known=0):
         comparators.append(blend_comparator(PIRADS, "PI-RADS alone", data, clinical=pirads))
-    if size := _size(source, rows):
+    if size := _size(developed_on.cohort, rows):
         comparators.append(blend_comparator(SIZE, "Lesion size alone", data, clinical=size))
     return comparators
 
@@ -83,12 +85,12 @@ def _known_terms(
     return Candidates(predictors, variables, columns) if predictors else None
 
 
-def _size(source: Source, rows: Bools) -> Candidates | None:
+def _size(cohort: Cohort, rows: Bools) -> Candidates | None:
     """The lesion's volume among the features, or else its diameter among the clinical columns."""
-    key = size_column(source.table.columns)
+    key = size_column(cohort.source.table.columns)
     variable = Input(name=key, kind="number").variable if key else VARIABLES["lesion_size"]
     try:
-        column = read_cohort(source, variables=[variable]).columns[variable].values[rows]
+        column = cohort.view.column(variable, VariableReader(cohort.source).read(variable)).values[rows]
     except InputError:  # the report then says that no column gives it
         return None
     # Features that were z-scored beforehand have no logarithm.
@@ -110,13 +112,22 @@ class FinishedModel:
         return Predictions(np.tile(self.log_odds, (count, 1)), np.ones(count, bool), np.empty((count, 0), bool))
 
 
-def model_comparator(model: Model, source: Source, developed_on: DevelopmentCohort) -> Comparator:
+def model_comparator(model: Model, developed_on: DevelopmentCohort) -> Comparator:
     """A published or saved model as it stands, on the lesions that it gives a risk."""
+    source, view, rows = developed_on.cohort.source, developed_on.cohort.view, developed_on.sample.included
     table, caveats = with_features(source.table, [model], same_recipe=False, progress=silent)
-    own, rows = read_cohort(replace(source, table=table), models=[model]), developed_on.sample.included
+    own = read_cohort(VariableReader(replace(source, table=table), [model]), view, [model])
     application = apply_model(model, own)
-    sample = select_sample(application.findings, application.columns.values(), developed_on.events)
-    log_odds = application.log_odds[rows]
+    findings = list(application.findings)
+    log_odds = application.log_odds
+    if model.unit == "man" and "pirads" in model.variables:  # a lesser lesion's PI-RADS would understate his risk
+        examination, pirads = view.structure.examination[view.lead], application.values["pirads"]
+        findings.append(
+            Finding("missing", "the man's highest PI-RADS", pirads < highest_of(examination, pirads)[examination])
+        )
+        log_odds = np.where(findings[-1].rows, np.nan, log_odds)
+    sample = select_sample(developed_on.cohort, developed_on.outcome, findings, application.columns.values())
+    log_odds = log_odds[rows]
     known = ~np.isnan(log_odds)
     if len(np.unique(developed_on.data.event[known])) < 2:
         raise InputError(

@@ -1,14 +1,12 @@
 """From a method's fit to its model file."""
 
 import math
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from prebiopsy._version import __version__
 from prebiopsy.arrays import Bools, Floats
-from prebiopsy.clinical.variables import VARIABLES
-from prebiopsy.cohort.patients import examinations
 from prebiopsy.cohort.recognition import with_sketch
 from prebiopsy.fitting.development_cohort import DevelopmentCohort
 from prebiopsy.fitting.method import Fit, Method
@@ -50,12 +48,12 @@ def developed_model(
     used = list(dict.fromkeys(name for term in fit.equation.terms for name in term.inputs))
     inputs = [_described(data.inputs[name], values[name], name not in data.candidates.required_values) for name in used]
     inputs += [entry for entry in developed_on.criteria_inputs if entry.name not in used]
-    unit = options.per or _unit(method, developed_on)
+    unit = developed_on.unit
     rows, events = len(data.event), int(data.event.sum())
     if unit == "lesion":
         population = f"{rows:,} lesions of {men(data.men)}, {events:,} of the lesions with the outcome."
     elif rows > data.men:
-        population = f"{rows:,} rows of {men(data.men)}, {events:,} of the rows with the outcome."
+        population = f"{rows:,} examinations of {men(data.men)}, {events:,} of the examinations with the outcome."
     else:
         population = f"{men(rows)} of one table, {events:,} of them with the outcome."
     if developed_on.restrictions:
@@ -86,16 +84,6 @@ def developed_model(
     if method.takes_features:
         model = with_domain(model, developed_on)
     return parse_model(model.to_dict(), where="The developed model")
-
-
-def _unit(method: Method[Any], developed_on: DevelopmentCohort) -> Literal["man", "lesion"]:
-    """Rows of one man with the same age and PSA are his lesions. With others, they are examinations of his."""
-    if method.takes_features:
-        return "lesion"
-    rows, characteristics = developed_on.sample.included, developed_on.cohort.characteristics
-    age, psa = (characteristics[VARIABLES[name]][rows] for name in ("age", "psa"))
-    examination = examinations(developed_on.data.patient, age, psa)
-    return "lesion" if examination.max() + 1 < len(examination) else "man"
 
 
 def _described(entry: Input, values: Floats, optional: bool) -> Input:

@@ -7,20 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.grades import OUTCOME_NAMES, Outcome
-from prebiopsy.clinical.headers import selects_men
-from prebiopsy.clinical.variables import VARIABLES
-from prebiopsy.cohort.applying import Finding, check_criteria
+from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.cohort import BiopsyCohort, Cohort, read_biopsy_cohort, read_cohort
 from prebiopsy.cohort.column import Column
+from prebiopsy.cohort.criteria import Criteria, parse_criteria
+from prebiopsy.cohort.findings import Finding, check_criteria
 from prebiopsy.cohort.formulas import FormulaParser
-from prebiopsy.cohort.inclusion import Criteria, Inclusion, included_by, parse_criteria
+from prebiopsy.cohort.inclusion import Inclusion
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.reading import read_table
 from prebiopsy.cohort.sample import Sample, select_sample
 from prebiopsy.cohort.source import Source
+from prebiopsy.cohort.structure import ViewUnit, structure_of
 from prebiopsy.cohort.typed_policies import Policies, parse_policies
+from prebiopsy.cohort.variable_reader import VariableReader
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.development_data import DevelopmentData, development_data
 from prebiopsy.fitting.feature_screening import unmeasured_rows, without_unusable
@@ -33,7 +35,7 @@ from prebiopsy.fitting.robustness import Robustness, robustness_of, without_frag
 from prebiopsy.model.format import Model
 from prebiopsy.model.inputs import Criterion, Input
 from prebiopsy.model.loading import load_model
-from prebiopsy.radiomics.feature_tables import linked_by_other_identifiers, with_features_of
+from prebiopsy.radiomics.feature_tables import with_features_of
 from prebiopsy.wording import listed, quoted
 
 
@@ -50,6 +52,7 @@ class OtherMethod:
 @dataclass(frozen=True)
 class DevelopmentCohort:
     cohort: BiopsyCohort
+    unit: ViewUnit  # whose risk the model gives
     outcome: Outcome
     events: Column
     criteria: tuple[Criterion, ...]
@@ -83,20 +86,21 @@ def read_development_cohort(
     models: Sequence[Model],
 ) -> DevelopmentCohort:
     """`models` are those whose log odds are among the predictors."""
-    if method.takes_features:
-        source = linked_by_other_identifiers(source)
     parser = FormulaParser(source, options.outcome)
-    published, own = _published_criteria(method, models), parse_criteria(parser, options.include)
+    published, own = _published_criteria(method, models), parse_criteria(parser, options)
     policies = parse_policies(parser, options.policy)
     described = [entry for each in parsed(parser, parser.several(options.describe), "usual") for entry in each.inputs]
-    cohort, arms = _read_arms(parser, options, [OtherMethod(method), *others], [published, own, policies], described)
+    further = [*published.variables.values(), *policies.variables.values()]
+    cohort, unit, arms = _read_arms(parser, options, [OtherMethod(method), *others], own, further, described)
     for entry in arms[0].proposal.inputs.values():
         # The model file lists every category of the table, also those of men who are not analysed.
         _refuse_category_of_one_man(entry, arms[0].cohort.columns[entry.variable].values, cohort)
     outcome = _outcome(cohort, options)
-    events, inclusion = cohort.biopsy.events(outcome), _inclusion(published, own, cohort)
 
-    eligible = select_sample(inclusion.findings, inclusion.columns, events)
+    # A paper's criterion is assumed met where it is not recorded; the user's own is not.
+    columns = {name: cohort.columns[variable] for name, variable in published.variables.items()}
+    inclusion = Inclusion(tuple(check_criteria(published.rules, columns, published.variables)), tuple(columns.values()))
+    eligible = select_sample(cohort, outcome, inclusion.findings, inclusion.columns)
     arms = [replace(arm, proposal=without_unavailable(arm.proposal, arm.cohort, eligible.included)) for arm in arms]
     arms = [arm for arm in arms if arm.proposal.candidates or not arm.if_available]
     if not arms[0].proposal.candidates and eligible.included.any():
@@ -104,8 +108,8 @@ def read_development_cohort(
             f"{cohort.table.name} has none of the usual clinical variables.",
             remedy=Advice("Name the columns with ", Setting("predictors"), "."),
         )
-    analysed = _with_all_candidates(arms, inclusion, events)
-    sample, patient, held_out = _training_sample(cohort, analysed, options)
+    analysed = _with_all_candidates(cohort, outcome, arms, inclusion)
+    sample, held_out = _training_sample(cohort, analysed, options)
 
     for entry in described:
         _check_described(entry, cohort, sample)
@@ -113,27 +117,29 @@ def read_development_cohort(
     arms = [_screened(arm, sample) for arm in arms]
     robustness, redrawn_notes = robustness_of(arms[0].proposal, cohort, sample.included, options)
     arms[0] = replace(arms[0], proposal=without_fragile(arms[0].proposal, robustness))
-    data = [development_data(arm.proposal, arm.cohort, sample.included, sample.event, patient) for arm in arms]
+    data = [development_data(arm.proposal, arm.cohort, sample.included, sample.event, sample.man) for arm in arms]
     if grouping := cohort.grouping:
         data[0] = replace(data[0], centres=replace(grouping, codes=grouping.codes[sample.included]))
-    restrictions = [rule for rule in own.rules if _says_where(rule, parser, options)]
-    criteria = (*published.rules, *(rule for rule in own.rules if rule not in restrictions))
+    own_rules = [*own.rules, *own.opposites_of_exclusions]
+    restrictions = [rule for rule in own_rules if _says_where(rule, parser, options)]
+    criteria = (*published.rules, *(rule for rule in own_rules if rule not in restrictions))
     read_by_criteria = dict.fromkeys(name for rule in criteria for name in rule.inputs if name not in VARIABLES)
     return DevelopmentCohort(
         cohort=cohort,
+        unit=unit,
         outcome=outcome,
-        events=events,
+        events=cohort.biopsy.events(outcome),
         criteria=tuple(dict.fromkeys(criteria)),
         criteria_inputs=tuple(parser.inputs[name] for name in read_by_criteria),
-        restrictions=tuple(rule.describe(own.variables) for rule in restrictions),
+        restrictions=(*(rule.describe(own.variables) for rule in restrictions), *own.restrictions[len(own.rules) :]),
         policies=policies,
         sample=sample,
         held_out=held_out,
         data=data[0],
         others=tuple((arm.method, own_data) for arm, own_data in zip(arms[1:], data[1:], strict=True)),
         robustness=robustness,
-        notes=(*_notes(arms), *redrawn_notes, *cohort.patients.notes_on_resampling(analysed.included)),
-        paths=tuple(dict.fromkeys(path for arm in arms for path in arm.cohort.table.paths)),
+        notes=(*_notes(arms), *redrawn_notes, *cohort.view.notes_on_men_with_several(analysed.included)),
+        paths=tuple(dict.fromkeys(path for arm in arms for path in arm.cohort.source.table.paths)),
     )
 
 
@@ -147,54 +153,60 @@ def _published_criteria(method: Method[Any], models: Sequence[Model]) -> Criteri
 
 
 def _says_where(rule: Criterion, parser: FormulaParser, options: FittingOptions) -> bool:
-    """A choice among a table's own labels, such as its centres or "Excluded", means nothing at another hospital."""
+    """A choice among a table's own labels, such as its centres or dates, means nothing at another hospital."""
     if rule.input in VARIABLES:
         return False
     entry = parser.inputs[rule.input]
     is_centre = bool(options.centre) and parser.chosen.get(rule.input) == parser.source.table.find(options.centre or "")
     is_label = entry.kind == "category" or (entry.kind == "number" and rule.op in ("=", "!="))
-    return is_centre or is_label or bool(selects_men(entry.variable.label))
+    return is_centre or is_label or entry.variable.kind == "date"
 
 
 def _read_arms(
     parser: FormulaParser,
     options: FittingOptions,
     methods: Sequence[OtherMethod],
-    rules: Sequence[Criteria | Policies],
+    criteria: Criteria,
+    further: Sequence[Variable],
     described: Sequence[Input],
-) -> tuple[BiopsyCohort, list[_Arm]]:
+) -> tuple[BiopsyCohort, ViewUnit, list[_Arm]]:
     """Every name is resolved first, and the table is then read once. The user's predictors are the first method's."""
-    variables = [variable for each in rules for variable in each.variables.values()]
-    proposals: list[Proposal] = []
-    own_cohorts: list[Cohort | None] = []
-    for place, each in enumerate(methods):
-        asked = options.model_copy(update={"predictors": each.predictors}) if place else options
-        if each.table:
-            source = with_features_of(read_table(each.table), parser.resolved())
-            own_parser = FormulaParser(source, [key for key in parser.outcome_keys if key in source.table.columns])
-            proposal = each.method.propose(own_parser, asked)
-            proposals.append(replace(proposal, notes=(*source.notes, *proposal.notes)))
-            own_cohorts.append(read_cohort(own_parser.resolved(), variables=proposal.variables))
-        else:
-            proposals.append(each.method.propose(parser, asked))
-            own_cohorts.append(None)
-            variables += proposals[-1].variables
+    asked = [options, *(options.model_copy(update={"predictors": each.predictors}) for each in methods[1:])]
+    proposals = {
+        place: each.method.propose(parser, asked[place]) for place, each in enumerate(methods) if not each.table
+    }
+    of_lesions = any(variable.is_image_feature for variable in proposals[0].variables)
+    unit: ViewUnit = options.per or ("lesion" if of_lesions else "man")
+    structure = structure_of(parser.resolved(), options)
     cohort = read_biopsy_cohort(
-        parser.resolved(),
+        structure,
+        structure.view_unit(unit),
         options,
+        criteria,
         presumed=options.target or "gg2_plus",
-        variables=variables,
+        predictors=proposals[0].variables,
+        variables=[*further, *(variable for proposal in proposals.values() for variable in proposal.variables)],
         groups=options.centre,
         described=[entry.variable for entry in described],
     )
-    parts = zip(methods, proposals, own_cohorts, strict=True)
-    return cohort, [_Arm(each.method, proposal, own or cohort, each.if_available) for each, proposal, own in parts]
+    arms = []
+    for place, each in enumerate(methods):
+        proposal = proposals.get(place)
+        own: Cohort = cohort
+        if proposal is None:
+            source = with_features_of(read_table(each.table), cohort.source)
+            own_parser = FormulaParser(source, [key for key in parser.outcome_keys if key in source.table.columns])
+            proposal = each.method.propose(own_parser, asked[place])
+            proposal = replace(proposal, notes=(*source.notes, *proposal.notes))
+            own = read_cohort(VariableReader(own_parser.resolved()), cohort.view, variables=proposal.variables)
+        arms.append(_Arm(each.method, proposal, own, each.if_available))
+    return cohort, unit, arms
 
 
 def _refuse_category_of_one_man(entry: Input, values: Floats, cohort: BiopsyCohort) -> None:
     for code, level in enumerate(entry.variable.levels if entry.kind == "category" else ()):
         rows = np.flatnonzero(values == code)
-        if len(np.unique(cohort.patients.number[rows])) == 1:
+        if len(np.unique(cohort.view.man[rows])) == 1:
             raise InputError(
                 f"only this man has {quoted(level)}, and the results would name his category.",
                 place=f"{cohort.table.name}, {cohort.table.rows_named(rows)}, {quoted(entry.variable.label)}",
@@ -220,15 +232,7 @@ def _outcome(cohort: BiopsyCohort, options: FittingOptions) -> Outcome:
     return outcome
 
 
-def _inclusion(published: Criteria, own: Criteria, cohort: Cohort) -> Inclusion:
-    """A paper's criterion is assumed met where it is not recorded; the user's own is not."""
-    columns = {name: cohort.columns[variable] for name, variable in published.variables.items()}
-    by_user = included_by(own, cohort)
-    findings = (*check_criteria(published.rules, columns, published.variables), *by_user.findings)
-    return Inclusion(findings, (*columns.values(), *by_user.columns))
-
-
-def _with_all_candidates(arms: Sequence[_Arm], inclusion: Inclusion, events: Column) -> Sample:
+def _with_all_candidates(cohort: BiopsyCohort, outcome: Outcome, arms: Sequence[_Arm], inclusion: Inclusion) -> Sample:
     """The men who suit every method, so that all are judged on the same ones."""
     findings, columns = list(inclusion.findings), list(inclusion.columns)
     for arm in arms:
@@ -239,20 +243,18 @@ def _with_all_candidates(arms: Sequence[_Arm], inclusion: Inclusion, events: Col
         for variable in needed_variables(arm.proposal.candidates):
             findings.append(men_lacking(variable, arm.cohort, imputed=arm.proposal.imputed))
             columns.append(arm.cohort.columns[variable])
-    return select_sample(findings, columns, events)
+    return select_sample(cohort, outcome, findings, columns)
 
 
-def _training_sample(cohort: BiopsyCohort, sample: Sample, options: FittingOptions) -> tuple[Sample, Ints, Bools]:
-    """The rows to fit on, their men's numbers, and the rows of the table that are kept for validation."""
-    patient = cohort.patients.among(sample.included)
-    refuse_too_few(cohort, sample, patient, options)
+def _training_sample(cohort: BiopsyCohort, sample: Sample, options: FittingOptions) -> tuple[Sample, Bools]:
+    """The records to fit on, and those that are kept for validation."""
+    refuse_too_few(cohort, sample, options)
     held_out = np.zeros(len(cohort), bool)
     if options.split:
-        held_out[sample.included] = stratified_split(sample.event, patient, options.split, options.seed)
-        sample = sample.without(held_out, "Validation set", "set aside at random for validation")
-        patient = cohort.patients.among(sample.included)
-        refuse_too_few(cohort, sample, patient, options)
-    return sample, patient, held_out
+        held_out[sample.included] = stratified_split(sample.event, sample.man, options.split, options.seed)
+        sample = sample.without_validation_set(held_out)
+        refuse_too_few(cohort, sample, options)
+    return sample, held_out
 
 
 def _screened(arm: _Arm, sample: Sample) -> _Arm:

@@ -23,7 +23,6 @@ class ExternalValidationOptions(OutcomeOptions, ApplyingOptions):
     threshold: float | None = option(
         None, "RISK", "Biopsy at this risk (0 to 1) instead of the model's own.", gt=0, lt=1
     )
-    include: Sequence[str] = option((), "CRITERION", 'Only men known to meet it, such as "pirads>=3".')
     policy: Sequence[str] = option((), "RULE", POLICY_HELP)
     risk_column: Sequence[str] = option(
         (), "HEADER", "A column of risks from any calculator, test or AI product. Only named models then run with it."

@@ -8,14 +8,14 @@ import numpy as np
 from prebiopsy.arrays import Floats
 from prebiopsy.clinical.grades import OUTCOME_NAMES, Outcome
 from prebiopsy.clinical.variables import Variable
-from prebiopsy.cohort.applying import UNDEFINED, Application, Finding, NotApplicable
+from prebiopsy.cohort.applying import UNDEFINED, Application, NotApplicable
 from prebiopsy.cohort.cohort import BiopsyCohort
-from prebiopsy.cohort.inclusion import Inclusion
+from prebiopsy.cohort.findings import Finding
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.recognition import Overlap, fitted_on
 from prebiopsy.cohort.risk_columns import read_risks
 from prebiopsy.cohort.sample import Sample, analysable_sample, applied_for_outcome, refuse_undecided
-from prebiopsy.cohort.source import Source
+from prebiopsy.cohort.variable_reader import VariableReader
 from prebiopsy.errors import Advice, Setting
 from prebiopsy.evaluation.policies import Strategy
 from prebiopsy.fitting.external_options import ExternalValidationOptions
@@ -55,12 +55,12 @@ class ExternalRisks:
 
 
 def risks_of_model(
-    model: Model, cohort: BiopsyCohort, inclusion: Inclusion, imputed: ImputedInputs, *, allow_ineligible: bool
+    model: Model, cohort: BiopsyCohort, imputed: ImputedInputs, *, allow_ineligible: bool
 ) -> ExternalRisks:
     """Raises NotApplicable."""
     application = applied_for_outcome(model, cohort, allow_ineligible=allow_ineligible)
     findings, log_odds = _with_imputed(application, imputed)
-    sample = analysable_sample(cohort, model.outcome, inclusion, findings, application.columns.values())
+    sample = analysable_sample(cohort, model.outcome, findings, application.columns.values())
     return ExternalRisks(
         id=model.id,
         title=model.display_name,
@@ -102,17 +102,16 @@ def _with_imputed(application: Application, imputed: ImputedInputs) -> tuple[lis
 
 
 def risks_of_columns(
-    source: Source,
     cohort: BiopsyCohort,
-    inclusion: Inclusion,
     variables: Mapping[str, Variable],
     options: ExternalValidationOptions,
 ) -> tuple[list[ExternalRisks], list[Note]]:
     """Unless the user says otherwise, they are risks of what a yes/no result records, or of significant cancer."""
-    found, notes = [], list[Note]()
+    source, found, notes = cohort.source, [], list[Note]()
     outcome = options.risk_of or next((name for name in OUTCOME_NAMES if cohort.biopsy.decides(name)), "gg2_plus")
     for header, variable in variables.items():
-        column, read = cohort.columns[variable], read_risks(source, cohort, header, variable, options.risk_unit)
+        column = cohort.columns[variable]
+        read = read_risks(source, VariableReader(source).read(variable), header, options.risk_unit)
         notes += read.notes
         if not options.risk_of:
             text = f"{quoted(header)} is taken as the risk of {OUTCOME_NAMES[outcome]}."
@@ -120,10 +119,10 @@ def risks_of_columns(
         try:
             refuse_undecided(cohort, outcome)
             lacking = Finding("missing", "a risk", column.unknown)
-            sample = analysable_sample(cohort, outcome, inclusion, [lacking], [column])
+            sample = analysable_sample(cohort, outcome, [lacking], [column])
         except NotApplicable as reason:
             raise reason.at(source.place(header)) from None
-        log_odds = np.where(sample.included, read.log_odds, np.nan)
+        log_odds = np.where(sample.included, cohort.view.highest(read.log_odds, cohort.view.is_chosen), np.nan)
         found.append(
             ExternalRisks(id=header, title=header, outcome=outcome, model=None, sample=sample, log_odds=log_odds)
         )

@@ -99,14 +99,17 @@ class Validated:
         return content
 
 
+def within(grouping: Grouping, risks: ExternalRisks, threshold: float) -> tuple[Subgroup, ...]:
+    """The measures in each group."""
+    sample = risks.sample
+    members = grouping.members(sample.included, sample.man)
+    return subgroups(members, sample.event, risks.log_odds[..., sample.included], threshold, sample.man)
+
+
 def validated(risks: ExternalRisks, threshold: float, setup: Setup) -> Validated:
     cohort, sample = setup.cohort, risks.sample
-    log_odds, man = risks.log_odds[..., sample.included], cohort.patients.among(sample.included)
-
-    def within(grouping: Grouping) -> tuple[Subgroup, ...]:
-        return subgroups(grouping.members(sample.included, man), sample.event, log_odds, threshold, man)
-
-    centres = within(cohort.grouping) if cohort.grouping else ()
+    log_odds, man = risks.log_odds[..., sample.included], sample.man
+    centres = within(cohort.grouping, risks, threshold) if cohort.grouping else ()
     pooled = {centre.name: centre.measures for centre in centres if centre.name not in NO_CENTRES}
     described = cohort.described(risks.inputs, sample.included)
     assessment = assess(sample, log_odds, threshold, described, man, cohort.biopsy)
@@ -118,7 +121,7 @@ def validated(risks: ExternalRisks, threshold: float, setup: Setup) -> Validated
         against_policies=compare_on_same_men(
             [risks.strategy], setup.advice, biopsied_rows(cohort, risks.outcome), threshold=threshold, seed=setup.seed
         ),
-        by={grouping.header: within(grouping) for grouping in setup.groupings},
+        by={grouping.header: within(grouping, risks, threshold) for grouping in setup.groupings},
         centres=centres,
         across_centres=across_centres(pooled) if cohort.grouping else None,
         sample_size=validation_minimum(float(sample.event.mean()), area, log_odds.ravel(), setup.widths),
@@ -126,7 +129,7 @@ def validated(risks: ExternalRisks, threshold: float, setup: Setup) -> Validated
             outcome: cohort.biopsy.events(risks.outcome).values,
             **cohort.described(risks.inputs, np.ones(len(cohort), bool)),
         },
-        man_in_all_rows=cohort.patients.number,
+        man_in_all_rows=cohort.view.man,
     )
 
 
@@ -180,7 +183,7 @@ def head_to_head(first: ExternalRisks, second: ExternalRisks, cohort: BiopsyCoho
     both = first.sample.included & second.sample.included
     if first.outcome != second.outcome or not both.any():
         return None
-    event, man = cohort.biopsy.events(first.outcome).values[both] == 1, cohort.patients.number[both]
+    event, man = cohort.biopsy.events(first.outcome).values[both] == 1, cohort.view.man[both]
     areas = paired_aucs(event, first.log_odds[..., both], second.log_odds[..., both], man)
     return HeadToHead(
         first=first.id,

@@ -42,7 +42,7 @@ def on_validation_set(
             f"The validation set leaves out {counted(lost, 'row')} with a missing input or a value unseen in training."
         )
         assumptions.append(Assumption(text))
-    return evaluate(event, log_odds[rows], threshold, developed_on.cohort.patients.among(rows)), assumptions
+    return evaluate(event, log_odds[rows], threshold, developed_on.cohort.view.men_among(rows)), assumptions
 
 
 @dataclass(frozen=True)

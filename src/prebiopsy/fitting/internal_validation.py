@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prebiopsy.arrays import Floats, Ints
+from prebiopsy.arrays import Floats
 from prebiopsy.cohort.cohort import BiopsyCohort
 from prebiopsy.cohort.sample import Sample
 from prebiopsy.errors import Advice, InputError, Setting
@@ -141,7 +141,8 @@ def nothing_to_validate(log_odds: Floats, apparent: Performance) -> InternalVali
     )
 
 
-def refuse_too_few(cohort: BiopsyCohort, sample: Sample, patient: Ints, options: ResamplingOptions) -> None:
+def refuse_too_few(cohort: BiopsyCohort, sample: Sample, options: ResamplingOptions) -> None:
+    patient = sample.man
     with_outcome, without = len(set(patient[sample.event].tolist())), len(set(patient[~sample.event].tolist()))
     fewer = min(with_outcome, without)
     if fewer < LEAST_EVENTS:

@@ -67,13 +67,8 @@ class FittingOptions(ResamplingOptions):
         "A,B",
         'Which columns are image features, if their names do not tell: names, patterns such as "tex_*", or none.',
     )
-    include: Sequence[str] = option(
-        (),
-        "CRITERION",
-        'Only men known to meet it, such as "psa<10" or "dre=normal". Becomes the eligibility, but for a centre.',
-    )
     per: Literal["man", "lesion"] | None = option(
-        None, "", "Whose risk the model gives. Default: a lesion's if one MRI has several rows or features are used."
+        None, "", "Whose risk the model gives. Default: a lesion's if image features are used, and else a man's."
     )
     threshold: float | None = option(None, "RISK", "Biopsy at this risk (0 to 1). Default: 0.1.", gt=0, lt=1)
     sensitivity: float | None = option(

@@ -8,8 +8,8 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.variables import Variable
-from prebiopsy.cohort.applying import Finding
 from prebiopsy.cohort.cohort import Cohort
+from prebiopsy.cohort.findings import Finding
 from prebiopsy.cohort.formulas import Formula
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.errors import Advice, InputError, Setting

@@ -8,7 +8,6 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.cohort.grouping import LEAST_GROUP
 from prebiopsy.cohort.roles import names_a_site
-from prebiopsy.cohort.source import Source
 from prebiopsy.evaluation.discrimination import Ranking
 from prebiopsy.fitting.blend_procedure import BlendProcedure, clinical_and_features, unpenalised_and_penalised
 from prebiopsy.fitting.cross_validation import CrossValidation, cross_validate
@@ -48,15 +47,15 @@ class Shortcuts:
     recurring_values: tuple[RecurringValue, ...]
 
 
-def find_shortcuts(
-    source: Source, developed_on: DevelopmentCohort, resampler: Resampler, folded: CrossValidation | None
-) -> Shortcuts:
+def find_shortcuts(developed_on: DevelopmentCohort, resampler: Resampler, folded: CrossValidation | None) -> Shortcuts:
     data = developed_on.data
     features = unpenalised_and_penalised(*clinical_and_features(data.candidates))[1]
     if not features.predictors:
         return Shortcuts((), ())
+    source, view = developed_on.cohort.source, developed_on.cohort.view
     columns = {
-        key: source.groups(key)[0][developed_on.sample.included] for key in filter(names_a_site, source.table.columns)
+        key: view.codes(key, source.groups(key)[0])[developed_on.sample.included]
+        for key in filter(names_a_site, source.table.columns)
     }
     if data.centres:
         columns[data.centres.header] = data.centres.codes

@@ -1,6 +1,6 @@
 """Quantities and conditions: what eligibility rules and terms are about."""
 
-from typing import Literal, cast
+from typing import Literal, Self, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ Operator = Literal["<", "<=", ">", ">=", "=", "!="]
 
 # 4.02 / 26.8 is 0.15, but not in binary. Values this close to a limit count as on it.
 BOUNDARY_SLACK = 1e-12
+_OPPOSITES: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 _SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠"}
 
 
@@ -74,6 +75,10 @@ class Condition(Quantity):
         if self.op in ("<", "<="):
             return excess < -slack if self.op == "<" else excess <= slack
         return excess > slack if self.op == ">" else excess >= -slack
+
+    def opposite(self) -> Self:
+        """The condition that holds for a known value wherever this one does not."""
+        return self.model_copy(update={"op": _OPPOSITES[self.op]})
 
     def describe(self, variables: Variables) -> str:
         variable, limit = variables[self.input], self.limit(variables)

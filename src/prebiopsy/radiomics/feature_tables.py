@@ -1,42 +1,21 @@
 """Tables with a row per lesion and a column per feature: whose lesions they are, and pairing two such tables."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 
 from prebiopsy.arrays import Ints
 from prebiopsy.clinical.headers import known_variable
-from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES
+from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort.joining import cells_at, matched_rows
-from prebiopsy.cohort.ledger import Assumption, Ledger, Note
-from prebiopsy.cohort.roles import Content, names_a_site, names_an_identifier
+from prebiopsy.cohort.ledger import Ledger, Note
+from prebiopsy.cohort.roles import Content, names_a_site
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.table import Table
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.model.format import MOST_FEATURES_LISTED, Model
 from prebiopsy.model.roles import Role
 from prebiopsy.wording import listed, quoted
-
-_NOT_A_MAN = re.compile(r"lesion|finding|roi|reader|radiologist|cent(?:er|re)|site|scanner|index", re.IGNORECASE)
-_MOST_ROWS_PER_MAN = 5  # on average
-
-
-def linked_by_other_identifiers(source: Source) -> Source:
-    """Where no header plainly names the man, one such as "ProxID" that repeats in a few rows is taken for his."""
-    if source.key_of(PATIENT_ID) is not None:
-        return source
-    links, notes = dict(source.links), []
-    for key in source.roles.holding(Content.IDENTIFIER, Content.EXAMINATION):
-        if names_an_identifier(key) and key not in links and not _NOT_A_MAN.search(key):
-            codes, names = source.groups(key)
-            known = (codes >= 0).sum()
-            if known > len(names) >= known / _MOST_ROWS_PER_MAN:
-                links[key] = codes
-                notes.append(
-                    Assumption(f"Rows with the same {quoted(key)} are taken to be one man's.", option="column")
-                )
-    return replace(source, links=links).with_notes(notes)
 
 
 def with_features_of(other: Table, source: Source) -> Source:

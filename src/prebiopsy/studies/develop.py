@@ -253,8 +253,8 @@ def develop(options: DevelopOptions) -> Development:
         comparators = [fit.whole_procedure, *fit.variants]
         if method.takes_features:
             comparators += [other.comparator(own, options, workers) for other, own in developed_on.others]
-            comparators += [model_comparator(other, source, developed_on) for other in asked.models]
-            comparators += usual_comparators(source, developed_on, comparators)
+            comparators += [model_comparator(other, developed_on) for other in asked.models]
+            comparators += usual_comparators(developed_on, comparators)
         resampler = _resampler(data, options, fit.whole_procedure, named=len(comparators) > 1)
         validation = validate_internally(
             resampler, options, fit.log_odds, assessment.performance, keep_repeats=method.takes_features
@@ -262,7 +262,7 @@ def develop(options: DevelopOptions) -> Development:
         comparison, shortcuts, folded = {}, None, validation.cross_validation
         if method.takes_features:
             comparison = compare(comparators, resampler, folded, threshold, options.progress) if folded else {}
-            shortcuts = find_shortcuts(source, developed_on, resampler, folded)
+            shortcuts = find_shortcuts(developed_on, resampler, folded)
         added = None
         if fit.regression and data.added:
             added = added_value(fit.regression, data.added, resampler, options, threshold)
@@ -293,7 +293,7 @@ def develop(options: DevelopOptions) -> Development:
         centres=centres,
         against_policies=against_policies(model, developed_on, validation.cross_validation, threshold, options.seed),
         marked=marked,
-        run=record_run("develop", options, cohort.table, ledger, other_paths=paths, libraries=method.libraries),
+        run=record_run("develop", options, cohort.source.table, ledger, other_paths=paths, libraries=method.libraries),
     )
 
 

@@ -7,18 +7,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prebiopsy.arrays import Floats
+from prebiopsy.arrays import Bools
 from prebiopsy.clinical.variables import VARIABLES
-from prebiopsy.cohort.applying import SECOND_HAND, STATUSES, Application, Finding, Status, apply_model, lacking_inputs
+from prebiopsy.cohort.applying import SECOND_HAND, STATUSES, Application, Status, apply_model, lacking_inputs
 from prebiopsy.cohort.cautions import LOWERS_PSA, ignored_treatments
-from prebiopsy.cohort.cohort import Cohort, cohort_from, dispensable_inputs
+from prebiopsy.cohort.cohort import Cohort, dispensable_inputs, read_cohort
+from prebiopsy.cohort.column import Column
+from prebiopsy.cohort.criteria import parse_criteria
 from prebiopsy.cohort.doubts import few_men
+from prebiopsy.cohort.findings import Finding
+from prebiopsy.cohort.formulas import FormulaParser
+from prebiopsy.cohort.inclusion import included_by, view_with_criteria
 from prebiopsy.cohort.ledger import Ledger, Note
 from prebiopsy.cohort.opening import reads_table
 from prebiopsy.cohort.options import ApplyingOptions
-from prebiopsy.cohort.source import Source
-from prebiopsy.cohort.table import Table
-from prebiopsy.cohort.variable_reader import VariableReader
+from prebiopsy.cohort.structure import structure_of
+from prebiopsy.cohort.table import Cells, Table
+from prebiopsy.cohort.view import View
 from prebiopsy.errors import Advice, InputError, advice_on
 from prebiopsy.files import PathLike
 from prebiopsy.model.format import Model
@@ -32,7 +37,7 @@ from prebiopsy.wording import ASCII_SIGNS, quoted
 if TYPE_CHECKING:
     import pandas as pd
 
-SKIPPED = "skipped"  # the status of a row that is no man of its own
+SKIPPED = "skipped"  # the status of a row that is no man of its own, or that the user left out
 
 
 class ScoreOptions(ApplyingOptions, StudyArguments):
@@ -137,27 +142,39 @@ def score(options: ScoreOptions) -> Scores:
 
     models = load_models(options.model)
     source = open_for_models(options, models)
-    reader = VariableReader(source, models)
+    parser = FormulaParser(source, ())
+    criteria, structure = parse_criteria(parser, options), structure_of(parser.resolved(), options, for_study=False)
+    if structure.questions:
+        raise InputError.of(structure.questions)
+    reader = structure.variable_reader(models)
     treated = {name: reader.read_if_clear(VARIABLES[name]) for model in models for name in ignored_treatments(model)}
-    cohort = cohort_from(reader, models)
-    recoded = _recoded_cells(source, cohort.ledger)
+    units = {model.id: structure.view_unit(model.unit) for model in models}
+    views = {unit: view_with_criteria(structure, unit, criteria, reader) for unit in dict.fromkeys(units.values())}
+    inclusions = {unit: included_by(criteria, view, reader) for unit, view in views.items()}
+    cohorts = {unit: read_cohort(reader, view, models) for unit, view in views.items()}
+    ledger = reader.draft.ledger()
+    ledger = ledger.with_notes(note for view in views.values() if view.further_rows for note in view.notes())
+    remarks = {unit: _recoded_cells(view, ledger) for unit, view in views.items()}
+
     added: dict[str, NDArray[Any]] = {}
     scored, not_applied = {}, dict[str, InputError]()
     for model in models:
-        spared, unread = _without_unreadable_answers(cohort, model)
+        unit = units[model.id]
+        spared, unread = _without_unreadable_answers(cohorts[unit], model)
         application = apply_model(model, spared, allow_ineligible=options.allow_ineligible)
         if application.absent:
             not_applied[model.id] = lacking_inputs(application)
             if not as_sources(options.model):
                 continue
-        findings = (*recoded, *unread, *_cautions(model, treated), *application.findings)
-        added |= _added_columns(replace(application, findings=findings), cohort.table)
-        scored[model.id] = _tally(application)
+        findings = (*remarks[unit], *unread, *_cautions(model, treated, views[unit]), *application.findings)
+        reasons = inclusions[unit].first_reasons(len(spared))
+        added |= _added_columns(replace(application, findings=findings), views[unit], reasons, source.table)
+        scored[model.id] = _tally(application, reasons == "")
     titles = {model.id: model.display_name for model in models}
     if len(not_applied) == len(models):
         details = [error.at(titles[name]) for name, error in not_applied.items()]
-        raise InputError(f"{cohort.table.name} lacks inputs.", details=details)
-    frame, ledger = cohort.table.to_frame(), cohort.ledger
+        raise InputError(f"{source.table.name} lacks inputs.", details=details)
+    frame = source.table.to_frame()
     if earlier := [header for header in added if header in frame.columns]:
         text = f"The {len(earlier)} columns of an earlier scoring with the same models were replaced."
         ledger = ledger.with_notes([Note(text)])
@@ -169,7 +186,7 @@ def score(options: ScoreOptions) -> Scores:
         models=scored,
         not_applied=not_applied,
         titles=titles,
-        run=record_run("score", options, cohort.table, ledger, models=options.model, other_paths=(options.study,)),
+        run=record_run("score", options, source.table, ledger, models=options.model, other_paths=(options.study,)),
     )
 
 
@@ -186,42 +203,63 @@ def _without_unreadable_answers(cohort: Cohort, model: Model) -> tuple[Cohort, l
     return replace(cohort, columns=columns), findings
 
 
-def _recoded_cells(source: Source, ledger: Ledger) -> list[Finding]:
+def _recoded_cells(view: View, ledger: Ledger) -> list[Finding]:
     """The row still shows what was written, so its notes give what was used."""
+    source = view.structure.source
     return [
-        Finding("remark", f"{quoted(key)}: {quoted(old)} was read as {quoted(new)}", rows)
+        Finding(
+            "remark", f"{quoted(key)}: {quoted(old)} was read as {quoted(new)}", view.highest(rows, view.is_chosen) == 1
+        )
         for key in source.recodings
         if key not in ledger.unused
         for old, new, rows in source.recoded_rows(key)
     ]
 
 
-def _cautions(model: Model, treated: Mapping[str, Floats]) -> list[Finding]:
+def _cautions(model: Model, treated: Mapping[str, Column], view: View) -> list[Finding]:
     return [
-        Finding("remark", LOWERS_PSA[name].removesuffix("."), treated[name] == 1) for name in ignored_treatments(model)
+        Finding("remark", LOWERS_PSA[name].removesuffix("."), view.column(VARIABLES[name], treated[name]).values == 1)
+        for name in ignored_treatments(model)
     ]
 
 
-def _added_columns(application: Application, table: Table) -> dict[str, NDArray[Any]]:
+def _added_columns(application: Application, view: View, reasons: Cells, table: Table) -> dict[str, NDArray[Any]]:
+    """Each record's risk, status and notes in the row that leads it. `reasons` say why the user left records out."""
     model = application.model
-    codes, notes = application.distinct_notes()
+    codes, texts = application.distinct_notes()
     if model.second_hand:
-        notes = [f"{note} {SECOND_HAND}".strip() for note in notes]
+        texts = [f"{text} {SECOND_HAND}".strip() for text in texts]
     # Notes never force a byte-order mark on a table that is otherwise plain ASCII.
-    notes = [note.translate(ASCII_SIGNS) for note in notes]
+    notes = np.array([text.translate(ASCII_SIGNS) for text in texts], dtype=object)[codes]
+    risk, status = application.risk, np.array(STATUSES, dtype=object)[application.status]
+    if (is_out := reasons != "").any():
+        risk, status[is_out] = np.where(is_out, np.nan, risk), SKIPPED
+        notes[is_out] = [f"Left out as {reason}.".translate(ASCII_SIGNS) for reason in reasons[is_out]]
+    if len(view) < len(table):
+        risk, status = view.beside_rows(risk), _with_further_rows(view, status, np.full(len(table), SKIPPED, object))
+        leads = table.row_numbers[view.lead][view.record].tolist()
+        parts = np.array([f"This row is read as part of the {view.unit} in row {lead}." for lead in leads], object)
+        parts[view.record < 0] = "This row is no lesion of the reading that is used."
+        notes = _with_further_rows(view, notes, parts)
     why_skipped = [f"This row {reason}." for reason in table.set_aside.values()]
     return {
-        f"{model.id}.{model.risk_key}": table.on_stored_rows(application.risk),
-        f"{model.id}.status": table.on_stored_rows(np.array(STATUSES, dtype=object)[application.status], SKIPPED),
-        f"{model.id}.notes": table.on_stored_rows(np.array(notes, dtype=object)[codes], why_skipped),
+        f"{model.id}.{model.risk_key}": table.on_stored_rows(risk),
+        f"{model.id}.status": table.on_stored_rows(status, SKIPPED),
+        f"{model.id}.notes": table.on_stored_rows(notes, why_skipped),
     }
 
 
-def _tally(application: Application) -> Scored:
-    model, status = application.model, application.status
+def _with_further_rows(view: View, of_records: Cells, of_rows: Cells) -> Cells:
+    of_rows[view.lead] = of_records
+    return of_rows
+
+
+def _tally(application: Application, wanted: Bools) -> Scored:
+    model, status, risk = application.model, application.status[wanted], application.risk[wanted]
+    is_scored = wanted & (application.status == 0)
     return Scored(
         model=model,
         counts=dict(zip(STATUSES, np.bincount(status, minlength=len(STATUSES)).tolist(), strict=True)),
-        reaching_threshold=None if model.threshold is None else int((application.risk >= model.threshold).sum()),
-        assumed=tuple(finding.phrase for finding in application.about("assumed") if finding.rows[status == 0].any()),
+        reaching_threshold=None if model.threshold is None else int((risk >= model.threshold).sum()),
+        assumed=tuple(finding.phrase for finding in application.about("assumed") if finding.rows[is_scored].any()),
     )

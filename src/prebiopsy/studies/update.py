@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from prebiopsy.arrays import Floats
-from prebiopsy.cohort.applying import NotApplicable
-from prebiopsy.cohort.cohort import read_biopsy_cohort
-from prebiopsy.cohort.inclusion import Inclusion
+from prebiopsy.cohort.applying import Application, NotApplicable
+from prebiopsy.cohort.cohort import BiopsyCohort, read_biopsy_cohort
+from prebiopsy.cohort.criteria import parse_criteria
+from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.cohort.ledger import Assumption
 from prebiopsy.cohort.one_man import Risk, marked_man
 from prebiopsy.cohort.opening import reads_table
 from prebiopsy.cohort.options import ApplyingOptions
 from prebiopsy.cohort.recognition import with_sketch
-from prebiopsy.cohort.sample import sample_for_model
+from prebiopsy.cohort.sample import Sample, sample_for_model
 from prebiopsy.cohort.simulated import marked_if_simulated
+from prebiopsy.cohort.structure import structure_of
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.assessment import REFERENCE_THRESHOLD, Assessment, assess
 from prebiopsy.evaluation.frames import measures_frame, thresholds_frame
@@ -191,15 +193,9 @@ def update(options: UpdateOptions) -> Update:
     'pcptrc_2_updated'
     """
     (parent,) = load_models(options.model)
-    cohort = read_biopsy_cohort(open_for_models(options, [parent]), options, presumed=parent.outcome, models=[parent])
-    try:
-        application, sample = sample_for_model(parent, cohort, Inclusion(), allow_ineligible=options.allow_ineligible)
-    except NotApplicable as reason:
-        raise reason.at(f"{parent.title} cannot be updated on {cohort.table.name}") from None
-    patient = cohort.patients.among(sample.included)
-    refuse_too_few(cohort, sample, patient, options)
-    notes = cohort.patients.notes_on_resampling(sample.included)
-
+    cohort, application, sample = men_to_update_on(parent, options)
+    patient, notes = sample.man, cohort.view.notes_on_men_with_several(sample.included)
+    refuse_too_few(cohort, sample, options)
     start = refit_start(parent, {name: column[sample.included] for name, column in application.values.items()})
     asked = None if options.method == "closed_test" else options.method
     procedure = update_procedure(application, sample, patient, start, shrinks=options.shrinkage == "parent")
@@ -247,5 +243,19 @@ def update(options: UpdateOptions) -> Update:
         apparent=apparent,
         validation=validation,
         marked=marked,
-        run=record_run("update", options, cohort.table, ledger, models=options.model, other_paths=(options.study,)),
+        run=record_run(
+            "update", options, cohort.source.table, ledger, models=options.model, other_paths=(options.study,)
+        ),
     )
+
+
+def men_to_update_on(parent: Model, options: UpdateOptions) -> tuple[BiopsyCohort, Application, Sample]:
+    """Read the table, apply the model to it, and select the men."""
+    parser = FormulaParser(open_for_models(options, [parent]), options.outcome)
+    criteria, structure = parse_criteria(parser, options), structure_of(parser.resolved(), options)
+    unit = structure.view_unit(parent.unit)
+    cohort = read_biopsy_cohort(structure, unit, options, criteria, presumed=parent.outcome, models=[parent])
+    try:
+        return cohort, *sample_for_model(parent, cohort, allow_ineligible=options.allow_ineligible)
+    except NotApplicable as reason:
+        raise reason.at(f"{parent.title} cannot be updated on {cohort.table.name}") from None

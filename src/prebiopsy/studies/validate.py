@@ -1,29 +1,21 @@
 """How published models, outside risks and biopsy policies do on local patients."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
-
-from prebiopsy.clinical.grades import OUTCOME_NAMES, Outcome
-from prebiopsy.cohort.applying import NotApplicable
-from prebiopsy.cohort.cohort import BiopsyCohort, read_biopsy_cohort
-from prebiopsy.cohort.formulas import FormulaParser
-from prebiopsy.cohort.inclusion import Inclusion, included_by, parse_criteria
+from prebiopsy.cohort.grouping import Grouping
 from prebiopsy.cohort.opening import reads_table
-from prebiopsy.cohort.risk_columns import risk_variables
-from prebiopsy.cohort.sample import select_sample
-from prebiopsy.cohort.subgroups import parse_divisions
-from prebiopsy.cohort.typed_policies import parse_policies
-from prebiopsy.errors import Advice, InputError, Setting, advice_on
+from prebiopsy.cohort.view import OTHER_READERS
+from prebiopsy.errors import Advice, InputError, advice_on
 from prebiopsy.evaluation.assessment import REFERENCE_THRESHOLD
 from prebiopsy.evaluation.centres import Centre
 from prebiopsy.evaluation.frames import groups_frame, measures_frame, policies_frame, pooled_frame, thresholds_frame
 from prebiopsy.evaluation.same_men import LEAST_KEPT, SameMen, biopsied_rows, compare_on_same_men, policy_advice
+from prebiopsy.fitting.external_cohort import ExternalCohort, ValidationPlan, main_outcome
 from prebiopsy.fitting.external_options import ExternalValidationOptions
-from prebiopsy.fitting.external_risks import risks_of_columns, risks_of_model
+from prebiopsy.fitting.external_risks import ExternalRisks
 from prebiopsy.fitting.external_validation import (
     HeadToHead,
     Setup,
@@ -31,15 +23,13 @@ from prebiopsy.fitting.external_validation import (
     centre_by_centre,
     head_to_head,
     validated,
+    within,
 )
-from prebiopsy.fitting.imputed_inputs import ImputedInputs, imputed_inputs
-from prebiopsy.model.format import Model
 from prebiopsy.model.loading import as_sources, load_models
 from prebiopsy.options import command
 from prebiopsy.radiomics.model_features import open_for_models
 from prebiopsy.run import TableResult, record_run
 from prebiopsy.study_file import StudyArguments
-from prebiopsy.wording import quoted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -129,7 +119,7 @@ class Validation(TableResult[ValidateOptions]):
         for name, each in self.models.items():
             sample = each.assessment.sample
             columns[f"{name}.outcome"] = sample.in_all_rows(sample.event)
-            columns[f"{name}.risk"] = each.risks.strategy.risk.mean(axis=0)
+            columns[f"{name}.risk"] = sample.view.beside_rows(each.risks.strategy.risk.mean(axis=0))
         return self.run.by_row(columns)
 
     @property
@@ -175,88 +165,66 @@ def validate(options: ValidateOptions) -> Validation:
     """
     are_named = bool(as_sources(options.model) or options.risk_column)
     models = load_models(options.model) if as_sources(options.model) or not are_named else []
-    parser = FormulaParser(open_for_models(options, models), options.outcome)
-    criteria, policies = parse_criteria(parser, options.include), parse_policies(parser, options.policy)
-    divisions, columns = parse_divisions(parser, options.by), risk_variables(parser, options.risk_column)
-    outcomes = {model.outcome for model in models} or {options.risk_of or "gg2_plus"}
-    divided_by = [variable for division in divisions for variable in division.variables]
-    cohort = read_biopsy_cohort(
-        parser.resolved(),
-        options,
-        presumed=outcomes.pop() if are_named and len(outcomes) == 1 else None,
-        models=models,
-        variables=[*criteria.variables.values(), *policies.variables.values(), *divided_by, *columns.values()],
-        groups=options.centre,
-        categories=[division.title for division in divisions if not division.variables],
-        risks=list(columns.values()),
-    )
-    inclusion = included_by(criteria, cohort)
-    outside, notes = risks_of_columns(parser.resolved(), cohort, inclusion, columns, options)
-    imputed = _imputed(models, {risks.outcome for risks in outside}, cohort, inclusion, options)
-    found, not_validated = [], dict[str, InputError]()
-    for model in models:
-        if model.id in columns:
-            raise InputError(
-                f"{quoted(model.id)} is also a model's id.", place=Setting("risk_column"), remedy="Rename it."
-            )
-        try:
-            found.append(risks_of_model(model, cohort, inclusion, imputed, allow_ineligible=options.allow_ineligible))
-        except NotApplicable as reason:
-            not_validated[model.id] = reason
-    found += outside
+    plan = ValidationPlan(open_for_models(options, models), models, options, are_named=are_named)
+    views, table = plan.cohorts(), plan.structure.source.table
+    not_validated = {name: reason for view in views for name, reason in view.not_applicable.items()}
     titles = {model.id: model.display_name for model in models}
-    if not found:
+    if not (views := [view for view in views if view.risks]):
         details = [reason.at(titles[name]) for name, reason in not_validated.items()]
-        raise InputError(f"No model can be validated on {cohort.table.name}.", details=details)
+        raise InputError(f"No model can be validated on {table.name}.", details=details)
 
-    analysed = np.any([risks.sample.included for risks in found], axis=0)
-    setup = Setup(
-        cohort=cohort,
-        advice=policy_advice(policies, cohort, imputed.by_name),
-        groupings=[division.grouping(cohort, analysed) for division in divisions],
-        widths=options.widths,
-        seed=options.seed,
-    )
-    judged = {}
-    for index, risks in enumerate(found):
-        options.progress("Models", index, len(found))
-        judged[risks.id] = validated(risks, options.threshold or risks.own_threshold or REFERENCE_THRESHOLD, setup)
-    outcome = _main_outcome({risks.outcome for risks in found})
-    comparison = _on_same_men([each for each in judged.values() if each.risks.outcome == outcome], setup, are_named)
+    judged, setups = dict[str, Validated](), [_setup(plan, view) for view in views]
+    for view, setup in zip(views, setups, strict=True):
+        by_reader = _by_reader(plan, view)
+        for risks in view.risks:
+            options.progress("Models", len(judged), sum(len(each.risks) for each in views))
+            threshold = options.threshold or risks.own_threshold or REFERENCE_THRESHOLD
+            judged[risks.id] = own = validated(risks, threshold, setup)
+            if risks.id in by_reader:
+                grouping, of_readings = by_reader[risks.id]
+                judged[risks.id] = replace(
+                    own, by={**own.by, grouping.header: within(grouping, of_readings, threshold)}
+                )
+
+    found, setup, cohort = views[0].risks, setups[0], views[0].cohort
+    outcome = main_outcome({risks.outcome for risks in found})
+    comparison = _on_same_men([judged[risks.id] for risks in found if risks.outcome == outcome], setup, are_named)
     best_first = dict.fromkeys([*(each.name for each in comparison.comparison.of_kind("model")), *judged])
-    pairs = (head_to_head(first, second, cohort) for first, second in combinations(found, 2))
-    ledger = cohort.ledger.with_notes([*notes, *cohort.patients.notes_on_counting()])
+    pairs = (head_to_head(*pair, view.cohort) for view in views for pair in combinations(view.risks, 2))
+    notes = [note for view in views for note in (*view.cohort.ledger.entries, *view.notes)]
+    notes += [note for view in views for note in view.cohort.view.notes_on_men_with_several(view.analysed)]
+    ledger = cohort.ledger.with_notes(notes)
     return Validation(
         models={name: judged[name] for name in best_first},
         comparison=comparison,
         centres=centre_by_centre(cohort.grouping, comparison, judged, outcome, setup) if cohort.grouping else (),
-        restrictions=tuple(rule.describe(criteria.variables) for rule in criteria.rules),
+        restrictions=plan.criteria.restrictions,
         not_validated=not_validated,
         titles=titles,
         head_to_head=tuple(filter(None, pairs)),
-        run=record_run("validate", options, cohort.table, ledger, models=options.model, other_paths=(options.study,)),
+        run=record_run("validate", options, table, ledger, models=options.model, other_paths=(options.study,)),
     )
 
 
-def _main_outcome(outcomes: set[Outcome]) -> Outcome:
-    return next(outcome for outcome in OUTCOME_NAMES if outcome in outcomes)
+def _setup(plan: ValidationPlan, view: ExternalCohort) -> Setup:
+    return Setup(
+        cohort=view.cohort,
+        advice=policy_advice(plan.policies, view.cohort, view.imputed.by_name),
+        groupings=[division.grouping(view.cohort, view.analysed) for division in plan.divisions],
+        widths=plan.options.widths,
+        seed=plan.options.seed,
+    )
 
 
-def _imputed(
-    models: Sequence[Model],
-    of_columns: set[Outcome],
-    cohort: BiopsyCohort,
-    inclusion: Inclusion,
-    options: ValidateOptions,
-) -> ImputedInputs:
-    """A column of risks has no inputs, but the policies that it is compared with do."""
-    decided = [model for model in models if cohort.biopsy.decides(model.outcome)]
-    outcomes = of_columns | {model.outcome for model in decided}
-    if options.missing != "impute" or not outcomes:
-        return ImputedInputs()
-    rows = select_sample(inclusion.findings, inclusion.columns, cohort.biopsy.events(_main_outcome(outcomes))).included
-    inputs = [entry.variable for model in decided for entry in model.predictors]
-    return imputed_inputs(cohort, inputs, sorted(outcomes), rows, count=options.imputations, seed=options.seed)
+def _by_reader(plan: ValidationPlan, view: ExternalCohort) -> dict[str, tuple[Grouping, ExternalRisks]]:
+    """Each reader's subgroup holds all that he read, and not only the readings that were chosen to stand for a man."""
+    key = plan.structure.identifiers.get("reader", "")
+    if key not in view.cohort.groupings or OTHER_READERS not in view.cohort.view.further_rows:
+        return {}
+    models = [risks.model for risks in view.risks if risks.model]
+    columns = {risks.id: plan.columns[risks.id] for risks in view.risks if not risks.model}
+    readings = plan.cohort(view.cohort.view.unit, models, columns, structure=plan.structure.with_readers_apart())
+    return {risks.id: (readings.cohort.groupings[key], risks) for risks in readings.risks}
 
 
 def _on_same_men(models: Sequence[Validated], setup: Setup, are_named: bool) -> SameMen:

@@ -14,7 +14,7 @@ from prebiopsy.clinical.text import as_code, is_number
 from prebiopsy.clinical.variables import DATES, PATIENT_ID, VARIABLES, Variable
 from prebiopsy.cohort import Table
 from prebiopsy.cohort.applying import apply_model
-from prebiopsy.cohort.cohort import cohort_from, model_variables
+from prebiopsy.cohort.cohort import model_variables, read_cohort
 from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.cohort.ledger import Ledger, Refusal
 from prebiopsy.cohort.matching import UnclearColumn, further_lesions
@@ -22,7 +22,9 @@ from prebiopsy.cohort.opening import open_source
 from prebiopsy.cohort.options import OutcomeOptions, TableOptions
 from prebiopsy.cohort.outcome import read_results
 from prebiopsy.cohort.source import Source, recodings_of
+from prebiopsy.cohort.structure import Structure
 from prebiopsy.cohort.variable_reader import VariableReader
+from prebiopsy.cohort.view import view_of
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.fitting.methods.choice import chosen_method
 from prebiopsy.model.format import Model
@@ -225,7 +227,11 @@ def _problem_cell(refusal: Refusal, sound_cells_alike: int) -> dict[str, object]
 
 def _reach(model: Model, reader: VariableReader, allow_ineligible: bool) -> dict[str, object]:
     with suppress(InputError):  # told beside the column
-        application = apply_model(model, cohort_from(reader, [model]), allow_ineligible=allow_ineligible)
+        application = apply_model(
+            model,
+            read_cohort(reader, view_of(Structure.of_separate_men(reader.source), "man"), [model]),
+            allow_ineligible=allow_ineligible,
+        )
         if application.absent:
             absent = listed(variable.phrase for variable in application.absent)
             return {"ready": False, "text": f"No data on {absent}"}

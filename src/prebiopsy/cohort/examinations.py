@@ -1,0 +1,44 @@
+"""Dividing a man's rows into his examinations."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.cohort.numbering import first_of, highest_of, numbered, spread_of
+
+
+def examinations(man: Ints, date: Floats, others: Sequence[Floats]) -> tuple[Ints, Bools]:
+    """Each row's examination, and the rows that would fit several of them.
+
+    A man's rows are one examination unless they differ in the date or in one of the `others`, such as the visit, age
+    or PSA. NaN fits any value. A row that fits several examinations is put with the earliest. Rows of one date are
+    always one examination.
+
+    >>> psa = np.array([4.0, np.nan, 6.5, 9.0, np.nan])
+    >>> examinations(np.array([0, 0, 1, 1, 1]), np.full(5, np.nan), [psa])
+    (array([0, 0, 1, 2, 1]), array([False, False, False, False,  True]))
+    """
+    fits_several = np.zeros(len(man), bool)
+    keys = [np.where(differs[man], key, 0) for key in (date, *others) if (differs := spread_of(man, key) > 0).any()]
+    if not keys:
+        return man, fits_several
+    kind = numbered(man, *keys)  # sorted by man, and then by date
+    examples = first_of(kind)
+    values, owner = np.column_stack(keys)[examples], man[examples]
+    merged, is_unclear = np.arange(len(examples)), np.zeros(len(examples), bool)
+    with_gaps = np.flatnonzero(np.isin(owner, owner[np.isnan(values).any(axis=1)]))
+    for _, members in groupby(with_gaps.tolist(), key=owner.tolist().__getitem__):
+        kinds = np.array(list(members))
+        gaps = np.isnan(values[kinds]).sum(axis=1)
+        own: list[int] = []
+        for each in kinds[np.argsort(gaps, kind="stable")].tolist():
+            fitting = np.array(own, int)[~(np.abs(values[own] - values[each]) > 0).any(axis=1)]
+            if fitting.size:
+                merged[each], is_unclear[each] = fitting.min(), fitting.size > 1
+            else:
+                own.append(each)
+    examination = numbered(merged[kind])
+    dated = highest_of(examination, date)[examination]
+    return numbered(man, dated, np.where(np.isnan(dated), examination, 0)), is_unclear[kind]

@@ -1,0 +1,261 @@
+"""Doubts about who is counted that the columns raise. Each is a question whose answers are ready to paste."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from prebiopsy.arrays import Bools
+from prebiopsy.clinical import grades
+from prebiopsy.clinical.grades import LOWEST_GRADE, Outcome
+from prebiopsy.clinical.headers import checkbox_of, mentions, selects_men
+from prebiopsy.clinical.pirads import UNSUSPICIOUS
+from prebiopsy.clinical.variables import Variable
+from prebiopsy.cohort.column import Column
+from prebiopsy.cohort.criteria import BLANK, Criteria, TextTest, folded
+from prebiopsy.cohort.doubts import few_men
+from prebiopsy.cohort.draft import LedgerDraft
+from prebiopsy.cohort.inclusion import rows_passing
+from prebiopsy.cohort.levels import varies_within
+from prebiopsy.cohort.matching import PIRADS
+from prebiopsy.cohort.options import OutcomeOptions
+from prebiopsy.cohort.outcome import BiopsyResults, outcome_keys, read_results
+from prebiopsy.cohort.roles import Content
+from prebiopsy.cohort.source import Source, recoding
+from prebiopsy.cohort.view import View
+from prebiopsy.errors import Answer, InputError, Setting
+from prebiopsy.wording import counted, listed, men, quoted
+
+_BY_CHANCE = 0.001
+_NO_CANCER_BY_CHANCE = 0.01
+_SLIPS = 0.02  # the share of men without a biopsy for whom a cancer may be recorded all the same
+
+
+@dataclass(frozen=True, kw_only=True)
+class Questions:
+    """What a study would count if nothing were asked."""
+
+    view: View
+    options: OutcomeOptions
+    criteria: Criteria
+    biopsy: BiopsyResults  # of each record
+    remaining: Bools  # the records that the user has not left out, or said to have had no biopsy
+    presumed: Outcome | None
+
+    @property
+    def _source(self) -> Source:
+        return self.view.structure.source
+
+    @property
+    def _has_result(self) -> Bools:
+        return self.remaining & ~np.isnan(self.biopsy.lowest)
+
+    def _heeded(self, keys: Iterable[str]) -> list[str]:
+        settled = {*map(self._source.table.key, self.options.ignore), *outcome_keys(self._source, self.options.outcome)}
+        return [key for key in keys if key not in settled]
+
+    def _rows(self, records: Bools) -> str:
+        return self._source.table.rows_named(self.view.lead[records])
+
+    def _in_all_rows(self, test: TextTest) -> Bools:
+        """The records in all of whose rows a test holds."""
+        view = self.view
+        return np.equal(view.highest(~rows_passing(test, view.structure, view.unit), view.counts), 0)
+
+    def about_columns(self) -> Iterator[InputError]:
+        """Every question but those about the blanks of a variable."""
+        yield from self._about_identical_lesions()
+        yield from self._about_marks()
+        yield from self._about_tissue()
+        yield from self._about_other_results()
+
+    def _about_identical_lesions(self) -> Iterator[InputError]:
+        structure = self.view.structure
+        identical = np.flatnonzero(structure.first_identical != np.arange(len(structure.man)))
+        further = len(structure.man) - 1 - structure.examination.max()
+        if self.view.unit == "lesion" and structure.identical_are_copies is None and len(identical) > further / 2:
+            yield InputError(
+                f"{counted(len(identical), 'row')} repeat another row of the same man"
+                f" ({self._source.table.rows_named(identical)}). They may be further lesions, or pasted twice.",
+                answers=[
+                    Answer("Count each repeated row once", Setting("matching_rows", "copies")),
+                    Answer("Count each as a lesion", Setting("matching_rows", "lesions")),
+                ],
+            )
+
+    def _about_marks(self) -> Iterator[InputError]:
+        source, view = self._source, self.view
+        for key in self._heeded(source.roles.holding(Content.EXCLUSION)):
+            marked = rows_passing(TextTest(key), view.structure, view.unit) & view.counts & (view.record >= 0)
+            marked &= self._has_result[view.record]
+            if 0 < len(np.unique(view.record[marked])) < self._has_result.sum():
+                rows = counted(int(marked.sum()), "row")
+                yield InputError(
+                    f"{quoted(key)} marks {rows} to be left out ({source.table.rows_named(np.flatnonzero(marked))}).",
+                    answers=[
+                        Answer(f"Leave out the {rows} marked in {key}", Setting("exclude", key)),
+                        Answer("Keep them", Setting("ignore", key)),
+                    ],
+                )
+            is_required = any(test.key == key for rule in self.criteria.kept_rows for test in rule.texts)
+            if is_required and selects_men(source.table.headers[key]) == "excluded":
+                yield from self._about_blanks(key, self._blank_in(key, np.ones(len(view), bool)), "no", least=1)
+
+    def _about_tissue(self) -> Iterator[InputError]:
+        """A column about the biopsy itself is blank or says no, and hardly any of those men has a cancer."""
+        has_result, has_cancer = self._has_result, self.biopsy.lowest > 0
+        keys = self._heeded(self._tissue_keys())
+        candidates = [[TextTest(key, word)] for key in keys for word in ("no", BLANK, "incomplete")]
+        if len(arms := [key for key in keys if self._is_yes_or_no(key)]) > 1:
+            candidates.append([TextTest(key, "no") for key in arms])  # neither targeted nor systematic cores
+        found: list[list[TextTest]] = []
+        without = np.zeros(len(has_result), bool)
+        masks = [has_result & np.all(list(map(self._in_all_rows, tests)), axis=0) for tests in candidates]
+        for tests, records in sorted(zip(candidates, masks, strict=True), key=lambda pair: -pair[1].sum()):
+            others = has_cancer[has_result & ~records]
+            count, cancers = int(records.sum()), int(has_cancer[records].sum())
+            # If the others all have cancer, the column describes the cancer and not the biopsy.
+            if (
+                not (records & ~without).any()
+                or cancers > _SLIPS * count
+                or not 0 < others.sum() < (1 - _SLIPS) * len(others)
+            ):
+                continue
+            says_so = len(tests) == 1 and tests[0].word == "no" and mentions(tests[0].key, "header.done")
+            if says_so or _fewer_than_chance(cancers, count, others.mean(), _NO_CANCER_BY_CHANCE):
+                found.append(tests)
+                without |= records
+        if found:
+            rules = tuple(" and ".join(f"{test.key}={test.word}" for test in tests) for tests in found)
+            named = tuple(dict.fromkeys(test.key for tests in found for test in tests))
+            whom = (
+                men(int(without.sum()))
+                if len(self.view) == self.view.man.max() + 1
+                else f"{without.sum():,} {self.view.noun}"
+            )
+            yield InputError(
+                f"{whom} count as benign although {listed(map(quoted, named))} records no biopsy"
+                f" ({self._rows(without)}). Counted, they would flatter any model that uses the MRI.",
+                answers=[
+                    Answer(f"Leave out the {whom} without a biopsy", Setting("no_biopsy", rules)),
+                    Answer("Keep their results", Setting("ignore", tuple(keys))),
+                ],
+            )
+
+    def _tissue_keys(self) -> list[str]:
+        """The columns about this biopsy but not its result. A REDCap form's status speaks for its checkboxes."""
+        headers = self._source.table.headers
+        keys = [
+            key
+            for key, header in headers.items()
+            if self._source.roles.contents[key] not in (Content.VARIABLE, Content.FEATURE, Content.PRESUMED_FEATURE)
+            and mentions(header, "header.tissue")
+            and not mentions(
+                header, "header.history", "header.after_biopsy", "header.of_a_cancer", "positive", "negative"
+            )
+            and not grades.may_hold_results(header)
+            and not checkbox_of(header)
+        ]
+        for result in outcome_keys(self._source, self.options.outcome):
+            later = list(headers)[list(headers).index(result) :] if checkbox_of(headers[result]) else []
+            keys += [key for key in later if self._source.roles.contents[key] is Content.REDCAP][:1]
+        return list(dict.fromkeys(keys))
+
+    def _is_yes_or_no(self, key: str) -> bool:
+        return set(map(folded, self._source.distinct(key)[1])) - {BLANK} == {"yes", "no"}
+
+    def _about_other_results(self) -> Iterator[InputError]:
+        """Another column of results is higher, or has a result where the named ones have none."""
+        source, own = self._source, self.biopsy
+        raised = {}
+        for key in self._heeded(source.roles.holding(Content.RESULT)):
+            if (both := self._with_result(key)) is None:
+                continue
+            higher = self.remaining & (np.minimum(both.lowest, max(LOWEST_GRADE.values())) > own.highest)
+            added = self.remaining & Column(own.lowest, own.fault).unknown & ~np.isnan(both.lowest)
+            if higher.any() or added.sum() > few_men(len(added)):
+                raised[key] = higher | added
+        if raised:
+            records, columns = np.any(list(raised.values()), axis=0), listed(map(quoted, raised))
+            yield InputError(
+                f"{columns} has a higher result than {quoted(own.header)} in {counted(int(records.sum()), 'row')}"
+                f" ({self._rows(records)}).",
+                answers=[
+                    Answer(
+                        f"Count the highest result, with {columns}",
+                        Setting("outcome", (*self.options.outcome, *raised)),
+                    ),
+                    Answer(f"Count only {quoted(own.header)}", Setting("ignore", tuple(raised))),
+                ],
+            )
+
+    def _with_result(self, key: str) -> BiopsyResults | None:
+        """The results if this column counted too. None unless it can hold results of the same biopsy."""
+        source, structure = self._source, self.view.structure
+        header = source.table.headers[key]
+        if not grades.may_hold_results(header) or mentions(header, "header.after_biopsy"):
+            return None
+        is_of_the_man = structure.has_further_rows and not varies_within(source.table, key, structure.examination)
+        if self.view.unit == "lesion" and is_of_the_man:
+            return None
+        options = self.options.model_copy(update={"outcome": (*self.options.outcome, key)})
+        try:
+            both = read_results(source, LedgerDraft(source), options, presumed=self.presumed)
+        except InputError:
+            return None
+        decided = next(outcome for outcome in grades.OUTCOME_NAMES if self.biopsy.decides(outcome))
+        return self.view.results(both) if both.decides(decided) else None
+
+    def about_blank_pirads(self, pirads: Column) -> Iterator[InputError]:
+        """Where only lesions are scored, the blanks are the MRI-negative men, who have fewer cancers."""
+        if not (key := self._source.key_of(PIRADS)):
+            return
+        blank, scored = (
+            self._blank_in(key, self._has_result & pirads.unknown),
+            self._has_result & ~np.isnan(pirads.values),
+        )
+        if not blank.any() or not scored.any():
+            return
+        has_cancer = self.biopsy.lowest > 0
+        lacks_negatives = (pirads.values[scored] <= UNSUSPICIOUS).mean() < _SLIPS
+        cancers, count = int(has_cancer[blank].sum()), int(blank.sum())
+        if lacks_negatives or _fewer_than_chance(cancers, count, has_cancer[scored].mean(), _BY_CHANCE, scored.sum()):
+            yield from self._about_blanks(key, blank, "no lesion", least=few_men(len(blank)) + 1)
+
+    def about_yes_or_blank(self, variable: Variable, column: Column) -> Iterator[InputError]:
+        """Where a column only ever says yes, a blank may be the no."""
+        known = column.values[~np.isnan(column.values)]
+        if variable.kind != "yes_no" or not known.size or not (key := self._source.key_of(variable)):
+            return
+        # Under "Normal DRE" every yes reads as 0.
+        if known.all() or set(map(folded, self._source.distinct(key)[1])) == {"yes", BLANK}:
+            blank = self._blank_in(key, self._has_result & column.unknown)
+            meaning = variable.answers[0] if known.all() else "no"
+            yield from self._about_blanks(key, blank, meaning, least=few_men(len(blank)) + 1)
+
+    def _blank_in(self, key: str, among: Bools) -> Bools:
+        """Which of these records have only empty cells in a column, of which the user has said nothing."""
+        codes, texts = self._source.distinct(key)
+        is_written = np.array([bool(text.strip()) for text in texts])[codes]
+        blank: Bools = among & (self.view.highest(is_written, self.view.counts) == 0)
+        return blank
+
+    def _about_blanks(self, key: str, blank: Bools, meaning: str, *, least: int) -> Iterator[InputError]:
+        if blank.sum() >= least:
+            yield InputError(
+                f"{quoted(key)} is blank in {counted(int(blank.sum()), 'row')} ({self._rows(blank)}), which may mean"
+                f" {quoted(meaning)}. Taken as unknown, just those men could be lost.",
+                answers=[
+                    Answer(f"Read a blank in {key} as {quoted(meaning)}", recoding(key, "", meaning)),
+                    Answer("Read it as unknown", recoding(key, "", "unknown")),
+                ],
+            )
+
+
+def _fewer_than_chance(cancers: int, count: int, share: float, limit: float, others: float = np.inf) -> bool:
+    """Whether so few of `count` men would seldom have cancer, if that `share` of so many `others` do."""
+    if cancers >= share * count:
+        return False
+    from scipy.special import bdtr
+
+    return bool(bdtr(cancers, count, share - 2 * np.sqrt(share * (1 - share) / others)) < limit)

@@ -1,0 +1,262 @@
+"""What a table's rows record: men, their examinations, and the lesions and readings of each.
+
+It is built once, from identifiers, dates, REDCap's events and readers. It depends neither on the order of the rows nor
+on which columns a study reads.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES
+from prebiopsy.cohort.dates import dates_in
+from prebiopsy.cohort.distributions import MEASUREMENTS
+from prebiopsy.cohort.examinations import examinations
+from prebiopsy.cohort.identifiers import date_key, identified, identifier_codes, patient_key, reader_key
+from prebiopsy.cohort.ledger import Assumption, Note
+from prebiopsy.cohort.levels import find_levels, with_values_typed_once
+from prebiopsy.cohort.matching import PIRADS
+from prebiopsy.cohort.matching_rows import MatchingRows
+from prebiopsy.cohort.numbering import first_of, linked, numbered, spread_of
+from prebiopsy.cohort.options import Level, TableOptions
+from prebiopsy.cohort.redcap import RedcapColumns, redcap_columns, visits
+from prebiopsy.cohort.roles import Content
+from prebiopsy.cohort.source import Source
+from prebiopsy.cohort.variable_reader import VariableReader
+from prebiopsy.errors import Answer, InputError, Setting
+from prebiopsy.model.format import Model, Unit
+from prebiopsy.wording import counted, listed, men, quoted
+
+ViewUnit = Literal["man", "lesion"]
+_LABELS = {PATIENT_ID.name: PATIENT_ID.label, "reader": "Reader", "date": "Date of the examination"}
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?e\+\d+|\d{8,}0000", re.IGNORECASE)  # as a spreadsheet shortens a long number
+_MOST_YEARS_APART = 10  # between one man's examinations; a third of strangers are further apart in age
+_SELDOM = 0.1
+_FEWEST_BARE_ROWS = 3  # without any identifier, fewer are more likely men whose values are missing
+
+
+@dataclass(frozen=True, kw_only=True)
+class Structure:
+    """Each array has an entry for every row of the table."""
+
+    source: Source  # with each value that was typed once in all the rows that it holds for
+    identifiers: Mapping[str, str] = field(default_factory=dict)  # its columns, by what they identify
+    is_named: Bools  # by an identifier of the man
+    man: Ints
+    examination: Ints
+    biopsy: Ints  # the rows that share one; those of an examination
+    reader: Ints  # -1 where none is named
+    lesion: Ints  # a code of its number within the examination, or -1
+    first_identical: Ints  # the first row of the examination that has the same cells
+    identical_are_copies: bool | None = None  # or else lesions that are alike; None if nothing tells
+    pirads: Floats
+    lesion_size: Floats
+    levels: Mapping[str, Level] = field(default_factory=dict)  # of each column; empty if every row is another man
+    is_redcap: bool = False
+    questions: tuple[InputError, ...] = ()
+
+    @classmethod
+    def of_separate_men(cls, source: Source) -> "Structure":
+        """The structure in which each row is another man, whom nothing names."""
+        rows = np.arange(len(source.table))
+        none, unknown = np.full(len(rows), -1), np.full(len(rows), np.nan)
+        return cls(
+            source=source,
+            is_named=none >= 0,
+            man=rows,
+            examination=rows,
+            biopsy=rows,
+            reader=none,
+            lesion=none,
+            first_identical=rows,
+            pirads=unknown,
+            lesion_size=unknown,
+        )
+
+    @property
+    def has_further_rows(self) -> bool:
+        """Whether some examination has several rows."""
+        return bool(self.examination.max() + 1 < len(self.examination))
+
+    @property
+    def reading(self) -> Ints:
+        """A number for the rows of one examination by one reader."""
+        return numbered(self.examination, self.reader) if "reader" in self.identifiers else self.examination
+
+    def with_readers_apart(self) -> "Structure":
+        """The structure in which each reading counts as an examination of its own, and has that one's result."""
+        return replace(self, examination=self.reading, biopsy=self.examination)
+
+    def view_unit(self, unit: Unit) -> ViewUnit:
+        """The view that a model of this unit takes. Without further rows there is only one.
+
+        A model that states no unit takes rows as they stand, except in REDCap, where they are parts of a man.
+        """
+        return "man" if unit == "man" or not self.has_further_rows or (unit == "row" and self.is_redcap) else "lesion"
+
+    def variable_reader(self, models: Sequence[Model] = (), *, for_study: bool = False) -> VariableReader:
+        """A reader that refuses an examination's value where its rows contradict each other."""
+        shared = [key for key, level in self.levels.items() if level != "lesion"] if self.has_further_rows else []
+        must_agree = dict.fromkeys(shared, self.reading) if shared else {}
+        reader = VariableReader(self.source, models, for_study=for_study, must_agree=must_agree)
+        for name, key in self.identifiers.items():
+            is_known = self.is_named if name == PATIENT_ID.name else self.source.table.is_filled(key)
+            reader.draft.match_groups(name, _LABELS[name], key, np.where(is_known, 0, -1))
+        return reader
+
+
+def structure_of(source: Source, options: TableOptions, *, for_study: bool = True) -> Structure:
+    """Build a table's structure. Outside a study nobody is counted, so rows that look alike raise no question."""
+    table, redcap = source.table, redcap_columns(source.table)
+    named = {
+        PATIENT_ID.name: patient_key(source) or (redcap.record if redcap else None),
+        "reader": reader_key(source, options.reader),
+        "date": date_key(source, options.date),
+    }
+    identifiers = {name: key for name, key in named.items() if key}
+    stated = {table.key(header): level for header, level in options.level.items()}
+    probe = VariableReader(source)
+    measured = {name: probe.recorded_if_clear(VARIABLES[name]) for name in MEASUREMENTS}
+    pirads = probe.recorded_if_clear(PIRADS)
+    matching = MatchingRows(source, measured, pirads)
+
+    naming = filter(None, dict.fromkeys([named[PATIENT_ID.name], redcap.record if redcap else None]))
+    links = [*source.links.values(), *(identifier_codes(source, key) for key in naming)]
+    is_named = np.any([np.zeros(len(table), bool), *(codes >= 0 for codes in links)], axis=0)
+    if options.matching_rows in ("copies", "lesions"):
+        links.append(
+            matching.copies(np.arange(len(table))) if options.matching_rows == "copies" else matching.lesions()
+        )
+    man = linked(links, len(table))
+
+    examination, is_loose, notes = _examinations(source, identifiers, redcap, man, measured, pirads)
+    is_bare = np.isnan(measured["age"]) & np.isnan(measured["psa"])
+    is_loose |= _unnamed_lesions(source, is_named, is_bare & np.isnan(measured["prostate_volume"]), pirads)
+    questions = list(_about_identifiers(source, identifiers, man, examination, measured["age"], for_study=for_study))
+    if is_loose.any():
+        if not options.bare_rows:
+            questions.append(_about_bare_rows(source, is_loose))
+        man, examination = _placed(man, examination, is_loose, is_named, as_above=options.bare_rows == "as_above")
+    if for_study and not (options.matching_rows or source.chosen.get(PATIENT_ID.name)):
+        questions += matching.questions(man, identified(source, named[PATIENT_ID.name]))
+
+    separate = replace(
+        Structure.of_separate_men(source), identifiers=identifiers, is_named=is_named, questions=tuple(questions)
+    )
+    if man.max() + 1 == len(man):
+        return separate
+
+    levels, lesion_keys = find_levels(source, examination) | stated, source.roles.holding(Content.LESION)
+    source = with_values_typed_once(source, levels, man, examination, is_bare, stated).with_notes(notes)
+    are_copies = options.matching_rows == "copies" if options.matching_rows else None
+    return replace(
+        separate,
+        source=source,
+        man=man,
+        examination=examination,
+        biopsy=examination,
+        reader=source.groups(identifiers["reader"])[0] if "reader" in identifiers else separate.reader,
+        lesion=table.codes(lesion_keys[0]) if lesion_keys else separate.lesion,
+        first_identical=_first_identical(matching, examination, despite_serials=bool(are_copies)),
+        identical_are_copies=True if lesion_keys or source.roles.features else are_copies,
+        pirads=pirads,
+        lesion_size=probe.recorded_if_clear(VARIABLES["lesion_size"]),
+        levels=levels,
+        is_redcap=redcap is not None,
+    )
+
+
+def _first_identical(matching: MatchingRows, examination: Ints, *, despite_serials: bool) -> Ints:
+    copy = matching.copies(np.flatnonzero(np.bincount(examination)[examination] > 1), despite_serials=despite_serials)
+    rows = np.flatnonzero(copy >= 0)
+    group, first = numbered(examination[rows], copy[rows]), np.arange(len(copy))
+    first[rows] = rows[first_of(group)[group]]
+    return first
+
+
+def _examinations(
+    source: Source,
+    identifiers: Mapping[str, str],
+    redcap: RedcapColumns | None,
+    man: Ints,
+    measured: Mapping[str, Floats],
+    pirads: Floats,
+) -> tuple[Ints, Bools, list[Note]]:
+    """Each row's examination, the rows whose findings would fit several, and what was assumed of REDCap's events."""
+    table, notes = source.table, list[Note]()
+    if man.max() + 1 == len(man):
+        return man, np.zeros(len(man), bool), notes
+    results = list(map(table.is_filled, source.roles.holding(Content.RESULT)))
+    labels = [*source.roles.holding(Content.EXAMINATION), *([redcap.record] if redcap else [])]
+    keys = [np.where(table.is_filled(key), table.codes(key), np.nan) for key in labels]
+    if redcap:
+        visit, events = visits(table, redcap, [~np.isnan(measured["psa"]), ~np.isnan(pirads), *results])
+        keys.append(visit)
+        notes += [
+            Assumption(f"REDCap's events {listed(map(quoted, names))} complete each other, and are one examination.")
+            for names in events
+            if len(names) > 1
+        ]
+    date = dates_in(source, identifiers["date"]) if "date" in identifiers else np.full(len(man), np.nan)
+    examination, fits_several = examinations(man, date, [*keys, measured["age"], measured["psa"]])
+    return examination, fits_several & np.any([~np.isnan(pirads), *results], axis=0), notes
+
+
+def _unnamed_lesions(source: Source, is_named: Bools, is_bare: Bools, pirads: Floats) -> Bools:
+    """Rows that describe a lesion, and say nothing of whose it is."""
+    if is_named.all() or (is_bare.all() and not is_named.any()):
+        return np.zeros(len(is_named), bool)
+    rows: Bools = ~is_named & is_bare & (~np.isnan(pirads) | bool(source.roles.features))
+    return rows & bool(is_named.any() or rows.sum() >= _FEWEST_BARE_ROWS)
+
+
+def _about_bare_rows(source: Source, rows: Bools) -> InputError:
+    return InputError(
+        f"Nothing says whose examination {counted(int(rows.sum()), 'row')} of findings belong to"
+        f" ({source.table.rows_named(np.flatnonzero(rows))}): the identifier, or the date, age and PSA, are blank.",
+        answers=[
+            Answer("Take each for a further lesion of the row above it", Setting("bare_rows", "as_above")),
+            Answer("Take each by itself", Setting("bare_rows", "apart")),
+        ],
+    )
+
+
+def _placed(man: Ints, examination: Ints, is_loose: Bools, is_named: Bools, *, as_above: bool) -> tuple[Ints, Ints]:
+    """The men and examinations, once each loose row has joined the row above it or stands alone."""
+    rows = np.arange(len(man))
+    above = np.maximum.accumulate(np.where(is_loose, 0, rows))
+    continues = is_loose & (~is_named | (man == man[above])) & as_above
+    alone = np.where(is_loose, -1 - rows, examination)
+    return numbered(np.where(continues, man[above], man)), numbered(np.where(continues, alone[above], alone))
+
+
+def _about_identifiers(
+    source: Source, identifiers: Mapping[str, str], man: Ints, examination: Ints, age: Floats, *, for_study: bool
+) -> Iterator[InputError]:
+    """Ask whether different men share an identifier."""
+    if (key := identifiers.get(PATIENT_ID.name)) is None or man.max() + 1 == len(man):
+        return
+    parts = np.bincount(man) if np.isnan(age).all() else np.bincount(man[first_of(examination)])
+    shared = first_of(man)[parts > 1]
+    answers = [Answer("Do not use that column to tell the men", Setting("column", "", key=PATIENT_ID.name))]
+    texts = source.table.at(shared).texts(key) if shared.size else []
+    if rounded := sum(bool(_ROUNDED.fullmatch(text)) for text in texts):
+        yield InputError(
+            f"a spreadsheet has rounded these numbers, so different men may share one ({rounded:,} of them recur)."
+            " Export them again as text if you can.",
+            place=source.place(key),
+            answers=answers,
+        )
+        return
+    apart = int((spread_of(man, age) > _MOST_YEARS_APART).sum())
+    if for_study and PATIENT_ID.name not in source.chosen and apart >= max(2, _SELDOM * len(shared)):
+        yield InputError(
+            f"the rows of {men(apart)} are over {_MOST_YEARS_APART} years apart in age, so different men may share an"
+            " identifier, as when each centre numbers its own.",
+            place=source.place(key),
+            answers=[*answers, Answer("Take each identifier for one man", Setting("column", key, key=PATIENT_ID.name))],
+        )
