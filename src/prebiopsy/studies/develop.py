@@ -17,10 +17,10 @@ from prebiopsy.evaluation.performance import Performance
 from prebiopsy.evaluation.same_men import SameMen
 from prebiopsy.fitting.added_value import AddedValue, added_value
 from prebiopsy.fitting.comparators import model_comparator, usual_comparators
-from prebiopsy.fitting.compare_option import asked_comparisons
+from prebiopsy.fitting.compare_option import Comparisons, asked_comparisons
 from prebiopsy.fitting.comparison import Comparator, ComparedProcedure, compare
 from prebiopsy.fitting.developed_model import developed_model, learnt_threshold
-from prebiopsy.fitting.development_cohort import read_development_cohort
+from prebiopsy.fitting.development_cohort import DevelopmentCohort, read_development_cohort
 from prebiopsy.fitting.development_data import DevelopmentData
 from prebiopsy.fitting.frames import coefficients_frame, risk_columns
 from prebiopsy.fitting.held_out import Centres, against_policies, by_centre, on_validation_set
@@ -230,14 +230,7 @@ def develop(options: DevelopOptions) -> Development:
     >>> result.to_frame().loc["apparent", "calibration_slope"]["value"].round(6).item()
     1.0
     """
-    models = [load_model(name) for name in models_named([*options.predictors, *options.added, *options.rival])]
-    nameable = METHODS[options.method].nameable if options.method else []
-    complete = partial(with_features, models=models, same_recipe=False, progress=options.progress)
-    source = open_source(options.table, options, [*nameable, *model_variables(models)], complete)
-    method, choice = chosen_method(FormulaParser(source, options.outcome), options)
-    options = options.settled_on(method)
-    asked = asked_comparisons(options.compare, method, FormulaParser(source, options.outcome))
-    developed_on = read_development_cohort(source.with_notes(choice), options, method, asked.methods, models)
+    options, method, asked, developed_on = men_to_develop_on(options)
     cohort, sample, data = developed_on.cohort, developed_on.sample, developed_on.data
 
     with method.workers(options.jobs) as each:
@@ -295,6 +288,19 @@ def develop(options: DevelopOptions) -> Development:
         marked=marked,
         run=record_run("develop", options, cohort.source.table, ledger, other_paths=paths, libraries=method.libraries),
     )
+
+
+def men_to_develop_on(options: DevelopOptions) -> tuple[DevelopOptions, Method[Any], Comparisons, DevelopmentCohort]:
+    """Read the table, settle the method with its options and comparisons, and select the men. Nothing is fitted."""
+    models = [load_model(name) for name in models_named([*options.predictors, *options.added, *options.rival])]
+    nameable = METHODS[options.method].nameable if options.method else []
+    complete = partial(with_features, models=models, same_recipe=False, progress=options.progress)
+    source = open_source(options.table, options, [*nameable, *model_variables(models)], complete)
+    method, choice = chosen_method(FormulaParser(source, options.outcome), options)
+    options = options.settled_on(method)
+    asked = asked_comparisons(options.compare, method, FormulaParser(source, options.outcome))
+    developed_on = read_development_cohort(source.with_notes(choice), options, method, asked.methods, models)
+    return options, method, asked, developed_on
 
 
 def _resampler(data: DevelopmentData, options: DevelopOptions, comparator: Comparator, *, named: bool) -> Resampler:

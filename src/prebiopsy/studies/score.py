@@ -1,6 +1,6 @@
 """Every row of a table with each model's risk beside it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -141,34 +141,18 @@ def score(options: ScoreOptions) -> Scores:
     import pandas as pd
 
     models = load_models(options.model)
-    source = open_for_models(options, models)
-    parser = FormulaParser(source, ())
-    criteria, structure = parse_criteria(parser, options), structure_of(parser.resolved(), options, for_study=False)
-    if structure.questions:
-        raise InputError.of(structure.questions)
-    reader = structure.variable_reader(models)
-    treated = {name: reader.read_if_clear(VARIABLES[name]) for model in models for name in ignored_treatments(model)}
-    units = {model.id: structure.view_unit(model.unit) for model in models}
-    views = {unit: view_with_criteria(structure, unit, criteria, reader) for unit in dict.fromkeys(units.values())}
-    inclusions = {unit: included_by(criteria, view, reader) for unit, view in views.items()}
-    cohorts = {unit: read_cohort(reader, view, models) for unit, view in views.items()}
-    ledger = reader.draft.ledger()
-    ledger = ledger.with_notes(note for view in views.values() if view.further_rows for note in view.notes())
-    remarks = {unit: _recoded_cells(view, ledger) for unit, view in views.items()}
+    plan = ScoringPlan(options, models)
+    source, ledger = plan.source, plan.ledger
 
     added: dict[str, NDArray[Any]] = {}
     scored, not_applied = {}, dict[str, InputError]()
     for model in models:
-        unit = units[model.id]
-        spared, unread = _without_unreadable_answers(cohorts[unit], model)
-        application = apply_model(model, spared, allow_ineligible=options.allow_ineligible)
+        application, view, reasons = plan.apply(model)
         if application.absent:
             not_applied[model.id] = lacking_inputs(application)
             if not as_sources(options.model):
                 continue
-        findings = (*remarks[unit], *unread, *_cautions(model, treated, views[unit]), *application.findings)
-        reasons = inclusions[unit].first_reasons(len(spared))
-        added |= _added_columns(replace(application, findings=findings), views[unit], reasons, source.table)
+        added |= _added_columns(application, view, reasons, source.table)
         scored[model.id] = _tally(application, reasons == "")
     titles = {model.id: model.display_name for model in models}
     if len(not_applied) == len(models):
@@ -188,6 +172,36 @@ def score(options: ScoreOptions) -> Scores:
         titles=titles,
         run=record_run("score", options, source.table, ledger, models=options.model, other_paths=(options.study,)),
     )
+
+
+class ScoringPlan:
+    """A table read for these models, in the view that each asks for."""
+
+    def __init__(self, options: ApplyingOptions, models: Sequence[Model]) -> None:
+        self.options, self.source = options, open_for_models(options, models)
+        parser = FormulaParser(self.source, ())
+        criteria, structure = parse_criteria(parser, options), structure_of(parser.resolved(), options, for_study=False)
+        if structure.questions:
+            raise InputError.of(structure.questions)
+        reader = structure.variable_reader(models)
+        treatments = (name for model in models for name in ignored_treatments(model))
+        self._treated = {name: reader.read_if_clear(VARIABLES[name]) for name in treatments}
+        self._units = {model.id: structure.view_unit(model.unit) for model in models}
+        units = dict.fromkeys(self._units.values())
+        views = {unit: view_with_criteria(structure, unit, criteria, reader) for unit in units}
+        self._inclusions = {unit: included_by(criteria, view, reader) for unit, view in views.items()}
+        self._cohorts = {unit: read_cohort(reader, view, models) for unit, view in views.items()}
+        notes = (note for view in views.values() if view.further_rows for note in view.notes())
+        self.ledger = reader.draft.ledger().with_notes(notes)
+        self._remarks = {unit: _recoded_cells(view, self.ledger) for unit, view in views.items()}
+
+    def apply(self, model: Model) -> tuple[Application, View, Cells]:
+        """The model applied to each record of its view, and why the user left each out: "" if he did not."""
+        unit = self._units[model.id]
+        cohort, unread = _without_unreadable_answers(self._cohorts[unit], model)
+        application = apply_model(model, cohort, allow_ineligible=self.options.allow_ineligible)
+        findings = (*self._remarks[unit], *unread, *_cautions(model, self._treated, cohort.view), *application.findings)
+        return replace(application, findings=findings), cohort.view, self._inclusions[unit].first_reasons(len(cohort))
 
 
 def _without_unreadable_answers(cohort: Cohort, model: Model) -> tuple[Cohort, list[Finding]]:
