@@ -47,6 +47,7 @@ def developed(cohorts: Path) -> Development:
         men[~men["cohort"].isin(LEFT_OUT)],
         outcome="sig_cancer",
         outcome_is="gg2_plus",
+        matching_rows="different_men",  # 17 rows repeat others, and the deposits do not say whether they are copies
         predictors="age, log2(psa), log2(volume), pirads=3, pirads=4, pirads=5",
         include=["age>=40", "age<=90", "psa>=2", "psa<=50", "volume>=10", "volume<=300"],
         centre="cohort",

@@ -41,23 +41,29 @@ class PublicCohort:
 COHORTS = {
     "ai4ar": PublicCohort(
         name="AI4AR",
-        table="ai4ar/biopsies.csv",
-        options={"outcome": "ISUP grade group", "assume": ["five_ari=no", "race=white", "active_surveillance=no"]},
+        table="ai4ar/referrals.csv",
+        options={
+            "outcome": "ISUP grade group",
+            "column": ["prostate_volume=MRI volume (mL)"],
+            "assume": ["five_ari=no", "race=white", "active_surveillance=no"],
+        },
     ),
     # Men without a biopsy count as negative because their MRI was, which would flatter any model that reads it.
     "picai-tissue": PublicCohort(
         name="PI-CAI",
         table="picai/marksheet.csv",
-        options={
-            "outcome": "case_ISUP",
-            "recode": ["histopath_type:=no tissue"],
-            "include": ["histopath_type!=no tissue"],
-        },
+        options={"outcome": "case_ISUP", "no_biopsy": ["histopath_type=blank"]},
     ),
     "multicentre": PublicCohort(
         name="the open deposits",
         table="multicentre/cohorts.csv",
-        options={"outcome": "sig_cancer", "column": ["five_ari="], "include": ["cohort!=Finland"], "by": "cohort"},
+        options={
+            "outcome": "sig_cancer",
+            "matching_rows": "different_men",
+            "column": ["five_ari="],
+            "include": ["cohort!=Finland"],
+            "by": "cohort",
+        },
         in_the_fit_of=("pooled_mri",),
     ),
 }

@@ -33,6 +33,8 @@ def option(default: Any, metavar: str, description: str, *, choices: Iterable[st
 
 
 def choices_of(field: FieldInfo) -> tuple[str, ...]:
+    if get_origin(field.annotation) is Mapping:
+        return ()
     for kind in (field.annotation, *get_args(field.annotation)):
         if get_origin(kind) is Literal:
             return get_args(kind)

@@ -1,10 +1,12 @@
 """The men of simulated-clean.csv in columns whose every cell can be read: each gives their figures, or stops."""
 
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from asking import answered, with_setting
 
 import prebiopsy
 
@@ -159,7 +161,7 @@ def test_surveillance_that_followed_the_biopsy(run, tmp_path):
     table.to_csv(tmp_path / "men.csv", index=False)
     flags = ["--model", MODEL, "--outcome", ISUP, "--column", "active_surveillance=Active surveillance"]
     printed = run("validate", tmp_path / "men.csv", *flags, "--out", tmp_path / "out").out
-    assert "Excluded: 17 not meeting “no prior prostate cancer”." in printed
+    assert "17 not meeting “no prior prostate cancer”" in " ".join(printed.split())
 
 
 def test_surveillance_that_came_before_it():
@@ -243,28 +245,34 @@ def test_round_volumes_fill_no_gaps():
     assert "average" not in assumed(with_column(VOLUME, CLEAN[VOLUME].round(-1)))
 
 
+def asked(table):
+    """The first answers to a table's questions, as options."""
+    _, settings = answered(prebiopsy.validate, table, MODEL, outcome=ISUP)
+    return reduce(with_setting, settings, {})
+
+
 def test_a_block_that_was_pasted_twice():
     table = pd.concat([CLEAN, CLEAN[40:70]])
     assert_clean(table)
-    assert "pasted" not in assumed(table)
     for unlinked in table.drop(columns="Patient"), table.assign(Patient=range(150)):
-        assert "Rows 121 to 150 repeat the values of those from row 41 on" in assumed(unlinked)
+        assert asked(unlinked) == {"matching_rows": "copies"}
+        assert_clean(unlinked, matching_rows="copies")
 
 
 def test_strangers_with_equal_values():
-    table = CLEAN.drop(columns="Patient").sample(3000, replace=True, random_state=0)
-    assert "another man" not in assumed(table)
-    coarse = table.assign(PSA=table.PSA.round(), Volume=table.Volume.round(-1), Age=table.Age.to_numpy()[::-1] // 5 * 5)
-    assert "another man" not in assumed(coarse.sort_values(["Age", "PSA", "Volume"]))
+    table = prebiopsy.simulated_cohort(3000).drop(columns="Patient")
+    coarse = (table.filter(regex="^(Age|PSA|Prostate)").iloc[:, :3] // [5, 1, 10] + 1) * [5, 1, 10]
+    assert coarse.duplicated().sum() > 1000
+    assert asked(table.assign(**coarse).sort_values(list(coarse))) == {}
 
 
 def test_lesions_under_an_unfamiliar_identifier():
     further = CLEAN[SCORE > 3].assign(**{"PI-RADS": 3, ISUP: 0})
-    table = pd.concat([CLEAN, further]).sort_index(kind="stable")
-    assert "row above" not in assumed(table)
-    table = table.rename(columns={"Patient": "Code"})
-    assert f"{len(further)} rows have the age and PSA of the row above" in assumed(table)
+    table = pd.concat([CLEAN, further]).rename(columns={"Patient": "Code"})
+    assert asked(table) == {"matching_rows": "lesions"}
+    assert_clean(table, matching_rows="lesions")
     assert_clean(table, column={"patient_id": "Code"})
+    assert asked(table.rename(columns={"Code": "ProxID"})) == {"column": {"patient_id": "ProxID"}}
 
 
 @pytest.mark.parametrize(
@@ -282,11 +290,8 @@ def test_lesions_under_an_unfamiliar_identifier():
 )
 def test_a_column_that_marks_men_to_be_left_out(header, out, kept):
     table = with_column(header, np.where(SOME, out, kept))
-    result = prebiopsy.validate(table, MODEL, outcome=ISUP)
-    assert f'"{header}" marks 15 rows to be left out' in " ".join(result.run.ledger.assumptions)
-    applied = prebiopsy.validate(table, MODEL, outcome=ISUP, **remedies(result))
-    assert "marks" not in " ".join(applied.run.ledger.assumptions)
-    assert figures(table, **remedies(result)) == figures(CLEAN[~SOME])
+    assert_refused(table, "marks 15 rows to be left out")
+    assert figures(table, **asked(table)) == figures(CLEAN[~SOME])
 
 
 @pytest.mark.parametrize("criterion", ["Excluded=no", "Excluded!=yes"])
@@ -295,23 +300,25 @@ def test_a_mark_of_exclusion_is_not_asked_of_later_men(criterion):
     model = prebiopsy.develop(table, outcome=ISUP, predictors="age,psa", include=criterion, repeats=5).model
     assert (model.eligibility, list(model.variables)) == ((), ["age", "psa"])
     assert model.population.startswith("105 men")
-    assert model.population.endswith("They were those with Excluded = no.")
+    assert model.population.count(f"those with {criterion.replace('!=', ' ≠ ').replace('=', ' = ')}") == 1
 
 
 def test_reasons_for_exclusion_are_counted_and_not_quoted():
-    said = assumed(with_column("Reason for exclusion", np.where(SOME, "Mr Smith withdrew", "")))
-    assert "marks 15 rows" in said
-    assert "Smith" not in said
+    table = with_column("Reason for exclusion", np.where(SOME, "Mr Smith withdrew", ""))
+    result, _ = answered(prebiopsy.validate, table, MODEL, outcome=ISUP)
+    assert result.to_dict()["models"][MODEL]["flow"]["exclusions"][0]["count"] == 15
+    assert "Smith" not in result.to_json()
 
 
 @pytest.mark.parametrize(("header", "cells"), [("Inclusion", "2021-03-04"), ("Cancer excluded", yes_where(SOME))])
 def test_a_column_that_selects_nobody(header, cells):
-    assert "marks" not in assumed(with_column(header, cells))
+    assert_clean(with_column(header, cells))
 
 
 def test_men_under_a_heading_that_excludes_them():
     table = pd.concat([CLEAN[:100], pd.DataFrame({"Patient": ["Excluded patients:"]}), CLEAN[100:]])
-    assert "Row 101 heads men who are to be left out" in assumed(table)
+    assert figures(table, **asked(table)) == figures(CLEAN[:100])
+    assert list(prebiopsy.score(table, MODEL).table)[:-3] == list(table)
 
 
 def test_sides_beside_a_mans_own_score_are_not_needed():

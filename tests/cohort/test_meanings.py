@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+from asking import answered
 
 import prebiopsy
 
@@ -113,9 +114,9 @@ def test_one_refusal_lists_every_doubt():
 
 
 def test_smaller_losses_and_restrictions_lead_the_report():
-    result = validated(with_cells("Volume", [3, 4, 5], "Kowalski"), include="age>=55")
+    result = validated(with_cells("Volume", [3, 4, 5], "Kowalski"), include="age>=40")
     assert 'A cell was refused in 3 rows ("Volume"; rows 4, 5 and 6)' in opening(result)
-    assert "restricted to men with age ≥ 55" in opening(result)
+    assert "restricted to men with age ≥ 40" in opening(result)
     assert "Kowalski" not in result.to_json()
     with pytest.raises(prebiopsy.InputError, match="4 men"):
         validated(with_cells("Volume", [3, 4, 5, 6], "Kowalski"))
@@ -348,15 +349,16 @@ def test_checkbox_columns():
 
 def test_the_public_cohorts_validate_unedited(shared):
     cohorts = shared / "data/cohorts"
-    result = prebiopsy.validate(cohorts / "multicentre/cohorts.csv", "pooled_mri", outcome="sig_cancer")
+    result, _ = answered(prebiopsy.validate, cohorts / "multicentre/cohorts.csv", "pooled_mri", outcome="sig_cancer")
     assert "A cell was refused in 33 rows" in opening(result)
     by_patterns, by_group = (
-        prebiopsy.validate(
+        answered(
+            prebiopsy.validate,
             cohorts / "ai4ar/AI4A4_PCa_clinical.csv",
             "pbcg_extended_2022",
             outcome=outcome,
             column="volume=prostate_volume_mri",
-        ).to_dict()["models"]
+        )[0].to_dict()["models"]
         for outcome in ("gs_primary", "isup_group")
     )
     assert by_patterns["pbcg_extended_2022"]["auc"] == by_group["pbcg_extended_2022"]["auc"]

@@ -10,8 +10,10 @@ import pytest
 
 import prebiopsy
 from prebiopsy.cohort.cohort import read_biopsy_cohort
+from prebiopsy.cohort.criteria import Criteria
 from prebiopsy.cohort.opening import open_source
 from prebiopsy.cohort.options import OutcomeOptions
+from prebiopsy.cohort.structure import structure_of
 from prebiopsy.model.loading import load_model
 
 CLEAN = pd.read_csv(Path(__file__).parent / "saved_files/simulated-clean.csv")
@@ -110,9 +112,11 @@ def saved(table, folder, chance):
 
 def as_read(table, outcome):
     options, model = OutcomeOptions.parse({"outcome": outcome}), load_model("ucla_pcrc_mri")
-    cohort = read_biopsy_cohort(open_source(table, options), options, presumed=None, models=[model])
+    structure = structure_of(open_source(table, options), options)
+    cohort = read_biopsy_cohort(structure, "man", options, Criteria(), presumed=None, models=[model])
     inputs = {entry.name: cohort.columns[entry.variable].values for entry in model.predictors}
-    return inputs | {"lowest": cohort.biopsy.lowest, "highest": cohort.biopsy.highest}
+    columns = inputs | {"lowest": cohort.biopsy.lowest, "highest": cohort.biopsy.highest}
+    return {name: values[np.argsort(cohort.view.lead)] for name, values in columns.items()}
 
 
 @pytest.fixture(scope="module")

@@ -27,12 +27,12 @@ def test_a_model_of_men_is_judged_against_a_cancer_in_a_lesser_lesion(lesions):
 
 def test_a_model_of_lesions_keeps_each_rows_own_result(lesions):
     table, _ = lesions
-    model = prebiopsy.develop(table, predictors="age,pirads>3", outcome=OUTCOME, repeats=0, bootstrap=0).model
+    model = prebiopsy.develop(
+        table, predictors="age,pirads>3", outcome=OUTCOME, per="lesion", repeats=0, bootstrap=0
+    ).model
     assert prebiopsy.validate(table, model, outcome=OUTCOME).to_dict()["models"][model.id]["events"] == sum(
         table[OUTCOME] >= 2
     )
-    with pytest.raises(prebiopsy.InputError, match="separate runs"):
-        prebiopsy.validate(table, [model, "warsaw_2025"], outcome=OUTCOME)
 
 
 @pytest.mark.parametrize("model", ["pooled_mri", "pbcg_extended_2022", "warsaw_2025"])

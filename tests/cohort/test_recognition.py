@@ -7,9 +7,11 @@ import pytest
 
 import prebiopsy
 from prebiopsy.cohort.cohort import read_biopsy_cohort
+from prebiopsy.cohort.criteria import Criteria
 from prebiopsy.cohort.opening import open_source
 from prebiopsy.cohort.options import OutcomeOptions
 from prebiopsy.cohort.recognition import fitted_on
+from prebiopsy.cohort.structure import structure_of
 
 GRADE = "ISUP grade group"
 
@@ -20,7 +22,8 @@ def developed(men, predictors="age,psa,volume"):
 
 def overlap(model, men):
     options = OutcomeOptions(outcome=GRADE)
-    cohort = read_biopsy_cohort(open_source(men, options), options, presumed=None, models=[model])
+    structure = structure_of(open_source(men, options), options)
+    cohort = read_biopsy_cohort(structure, "man", options, Criteria(), presumed=None, models=[model])
     return fitted_on(model, cohort, np.ones(len(men), bool))
 
 

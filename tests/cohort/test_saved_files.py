@@ -334,7 +334,7 @@ def lesion_rows():
 def test_a_model_of_men_is_judged_by_a_mans_highest_result():
     results = prebiopsy.validate(lesion_rows(), MODEL, outcome=OUTCOME).to_dict()
     assert_clean_figures(results)
-    assert any("the highest counts" in text for text in results["input"]["assumptions"])
+    assert any("his highest biopsy result" in text for text in results["input"]["notes"])
 
 
 def test_a_result_in_a_mans_first_row_holds_for_his_other_lesions():
@@ -349,11 +349,12 @@ def test_a_further_row_need_not_repeat_age_and_psa():
     assert_clean_figures(prebiopsy.validate(rows, MODEL, outcome=OUTCOME).to_dict())
 
 
-def test_a_study_stops_if_only_the_rows_of_lesser_lesions_are_filled_in():
+def test_a_further_row_without_an_identifier_is_asked_about():
     rows = lesion_rows()
     rows.loc[rows["Patient"].duplicated().to_numpy(), ["Patient", "Age", "PSA"]] = np.nan
-    with pytest.raises(prebiopsy.InputError, match="for 103 men, the row with the highest PI-RADS lacks"):
+    with pytest.raises(prebiopsy.InputError, match="whose examination 103 rows"):
         prebiopsy.validate(rows, MODEL, outcome=OUTCOME)
+    assert_clean_figures(prebiopsy.validate(rows, MODEL, outcome=OUTCOME, bare_rows="as_above").to_dict())
 
 
 def test_case_and_spaces_do_not_part_a_mans_lesions():
@@ -362,11 +363,12 @@ def test_case_and_spaces_do_not_part_a_mans_lesions():
     assert_clean_figures(prebiopsy.validate(rows, MODEL, outcome=OUTCOME).to_dict())
 
 
-def test_risks_of_lesions_need_each_lesions_result_and_risks_of_men_each_mans():
+def test_risks_of_lesions_are_judged_by_lesion_alone_and_by_a_mans_highest_beside_a_model_of_men():
     rows = lesion_rows().assign(man=lambda rows: rows["PSA"] / 100, lesion=lambda rows: rows["PI-RADS"] / 10)
     assert_clean_figures(prebiopsy.validate(rows, MODEL, outcome=OUTCOME, risk_column="man").to_dict())
-    with pytest.raises(prebiopsy.InputError, match='"lesion" needs each row'):
-        prebiopsy.validate(rows, MODEL, outcome=OUTCOME, risk_column="lesion")
+    alone, beside = (prebiopsy.validate(rows, model, outcome=OUTCOME, risk_column="lesion") for model in (None, MODEL))
+    assert alone.to_frame("risks")["lesion.risk"].tolist() == pytest.approx(rows["lesion"].tolist())
+    assert beside.to_frame("risks")["lesion.risk"].dropna().tolist() == pytest.approx(list(CLEAN["PI-RADS"] / 10))
 
 
 @pytest.mark.parametrize("label", ["Example", "e.g.", "(Beispiel)", "EXAMPLE 1:"])

@@ -82,8 +82,8 @@ def test_a_column_per_lesion(scored, headers):
 
 
 def test_a_row_per_lesion(scored):
-    assert scored("ID,Age,PSA,PV,PIRADS / 1,65,6,40,3 / 1,65,6,40,5", **WARSAW) == ["invalid", risk(**WORST)]
-    assert scored("ID,Age,PSA,PV,PIRADS / 1,65,6,40,3 / ,,,,5", **WARSAW) == ["invalid", "missing"]
+    assert scored("ID,Age,PSA,PV,PIRADS / 1,65,6,40,3 / 1,65,6,40,5", **WARSAW) == [risk(**WORST)] * 2
+    assert scored("ID,Age,PSA,PV,PIRADS / 1,65,6,40,3 / ,,,,5", bare_rows="as_above", **WARSAW) == [risk(**WORST)] * 2
     assert "invalid" not in scored("ID,Age,PSA,PV,PIRADS / 1,63,5,40,3 / 1,65,6,40,5 / 2,65,6,40,3", **WARSAW)
 
 
@@ -94,7 +94,7 @@ def test_merged_cells_and_errors_in_a_workbook(tmp_path):
     for column in "ABCD":
         book.active.merge_cells(f"{column}2:{column}3")
     book.save(tmp_path / "men.xlsx")
-    assert answers(tmp_path / "men.xlsx", **WARSAW) == ["invalid", risk(**WORST), "invalid"]
+    assert answers(tmp_path / "men.xlsx", **WARSAW) == [risk(**WORST), risk(**WORST), "invalid"]
     assert read_table(tmp_path / "men.xlsx").texts("PV")[-1] == "#DIV/0!"
 
 
@@ -123,8 +123,10 @@ def test_two_different_tables_are_refused(scored, second):
 @pytest.mark.parametrize("header", ["Hospital number", "Study ID", "record_id", "Case no", "Patient name"])
 def test_identifiers_keep_a_man_together(simulated, header):
     table = pd.concat([simulated.assign(**{header: simulated.index})] * 2)
-    result = prebiopsy.develop(table, outcome="cspca", predictors="age", repeats=0, bootstrap=0)
-    assert result.fit.regression.procedure.patient.tolist() == [*range(260)] * 2
+    result = prebiopsy.develop(
+        table, outcome="cspca", predictors="age", per="lesion", matching_rows="lesions", repeats=0, bootstrap=0
+    )
+    assert np.bincount(result.fit.regression.procedure.patient).tolist() == [2] * 260
 
 
 def test_a_stray_name_reaches_no_result(simulated):

@@ -65,13 +65,14 @@ def test_every_command_counts_the_same_men(rows, name):
 
 
 @pytest.mark.parametrize("name", SOUND)
-def test_each_man_is_scored_once(rows, name):
+def test_each_of_a_mans_rows_gets_his_risk(rows, name):
     def risks(table):
         scored = prebiopsy.score(table, "pooled_mri")
-        assert not scored.some_failed
-        return scored.table.set_index("Patient")["pooled_mri.risk_gg2_plus"].dropna().sort_index()
+        assert scored.models["pooled_mri"].counts == {"ok": 400, "invalid": 0, "ineligible": 0, "missing": 0}
+        return scored.table.set_index("Patient")["pooled_mri.risk_gg2_plus"]
 
-    pd.testing.assert_series_equal(risks(rows / f"{name}.csv"), risks(rows / "men.csv"))
+    found = risks(rows / f"{name}.csv")
+    pd.testing.assert_series_equal(found, risks(rows / "men.csv")[found.index])
 
 
 @pytest.mark.parametrize("name", ASKED)
@@ -100,7 +101,7 @@ def test_the_last_answer_also_ends_the_question(rows, name):
     (question,) = questions_in(refusal.value)
     setting = question.answers[-1].setting
     result = prebiopsy.validate(rows / f"{name}.csv", **options, **{setting.option: setting.value})
-    assert figures(result)[0] == len(pd.read_csv(rows / f"{name}.csv"))
+    assert figures(result)[0] == (pd.read_csv(rows / f"{name}.csv")["PSA"] >= 2).sum()
 
 
 @pytest.mark.parametrize("option", [{"by": "Lesion size"}, {"include": "Lesion size>0"}, {"policy": "Lesion size>=15"}])
@@ -204,6 +205,14 @@ def test_an_examinations_rows_must_agree(rows):
         prebiopsy.validate(lesions, "pooled_mri", outcome="ISUP")
 
 
+def test_a_redcap_export_of_several_events_can_be_joined(rows):
+    men = pd.read_csv(rows / "men.csv").rename(columns={"Patient": "record_id"})
+    events = [men[["record_id", *columns]] for columns in (["Age", "PSA"], ["ISUP"])]
+    export = pd.concat([each.assign(redcap_event_name=name) for each, name in zip(events, "ab", strict=True)])
+    scans = men[["record_id", "Volume", "PI-RADS"]]
+    assert figures(prebiopsy.validate(scans, "pooled_mri", outcome="ISUP", join=export)) == SAME
+
+
 def test_redcap_visits_stay_apart(rows):
     for option in ({}, {"include": "redcap_event_name=baseline_arm_1"}):
         result = prebiopsy.validate(rows / "redcap-events.csv", "pooled_mri", outcome="isup", **option)
@@ -213,10 +222,10 @@ def test_redcap_visits_stay_apart(rows):
 def test_redcap_checkboxes_are_resolved_before_rows_are_joined(rows):
     scored = prebiopsy.score(rows / "redcap-checkbox-repeats.csv", "warsaw_2025", assume={"five_ari": "no"}).table
     his = prebiopsy.predict(
-        "warsaw_2025", age=64, psa=5.9, prostate_volume=73, pirads=3, peripheral_zone=False, five_ari=False
+        "warsaw_2025", age=72, psa=7.5, prostate_volume=50, pirads=3, peripheral_zone=False, five_ari=False
     )
     risks = scored["warsaw_2025.risk_gg2_plus"]
-    assert (risks[0], round(risks[0], 3), risks.count()) == (his["warsaw_2025"].risk, 0.045, 6)
+    assert (risks[6], round(risks[6], 3), risks.count()) == (his["warsaw_2025"].risk, 0.045, 6)
 
 
 @pytest.mark.parametrize("dropped", [[], ["cores_taken"], ["pathology_complete"]])

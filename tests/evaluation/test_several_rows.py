@@ -66,7 +66,7 @@ def test_a_man_is_spared_only_if_all_his_lesions_are():
 def test_developed_coefficients_equal_sandwich(simulated):
     lesions = simulated.assign(patient=MAN)
     options = {"predictors": "age,log2(psa),pirads>3", "per": "lesion", "repeats": 2, "bootstrap": 0}
-    result = prebiopsy.develop(lesions, outcome="cspca", **options)
+    result = prebiopsy.develop(lesions, outcome="cspca", column={"patient_id": "patient"}, **options)
     found = result.to_dict()
     errors = [each["standard_error"] for each in found["coefficients"].values()]
     assert errors == pytest.approx(SANDWICH["coefficients"], rel=1e-6)
@@ -79,7 +79,9 @@ def test_developed_coefficients_equal_sandwich(simulated):
 def test_an_update_is_as_uncertain_as_the_clustered_calibration_that_it_corrects(simulated, method, name):
     options = {"outcome": "cspca", "repeats": 0, "bootstrap": 0}
     parent = prebiopsy.develop(simulated[:150], predictors="age,log2(psa)", per="lesion", **options).model
-    result = prebiopsy.update(simulated.assign(patient=MAN), parent, method=method, **options)
+    result = prebiopsy.update(
+        simulated.assign(patient=MAN), parent, method=method, column={"patient_id": "patient"}, **options
+    )
     found, expected = result.coefficients[method].estimate, getattr(result.before.performance.measures, name)
     assert (found.low, found.high) == pytest.approx((expected.low, expected.high))
     assert found.method == "Wald, clustered by man"
@@ -89,7 +91,7 @@ def test_copies_of_a_mans_row_add_no_evidence_for_a_marker(simulated):
     options = {"outcome": "cspca", "predictors": "age", "added": "x2", "repeats": 0, "bootstrap": 0}
     men = simulated.assign(patient=range(len(simulated)))
     once, four_times = (
-        prebiopsy.develop(table, **options).to_dict()["added_value"]["p"]
+        prebiopsy.develop(table.assign(visit=range(len(table))), **options).to_dict()["added_value"]["p"]
         for table in (men, men.loc[men.index.repeat(4)])
     )
     assert math.log(four_times) == pytest.approx(math.log(once), rel=0.25)

@@ -44,7 +44,7 @@ def test_a_test_over_imputed_copies_equals_d1():
 
 @pytest.mark.parametrize("index", range(12))
 def test_selection_keeps_the_main_effects_of_a_product_as_step_does(simulated, index):
-    options = QUICK | {"outcome": f"y{index + 1}", "select": "aic"}
+    options = QUICK | {"outcome": f"y{index + 1}", "ignore": "cspca", "select": "aic"}
     kept = prebiopsy.develop(simulated, predictors="age,x1,x2,pirads>3,x1:x2,age:pirads>3", **options).fit.kept
     assert [name.replace("pirads>3", "high") for name in kept] == R["stepwise"][index]
 

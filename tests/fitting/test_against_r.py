@@ -87,7 +87,9 @@ def test_lasso_and_ridge(simulated, r, case):
 @pytest.mark.parametrize("way", ["backward", "forward", "both", "p"])
 def test_stepwise(simulated, r, way):
     options = {"select": "p"} if way == "p" else {"select": "aic", "direction": way}
-    found = {y: set(fit(simulated, ["age", "site", *NOISE], y, **options).fit.kept) for y in r["stepwise"]}
+    found = {
+        y: set(fit(simulated, ["age", "site", *NOISE], y, ignore="cspca", **options).fit.kept) for y in r["stepwise"]
+    }
     assert found == {y: set(kept[way]) for y, kept in r["stepwise"].items()}
 
 

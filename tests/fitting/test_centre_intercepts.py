@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from record_order import in_table_order, rows_of
 
 import prebiopsy
 from prebiopsy.errors import InputError
@@ -43,15 +44,16 @@ def test_slopes_intercept_and_spread_equal_r(developed):
 
 
 def test_a_resample_is_the_whole_procedure_on_its_own_rows(men, developed):
-    random = np.random.default_rng(3)
+    men, random = men.iloc[rows_of(developed)], np.random.default_rng(3)
     drawn = random.integers(0, len(men), len(men))
     weights = np.bincount(drawn, minlength=len(men))[None].astype(float)
     resampled = developed.fit.whole_procedure.procedure.fit(weights, random)
-    refitted = prebiopsy.develop(men.iloc[drawn].reset_index(drop=True), **OPTIONS)
-    assert resampled.log_odds[0, drawn] == pytest.approx(refitted.fit.log_odds, abs=1e-4)
+    refitted = prebiopsy.develop(men.iloc[drawn].reset_index(drop=True), matching_rows="different_men", **OPTIONS)
+    assert resampled.log_odds[0, drawn] == pytest.approx(in_table_order(refitted, refitted.fit.log_odds), abs=1e-4)
 
 
 def test_a_centre_with_one_outcome_in_a_resample_takes_no_part(men, developed):
+    men = men.iloc[rows_of(developed)]
     procedure, east = developed.fit.whole_procedure.procedure, men.site == "east"
     fitted = procedure.fit(np.array([~east, ~east | (men.cspca == 0)], dtype=float), np.random.default_rng(1))
     assert fitted.succeeded.all()

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from record_order import in_table_order, rows_of
 from sklearn.metrics import roc_auc_score
 
 import prebiopsy
@@ -31,11 +32,18 @@ def test_the_opening_says_whether_the_images_added_anything(plain, effect, verdi
 def test_differences_are_paired_per_lesion_and_per_man(plain):
     table = with_pirads(plain.simulated_table(2, features=30, men=200, effect=1), 1)
     table["patient"] = [f"simulated-{row // 2}" for row in range(200)]
+    table[["age", "psa", "prostate_volume"]] = table.groupby("patient")[["age", "psa", "prostate_volume"]].transform(
+        "first"
+    )
     table.loc[:9, "pirads"] = np.nan
     result = prebiopsy.develop(table, outcome="cspca", predictors="T2-*", compare="pirads", repeats=1)
     own, pirads = result.comparison["penalised"], result.comparison["pirads"]
     assert (own.n, pirads.n, own.per_man.n, pirads.per_man.n) == (200, 190, 100, 95)
-    lesions = table.assign(risk=own.cross_validation.by_repeat[0], fold=own.cross_validation.fold[0]).dropna()
+    lesions = (
+        table.iloc[rows_of(result)]
+        .assign(risk=own.cross_validation.by_repeat[0], fold=own.cross_validation.fold[0])
+        .dropna()
+    )
     men = lesions.groupby("patient")[["cspca", "pirads", "risk", "fold"]].max()
     for rows, found in ((lesions, own), (men, own.per_man)):
         model, radiologist = (mean_fold_auc(rows["cspca"], rows[name], rows["fold"]) for name in ("risk", "pirads"))
@@ -48,8 +56,9 @@ def test_terms_and_models_meet_the_same_folds(plain, tmp_path):
     clinical = prebiopsy.develop(table, outcome="cspca", predictors="psa,pirads", repeats=0, bootstrap=0, name="ours")
     path = prebiopsy.save(clinical.model, tmp_path / "ours.json")
     asked = ["age,log(psa),pirads>=4", "pbcg_extended_2022", path]
-    compared = prebiopsy.develop(table, outcome="cspca", predictors="T2-*", compare=asked, repeats=1).comparison
-    fold = compared["penalised"].cross_validation.fold[0]
+    result = prebiopsy.develop(table, outcome="cspca", predictors="T2-*", compare=asked, repeats=1)
+    compared = result.comparison
+    fold = in_table_order(result, compared["penalised"].cross_validation.fold[0])
     for name, model in (("ours", path), ("pbcg_extended_2022", "pbcg_extended_2022")):
         risk = prebiopsy.score(table, model).table[f"{name}.risk_gg2_plus"]
         rows = table.assign(risk=risk, fold=fold).dropna()

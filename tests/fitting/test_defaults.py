@@ -10,7 +10,7 @@ QUICK = {"outcome": "cspca", "repeats": 0, "bootstrap": 0}
 
 def test_psa_and_volume_enter_as_logarithms_and_pirads_as_categories(shared):
     men = shared / "data/cohorts/multicentre/cohorts.csv"
-    options = QUICK | {"outcome": "sig_cancer", "include": ["cohort!=Finland", "pirads>=1"]}
+    options = QUICK | {"outcome": "sig_cancer", "matching_rows": "copies", "include": ["cohort!=Finland", "pirads>=1"]}
     default = prebiopsy.develop(men, **options).to_dict()
     terms = ["intercept", "age", "log2(psa)", "log2(prostate_volume)", "pirads=3", "pirads=4", "pirads=5"]
     assert list(default["coefficients"]) == terms
@@ -102,7 +102,13 @@ def test_a_refit_estimates_pirads_where_no_low_score_has_cancer(shared):
 
     men = pd.read_csv(shared / "data/cohorts/ai4ar/biopsies.csv")
     men.loc[men["PI-RADS"] <= 2, "ISUP grade group"] = 0
-    options = {"outcome": "ISUP grade group", "assume": {"race": "white"}, "repeats": 10, "bootstrap": 0}
+    options = {
+        "outcome": "ISUP grade group",
+        "assume": {"race": "white"},
+        "recode": {"PI-RADS:": "unknown"},
+        "repeats": 10,
+        "bootstrap": 0,
+    }
     result = prebiopsy.update(men, "ucla_pcrc_mri", method="refit", **options)
     steps = result.to_frame("coefficients")["coefficient"][["pirads=3", "pirads=4", "pirads=5"]]
     assert 0 < steps.iloc[0] < steps.iloc[1] < steps.iloc[2] < 5

@@ -40,7 +40,8 @@ def test_a_table_without_features_is_refused(table, features, quickly):
 )
 def test_what_else_ties_a_mans_lesions_together(table, quickly, header, men):
     twice = pd.concat([table.rename(columns={"patient": header})] * 2, ignore_index=True)
-    result = quickly(twice, repeats=0)
+    twice.loc[80:, twice.filter(like="Simulated").columns] += 1
+    result = quickly(twice, repeats=0, matching_rows="different_men")
     assert result.data.men == men
     assert ("52 of the lesions had it" in " ".join(prebiopsy.summary(result).split())) == (men == 80)
 
@@ -64,9 +65,11 @@ def test_a_pattern_takes_no_running_number_histology_or_imperfect_copy(table, qu
     table = table.sort_values("cspca", ignore_index=True)
     cancer, blur = table["cspca"], np.arange(80) % 7
     leaks = {"row": np.arange(80), "copy": cancer ^ (table.index < 2), "Histology": 4 * cancer + blur}
-    assert len(quickly(table.assign(**leaks), predictors="*", repeats=0).data.candidates.names) == 33
+    assert (
+        len(quickly(table.assign(**leaks), predictors="*", ignore="Histology", repeats=0).data.candidates.names) == 33
+    )
     with pytest.raises(prebiopsy.InputError, match="numbers the rows"):
-        quickly(table.assign(**leaks), predictors="age,row")
+        quickly(table.assign(**leaks), predictors="age,row", ignore="Histology")
 
 
 def test_a_good_score_is_no_copy_of_the_outcome():

@@ -23,7 +23,8 @@ def once(simulated):
 
 @pytest.fixture
 def four_times(once):
-    return once.loc[once.index.repeat(4)]
+    """Each man at four visits with the same values."""
+    return once.loc[once.index.repeat(4)].assign(visit=[1, 2, 3, 4] * len(once))
 
 
 @pytest.mark.parametrize(
@@ -43,16 +44,17 @@ def test_copies_of_each_row_select_no_more_terms(once, four_times, how):
     assert repeated["selected"] == single["selected"]
     shares = [np.mean(list(each["bootstrap"]["selection_frequency"].values())) for each in (single, repeated)]
     assert shares[1] == pytest.approx(shares[0], abs=0.05)
-    unlinked = prebiopsy.develop(four_times, **options | {"bootstrap": 0, "column": {"patient_id": ""}})
+    unlinked = prebiopsy.develop(
+        four_times, **options | {"bootstrap": 0, "column": {"patient_id": ""}, "matching_rows": "different_men"}
+    )
     assert len(unlinked.fit.kept) > len(single["selected"])
 
 
-def test_copies_of_each_row_select_no_more_terms_after_imputation(once):
+def test_copies_of_each_row_select_no_more_terms_after_imputation(once, four_times):
     once.loc[::9, "age"] = np.nan
+    four_times["age"] = once["age"]
     options = QUICK | {"predictors": ["age", "log(psa)", *NOISE], "select": "p", "alpha": 0.1, "missing": "impute"}
-    single, repeated = (
-        prebiopsy.develop(table, **options | {"bootstrap": 10}) for table in (once, once.loc[once.index.repeat(4)])
-    )
+    single, repeated = (prebiopsy.develop(table, **options | {"bootstrap": 10}) for table in (once, four_times))
     assert repeated.to_dict()["selected"] == single.to_dict()["selected"]
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from record_order import in_table_order, rows_of
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import prebiopsy
@@ -39,17 +40,20 @@ def develop(table, **options):
 @pytest.mark.parametrize("plan", PLANS)
 def test_a_weighted_fit_equals_the_fit_on_those_rows_alone(simulated, plan):
     options = PLANS[plan] | ({"strength": 0.02} if plan in ("lasso", "ridge") else {})
-    procedure, random = develop(simulated, **options).fit.regression.procedure, np.random.default_rng(1)
+    result, random = develop(simulated, **options), np.random.default_rng(1)
+    procedure, simulated = result.fit.regression.procedure, simulated.iloc[rows_of(result)]
     weights = bootstrap_weights(np.arange(len(simulated)), 6, random)
     fitted = procedure.fit(weights, random)
     for counts, log_odds in zip(weights.astype(int), fitted.log_odds, strict=True):
-        model = develop(simulated.loc[simulated.index.repeat(counts)], **options).model
+        model = develop(simulated.loc[simulated.index.repeat(counts)], matching_rows="different_men", **options).model
         expected = prebiopsy.score(simulated, model).table["local_model.risk_gg2_plus"]
         assert risk_from(log_odds) == pytest.approx(expected.to_numpy(), abs=2e-4)
 
 
 @pytest.mark.parametrize("plan", [*PLANS, "impute"])
-def test_held_out_men_cannot_change_a_fit(simulated, plan):
+def test_held_out_men_cannot_change_a_fit(simulated, plan, monkeypatch):
+    # In the table's order both tables' rows meet the same random draws.
+    monkeypatch.setattr("prebiopsy.cohort.cohort._order_of", lambda view, *_: np.arange(len(view)))
     options = PLANS.get(plan, {"missing": "impute", "select": "aic"})
     held_out = np.arange(len(simulated)) % 4 == 0
     if plan == "impute":
@@ -57,8 +61,7 @@ def test_held_out_men_cannot_change_a_fit(simulated, plan):
     changed = simulated.assign(cspca=simulated.cspca ^ held_out)
     watched = np.arange(len(simulated)) < 130  # of the others, the held-out predictors change too
     changed.loc[held_out & ~watched, ["age", "psa", "x1"]] *= np.array([0, 2, -3])
-    changed["age"] = changed.age.replace(0, 50)
-    first, second = (
+    changed["age"] = changed.age.replace(0, 50)    first, second = (
         develop(table, **options)
         .fit.regression.procedure.fit(np.tile(1.0 * ~held_out, (2, 1)), np.random.default_rng(0))
         .log_odds

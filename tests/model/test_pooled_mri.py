@@ -72,8 +72,8 @@ def first_biopsies_of_picai(cohorts):
 
 
 def four_values_of_ai4ar(cohorts):
-    return pd.read_csv(cohorts / "ai4ar/biopsies.csv").drop(
-        columns=["DRE", "Prior negative biopsy"]
+    return pd.read_csv(cohorts / "ai4ar/referrals.csv").drop(
+        columns=["DRE", "Prior negative biopsy", "Ultrasound volume (mL)"]
     ), "ISUP grade group"
 
 

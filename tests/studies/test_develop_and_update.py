@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from record_order import in_table_order
 
 import prebiopsy
 from prebiopsy.cohort.simulated import simulated_cohort
@@ -25,11 +26,11 @@ def test_the_model_file_predicts_what_was_fitted(simulated, run, tmp_path):
     result = develop(simulated, "rcs(age,3),log(psa),psa/volume,factor(pirads,3),site,x1>0.5,x2/10", name="mine")
     path = prebiopsy.save(result.model, tmp_path / "model.json")
     assert prebiopsy.score(simulated, path).table["mine.risk_gg2_plus"].to_numpy() == pytest.approx(
-        risk_from(result.fit.log_odds), abs=1e-12
+        risk_from(in_table_order(result, result.fit.log_odds)), abs=1e-12
     )
     flags = [f"--{name}={simulated[name][0]}" for name in ("age", "psa", "volume", "pirads", "site", "x1", "x2")]
     assert json.loads(run("predict", "--model", path, "--json", *flags).out)["mine"]["risk_gg2_plus"] == pytest.approx(
-        risk_from(result.fit.log_odds)[0]
+        risk_from(in_table_order(result, result.fit.log_odds))[0]
     )
     unseen = prebiopsy.score(
         simulated[:2].assign(pirads=[1, 3], site=["east", "west"]), path, allow_ineligible=True
@@ -153,7 +154,7 @@ def test_any_term_or_criterion_fits_or_is_refused(text, as_criterion):
         result = develop(table, "age", include=text) if as_criterion else develop(table, text)
         assert prebiopsy.score(table, result.model).table[
             "local_model.risk_gg2_plus"
-        ].dropna().to_numpy() == pytest.approx(risk_from(result.fit.log_odds))
+        ].dropna().to_numpy() == pytest.approx(risk_from(in_table_order(result, result.fit.log_odds)))
 
 
 def test_the_warsaw_procedure_recovers_the_warsaw_model():
@@ -173,7 +174,7 @@ def test_the_wu_procedure_never_sees_its_validation_set():
     men = simulated_cohort(900)
     result = prebiopsy.develop(men, outcome=GRADE, method="wu_2021", **QUICK)
     training, eligible = (
-        result.assessment.sample.included,
+        result.to_frame("risks")["risk"].notna(),
         (men["Prior negative biopsy"] == "no") & (men["5-ARI"] == "no"),
     )
     assert result.model.outcome == "any_cancer" and training.sum() + result.validation_set.n == eligible.sum()
@@ -252,7 +253,7 @@ def test_closed_testing_finds_what_is_wrong(shift, stretch, age, change):
     risk = prebiopsy.score(men, "warsaw_2025").table["warsaw_2025.risk_gg2_plus"].to_numpy()
     truth = shift + stretch * np.log(risk / (1 - risk)) + age * (men.Age.to_numpy() - 65)
     men["cspca"] = np.random.default_rng(0).random(3000) < risk_from(truth)
-    assert prebiopsy.update(men, "warsaw_2025", outcome="cspca", **QUICK).change == change
+    assert prebiopsy.update(men, "warsaw_2025", outcome="cspca", ignore=GRADE, **QUICK).change == change
 
 
 def test_a_refit_keeps_a_coefficient_that_the_cohort_cannot_estimate(tmp_path):
@@ -291,8 +292,9 @@ def test_updates_compose():
 )
 def test_a_refit_copes_with_real_gaps(shared, parent, kept):
     path = shared / "data/cohorts/ai4ar/biopsies.csv"
-    result = prebiopsy.update(path, parent, outcome=GRADE, method="refit", repeats=20, bootstrap=0)
-    after = prebiopsy.validate(path, result.model, outcome=GRADE).models[result.model.id].assessment.performance
+    reading = {"outcome": GRADE, "recode": {"PI-RADS:": "unknown"}}
+    result = prebiopsy.update(path, parent, method="refit", repeats=20, bootstrap=0, **reading)
+    after = prebiopsy.validate(path, result.model, **reading).models[result.model.id].assessment.performance
     assert kept in result.coefficients and after.n == result.before.performance.n
     assert after.measures.brier.value == pytest.approx(result.apparent.measures.brier.value)
     assert after.measures.brier.value < result.before.performance.measures.brier.value
@@ -305,11 +307,11 @@ def test_a_refit_copes_with_real_gaps(shared, parent, kept):
 @pytest.mark.parametrize("knots", [5, 6])
 def test_a_spline_of_a_very_skewed_input_is_no_separation(shared, knots):
     path = shared / "data/cohorts/multicentre/cohorts.csv"
-    result = develop(path, f"rcs(PSA,{knots})", outcome="sig_cancer", bootstrap=20)
+    result = develop(path, f"rcs(PSA,{knots})", outcome="sig_cancer", matching_rows="different_men", bootstrap=20)
     assert result.assessment.performance.measures.calibration_slope.value == pytest.approx(1, abs=1e-6)
     assert result.validation.bootstrap.corrected.failed == 0
     with pytest.raises(prebiopsy.InputError, match='"cohort=Finland"'):
-        develop(path, "cohort", outcome="sig_cancer")
+        develop(path, "cohort", outcome="sig_cancer", matching_rows="different_men")
 
 
 def test_a_man_not_known_to_meet_the_users_criterion_is_left_out(simulated, typed_model):

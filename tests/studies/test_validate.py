@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from asking import answered
 
 import prebiopsy
 from prebiopsy.cohort.simulated import simulated_cohort
@@ -14,7 +15,18 @@ GRADE = "ISUP grade group"
 def test_warsaw_in_wroclaw_equals_r(shared, run, tmp_path):
     table = shared / "data/cohorts/ai4ar/biopsies.csv"
     done = run(
-        "validate", table, "--model", "warsaw_2025", "--outcome", GRADE, "--assume", "five_ari=no", "--out", tmp_path
+        "validate",
+        table,
+        "--model",
+        "warsaw_2025",
+        "--outcome",
+        GRADE,
+        "--assume",
+        "five_ari=no",
+        "--recode",
+        "PI-RADS:=unknown",
+        "--out",
+        tmp_path,
     )
     found = json.loads((tmp_path / "results.json").read_text())["models"]["warsaw_2025"]
     expected = json.loads((shared / "reference/expected/ai4ar-warsaw_2025.json").read_text())
@@ -43,12 +55,12 @@ def test_raw_picai(shared, outcome):
         & ~(raw.prostate_volume < 15)
         & ~(raw.prostate_volume > 300)
     ]
-    result = prebiopsy.validate(path, outcome=outcome, by="center")
+    result = prebiopsy.validate(path, outcome=outcome, by="center", ignore="histopath_type")
     assert counts(result, "pbcg_extended_2022") == (len(eligible), (eligible.case_ISUP >= 2).sum())
     assert {
         group.name: group.n for group in result.models["pbcg_extended_2022"].subgroups
     } == eligible.center.value_counts().to_dict()
-    assert any("1,476 men" in text for text in result.run.ledger.assumptions) and not result.run.ledger.refusals
+    assert result.to_dict()["models"]["pooled_mri"]["flow"]["men_in_table"] == 1476 and not result.run.ledger.refusals
 
 
 @pytest.mark.parametrize("outcome", ["isup_group", "gs_total"])
@@ -58,11 +70,14 @@ def test_raw_ai4ar_keeps_its_ungraded_benign_men(shared, outcome):
         prebiopsy.validate(path, outcome=outcome)
     raw = pd.read_csv(path)
     psa, volume = raw.psa_result.str.replace(",", ".").astype(float), raw.prostate_volume_mri
-    known = (raw.is_cancer == 0) | raw.isup_group.notna()
+    known = ((raw.is_cancer == 0) | raw.isup_group.notna()) & (raw.is_TBx == 1)
     eligible = raw[
         known & (raw.clinical_group != "AS") & raw.patient_age.between(40, 90) & psa.between(2, 50) & ~(volume < 15)
     ]
-    result = prebiopsy.validate(path, outcome=outcome, column={"prostate_volume": "prostate_volume_mri"})
+    result, asked = answered(
+        prebiopsy.validate, path, outcome=outcome, column={"prostate_volume": "prostate_volume_mri"}
+    )
+    assert [setting.value for setting in asked] == [("is_TBx=no",)]
     assert counts(result, "pbcg_extended_2022") == (len(eligible), (eligible.isup_group >= 2).sum())
 
 
@@ -70,7 +85,7 @@ def test_raw_multicentre(shared):
     path = shared / "data/cohorts/multicentre/cohorts.csv"
     raw = pd.read_csv(path)
     eligible = raw[raw.age.between(40, 90) & raw.PSA.between(2, 50) & raw.PV.between(15, 300)]
-    result = prebiopsy.validate(path, outcome="sig_cancer", by="cohort")
+    result = prebiopsy.validate(path, outcome="sig_cancer", by="cohort", matching_rows="different_men")
     assert counts(result, "pbcg_extended_2022") == (len(eligible), eligible.sig_cancer.sum())
     finland = result.to_dict()["models"]["pbcg_extended_2022"]["subgroups"]["Finland"]
     assert finland["events"] == 0 and finland["auc"] == {"value": None}

@@ -76,7 +76,7 @@ def test_a_faulty_policy_is_refused(men, policy, message):
 def test_men_without_pirads_are_left_out_for_the_model_too(men):
     men = men[validate(men, "pcptrc_2").to_frame("risks")["pcptrc_2.risk"].notna()].copy()
     men["PI-RADS"] = men["PI-RADS"].mask(men.index % 5 == 0)
-    result = validate(men, "pcptrc_2")
+    result = validate(men, "pcptrc_2", recode={"PI-RADS:": "unknown"})
     scored = men[men["PI-RADS"].notna()]
     assert set(result.to_frame("policies")[list(COUNTS)].sum(axis=1)) == {len(scored)}
     assert counted(result.to_frame("policies").loc["PI-RADS ≥3"]) == by_hand(scored, scored["PI-RADS"] >= 3)
@@ -204,13 +204,24 @@ def test_an_average_does_not_hide_the_centres(risk, men):
     men = men.assign(Test=odds / (1 + odds), Site=np.repeat(["Low", "Right", "High"], 300))
     for option, low, high in (("by", "“Low”", "“High”"), ("centre", "Low", "High")):
         assert f"too low in {low}, and too high in {high}" in words(
-            validate(men, None, risk_column="Test", **{option: "Site"})
+            validate(men, None, risk_column="Test", matching_rows="different_men", **{option: "Site"})
         )
 
 
 def test_every_centre_of_the_open_cohorts_gets_an_answer_first(shared, run, tmp_path):
     table = shared / "data/cohorts/multicentre/cohorts.csv"
-    done = run("validate", table, "--outcome", "sig_cancer", "--centre", "cohort", "--out", tmp_path)
+    done = run(
+        "validate",
+        table,
+        "--outcome",
+        "sig_cancer",
+        "--centre",
+        "cohort",
+        "--matching-rows",
+        "copies",
+        "--out",
+        tmp_path,
+    )
     found = json.loads((tmp_path / "results.json").read_text())
     page = re.sub(r"base64,[^\"]*", "", (tmp_path / "report.html").read_text(encoding="utf-8"))
     opening = page[page.index("<h1>") : page.index("<nav")]

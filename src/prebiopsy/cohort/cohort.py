@@ -202,10 +202,11 @@ def _settled(
         results = results.without(has_no_biopsy)
         read.append(Column(results.lowest, results.fault))
         is_out = _inclusion(criteria, view, reader, results, has_no_biopsy).known_to_be_out(len(view))
-        for name in TREATMENTS:
-            if (treatment := VARIABLES[name]) in columns and (key := source.key_of(treatment)):
+        for match in reader.draft.ledger().matches:
+            if match.variable in TREATMENTS:
+                treatment = VARIABLES[match.variable]
                 values = reader.recorded(treatment).values
-                unless_unclear(partial(refuse_later_treatment, treatment, source, key, values, results.lowest))
+                unless_unclear(partial(refuse_later_treatment, treatment, source, match.header, values, results.lowest))
 
         asked = Questions(
             view=view,
@@ -252,12 +253,10 @@ def _order_of(
     def values(columns: Mapping[Variable, Column]) -> Iterator[Floats]:
         return (view.column(each, columns[each]).values for each in sorted(columns, key=lambda each: each.name))
 
-    known = [view.results(results).lowest, *values(characteristics)]
-    own = row_hashes(values(predictors), len(view))
-    clinical = row_hashes(known, len(view))
+    clinical, own = (row_hashes(values(columns), len(view)) for columns in (characteristics, predictors))
     of_the_man = np.zeros(view.man.max() + 1, np.uint64)  # parts equal records by their men's other records
     np.add.at(of_the_man, view.man, clinical + own)
-    return np.lexsort((of_the_man[view.man], own, clinical))
+    return np.lexsort((of_the_man[view.man], view.results(results).lowest, own, clinical))
 
 
 def dispensable_inputs(model: Model) -> list[Variable]:

@@ -139,7 +139,7 @@ def _rule(parser: FormulaParser, text: str, of_rows: set[str | None], *, includi
         test = _text_test(parser, text)
         if test and test.word is not None and test.key in of_rows:
             return Rule(f"not meeting “{_phrase(test)}”", (test,), picks_rows=True)
-        return Rule("", conditions=(parser.criterion(text),))
+        return Rule("", conditions=tuple(map(parser.criterion, parser.comparisons_in(text))))
 
     texts, conditions, phrases = [], [], []
     for part in [text] if _text_test(parser, text) else _AND.split(text):
@@ -147,8 +147,9 @@ def _rule(parser: FormulaParser, text: str, of_rows: set[str | None], *, includi
             texts.append(test)
             phrases.append(_phrase(test))
         else:
-            conditions.append(condition := parser.criterion(part))
-            phrases.append(condition.describe({name: parser.inputs[name].variable for name in condition.inputs}))
+            for condition in map(parser.criterion, parser.comparisons_in(part)):
+                conditions.append(condition)
+                phrases.append(condition.describe({name: parser.inputs[name].variable for name in condition.inputs}))
     is_mark = len(phrases) == 1 and texts and texts[0].word is None
     return Rule(
         reason=phrases[0] if is_mark else f"excluded for “{' and '.join(phrases)}”",

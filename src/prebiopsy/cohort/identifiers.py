@@ -41,12 +41,12 @@ def date_key(source: Source, named: str | None) -> str | None:
 def patient_key(source: Source) -> str | None:
     """The column that identifies the men.
 
-    A table of features has no age or PSA by which a man's lesions could be noticed. There an identifier under any
-    name, such as "ProxID", is taken for his if it recurs in a few rows.
+    Without one, the examination's number is taken for it if it recurs in a few rows. So is an identifier under any
+    name, such as "ProxID", in a table of features, which may have no age or PSA to show whose the lesions are.
     """
-    if (key := source.key_of(PATIENT_ID)) or PATIENT_ID.name in source.chosen or not source.roles.features:
+    if (key := source.key_of(PATIENT_ID)) or PATIENT_ID.name in source.chosen:
         return key
-    for key in source.roles.holding(Content.IDENTIFIER):
+    for key in source.roles.holding(Content.EXAMINATION, *([Content.IDENTIFIER] if source.roles.features else [])):
         codes, names = source.groups(key)
         if not _NOT_A_MAN.search(key) and len(names) < (codes >= 0).sum() <= _MOST_ROWS_PER_MAN * len(names):
             return key

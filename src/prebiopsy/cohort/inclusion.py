@@ -10,7 +10,6 @@ from prebiopsy.clinical.variables import Variable
 from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.criteria import BLANK, Criteria, Rule, TextTest
 from prebiopsy.cohort.findings import Finding, check_criteria
-from prebiopsy.cohort.levels import row_typed_in
 from prebiopsy.cohort.structure import Structure, ViewUnit
 from prebiopsy.cohort.table import Cells
 from prebiopsy.cohort.variable_reader import VariableReader
@@ -43,7 +42,7 @@ def rows_passing(test: TextTest, structure: Structure, unit: ViewUnit) -> Bools:
     holds = test.holds(structure.source)
     if unit == "lesion" or not structure.has_further_rows:
         return holds
-    return holds[row_typed_in(structure.source.table, test.key, structure.examination)]
+    return holds[structure.source.table.row_typed_in(test.key, structure.examination)]
 
 
 def rows_meeting(rule: Rule, criteria: Criteria, structure: Structure, unit: ViewUnit, reader: VariableReader) -> Bools:

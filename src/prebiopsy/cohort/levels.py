@@ -9,7 +9,7 @@ from prebiopsy.arrays import Bools, Ints
 from prebiopsy.clinical.headers import known_variable, names_variable
 from prebiopsy.clinical.variables import DATES, OF_A_LESION, OF_A_MAN, OF_ANY_LESION, VARIABLES
 from prebiopsy.cohort.ledger import Note
-from prebiopsy.cohort.numbering import first_of, has_any, spread_of
+from prebiopsy.cohort.numbering import has_any, spread_of
 from prebiopsy.cohort.options import Level
 from prebiopsy.cohort.roles import Content, Role
 from prebiopsy.cohort.source import Source
@@ -50,13 +50,6 @@ def varies_within(table: Table, key: str, group: Ints) -> bool:
     return bool(differing.sum() > _SLIPS * (np.bincount(group, is_filled) > 1).sum())
 
 
-def row_typed_in(table: Table, key: str, group: Ints) -> Ints:
-    """For each row, the row whose cell holds for it: its own or, if that is blank, one with its group's only value."""
-    is_filled = table.is_filled(key)
-    is_sole = spread_of(group, np.where(is_filled, table.codes(key), np.nan)) == 0
-    return np.where(~is_filled & is_sole[group], first_of(group, is_filled)[group], np.arange(len(group)))
-
-
 def with_values_typed_once(
     source: Source, levels: Mapping[str, Level], man: Ints, examination: Ints, is_bare: Bools, stated: Collection[str]
 ) -> Source:
@@ -71,7 +64,7 @@ def with_values_typed_once(
     for key, level in levels.items():
         if level == "lesion" or table.is_filled(key).all():
             continue
-        rows = row_typed_in(table, key, man if level == "man" else examination)
+        rows = table.row_typed_in(key, man if level == "man" else examination)
         if level == "examination" and key not in stated and source.roles.contents[key] is not Content.VARIABLE:
             rows = np.where(is_bare, rows, own)
         if (rows != own).any():

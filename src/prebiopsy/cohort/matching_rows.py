@@ -81,8 +81,6 @@ class MatchingRows:
 
     def _are_pasted(self, pairs: int, rows: Ints) -> bool:
         roles = self.source.roles
-        if roles.features:
-            return True
         keys = filter(None, [date_key(self.source, None), *roles.holding(Content.RESULT)])
         others = [self.source.table.codes(key).astype(float) for key in keys]
         return self._beyond_chance(pairs, rows, [self.pirads, *others])

@@ -13,6 +13,7 @@ from prebiopsy.cohort.joining import joined, key_columns, matched_rows
 from prebiopsy.cohort.ledger import Assumption
 from prebiopsy.cohort.options import OutcomeOptions, TableArguments, TableOptions
 from prebiopsy.cohort.reading import TableSource, read_table
+from prebiopsy.cohort.redcap import one_row_per_record
 from prebiopsy.cohort.source import Source, declared
 from prebiopsy.cohort.table import Table
 from prebiopsy.errors import Advice, InputError, Setting
@@ -67,7 +68,7 @@ def open_source(
 
 def _joined_table(given: TableSource, encoding: str | None) -> Table:
     try:
-        return read_table(given, encoding=encoding)
+        return one_row_per_record(read_table(given, encoding=encoding))
     except InputError as error:
         raise as_second_table(error) from None
 

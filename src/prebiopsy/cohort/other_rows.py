@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import takewhile
@@ -16,6 +16,7 @@ from prebiopsy.cohort.layout import HEADER_SEARCH_COLUMNS, names_several_variabl
 from prebiopsy.cohort.table import Cells, Table, as_text, factorised
 
 _SUMMARY, _REMARK, _HEADER = "a summary", "a heading or footnote", "a repeat of the header"
+_UNDER_A_HEADING = "Excluded (by a heading)"
 _EXAMPLE = "a template's example"
 _DOUBTFUL = "may be a summary or a man; delete it if it is a summary, and otherwise give him a number"
 _SEARCHED_CELLS = 200_000  # from the end: a larger table is a database's export, with nothing typed into its middle
@@ -43,21 +44,24 @@ def without_other_rows(table: Table) -> Table:
         f"Not counted as a man, being {kind}: {table.rows_named([row for row in certain if certain[row] == kind])}."
         for kind in dict.fromkeys(certain.values())
     ]
-    headings = [
-        f"Row {table.row_numbers[row]} heads men who are to be left out. They count unless their rows are deleted."
-        for row, kind in certain.items()
-        if kind == _REMARK
-        and row + 1 < len(table)
-        and row + 1 not in certain
-        and selects_men(body.label(row - start)) == "excluded"
-    ]
-    noted = replace(
+    noted = replace(table, ragged=doubtful | dict(table.ragged), notes=(*table.notes, *notes))
+    men = noted.without({row: f"is {kind}, not a man" for row, kind in certain.items()})
+    headings = {row: selects_men(body.label(row - start)) for row, kind in certain.items() if kind == _REMARK}
+    return _with_exclusions_marked(men, {int(table.row_numbers[row]): says for row, says in headings.items()})
+
+
+def _with_exclusions_marked(table: Table, headings: Mapping[int, str | None]) -> Table:
+    """The table with a column that marks the men under a heading such as "Excluded", if there are any."""
+    excludes = np.array([False, *(says == "excluded" for says in headings.values())])
+    is_marked = excludes[np.searchsorted(list(headings), table.row_numbers)]
+    if not is_marked.any():
+        return table
+    return replace(
         table,
-        ragged=doubtful | dict(table.ragged),
-        notes=(*table.notes, *notes),
-        assumptions=(*table.assumptions, *headings),
+        columns={**table.columns, _UNDER_A_HEADING: np.where(is_marked, "yes", "no").astype(object)},
+        headers={**table.headers, _UNDER_A_HEADING: _UNDER_A_HEADING},
+        source_frame=table.to_frame(),  # a scored table keeps the user's own columns only
     )
-    return noted.without({row: f"is {kind}, not a man" for row, kind in certain.items()})
 
 
 class _Body:

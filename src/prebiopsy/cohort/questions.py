@@ -8,9 +8,10 @@ import numpy as np
 from prebiopsy.arrays import Bools
 from prebiopsy.clinical import grades
 from prebiopsy.clinical.grades import LOWEST_GRADE, Outcome
-from prebiopsy.clinical.headers import checkbox_of, mentions, selects_men
+from prebiopsy.clinical.headers import checkbox_of, mentions, selects_men, without, words_of
 from prebiopsy.clinical.pirads import UNSUSPICIOUS
 from prebiopsy.clinical.variables import Variable
+from prebiopsy.clinical.vocabulary import spellings
 from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.criteria import BLANK, Criteria, TextTest, folded
 from prebiopsy.cohort.doubts import few_men
@@ -20,6 +21,7 @@ from prebiopsy.cohort.levels import varies_within
 from prebiopsy.cohort.matching import PIRADS
 from prebiopsy.cohort.options import OutcomeOptions
 from prebiopsy.cohort.outcome import BiopsyResults, outcome_keys, read_results
+from prebiopsy.cohort.outcome_notation import SCALE_NAMES
 from prebiopsy.cohort.roles import Content
 from prebiopsy.cohort.source import Source, recoding
 from prebiopsy.cohort.view import View
@@ -75,7 +77,7 @@ class Questions:
         further = len(structure.man) - 1 - structure.examination.max()
         if self.view.unit == "lesion" and structure.identical_are_copies is None and len(identical) > further / 2:
             yield InputError(
-                f"{counted(len(identical), 'row')} repeat another row of the same man"
+                f"Another row of the same man is repeated in {counted(len(identical), 'row')}"
                 f" ({self._source.table.rows_named(identical)}). They may be further lesions, or pasted twice.",
                 answers=[
                     Answer("Count each repeated row once", Setting("matching_rows", "copies")),
@@ -109,14 +111,17 @@ class Questions:
         if len(arms := [key for key in keys if self._is_yes_or_no(key)]) > 1:
             candidates.append([TextTest(key, "no") for key in arms])  # neither targeted nor systematic cores
         found: list[list[TextTest]] = []
-        without = np.zeros(len(has_result), bool)
+        unbiopsied = np.zeros(len(has_result), bool)
         masks = [has_result & np.all(list(map(self._in_all_rows, tests)), axis=0) for tests in candidates]
-        for tests, records in sorted(zip(candidates, masks, strict=True), key=lambda pair: -pair[1].sum()):
-            others = has_cancer[has_result & ~records]
+        for tests, records in sorted(
+            zip(candidates, masks, strict=True), key=lambda pair: (pair[0][0].word != "no", -pair[1].sum())
+        ):
+            is_blank = self._in_all_rows(TextTest(tests[0].key, BLANK))
+            others = has_cancer[has_result & ~records & ~is_blank]
             count, cancers = int(records.sum()), int(has_cancer[records].sum())
             # If the others all have cancer, the column describes the cancer and not the biopsy.
             if (
-                not (records & ~without).any()
+                (records & ~unbiopsied).sum() <= _SLIPS * count
                 or cancers > _SLIPS * count
                 or not 0 < others.sum() < (1 - _SLIPS) * len(others)
             ):
@@ -124,18 +129,18 @@ class Questions:
             says_so = len(tests) == 1 and tests[0].word == "no" and mentions(tests[0].key, "header.done")
             if says_so or _fewer_than_chance(cancers, count, others.mean(), _NO_CANCER_BY_CHANCE):
                 found.append(tests)
-                without |= records
+                unbiopsied |= records
         if found:
             rules = tuple(" and ".join(f"{test.key}={test.word}" for test in tests) for tests in found)
             named = tuple(dict.fromkeys(test.key for tests in found for test in tests))
             whom = (
-                men(int(without.sum()))
+                men(int(unbiopsied.sum()))
                 if len(self.view) == self.view.man.max() + 1
-                else f"{without.sum():,} {self.view.noun}"
+                else f"{unbiopsied.sum():,} {self.view.noun}"
             )
             yield InputError(
                 f"{whom} count as benign although {listed(map(quoted, named))} records no biopsy"
-                f" ({self._rows(without)}). Counted, they would flatter any model that uses the MRI.",
+                f" ({self._rows(unbiopsied)}). Counted, they would flatter any model that uses the MRI.",
                 answers=[
                     Answer(f"Leave out the {whom} without a biopsy", Setting("no_biopsy", rules)),
                     Answer("Keep their results", Setting("ignore", tuple(keys))),
@@ -168,7 +173,7 @@ class Questions:
         """Another column of results is higher, or has a result where the named ones have none."""
         source, own = self._source, self.biopsy
         raised = {}
-        for key in self._heeded(source.roles.holding(Content.RESULT)):
+        for key in self._heeded(source.roles.holding(Content.RESULT, Content.OTHER)):
             if (both := self._with_result(key)) is None:
                 continue
             higher = self.remaining & (np.minimum(both.lowest, max(LOWEST_GRADE.values())) > own.highest)
@@ -193,7 +198,8 @@ class Questions:
         """The results if this column counted too. None unless it can hold results of the same biopsy."""
         source, structure = self._source, self.view.structure
         header = source.table.headers[key]
-        if not grades.may_hold_results(header) or mentions(header, "header.after_biopsy"):
+        is_named = grades.may_hold_results(header)
+        if mentions(header, "header.after_biopsy") or not (is_named or _names_cores(header)):
             return None
         is_of_the_man = structure.has_further_rows and not varies_within(source.table, key, structure.examination)
         if self.view.unit == "lesion" and is_of_the_man:
@@ -204,7 +210,8 @@ class Questions:
         except InputError:
             return None
         decided = next(outcome for outcome in grades.OUTCOME_NAMES if self.biopsy.decides(outcome))
-        return self.view.results(both) if both.decides(decided) else None
+        is_result = both.decides(decided) if is_named else both.recorded in SCALE_NAMES
+        return self.view.results(both) if is_result else None
 
     def about_blank_pirads(self, pirads: Column) -> Iterator[InputError]:
         """Where only lesions are scored, the blanks are the MRI-negative men, who have fewer cancers."""
@@ -250,6 +257,13 @@ class Questions:
                     Answer("Read it as unknown", recoding(key, "", "unknown")),
                 ],
             )
+
+
+def _names_cores(header: str) -> bool:
+    """Whether a header names only a part of the biopsy, as "Systematic" and "Targeted cores" do."""
+    return mentions(header, "header.cores") and not without(
+        words_of(header), spellings("header.cores", "header.tissue")
+    )
 
 
 def _fewer_than_chance(cancers: int, count: int, share: float, limit: float, others: float = np.inf) -> bool:

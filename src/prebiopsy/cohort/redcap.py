@@ -8,7 +8,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.headers import squashed
-from prebiopsy.cohort.numbering import numbered
+from prebiopsy.cohort.numbering import first_of, numbered, spread_of
 from prebiopsy.cohort.table import Table
 from prebiopsy.errors import InputError
 from prebiopsy.wording import quoted
@@ -50,6 +50,23 @@ def redcap_columns(table: Table) -> RedcapColumns | None:
         keys[places[name]] if name in places else None for name in (_EVENT, _INSTRUMENT, _INSTANCE)
     )
     return RedcapColumns(keys[0 if is_named else first - 1], event, instrument, instance)
+
+
+def one_row_per_record(table: Table) -> Table:
+    """An export with each record's rows made one, so that it can be joined to another table.
+
+    Any other table comes back as it is, and so does an export in which a record has two values in a column.
+    """
+    if (columns := redcap_columns(table)) is None:
+        return table
+    record, own = table.codes(columns.record), (columns.event, columns.instrument, columns.instance)
+    keys = [key for key in table.columns if key not in own]
+    filled = table.with_columns({key: table.columns[key][table.row_typed_in(key, record)] for key in keys})
+    if any((spread_of(record, filled.codes(key).astype(float)) > 0).any() for key in keys):
+        return table
+    return filled.without(
+        dict.fromkeys(np.delete(np.arange(len(table)), first_of(record)).tolist(), "is a further form")
+    )
 
 
 def visits(table: Table, columns: RedcapColumns, fields: Sequence[Bools]) -> tuple[Floats, list[list[str]]]:

@@ -5,14 +5,14 @@ on which columns a study reads.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
-from prebiopsy.clinical.variables import PATIENT_ID, VARIABLES
+from prebiopsy.clinical.variables import OF_ANY_LESION, PATIENT_ID, VARIABLES
 from prebiopsy.cohort.dates import dates_in
 from prebiopsy.cohort.distributions import MEASUREMENTS
 from prebiopsy.cohort.examinations import examinations
@@ -24,8 +24,9 @@ from prebiopsy.cohort.matching_rows import MatchingRows
 from prebiopsy.cohort.numbering import first_of, linked, numbered, spread_of
 from prebiopsy.cohort.options import Level, TableOptions
 from prebiopsy.cohort.redcap import RedcapColumns, redcap_columns, visits
-from prebiopsy.cohort.roles import Content
+from prebiopsy.cohort.roles import FEW_FEATURES, Content
 from prebiopsy.cohort.source import Source
+from prebiopsy.cohort.table import as_text
 from prebiopsy.cohort.variable_reader import VariableReader
 from prebiopsy.errors import Answer, InputError, Setting
 from prebiopsy.model.format import Model, Unit
@@ -35,6 +36,7 @@ ViewUnit = Literal["man", "lesion"]
 _LABELS = {PATIENT_ID.name: PATIENT_ID.label, "reader": "Reader", "date": "Date of the examination"}
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?e\+\d+|\d{8,}0000", re.IGNORECASE)  # as a spreadsheet shortens a long number
 _MOST_YEARS_APART = 10  # between one man's examinations; a third of strangers are further apart in age
+_WITHOUT_IDENTIFIER = Answer("Do not use that column to tell the men", Setting("column", "", key=PATIENT_ID.name))
 _SELDOM = 0.1
 _FEWEST_BARE_ROWS = 3  # without any identifier, fewer are more likely men whose values are missing
 
@@ -127,22 +129,37 @@ def structure_of(source: Source, options: TableOptions, *, for_study: bool = Tru
     naming = filter(None, dict.fromkeys([named[PATIENT_ID.name], redcap.record if redcap else None]))
     links = [*source.links.values(), *(identifier_codes(source, key) for key in naming)]
     is_named = np.any([np.zeros(len(table), bool), *(codes >= 0 for codes in links)], axis=0)
-    if options.matching_rows in ("copies", "lesions"):
-        links.append(
-            matching.copies(np.arange(len(table))) if options.matching_rows == "copies" else matching.lesions()
-        )
+    is_identified = identified(source, named[PATIENT_ID.name]) if for_study else is_named
+    # Two lesions never agree in every one of many features.
+    are_copies = options.matching_rows == "copies" or (
+        len(source.roles.features) >= FEW_FEATURES and not options.matching_rows
+    )
+    if options.matching_rows == "lesions":
+        links.append(matching.lesions())
+    elif options.matching_rows == "copies" or (are_copies and for_study and not is_identified.all()):
+        links.append(matching.copies(np.arange(len(table))))
     man = linked(links, len(table))
 
     examination, is_loose, notes = _examinations(source, identifiers, redcap, man, measured, pirads)
+    if not for_study and examination.max() + 1 < len(examination):
+        examination = _with_variants_apart(examination, probe)
     is_bare = np.isnan(measured["age"]) & np.isnan(measured["psa"])
     is_loose |= _unnamed_lesions(source, is_named, is_bare & np.isnan(measured["prostate_volume"]), pirads)
-    questions = list(_about_identifiers(source, identifiers, man, examination, measured["age"], for_study=for_study))
+    questions, key = [], named[PATIENT_ID.name]
+    if key and man.max() + 1 < len(man):
+        if rounded := _about_rounding(source, key, man, examination, measured["age"]):
+            questions.append(rounded)
+        elif strangers := _about_strangers(source, key, man, examination, measured["age"]):
+            if for_study:
+                questions.append(strangers)
+            else:  # nobody is counted, so it is enough that no value passes from one to another
+                man = examination
     if is_loose.any():
         if not options.bare_rows:
             questions.append(_about_bare_rows(source, is_loose))
         man, examination = _placed(man, examination, is_loose, is_named, as_above=options.bare_rows == "as_above")
     if for_study and not (options.matching_rows or source.chosen.get(PATIENT_ID.name)):
-        questions += matching.questions(man, identified(source, named[PATIENT_ID.name]))
+        questions += matching.questions(man, is_identified)
 
     separate = replace(
         Structure.of_separate_men(source), identifiers=identifiers, is_named=is_named, questions=tuple(questions)
@@ -152,7 +169,7 @@ def structure_of(source: Source, options: TableOptions, *, for_study: bool = Tru
 
     levels, lesion_keys = find_levels(source, examination) | stated, source.roles.holding(Content.LESION)
     source = with_values_typed_once(source, levels, man, examination, is_bare, stated).with_notes(notes)
-    are_copies = options.matching_rows == "copies" if options.matching_rows else None
+    tells_lesions_apart = True if lesion_keys or source.roles.features else None
     return replace(
         separate,
         source=source,
@@ -161,8 +178,8 @@ def structure_of(source: Source, options: TableOptions, *, for_study: bool = Tru
         biopsy=examination,
         reader=source.groups(identifiers["reader"])[0] if "reader" in identifiers else separate.reader,
         lesion=table.codes(lesion_keys[0]) if lesion_keys else separate.lesion,
-        first_identical=_first_identical(matching, examination, despite_serials=bool(are_copies)),
-        identical_are_copies=True if lesion_keys or source.roles.features else are_copies,
+        first_identical=_first_identical(matching, examination, despite_serials=are_copies),
+        identical_are_copies=are_copies if options.matching_rows else tells_lesions_apart,
         pirads=pirads,
         lesion_size=probe.recorded_if_clear(VARIABLES["lesion_size"]),
         levels=levels,
@@ -190,11 +207,12 @@ def _examinations(
     table, notes = source.table, list[Note]()
     if man.max() + 1 == len(man):
         return man, np.zeros(len(man), bool), notes
+    has_psa, has_pirads = ~np.isnan(measured["psa"]), ~np.isnan(pirads)
     results = list(map(table.is_filled, source.roles.holding(Content.RESULT)))
     labels = [*source.roles.holding(Content.EXAMINATION), *([redcap.record] if redcap else [])]
     keys = [np.where(table.is_filled(key), table.codes(key), np.nan) for key in labels]
     if redcap:
-        visit, events = visits(table, redcap, [~np.isnan(measured["psa"]), ~np.isnan(pirads), *results])
+        visit, events = visits(table, redcap, [has_psa, has_pirads, *results])
         keys.append(visit)
         notes += [
             Assumption(f"REDCap's events {listed(map(quoted, names))} complete each other, and are one examination.")
@@ -203,7 +221,17 @@ def _examinations(
         ]
     date = dates_in(source, identifiers["date"]) if "date" in identifiers else np.full(len(man), np.nan)
     examination, fits_several = examinations(man, date, [*keys, measured["age"], measured["psa"]])
-    return examination, fits_several & np.any([~np.isnan(pirads), *results], axis=0), notes
+    return examination, fits_several & np.any([has_pirads, *results], axis=0), notes
+
+
+def _with_variants_apart(examination: Ints, probe: VariableReader) -> Ints:
+    """Rows that share a PI-RADS and contradict each other are no lesions, but one man tried with other findings."""
+    contradicts = np.zeros(examination.max() + 1, bool)
+    for name, variable in VARIABLES.items():
+        if name not in OF_ANY_LESION and not np.isnan(values := probe.recorded_if_clear(variable)).all():
+            contradicts |= spread_of(examination, values) > 0
+    are_variants = contradicts & ~(spread_of(examination, probe.recorded_if_clear(PIRADS)) > 0)
+    return numbered(examination, np.where(are_variants[examination], np.arange(len(examination)), 0))
 
 
 def _unnamed_lesions(source: Source, is_named: Bools, is_bare: Bools, pirads: Floats) -> Bools:
@@ -234,29 +262,32 @@ def _placed(man: Ints, examination: Ints, is_loose: Bools, is_named: Bools, *, a
     return numbered(np.where(continues, man[above], man)), numbered(np.where(continues, alone[above], alone))
 
 
-def _about_identifiers(
-    source: Source, identifiers: Mapping[str, str], man: Ints, examination: Ints, age: Floats, *, for_study: bool
-) -> Iterator[InputError]:
-    """Ask whether different men share an identifier."""
-    if (key := identifiers.get(PATIENT_ID.name)) is None or man.max() + 1 == len(man):
-        return
+def _about_rounding(source: Source, key: str, man: Ints, examination: Ints, age: Floats) -> InputError | None:
+    """Ask about identifiers that a spreadsheet has shortened, if different examinations share them."""
     parts = np.bincount(man) if np.isnan(age).all() else np.bincount(man[first_of(examination)])
-    shared = first_of(man)[parts > 1]
-    answers = [Answer("Do not use that column to tell the men", Setting("column", "", key=PATIENT_ID.name))]
-    texts = source.table.at(shared).texts(key) if shared.size else []
-    if rounded := sum(bool(_ROUNDED.fullmatch(text)) for text in texts):
-        yield InputError(
-            f"a spreadsheet has rounded these numbers, so different men may share one ({rounded:,} of them recur)."
-            " Export them again as text if you can.",
-            place=source.place(key),
-            answers=answers,
-        )
-        return
+    shared = source.table.columns[key][first_of(man)[parts > 1]]
+    if not (rounded := sum(bool(_ROUNDED.fullmatch(as_text(cell).strip())) for cell in shared.tolist())):
+        return None
+    return InputError(
+        f"a spreadsheet has rounded these numbers, so different men may share one ({rounded:,} of them recur)."
+        " Export them again as text if you can.",
+        place=source.place(key),
+        answers=[_WITHOUT_IDENTIFIER],
+    )
+
+
+def _about_strangers(source: Source, key: str, man: Ints, examination: Ints, age: Floats) -> InputError | None:
+    """Ask about identifiers whose examinations are too far apart in age to be one man's."""
     apart = int((spread_of(man, age) > _MOST_YEARS_APART).sum())
-    if for_study and PATIENT_ID.name not in source.chosen and apart >= max(2, _SELDOM * len(shared)):
-        yield InputError(
-            f"the rows of {men(apart)} are over {_MOST_YEARS_APART} years apart in age, so different men may share an"
-            " identifier, as when each centre numbers its own.",
-            place=source.place(key),
-            answers=[*answers, Answer("Take each identifier for one man", Setting("column", key, key=PATIENT_ID.name))],
-        )
+    with_several = (np.bincount(man[first_of(examination)]) > 1).sum()
+    if PATIENT_ID.name in source.chosen or apart < max(2, _SELDOM * with_several):
+        return None
+    return InputError(
+        f"the rows of {men(apart)} are over {_MOST_YEARS_APART} years apart in age, so different men may share an"
+        " identifier, as when each centre numbers its own.",
+        place=source.place(key),
+        answers=[
+            _WITHOUT_IDENTIFIER,
+            Answer("Take each identifier for one man", Setting("column", key, key=PATIENT_ID.name)),
+        ],
+    )

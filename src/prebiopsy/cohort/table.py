@@ -16,6 +16,7 @@ from prebiopsy.arrays import Bools, Ints
 from prebiopsy.clinical.headers import squashed
 from prebiopsy.clinical.text import UNKNOWN_WORDS
 from prebiopsy.cohort.ledger import rows_named
+from prebiopsy.cohort.numbering import first_of, spread_of
 from prebiopsy.errors import InputError
 from prebiopsy.wording import listed, quoted, suggestion
 
@@ -76,7 +77,7 @@ class Table:
         return self.row_numbers if self.frame_index is None else self.frame_index
 
     def rows_named(self, positions: Sequence[int] | Ints) -> str:
-        return rows_named(np.sort(self.row_numbers[positions]).tolist())
+        return rows_named(np.sort(self.row_numbers[np.asarray(positions, int)]).tolist())
 
     def find(self, header: str) -> str | None:
         """The key of the column that a user means, forgiving case, spacing and punctuation."""
@@ -120,6 +121,12 @@ class Table:
         """Which cells hold more than a blank or a word for unknown."""
         codes, texts = self.distinct(key)
         return np.array([text.strip().casefold() not in UNKNOWN_WORDS for text in texts])[codes]
+
+    def row_typed_in(self, key: str, group: Ints) -> Ints:
+        """For each row, the row whose cell holds for it: its own or, if blank, one with its group's only value."""
+        is_filled = self.is_filled(key)
+        is_sole = spread_of(group, np.where(is_filled, self.codes(key), np.nan)) == 0
+        return np.where(~is_filled & is_sole[group], first_of(group, is_filled)[group], np.arange(len(group)))
 
     def with_columns(self, columns: Mapping[str, Cells]) -> "Table":
         """The table with other cells in these columns."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prebiopsy.arrays import Bools
+from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort.applying import SECOND_HAND, STATUSES, Application, Status, apply_model, lacking_inputs
 from prebiopsy.cohort.cautions import LOWERS_PSA, ignored_treatments
@@ -238,7 +238,7 @@ def _cautions(model: Model, treated: Mapping[str, Column], view: View) -> list[F
 
 
 def _added_columns(application: Application, view: View, reasons: Cells, table: Table) -> dict[str, NDArray[Any]]:
-    """Each record's risk, status and notes in the row that leads it. `reasons` say why the user left records out."""
+    """The risk, status and notes of each row. `reasons` say why the user left records out."""
     model = application.model
     codes, texts = application.distinct_notes()
     if model.second_hand:
@@ -250,11 +250,7 @@ def _added_columns(application: Application, view: View, reasons: Cells, table: 
         risk, status[is_out] = np.where(is_out, np.nan, risk), SKIPPED
         notes[is_out] = [f"Left out as {reason}.".translate(ASCII_SIGNS) for reason in reasons[is_out]]
     if len(view) < len(table):
-        risk, status = view.beside_rows(risk), _with_further_rows(view, status, np.full(len(table), SKIPPED, object))
-        leads = table.row_numbers[view.lead][view.record].tolist()
-        parts = np.array([f"This row is read as part of the {view.unit} in row {lead}." for lead in leads], object)
-        parts[view.record < 0] = "This row is no lesion of the reading that is used."
-        notes = _with_further_rows(view, notes, parts)
+        risk, status, notes = _beside_rows(view, table, risk, status, notes)
     why_skipped = [f"This row {reason}." for reason in table.set_aside.values()]
     return {
         f"{model.id}.{model.risk_key}": table.on_stored_rows(risk),
@@ -263,9 +259,17 @@ def _added_columns(application: Application, view: View, reasons: Cells, table: 
     }
 
 
-def _with_further_rows(view: View, of_records: Cells, of_rows: Cells) -> Cells:
-    of_rows[view.lead] = of_records
-    return of_rows
+def _beside_rows(view: View, table: Table, risk: Floats, status: Cells, notes: Cells) -> tuple[Floats, Cells, Cells]:
+    """A record's results go beside each of its rows. In REDCap the further rows are forms, and stay empty."""
+    record = view.record
+    is_further = np.arange(len(record)) != view.lead[record]
+    is_skipped = (record < 0) | ~view.counts | (is_further & view.structure.is_redcap)
+    notes, leads = notes[record], table.row_numbers[view.lead][record]
+    part = [f"This row is read as part of the {view.unit} in row {lead}." for lead in leads[is_further].tolist()]
+    shared = np.where(is_skipped, "", notes)[is_further].tolist()
+    notes[is_further] = [f"{own} {note}".strip() for own, note in zip(part, shared, strict=True)]
+    notes[(record < 0) | ~view.counts] = "This row is left out, or is no lesion of the reading that counts."
+    return np.where(is_skipped, np.nan, risk[record]), np.where(is_skipped, SKIPPED, status[record]), notes
 
 
 def _tally(application: Application, wanted: Bools) -> Scored:

@@ -75,7 +75,8 @@ def test_a_mans_lesions_stay_together(plain, quickly, by):
     table[by] += ".nii"
     tripled = pd.concat([table] * 3, ignore_index=True)
     together, apart = (
-        quickly(each, with_patient_values=True, pool_size=3) for each in (tripled, tripled.drop(columns=by))
+        quickly(each, with_patient_values=True, pool_size=3, matching_rows="different_men")
+        for each in (tripled, tripled.drop(columns=by))
     )
     assert (together.data.men, apart.data.men) == (40, 120)
     assert together.comparison["corsi_2022"].auc.value < 0.7 < 0.8 < apart.comparison["corsi_2022"].auc.value
@@ -189,14 +190,14 @@ def leaky(table):
 
 @pytest.mark.parametrize("predictors", [(), "*"])
 def test_what_gives_the_outcome_away_never_enters_the_pool(leaky, quickly, predictors):
-    names = quickly(leaky, predictors=predictors, repeats=0).data.candidates.names
+    names = quickly(leaky, predictors=predictors, ignore=GIVEAWAYS, repeats=0).data.candidates.names
     assert len(names) == 33 and not {"cspca", "patient", *GIVEAWAYS} & set(names)
 
 
 @pytest.mark.parametrize("column", [*GIVEAWAYS, "patient", "cspca"])
 def test_nor_can_it_be_named(leaky, quickly, column):
     with pytest.raises(prebiopsy.InputError, match=re.escape(f'"{column}"')):
-        quickly(leaky, predictors=["age", column])
+        quickly(leaky, predictors=["age", column], ignore=GIVEAWAYS)
 
 
 def test_another_pool_with_terms_and_criteria(table, quickly):

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from record_order import in_table_order, rows_of
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
@@ -77,15 +78,16 @@ def test_held_out_rows_cannot_influence_a_fit(table, monkeypatch):
     changed, features = table.copy(), table.filter(like="Simulated").columns
     changed.loc[60:, features] *= 50
     changed.loc[60:, "cspca"], changed.loc[60:, "age"] = 1 - table["cspca"][60:], 85
-    weights = 1.0 * (np.arange(80) < 60)[None]
-    first, second = (
-        develop(each, predictors="rcs(age,3),T2-*", repeats=0).fit.whole_procedure.procedure.fit(
-            weights, np.random.default_rng(1)
+
+    def fitted(each):
+        result = develop(each, predictors="rcs(age,3),T2-*", repeats=0)
+        predictions = result.fit.whole_procedure.procedure.fit(
+            1.0 * (rows_of(result) < 60)[None], np.random.default_rng(1)
         )
-        for each in (table, changed)
-    )
-    assert first.succeeded.all()
-    assert (first.log_odds[0, :60] == second.log_odds[0, :60]).all()
+        assert predictions.succeeded.all()
+        return in_table_order(result, predictions.log_odds[0])
+
+    assert (fitted(table)[:60] == fitted(changed)[:60]).all()
 
 
 def test_risks_are_calibrated_in_new_men(plain):
@@ -112,7 +114,7 @@ def test_the_file_gives_the_fitted_risks_and_holds_no_patients_value(table, tmp_
     result = develop(table, predictors="rcs(age,3),model(pbcg_extended_2022),age:psa,T2-*")
     saved = prebiopsy.save(result.model, tmp_path / "model.json")
     scored = prebiopsy.score(table, saved).table["local_model.risk_gg2_plus"]
-    np.testing.assert_allclose(scored, 1 / (1 + np.exp(-result.fit.log_odds)), rtol=1e-9)
+    np.testing.assert_allclose(scored, 1 / (1 + np.exp(-in_table_order(result, result.fit.log_odds))), rtol=1e-9)
     numbers = []
     json.loads(saved.read_text(), parse_float=lambda text: numbers.append(float(text)))
     assert not np.isin(table.filter(like="Simulated"), numbers).any()
