@@ -61,7 +61,8 @@ def test_held_out_men_cannot_change_a_fit(simulated, plan, monkeypatch):
     changed = simulated.assign(cspca=simulated.cspca ^ held_out)
     watched = np.arange(len(simulated)) < 130  # of the others, the held-out predictors change too
     changed.loc[held_out & ~watched, ["age", "psa", "x1"]] *= np.array([0, 2, -3])
-    changed["age"] = changed.age.replace(0, 50)    first, second = (
+    changed["age"] = changed.age.replace(0, 50)
+    first, second = (
         develop(table, **options)
         .fit.regression.procedure.fit(np.tile(1.0 * ~held_out, (2, 1)), np.random.default_rng(0))
         .log_odds

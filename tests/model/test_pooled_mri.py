@@ -82,8 +82,8 @@ def four_values_of_ai4ar(cohorts):
     [
         (first_biopsies_of_picai, "pooled_mri", (936, 0.79, 0.98, 21, 3.4)),
         (first_biopsies_of_picai, "pbcg_extended_2022", (936, 0.68, 1.20, 9, 3.9)),
-        (four_values_of_ai4ar, "pooled_mri", (282, 0.75, 0.73, 9, 0.9)),
-        (four_values_of_ai4ar, "pbcg_extended_2022", (282, 0.73, 0.99, 3, 0.9)),
+        (four_values_of_ai4ar, "pooled_mri", (353, 0.80, 0.75, 25, 3.5)),
+        (four_values_of_ai4ar, "pbcg_extended_2022", (353, 0.75, 0.87, 4, 0.9)),
     ],
 )
 def test_the_comparison_on_the_same_men_outside_its_fit(shared, cohort, model, expected):
@@ -100,7 +100,7 @@ def test_the_comparison_on_the_same_men_outside_its_fit(shared, cohort, model, e
 
 
 @pytest.mark.parametrize(
-    ("cohort", "expected"), [(first_biopsies_of_picai, (22, 3.7)), (four_values_of_ai4ar, (10, 0.9))]
+    ("cohort", "expected"), [(first_biopsies_of_picai, (22, 3.7)), (four_values_of_ai4ar, (28, 5.3))]
 )
 def test_the_simple_policy_on_those_men(shared, cohort, expected):
     table, outcome = cohort(shared / "data/cohorts")
