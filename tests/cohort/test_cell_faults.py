@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 import prebiopsy
 from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort import read_table
-from prebiopsy.cohort.mislabelled import refuse_other_measurement
+from prebiopsy.cohort.mislabelled import mislabelled_measurements
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.table import UNCALCULATED
 
@@ -165,7 +165,7 @@ def is_questioned(table):
     chosen = {
         name: key for name, key in [*by_mri.items(), ("prostate_volume", "MRI volume (mL)")] if key in table.columns
     }
-    source = Source(table, chosen)
+    return bool(mislabelled_measurements(Source(table, chosen)))
     try:
         for variable in map(VARIABLES.get, MEASUREMENTS):
             if key := source.key_of(variable):

@@ -257,6 +257,20 @@ def test_each_reader_is_judged_on_all_that_he_read(shared):
     assert alone.to_dict()["models"]["pooled_mri"]["auc"] == readers[1]["auc"]
 
 
+def test_choosing_a_reader_loses_no_cancer_in_a_lesion_that_he_missed(rows):
+    men = pd.read_csv(rows / "men.csv")
+    readings = pd.concat([men.assign(Reader="A", ISUP=0), men.assign(Reader="B", **{"PI-RADS": 5})])
+    for option in ({"include": "Reader=A"}, {"exclude": "Reader=B"}):
+        assert figures(prebiopsy.validate(readings, "pooled_mri", outcome="ISUP", **option)) == SAME
+
+
+def test_an_update_on_some_men_is_only_for_such_men(rows):
+    options = {"outcome": "ISUP", "method": "intercept", "include": ["psa<10", "Centre=Site 1"], **QUICK}
+    model = prebiopsy.update(rows / "men.csv", "pooled_mri", **options).model
+    risks = [prebiopsy.predict(model, age=65, psa=psa, prostate_volume=40, pirads=4)[model.id] for psa in (9, 11)]
+    assert [risk.status for risk in risks] == ["ok", "ineligible"]
+
+
 def test_a_models_unit_alone_chooses_the_view(rows):
     options = {"outcome": "ISUP", "predictors": "age,psa,Marker", **QUICK}
     of_men = prebiopsy.develop(rows / "men.csv", name="of_men", **options).model

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from record_order import in_table_order, rows_of
+from record_order import rows_of
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import prebiopsy

@@ -78,6 +78,7 @@ class BiopsyCohort(Cohort):
     """A cohort whose biopsy results are known. Its records are ordered by their values, and not as the table's rows."""
 
     biopsy: BiopsyResults
+    criteria: Criteria
     inclusion: Inclusion
     grouping: Grouping | None  # the centres
     groupings: Mapping[str, Grouping]  # other columns of categories, by key
@@ -155,6 +156,7 @@ def read_biopsy_cohort(
         view=view,
         source=source,
         columns=columns,
+        criteria=criteria,
         inclusion=_inclusion(criteria, view, reader, results, has_no_biopsy),
         faults=tuple(reader.draft.faults),
         ledger=reader.draft.ledger().with_notes(view.notes()),

@@ -89,10 +89,10 @@ class Criteria:
     restrictions: tuple[str, ...] = ()  # the inclusion criteria in words
 
     @property
-    def opposites_of_exclusions(self) -> list[Criterion]:
-        """What the men who remain meet, for each exclusion that is a single comparison."""
+    def met_by_all(self) -> list[Criterion]:
+        """What the men who remain meet: each inclusion criterion, and the opposite of each simple exclusion."""
         single = (rule.conditions[0] for rule in self.excluded if len(rule.conditions) == 1 and not rule.texts)
-        return [condition.opposite() for condition in single]
+        return [*self.rules, *(condition.opposite() for condition in single)]
 
     @property
     def keys(self) -> list[str]:

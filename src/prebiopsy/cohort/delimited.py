@@ -22,7 +22,9 @@ _BLOCK_ROWS = 500  # small enough for the lists to die young, which spares the g
 def read_delimited(name: str, text: str) -> Table:
     declared = re.match(r"sep=(.)\r?\n", text, flags=re.IGNORECASE)
     text = text[declared.end() :] if declared else text  # Excel neither shows nor counts that line
-    separator = declared[1] if declared else max(_SEPARATORS, key=lambda choice: _fit(text[:300_000], choice))
+    sample = text[:300_000]
+    present = [choice for choice in _SEPARATORS if choice in sample] or _SEPARATORS
+    separator = declared[1] if declared else max(present, key=lambda choice: _fit(sample, choice))
 
     rows, cells, counts, width = _records(name, text, separator), [], [], 0
     while block := list(islice(rows, _BLOCK_ROWS)):

@@ -1,7 +1,7 @@
 """Who meets the user's criteria."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -61,11 +61,13 @@ def view_with_criteria(structure: Structure, unit: ViewUnit, criteria: Criteria,
     for key in criteria.keys:
         filled = structure.source.table.is_filled(key)
         reader.draft.match_groups(f"criterion on {key}", "Criterion", key, np.where(filled, 0, -1))
-    left_out = {rule.reason: ~rows_meeting(rule, criteria, structure, unit, reader) for rule in criteria.kept_rows}
-    for rule in criteria.excluded:
-        if rule.picks_rows:
-            left_out[rule.reason] = rows_meeting(rule, criteria, structure, unit, reader)
-    return view_of(structure, unit, left_out)
+    picked = {rule: ~rows_meeting(rule, criteria, structure, unit, reader) for rule in criteria.kept_rows}
+    picked |= {
+        rule: rows_meeting(rule, criteria, structure, unit, reader) for rule in criteria.excluded if rule.picks_rows
+    }
+    view = view_of(structure, unit, {rule.reason: rows for rule, rows in picked.items()})
+    by_reader = [rows for rule, rows in picked.items() if rule.texts[0].key == structure.identifiers.get("reader")]
+    return replace(view, unwanted_readings=np.any(by_reader, axis=0)) if by_reader else view
 
 
 def included_by(criteria: Criteria, view: View, reader: VariableReader) -> Inclusion:

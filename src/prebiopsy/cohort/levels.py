@@ -7,7 +7,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Ints
 from prebiopsy.clinical.headers import known_variable, names_variable
-from prebiopsy.clinical.variables import DATES, OF_A_LESION, OF_A_MAN, OF_ANY_LESION, VARIABLES
+from prebiopsy.clinical.variables import DATES, OF_A_LESION, OF_A_MAN, OF_ANY_LESION, PATIENT_ID, VARIABLES
 from prebiopsy.cohort.ledger import Note
 from prebiopsy.cohort.numbering import has_any, spread_of
 from prebiopsy.cohort.options import Level
@@ -21,8 +21,10 @@ _SLIPS = 0.1  # the share of examinations whose rows may differ in a value that 
 
 def find_levels(source: Source, examination: Ints) -> dict[str, Level]:
     """Each column's level, by what it holds or else by where its values vary."""
-    levels: dict[str, Level] = {}
+    levels, identifier = dict[str, Level](), source.key_of(PATIENT_ID)
     for key, content in source.roles.contents.items():
+        if key == identifier:
+            continue
         name = _variable_in(source, key)
         if content.role in (Role.IMAGE_FEATURE, Role.RESULT) or name in OF_A_LESION:
             levels[key] = "lesion"

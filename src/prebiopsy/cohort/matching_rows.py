@@ -36,8 +36,9 @@ class MatchingRows:
     def copies(self, among: Ints, *, despite_serials: bool = True) -> Ints:
         """A code for each set of these rows that differ in nothing but a serial number; -1 for any other row."""
         rows, group = _shared(among, numbered(row_hashes([*self._known(), self.pirads], self._size)[among]))
+        identifier = self.source.key_of(PATIENT_ID)
         for key in self.source.table.columns:
-            if rows.size and not (despite_serials and self._numbers_rows(key)):
+            if rows.size and key != identifier and not (despite_serials and self._numbers_rows(key)):
                 rows, group = _shared(rows, numbered(group, self.source.table.codes(key)[rows]))
         return self._codes(rows, group)
 
@@ -117,7 +118,7 @@ class MatchingRows:
     def _numbers_rows(self, key: str) -> bool:
         texts = self.source.table.distinct(key)[1]
         is_label = self.source.roles.contents[key] is Content.IDENTIFIER or all(map(str.isdigit, texts))
-        return key == self.source.key_of(PATIENT_ID) or (is_label and len(texts) == self._size)
+        return is_label and len(texts) == self._size
 
     def _known(self) -> list[Floats]:
         if np.isnan(self.measurements["psa"]).all():  # without it, too many men are alike

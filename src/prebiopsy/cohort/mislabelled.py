@@ -12,12 +12,11 @@ from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.distributions import FEWEST_MEN
 from prebiopsy.cohort.matching import UnclearColumn
 from prebiopsy.cohort.source import Source
-from prebiopsy.cohort.table import as_text
 from prebiopsy.errors import Advice, Setting, joined
 from prebiopsy.wording import quoted
 
 # The median, and the spread of the logarithm, rounded from PI-CAI and the twelve cohorts of the pooled model.
-_TYPICAL = {"age": (66, 0.12), "psa": (8, 0.8), "prostate_volume": (48, 0.5), "psa_density": (0.16, 0.9)}
+TYPICAL = {"age": (66, 0.12), "psa": (8, 0.8), "prostate_volume": (48, 0.5), "psa_density": (0.16, 0.9)}
 _LEAST_GAIN = 1  # in log likelihood per man; a true swap gains about 3
 _LEAST_FIT = -2.5  # a usual column has about -0.7; below this, a swap would mend nothing
 _LOWEST_MEAN_AGE = 59  # the youngest of those cohorts has 62
@@ -26,15 +25,15 @@ _BEYOND_CHANCE = 3.5  # standard errors
 _MOST_ROWS = 5000
 
 
-def refuse_other_measurement(variable: Variable, source: Source, key: str) -> None:
-    """Ask about two measurements under each other's headers, and about years of birth under that of the age.
+def mislabelled_measurements(source: Source) -> dict[str, UnclearColumn]:
+    """The questions about measurements under each other's headers, or years of birth as ages, by variable.
 
     To give a variable's unit is to confirm its column.
     """
-    if variable.name not in _TYPICAL or variable.name in source.units or len(source.table) < FEWEST_MEN:
-        return
+    if len(source.table) < FEWEST_MEN:
+        return {}
     keys = {}
-    for name in _TYPICAL:
+    for name in TYPICAL:
         with suppress(UnclearColumn):  # a column that only serves this check must not be in the way
             if found := source.key_of(VARIABLES[name]):
                 keys[name] = found
@@ -43,21 +42,26 @@ def refuse_other_measurement(variable: Variable, source: Source, key: str) -> No
     gains = {pair: _gain_by_swapping(numbers, *pair) for pair in combinations(unconfirmed, 2)}
     # Of two swapped columns, either may also seem swapped with a third.
     pair = max(gains, key=gains.__getitem__, default=None)
-    if pair and gains[pair] > _LEAST_GAIN and variable.name in pair:
-        raise _swapped(variable, source, {name: keys[name] for name in pair})
-    if variable.name == "age" and _are_years_of_birth(numbers):
-        raise UnclearColumn(
+    questions = {}
+    if "age" in unconfirmed and _are_years_of_birth(numbers):
+        questions["age"] = UnclearColumn(
             "its values are unlike the ages of men before a biopsy, and may be years of birth, such as 51 for 1951.",
-            variable=variable,
-            place=source.place(key),
+            variable=VARIABLES["age"],
+            place=source.place(keys["age"]),
             remedy=Advice("Give the ages, or confirm that these are with ", Setting("unit", "years", key="age"), "."),
         )
+    if pair and gains[pair] > _LEAST_GAIN:
+        questions |= {name: _swapped(VARIABLES[name], source, {each: keys[each] for each in pair}) for name in pair}
+    return questions
 
 
 def _positive_numbers(source: Source, key: str) -> Floats:
     """The plain numbers in a sample of the rows, whether or not the header's variable can take them."""
-    cells = source.table.columns[key][:: 1 + len(source.table) // _MOST_ROWS]
-    numbers = read_cells(list(map(as_text, cells.tolist())), Variable("number", "number"), Style()).values
+    codes, texts = source.table.distinct(key)
+    sampled, place = np.unique(codes[:: 1 + len(codes) // _MOST_ROWS], return_inverse=True)
+    numbers = read_cells([texts[code] for code in sampled.tolist()], Variable("number", "number"), Style()).values[
+        place
+    ]
     return np.where(numbers > 0, numbers, np.nan)
 
 
@@ -71,7 +75,7 @@ def _gain_by_swapping(numbers: dict[str, Floats], first: str, second: str) -> fl
 
 def _fit(values: Floats, name: str) -> float:
     """The mean log likelihood, less a constant, under Student's t with 4 degrees of freedom, which forgives slips."""
-    median, spread = _TYPICAL[name]
+    median, spread = TYPICAL[name]
     return float(-2.5 * np.log1p((np.log(values / median) / spread) ** 2 / 4).mean())
 
 
@@ -102,7 +106,7 @@ def _are_years_of_birth(numbers: dict[str, Floats]) -> bool:
         return False
     size = np.zeros(len(ages))
     for name in numbers.keys() & {"psa", "prostate_volume"}:
-        median, spread = _TYPICAL[name]
+        median, spread = TYPICAL[name]
         size += np.nan_to_num(np.log(numbers[name][has_age] / median) / spread)
     men = len(set(zip(ages.tolist(), size.tolist(), strict=True)))  # a man's further rows are no further evidence
     is_young = ages.mean() + 2 * ages.std() / np.sqrt(men) < _LOWEST_MEAN_AGE

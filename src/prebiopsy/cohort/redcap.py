@@ -8,7 +8,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.headers import squashed
-from prebiopsy.cohort.numbering import first_of, numbered, spread_of
+from prebiopsy.cohort.numbering import first_of, linked, numbered, spread_of
 from prebiopsy.cohort.table import Table
 from prebiopsy.errors import InputError
 from prebiopsy.wording import quoted
@@ -59,7 +59,10 @@ def one_row_per_record(table: Table) -> Table:
     """
     if (columns := redcap_columns(table)) is None:
         return table
-    record, own = table.codes(columns.record), (columns.event, columns.instrument, columns.instance)
+    record, own = (
+        linked([table.codes(columns.record)], len(table)),
+        (columns.event, columns.instrument, columns.instance),
+    )
     keys = [key for key in table.columns if key not in own]
     filled = table.with_columns({key: table.columns[key][table.row_typed_in(key, record)] for key in keys})
     if any((spread_of(record, filled.codes(key).astype(float)) > 0).any() for key in keys):

@@ -113,14 +113,20 @@ class Table:
         return {}
 
     def codes(self, key: str) -> Ints:
-        """A code for each cell's text, whatever its case and spacing."""
-        codes, texts = self.distinct(key)
-        return factorised(np.array([text.strip().casefold() for text in texts], dtype=object))[0][codes]
+        """A code for each cell's text, whatever its case and spacing; -1 for a blank or a word for unknown."""
+        if key not in self._codes:
+            codes, texts = self.distinct(key)
+            tidied, words = factorised(np.array([text.strip().casefold() for text in texts], dtype=object))
+            is_unknown = np.fromiter(map(UNKNOWN_WORDS.__contains__, words), bool, len(words))
+            self._codes[key] = np.where(is_unknown[tidied], -1, tidied)[codes]
+        return self._codes[key]
+
+    @cached_property
+    def _codes(self) -> dict[str, Ints]:
+        return {}
 
     def is_filled(self, key: str) -> Bools:
-        """Which cells hold more than a blank or a word for unknown."""
-        codes, texts = self.distinct(key)
-        return np.array([text.strip().casefold() not in UNKNOWN_WORDS for text in texts])[codes]
+        return self.codes(key) >= 0
 
     def row_typed_in(self, key: str, group: Ints) -> Ints:
         """For each row, the row whose cell holds for it: its own or, if blank, one with its group's only value."""
@@ -130,6 +136,8 @@ class Table:
 
     def with_columns(self, columns: Mapping[str, Cells]) -> "Table":
         """The table with other cells in these columns."""
+        if not columns:
+            return self
         table = replace(self, columns={**self.columns, **columns})
         table._distinct.update({key: known for key, known in self._distinct.items() if key not in columns})
         return table

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -146,6 +147,10 @@ class VariableReader:
         self.draft.note(Assumption(f"{variable.label} is taken as {variable.show(value)} wherever it is unknown."))
         return replace(column, values=np.where(column.unknown, value, column.values), assumed=column.unknown)
 
+    @cached_property
+    def _mislabelled(self) -> dict[str, UnclearColumn]:
+        return mislabelled.mislabelled_measurements(self.source)
+
     def _from_table(self, variable: Variable) -> Column:
         key = self.source.key_of(variable)
         if key is None:
@@ -154,7 +159,8 @@ class VariableReader:
             return from_dates or Column.accepted(np.full(self._size, np.nan))
         if variable.kind == "date":
             return DateColumns(self.source, [key]).column(key, variable, self.draft)
-        mislabelled.refuse_other_measurement(variable, self.source, key)
+        if variable.name in mislabelled.TYPICAL and variable.name in self._mislabelled:
+            raise self._mislabelled[variable.name]
         column = self._from_column(variable, key, variable.name)
         if variable == PIRADS:
             column = self._without_lesions(self._with_further_lesions(column, key))

@@ -27,11 +27,12 @@ class View:
     unit: ViewUnit
     lead: Ints  # for each record, the row that its results are written beside
     record: Ints  # for each row, its record or -1
-    counts: Bools  # the rows whose biopsy results count for their record
+    counts: Bools  # the rows that the user has not left out of their record
     is_chosen: Bools  # of those, the rows of the reading that is used
     is_index: Bools  # of those, the lesions with the highest PI-RADS, and among them the largest
     further_rows: Mapping[str, int] = field(default_factory=dict)  # how many rows are no record of their own, and why
     left_out: Mapping[str, Bools] = field(default_factory=dict)  # by reason, the rows that the user left out
+    unwanted_readings: Bools | bool = False  # of those, other readers' rows, whose biopsy results still count
 
     def __len__(self) -> int:
         return len(self.lead)
@@ -94,7 +95,7 @@ class View:
         biopsy = self.structure.biopsy
         if self.unit == "lesion" or biopsy.max() + 1 == len(biopsy):
             return self.highest(values, self.counts)
-        return highest_of(biopsy, np.where(self.counts, values, np.nan))[biopsy[self.lead]]
+        return highest_of(biopsy, np.where(self.counts | self.unwanted_readings, values, np.nan))[biopsy[self.lead]]
 
     def codes(self, key: str, codes: Ints) -> Ints:
         """Each record's category in a column, from its rows' codes; -1 where it has none."""

@@ -120,7 +120,7 @@ def read_development_cohort(
     data = [development_data(arm.proposal, arm.cohort, sample.included, sample.event, sample.man) for arm in arms]
     if grouping := cohort.grouping:
         data[0] = replace(data[0], centres=replace(grouping, codes=grouping.codes[sample.included]))
-    own_rules = [*own.rules, *own.opposites_of_exclusions]
+    own_rules = own.met_by_all
     restrictions = [rule for rule in own_rules if _says_where(rule, parser, options)]
     criteria = (*published.rules, *(rule for rule in own_rules if rule not in restrictions))
     read_by_criteria = dict.fromkeys(name for rule in criteria for name in rule.inputs if name not in VARIABLES)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from prebiopsy.arrays import Floats
+from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort.applying import Application, NotApplicable
 from prebiopsy.cohort.cohort import BiopsyCohort, read_biopsy_cohort
 from prebiopsy.cohort.criteria import parse_criteria
@@ -216,6 +217,9 @@ def update(options: UpdateOptions) -> Update:
         notes += [Assumption(note) for note in parts["notes"] if note not in parent.notes]
     else:
         coefficients, parts = recalibrated(parent, procedure)
+    if change != "none":  # what was learnt from some men holds only for such men
+        own = [rule for rule in cohort.criteria.met_by_all if set(rule.inputs) <= VARIABLES.keys()]
+        parts["eligibility"] = tuple(dict.fromkeys([*parts.get("eligibility", parent.eligibility), *own]))
     parts["threshold"] = options.threshold or parent.threshold
     model = updated_model(parent, parts, change, options, sample.flow)
     if change != "none":
