@@ -8,7 +8,6 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import prebiopsy
-from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort import read_table
 from prebiopsy.cohort.mislabelled import mislabelled_measurements
 from prebiopsy.cohort.source import Source
@@ -166,13 +165,6 @@ def is_questioned(table):
         name: key for name, key in [*by_mri.items(), ("prostate_volume", "MRI volume (mL)")] if key in table.columns
     }
     return bool(mislabelled_measurements(Source(table, chosen)))
-    try:
-        for variable in map(VARIABLES.get, MEASUREMENTS):
-            if key := source.key_of(variable):
-                refuse_other_measurement(variable, source, key)
-    except prebiopsy.InputError:
-        return True
-    return False
 
 
 def sound_table(seed):

@@ -144,7 +144,8 @@ def structure_of(source: Source, options: TableOptions, *, for_study: bool = Tru
     if not for_study and examination.max() + 1 < len(examination):
         examination = _with_variants_apart(examination, probe)
     is_bare = np.isnan(measured["age"]) & np.isnan(measured["psa"])
-    is_loose |= _unnamed_lesions(source, is_named, is_bare & np.isnan(measured["prostate_volume"]), pirads)
+    is_unmeasured = is_bare if is_named.any() else is_bare & np.isnan(measured["prostate_volume"])
+    is_loose |= _unnamed_lesions(source, is_named, is_unmeasured, pirads)
     questions, key = [], named[PATIENT_ID.name]
     if key and man.max() + 1 < len(man):
         if rounded := _about_rounding(source, key, man, examination, measured["age"]):
