@@ -161,7 +161,7 @@ def test_surveillance_that_followed_the_biopsy(run, tmp_path):
     table.to_csv(tmp_path / "men.csv", index=False)
     flags = ["--model", MODEL, "--outcome", ISUP, "--column", "active_surveillance=Active surveillance"]
     printed = run("validate", tmp_path / "men.csv", *flags, "--out", tmp_path / "out").out
-    assert "17 not meeting “no prior prostate cancer”" in " ".join(printed.split())
+    assert "17 left out (not meeting “no prior prostate cancer”)" in " ".join(printed.split())
 
 
 def test_surveillance_that_came_before_it():

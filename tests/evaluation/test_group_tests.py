@@ -79,7 +79,7 @@ def test_table_one_keeps_a_variable_that_one_outcome_lacks(simulated):
     benign = simulated.cspca == 0
     men = simulated.assign(phi=simulated.x1.where(benign), route=simulated.rare.where(benign))
     result = prebiopsy.develop(men, outcome="cspca", predictors="age", describe="phi,route", repeats=0, bootstrap=0)
-    rows = {row[0].lower().partition(":")[0]: row for row in table_one(result.assessment, "cancer", "men")[0].rows}
+    rows = {row[0].lower().partition(":")[0]: row for row in table_one(result.assessment, "cancer")[0].rows}
     for _, everyone, without, with_outcome, missing, p, test in (rows["phi"], rows["route"]):
         assert everyone == without
         assert (with_outcome, missing, p, test) == (NONE, str(simulated.cspca.sum()), NONE, NONE)

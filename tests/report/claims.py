@@ -58,7 +58,6 @@ def men_and_cancers(men, events, *, results, subject):
     assert (men, men, events) == (subject["men"], subject["n"], subject["events"])
 
 
-@claim(r"Of # rows analysed, from # men, # had")
 @claim(r"(?:fitted on|applied to) # \w+ of # men; # of the \w+ had")
 def rows_men_and_cancers(rows, men, events, *, results, subject):
     assert (rows, men, events) == (subject["n"], subject["men"], subject["events"])
@@ -169,7 +168,7 @@ def fewer_men_compared(men, *, results, subject):
     assert men == results["against_policies"]["men"] <= results["men"]
 
 
-@claim(r"Imputed: prostate volume \(# rows?\)")
+@claim(r"Imputed: prostate volume \(# (?:m.n|lesions?)\)")
 def imputed(count, *, results, subject):
     missing = [row["missing"] for row in subject["table_1"] if row["label"].startswith("Prostate volume")]
     assert missing in ([count], [])  # Table 1 leaves out what no man of one outcome has

@@ -31,12 +31,20 @@ def generated_study(seed):
         table = table[~thinned | (random.random(len(table)) < 0.15)].copy()
     if sometimes(0.15):  # nothing predicts
         table[OUTCOME] = random.permutation(table[OUTCOME])
-    if sometimes(0.2):  # several lesions to a man
+    if sometimes(0.25):  # a column marks men to be left out
+        table["Excluded"] = np.where(random.random(len(table)) < one_of(0.05, 0.3), "yes", "no")
+        options["exclude"] = ["Excluded"]
+    elif sometimes(0.1):
+        options["exclude"] = ["psa>10"]
+    if sometimes(0.3):  # several lesions to a man
         second = table.sample(frac=0.4, random_state=seed).assign(**{"PI-RADS": 3})
         second[OUTCOME] = np.where(random.random(len(second)) < 0.5, second[OUTCOME], 0)
         table = pd.concat([table, second], ignore_index=True)
+        if command == "develop" and sometimes(0.6):
+            options["per"] = "lesion"
     if sometimes(0.35):
-        table["Prostate volume (mL)"] = table["Prostate volume (mL)"].mask(random.random(len(table)) < 0.2)
+        unmeasured = table["Patient"].drop_duplicates().sample(frac=0.2, random_state=seed)
+        table["Prostate volume (mL)"] = table["Prostate volume (mL)"].mask(table["Patient"].isin(unmeasured))
         if command != "update" and sometimes(0.6):
             options |= {"missing": "impute", "imputations": 2}
     if sometimes(0.2):

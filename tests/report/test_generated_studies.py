@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import pytest
+from report.accounts import read_account
 from report.claims import CLAIMS, NUMBER, Printed
 from report.generated_studies import generated_study
 
@@ -33,6 +34,8 @@ class Report:
     results: dict
     document: Document
     titles: dict  # of a validation's models, by id
+    rows: int  # of the table, as are its men
+    men: int
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +49,7 @@ def reports():
         except prebiopsy.InputError:
             continue
         titles = {name: each.risks.title for name, each in getattr(result, "models", {}).items()}
-        made.append(Report(seed, result.to_dict(), document_of(result), titles))
+        made.append(Report(seed, result.to_dict(), document_of(result), titles, len(table), table["Patient"].nunique()))
     assert len(made) > 0.6 * STUDIES
     return made
 
@@ -105,6 +108,70 @@ def test_each_claim_agrees_with_the_results(reports):
                         false.append((report.seed, check.__name__, text))
     assert false == []
     assert [pattern.pattern for pattern in CLAIMS if not made[pattern]] == [], "no report makes this claim"
+
+
+def opening_of(report):
+    return next(block for block in report.document.blocks if getattr(block, "title", "") != "Simulated data")
+
+
+def subject_of(results):
+    return results.get("before") or results.get("apparent") or next(iter(results["models"].values()))
+
+
+def test_each_report_opens_with_an_account_that_adds_up(reports):
+    kinds = Counter()
+    for report in reports:
+        opening, results = opening_of(report), report.results
+        said = read_account(opening.sentences[0] if isinstance(opening, Callout) else opening.text)
+        assert (said.rows, said.men_in_table) == (report.rows, report.men), report.seed
+        assert said.rows == said.records + sum(said.further), report.seed
+        assert said.records == said.kept + said.set_aside + said.lost, report.seed
+        assert said.lost == sum(said.reasons), report.seed
+
+        if said.done == "compared":
+            assert len(results["models"]) > 1 or results["centres"]
+            assert said.men == results["comparison"]["men"], report.seed
+        else:
+            subject = subject_of(results)
+            assert (said.kept, said.men, said.unit) == (subject["n"], subject["men"], subject["flow"]["unit"])
+            steps = [step["count"] for step in subject["flow"]["exclusions"]]
+            assert steps == [*said.further, *said.reasons, *filter(None, [said.set_aside])], report.seed
+            unscored = sum(map(int, re.findall(r"The validation set leaves out (\d+)", " ".join(texts(report)))[:1]))
+            assert said.set_aside == results.get("validation_set", {}).get("n", 0) + unscored, report.seed
+
+        if said.unit == "men":
+            assert isinstance(opening, Callout) == (10 * said.lost > said.records), report.seed
+            if isinstance(opening, Callout):
+                assert opening.title.startswith(f"Left out: {said.lost} of the {said.records} men"), report.seed
+        kinds.update([said.done, said.unit, type(opening).__name__])
+        kinds.update(name for name in ("further", "set_aside", "lost") if getattr(said, name))
+    assert min(kinds.values()) >= 5
+    assert len(kinds) == 9
+
+
+def test_the_differences_of_those_left_out_are_those_in_the_results(reports):
+    checked = 0
+    for report in reports:
+        opening = opening_of(report)
+        if not isinstance(opening, Callout) or " compared" in opening.sentences[0]:
+            continue
+        entries = subject_of(report.results)["against_excluded"]
+        clear = sorted((each["p"], place) for place, each in enumerate(entries) if each["p"] is not None)
+        clear = [entries[place] for p, place in clear if p < 0.05 / len(entries)][:3]
+        named = re.findall(rf"[:;] ([^;]+?), (mean |median |){NUMBER}%? against {NUMBER}", opening.sentences[1])
+        for entry, (label, summary, excluded, analysed) in zip(clear, named, strict=True):
+            assert label.startswith(entry["label"]), report.seed
+            if summary:
+                values = [row[1] for row in entry["quartiles"]]
+                values = [row[0] for row in entry["mean_and_sd"]] if summary == "mean " else values
+            else:
+                counts = dict(entry["counts"])
+                level = counts[label.removeprefix(entry["label"]).strip() or "yes"]
+                values = [100 * level[side] / sum(each[side] for each in counts.values()) for side in range(3)]
+            assert Printed(excluded).shows(values[1]), report.seed
+            assert Printed(analysed).shows(values[2]), report.seed
+            checked += 1
+    assert checked > 20
 
 
 def test_each_interval_contains_its_estimate_as_printed(reports):

@@ -92,7 +92,7 @@ def test_with_a_split_the_imputed_men_are_those_in_the_table_below(men):
     result = prebiopsy.develop(men, predictors="age,volume", missing="impute", imputations=2, split=0.3, **QUICK)
     in_training = men.loc[result.to_frame("risks")["risk"].notna(), "Prostate volume (mL)"].isna().sum()
     assert in_training < 80
-    assert f"Imputed: prostate volume ({in_training} rows)." in result.to_dict()["apparent"]["caveats"]
+    assert f"Imputed: prostate volume ({in_training} men)." in result.to_dict()["apparent"]["caveats"]
 
 
 def test_a_wild_value_is_named_and_not_taken_for_separation(men):
@@ -141,7 +141,7 @@ def test_cells_that_contradict_their_row_are_counted_among_the_refused_of_their_
 def test_the_lesser_lesions_of_analysed_men_are_not_compared_with_them_as_excluded(men):
     with_lesser = pd.concat([men, men[men["PI-RADS"] > 3].assign(**{"PI-RADS": 3})], ignore_index=True)
     by_man, by_lesion = (
-        table_of(prebiopsy.validate(table, "pooled_mri", outcome=OUTCOME), "Analysed against excluded rows")
+        table_of(prebiopsy.validate(table, "pooled_mri", outcome=OUTCOME), "Analysed against excluded men")
         for table in (men, with_lesser)
     )
     assert by_lesion == by_man
@@ -208,13 +208,15 @@ def lesions(men):
 
 
 def test_a_lone_predictor_has_the_decision_curve_of_its_model_when_men_have_several_lesions(lesions):
-    result = prebiopsy.develop(lesions, predictors="psa", **QUICK)
+    result = prebiopsy.develop(lesions, predictors="psa", per="lesion", **QUICK)
     model, alone = drawn(result, "decision-curve").axes[0].lines[:2]
     assert alone.get_ydata() == pytest.approx(model.get_ydata())
 
 
 def test_lesions_and_men_are_each_called_what_they_are(lesions):
-    result = prebiopsy.develop(lesions, predictors="psa,pirads>3", outcome=OUTCOME, repeats=2, bootstrap=0)
+    result = prebiopsy.develop(
+        lesions, predictors="psa,pirads>3", per="lesion", outcome=OUTCOME, repeats=2, bootstrap=0
+    )
     assert table_of(result, "The lesions analysed").header[1] == "All (500)"
     assert table_of(result, "Against single markers, at 95% sensitivity").rows[0][0] == "Model (400 men)"
     assert "of the lesions with cancer were missed" in " ".join(prebiopsy.summary(result).split())

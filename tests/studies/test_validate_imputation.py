@@ -52,7 +52,7 @@ def test_centres_policies_and_the_report_use_the_imputed_men(gaps, model, tmp_pa
     } == gaps.site.value_counts().to_dict()
     assert len(result.comparison.policies) == 4 and result.to_frame("risks")["known.risk"].notna().all()
     page = prebiopsy.save(result, tmp_path / "out").read_text(encoding="utf-8")
-    assert "imputed 5 times" in page and f"PSA ({gaps.psa.isna().sum()} rows)" in page
+    assert "imputed 5 times" in page and f"PSA ({gaps.psa.isna().sum()} men)" in page
 
 
 def test_a_refused_cell_or_an_unknown_result_is_never_imputed(gaps, model):

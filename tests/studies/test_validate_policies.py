@@ -80,7 +80,7 @@ def test_men_without_pirads_are_left_out_for_the_model_too(men):
     scored = men[men["PI-RADS"].notna()]
     assert set(result.to_frame("policies")[list(COUNTS)].sum(axis=1)) == {len(scored)}
     assert counted(result.to_frame("policies").loc["PI-RADS ≥3"]) == by_hand(scored, scored["PI-RADS"] >= 3)
-    assert f"leaves out {len(men) - len(scored)} rows" in words(result)
+    assert f"leaves out {len(men) - len(scored)} men" in words(result)
 
 
 def test_without_a_volume_no_equivocal_man_is_dropped(men):
@@ -238,7 +238,10 @@ def test_a_model_is_never_compatible_with_its_source_on_its_own_men(men):
     men = men.drop(columns="Patient")  # or the mark of simulated men would come first
     model = prebiopsy.develop(men, outcome=GRADE, predictors="age,psa,volume", repeats=2, bootstrap=0).model
     said = words(validate(men, model))
-    assert said.startswith("Not an independent validation") and "compatible" not in said
+    assert (
+        said.startswith("All 300 men in the table were analysed. Not an independent validation")
+        and "compatible" not in said
+    )
 
 
 def test_assumed_values_are_missing_in_table_1_and_restrictions_are_stated(men):
@@ -246,7 +249,7 @@ def test_assumed_values_are_missing_in_table_1_and_restrictions_are_stated(men):
     result = validate(men, assume={"prostate_volume": 40}, include="age>=50")
     missing = {row["label"]: row["missing"] for row in result.to_dict()["models"]["warsaw_2025"]["table_1"]}
     assert missing[VOLUME] == missing["PSA density (ng/mL²)"] == (men[VOLUME].isna() & (men.Age >= 50)).sum()
-    assert "Only men with age ≥ 50 years were included" in words(result)
+    assert "The study is restricted to men with age ≥ 50 years" in words(result)
 
 
 def test_the_excluded_are_set_beside_the_analysed(men):

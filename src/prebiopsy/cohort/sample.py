@@ -15,9 +15,12 @@ from prebiopsy.cohort.findings import Finding, Topic
 from prebiopsy.cohort.view import View
 from prebiopsy.errors import Advice, Setting
 from prebiopsy.model.format import Model
-from prebiopsy.wording import counted, listed, quoted
+from prebiopsy.wording import counted, listed, men, quoted
 
 FURTHER_ROWS, VALIDATION_SET = "Further rows", "Validation set"  # the stages that lose nobody
+LEFT_OUT, NOT_ELIGIBLE, INCOMPLETE = "Left out", "Not eligible", "Incomplete"
+_STAGES = (LEFT_OUT, NOT_ELIGIBLE, INCOMPLETE, VALIDATION_SET)
+_MOST_REASONS = 12
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,31 @@ class Exclusion:
     stage: str
     reason: str
     count: int
+
+    @property
+    def is_loss(self) -> bool:
+        return self.stage not in (FURTHER_ROWS, VALIDATION_SET)
+
+
+def with_counts(steps: Sequence[Exclusion]) -> list[str]:
+    """Each reason after its count. Those beyond a dozen are summed, so the counts still add up."""
+    rest = sum(step.count for step in steps[_MOST_REASONS:])
+    phrases = [f"{step.count:,} {step.reason}" for step in steps[:_MOST_REASONS]]
+    return [*phrases, f"{rest:,} for other reasons"] if rest else phrases
+
+
+def in_words(steps: Sequence[Exclusion]) -> str:
+    return listed(with_counts(steps), most=_MOST_REASONS + 1)
+
+
+def in_unit(count: int, unit: str) -> str:
+    """A count with its unit, which is given in the plural."""
+    return men(count) if unit == "men" else counted(count, unit.removesuffix("s"))
+
+
+def records_of_men(count: int, unit: str, of_men: int) -> str:
+    """Such as "535 lesions of 400 men", or only the men if each has one record."""
+    return men(count) if count == of_men else f"{in_unit(count, unit)} of {men(of_men)}"
 
 
 @dataclass(frozen=True)
@@ -37,30 +65,82 @@ class Flow:
     events: int
     men: int  # of those `n`
     men_in_table: int
+    men_lost: int  # with all their records
     unit: str  # what the records are: "men" if no man has several, or else "examinations" or "lesions"
+
+    def at(self, stage: str) -> tuple[Exclusion, ...]:
+        return tuple(step for step in self.exclusions if step.stage == stage)
 
     @property
     def records(self) -> int:
         """How many men, examinations or lesions the rows hold."""
-        return self.rows - sum(step.count for step in self.exclusions if step.stage == FURTHER_ROWS)
+        return self.rows - sum(step.count for step in self.at(FURTHER_ROWS))
 
     @property
     def lost(self) -> tuple[Exclusion, ...]:
-        return tuple(step for step in self.exclusions if step.stage not in (FURTHER_ROWS, VALIDATION_SET))
+        return tuple(step for step in self.exclusions if step.is_loss)
 
     @property
     def losses(self) -> str:
-        return listed((f"{step.count:,} {step.reason}" for step in self.lost), most=20) or "none"
+        return in_words(self.lost) or "none"
+
+    @property
+    def analysed(self) -> str:
+        return records_of_men(self.n, self.unit, self.men)
+
+    @property
+    def of_them(self) -> str:
+        """What follows the number of events, after `analysed`."""
+        return "of them" if self.n == self.men else f"of the {self.unit}"
+
+    @property
+    def population(self) -> str:
+        """Whom a model was fitted on, for its file."""
+        text = f"{self.analysed} of one table, {self.events:,} {self.of_them} with the outcome."
+        return f"{text} That leaves out {in_words(self.at(LEFT_OUT))}." if self.at(LEFT_OUT) else text
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why some records are not analysed. Several reasons may apply to one record."""
+
+    stage: str
+    phrase: str
+    records: Bools
 
 
 @dataclass(frozen=True)
 class Sample:
     view: View
-    included: Bools  # over all records
-    event: Bools  # over the included records
-    exclusions: tuple[Exclusion, ...]
+    outcomes: Floats  # over all records: 1, 0, or NaN where unknown
+    reasons: tuple[Reason, ...]
     findings: tuple[Finding, ...]  # over all records
-    excluded: Bools  # the records that were lost
+
+    @cached_property
+    def _first_reason(self) -> Ints:
+        """For each record the place of the first reason that applies, or -1."""
+        first = np.full(len(self.view), -1)
+        for place, reason in reversed(list(enumerate(self.reasons))):
+            first[reason.records] = place
+        return first
+
+    def at(self, *stages: str) -> Bools:
+        """The records that go at these stages."""
+        return np.array([*(reason.stage in stages for reason in self.reasons), False])[self._first_reason]
+
+    @cached_property
+    def included(self) -> Bools:
+        return self._first_reason < 0
+
+    @cached_property
+    def excluded(self) -> Bools:
+        """The records that were lost."""
+        return self.at(LEFT_OUT, NOT_ELIGIBLE, INCOMPLETE)
+
+    @cached_property
+    def event(self) -> Bools:
+        """Over the included records."""
+        return np.equal(self.outcomes[self.included], 1)
 
     @cached_property
     def man(self) -> Ints:
@@ -71,21 +151,24 @@ class Sample:
     def flow(self) -> Flow:
         view = self.view
         further = (Exclusion(FURTHER_ROWS, reason, count) for reason, count in view.further_rows.items())
+        counts = np.bincount(self._first_reason + 1, minlength=len(self.reasons) + 1)[1:].tolist()
+        steps = (Exclusion(each.stage, each.phrase, count) for each, count in zip(self.reasons, counts, strict=True))
         men_in_table = int(view.structure.man.max()) + 1
         return Flow(
             rows=len(view.record),
-            exclusions=(*further, *self.exclusions),
+            exclusions=(*further, *(step for step in steps if step.count)),
             n=len(self.event),
             events=int(self.event.sum()),
             men=int(self.man.max(initial=-1)) + 1,
             men_in_table=men_in_table,
+            men_lost=men_in_table - int(np.count_nonzero(np.bincount(view.man[~self.excluded]))),
             unit="men" if men_in_table == len(view) else view.noun,
         )
 
     @property
     def caveats(self) -> tuple[str, ...]:
         """What was assumed, imputed or noted of the included records."""
-        return tuple(_caveats(self.findings, self.included))
+        return tuple(_caveats(self.findings, self.included, self.flow.unit))
 
     def in_all_rows(self, values: Floats | Bools) -> Floats:
         """Values of the included records, each in its row of the table, with NaN in the other rows."""
@@ -93,10 +176,16 @@ class Sample:
         spread[self.included] = values
         return self.view.beside_rows(spread)
 
+    def without(self, reasons: Iterable[Reason]) -> "Sample":
+        """The sample less the records that these reasons apply to. A reason that it has already is listed once."""
+        merged: dict[tuple[str, str], Bools] = {}
+        for reason in sorted((*self.reasons, *reasons), key=lambda reason: _STAGES.index(reason.stage)):
+            key = reason.stage, reason.phrase
+            merged[key] = merged.get(key, reason.records) | reason.records
+        return replace(self, reasons=tuple(Reason(*key, records) for key, records in merged.items()))
+
     def without_validation_set(self, records: Bools) -> "Sample":
-        step = Exclusion(VALIDATION_SET, "set aside at random for validation", int(records.sum()))
-        event = self.event[~records[self.included]]
-        return replace(self, included=self.included & ~records, event=event, exclusions=(*self.exclusions, step))
+        return self.without([Reason(VALIDATION_SET, "set aside at random for validation", records)])
 
 
 def select_sample(
@@ -106,25 +195,23 @@ def select_sample(
     findings, events = [*cohort.inclusion.findings, *findings], cohort.biopsy.events(outcome)
     refused = np.any([column.refused for column in (events, *cohort.inclusion.columns, *columns)], axis=0)
 
-    def about(topic: Topic, stage: str) -> list[tuple[str, str, Bools]]:
-        return [(stage, each.reason, each.rows) for each in findings if each.topic == topic]
+    def about(topic: Topic, stage: str) -> list[Reason]:
+        return [Reason(stage, each.reason, each.rows) for each in findings if each.topic == topic]
 
-    reasons = [*about("left_out", "Left out"), *about("ineligible", "Not eligible")]
-    reasons += [("Incomplete", "with a refused cell", refused), *about("missing", "Incomplete")]
-    reasons.append(("Incomplete", "without a biopsy result", events.unknown))
-
-    included, exclusions = np.ones(len(refused), bool), []
-    for stage, reason, rows in reasons:
-        if count := int((included & rows).sum()):
-            exclusions.append(Exclusion(stage, reason, count))
-            included &= ~rows
-    return Sample(cohort.view, included, events.values[included] == 1, tuple(exclusions), tuple(findings), ~included)
+    reasons = (
+        *about("left_out", LEFT_OUT),
+        *about("ineligible", NOT_ELIGIBLE),
+        Reason(INCOMPLETE, "with a refused cell", refused),
+        *about("missing", INCOMPLETE),
+        Reason(INCOMPLETE, "without a biopsy result", events.unknown),
+    )
+    return Sample(cohort.view, events.values, reasons, tuple(findings))
 
 
-def _caveats(findings: Sequence[Finding], included: Bools) -> Iterable[str]:
+def _caveats(findings: Sequence[Finding], included: Bools, unit: str) -> Iterable[str]:
     def share(finding: Finding) -> str:
         count = int(finding.rows[included].sum())
-        return finding.phrase if count == included.sum() else f"{finding.phrase} ({counted(count, 'row')})"
+        return finding.phrase if count == included.sum() else f"{finding.phrase} ({in_unit(count, unit)})"
 
     openings = {
         "outside": "Included although not meeting:",

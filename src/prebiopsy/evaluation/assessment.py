@@ -1,18 +1,20 @@
 """The evaluation that validate, update and develop share."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.clinical.grades import Outcome
 from prebiopsy.clinical.variables import Variable
+from prebiopsy.cohort.cohort import BiopsyCohort
 from prebiopsy.cohort.grouping import are_enough_to_show
 from prebiopsy.cohort.outcome import BiopsyResults
-from prebiopsy.cohort.sample import Sample
-from prebiopsy.evaluation.baseline import Characteristic, characteristic
+from prebiopsy.cohort.sample import INCOMPLETE, Sample
+from prebiopsy.evaluation.baseline import Characteristic, against_excluded, characteristic
 from prebiopsy.evaluation.markers import MarkerComparison, compare_with_marker, usual_markers
 from prebiopsy.evaluation.performance import Measures, Performance, evaluate, measure
 from prebiopsy.evaluation.thresholds import ConfusionMatrix, biopsy_counts
@@ -29,7 +31,7 @@ _GRADE_GROUP = Variable("grade_group", "Grade group", "category", levels=("no ca
 @dataclass(frozen=True)
 class Subgroup:
     name: str
-    n: int  # rows, as is `events`
+    n: int  # records, as is `events`
     events: int
     measures: Measures
     decisions: ConfusionMatrix  # in men
@@ -55,9 +57,9 @@ class Assessment:
     sample: Sample
     performance: Performance
     markers: tuple[MarkerComparison, ...]
-    described: dict[Variable, Floats]
-    biopsy: BiopsyResults  # of all rows
-    man: Ints
+    outcome: Outcome
+    described: dict[Variable, Floats]  # over all records, as is `biopsy`
+    biopsy: BiopsyResults
 
     @property
     def enough_events(self) -> bool:
@@ -66,18 +68,28 @@ class Assessment:
 
     @cached_property
     def table_one(self) -> list[Characteristic]:
-        event, included = self.sample.event, self.sample.included
+        sample, incomplete = self.sample, self.sample.at(INCOMPLETE)
+        event, included = sample.event, sample.included
+
+        def row(variable: Variable, values: Floats, *, tested: bool) -> Characteristic:
+            found = characteristic(variable, values[included], event, sample.man, tested=tested)
+            return replace(found, missing_in_incomplete=int(np.isnan(values[incomplete]).sum()))
+
         rows = [
-            characteristic(variable, values, event, self.man)
+            row(variable, values, tested=True)
             for variable, values in self.described.items()
-            if are_enough_to_show(self.man[~np.isnan(values)])
+            if are_enough_to_show(sample.man[~np.isnan(values[included])])
         ]
         # The results define the two groups, so a test of them would mean nothing.
         for variable, values in _graded_results(self.biopsy).items():
             known = ~np.isnan(values[included])
             if 0 < event[known].sum() < known.sum():  # a table may give no exact grade for one outcome
-                rows.append(characteristic(variable, values[included], event, self.man, tested=False))
+                rows.append(row(variable, values, tested=False))
         return rows
+
+    @cached_property
+    def against_excluded(self) -> list[Characteristic]:
+        return against_excluded(self.sample, self.outcome, self.described)
 
     def to_dict(self) -> dict[str, Any]:
         return self.performance.to_dict() | {
@@ -85,6 +97,7 @@ class Assessment:
             "caveats": self.sample.caveats,
             "markers": {marker.name: marker for marker in self.markers},
             "table_1": self.table_one,
+            "against_excluded": self.against_excluded,
         }
 
 
@@ -100,18 +113,20 @@ def _graded_results(biopsy: BiopsyResults) -> dict[Variable, Floats]:
 
 
 def assess(
-    sample: Sample,
-    log_odds: Floats,
-    threshold: float,
-    described: dict[Variable, Floats],
-    man: Ints,
-    biopsy: BiopsyResults,
+    sample: Sample, log_odds: Floats, threshold: float, cohort: BiopsyCohort, outcome: Outcome, own: Iterable[Variable]
 ) -> Assessment:
-    """`log_odds`, `described` and `man` hold the included rows only."""
-    risk = risk_from(log_odds)
-    comparisons = (compare_with_marker(sample.event, risk, marker, man) for marker in usual_markers(described))
-    performance = evaluate(sample.event, log_odds, threshold, man)
-    return Assessment(sample, performance, tuple(filter(None, comparisons)), described, biopsy, man)
+    """`log_odds` are of the included records. Table 1 describes the variables `own` besides the usual ones."""
+    own, risk = list(own), risk_from(log_odds)
+    markers = usual_markers(cohort.described(own, sample.included))
+    comparisons = (compare_with_marker(sample.event, risk, marker, sample.man) for marker in markers)
+    return Assessment(
+        sample=sample,
+        performance=evaluate(sample.event, log_odds, threshold, sample.man),
+        markers=tuple(filter(None, comparisons)),
+        outcome=outcome,
+        described=cohort.described(own, np.ones(len(cohort), bool)),
+        biopsy=cohort.biopsy,
+    )
 
 
 def subgroups(

@@ -1,14 +1,19 @@
-"""Table 1: the men with and without the outcome, side by side."""
+"""Two groups of men side by side: those with and without the outcome, or those analysed and excluded."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
-from prebiopsy.clinical.variables import Variable
+from prebiopsy.clinical.grades import OUTCOME_NAMES, Outcome
+from prebiopsy.clinical.variables import VARIABLES, Variable
+from prebiopsy.cohort.grouping import are_enough_to_show
+from prebiopsy.cohort.sample import Sample
 from prebiopsy.evaluation import group_tests
 from prebiopsy.evaluation.mann_whitney import clustered_mann_whitney_p, mann_whitney_p
+from prebiopsy.wording import sentence
 
 _SHAPIRO_LIMIT = 5000  # its p-value is not reliable beyond
 _MAX_EXACT_TABLES = 2_000_000
@@ -27,6 +32,12 @@ class Characteristic:
     mean_and_sd: tuple[tuple[float, ...], ...] = ()
     quartiles: tuple[tuple[float, ...], ...] = ()
     counts: tuple[tuple[str, tuple[int, ...]], ...] = ()
+    missing_in_incomplete: int = 0  # in Table 1, how many of those who were left out as incomplete lack it
+
+    @property
+    def totals(self) -> list[int]:
+        """Of each group's counts."""
+        return [sum(column) for column in zip(*(counts for _, counts in self.counts), strict=True)]
 
 
 def characteristic(
@@ -53,6 +64,25 @@ def characteristic(
     test, p = _association(table)
     p = group_tests.clustered_p(p, marks.astype(float), event, man, degrees=len(levels) - 1)
     return Characteristic(variable.label, missing, test=test, p=p, counts=counts)
+
+
+def against_excluded(sample: Sample, outcome: Outcome, described: Mapping[Variable, Floats]) -> list[Characteristic]:
+    """All, the excluded and the analysed, in the variables that enough men of each have. Values are of all records."""
+    compared, man = sample.included | sample.excluded, sample.view.man
+    result = Variable("outcome", sentence(OUTCOME_NAMES[outcome]), "yes_no")
+
+    def can_be_shown(variable: Variable, values: Floats) -> bool:
+        known = ~np.isnan(values)
+        groups = [sample.included & known, sample.excluded & known]
+        if variable.kind == "category" and variable.name not in VARIABLES:  # a stray text could name a man
+            groups += [compared & (values == level) for level in np.unique(values[compared & known])]
+        return all(are_enough_to_show(man[group]) for group in groups)
+
+    return [
+        characteristic(variable, values[compared], sample.included[compared], man[compared])
+        for variable, values in {result: sample.outcomes, **described}.items()
+        if can_be_shown(variable, values)
+    ]
 
 
 def _numeric(label: str, missing: int, groups: tuple[Floats, ...]) -> Characteristic:

@@ -20,7 +20,7 @@ from prebiopsy.model.loading import parse_model
 from prebiopsy.model.round_numbers import round_range
 from prebiopsy.model.terms import Product, Term, Values
 from prebiopsy.radiomics.model_features import recipe_for
-from prebiopsy.wording import listed, men
+from prebiopsy.wording import listed
 
 _TOO_FEW_MEN = "It was fitted on too few men. Do not use it to decide on a biopsy."
 
@@ -48,14 +48,7 @@ def developed_model(
     used = list(dict.fromkeys(name for term in fit.equation.terms for name in term.inputs))
     inputs = [_described(data.inputs[name], values[name], name not in data.candidates.required_values) for name in used]
     inputs += [entry for entry in developed_on.criteria_inputs if entry.name not in used]
-    unit = developed_on.unit
-    rows, events = len(data.event), int(data.event.sum())
-    if unit == "lesion":
-        population = f"{rows:,} lesions of {men(data.men)}, {events:,} of the lesions with the outcome."
-    elif rows > data.men:
-        population = f"{rows:,} examinations of {men(data.men)}, {events:,} of the examinations with the outcome."
-    else:
-        population = f"{men(rows)} of one table, {events:,} of them with the outcome."
+    population = developed_on.sample.flow.population
     if developed_on.restrictions:
         population += f" They were those with {listed(developed_on.restrictions)}."
     # A threshold learnt from a score that predicts nothing would only spare men at random.
@@ -65,7 +58,7 @@ def developed_model(
         id=options.name or "local_model",
         title=options.title or options.name or method.model_title,
         outcome=developed_on.outcome,
-        unit=unit,
+        unit=developed_on.unit,
         population=population,
         verification=f"Fitted by prebiopsy {__version__} ({fit.kind}). Not validated externally.",
         notes=fit.model_notes,

@@ -2,18 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
-import numpy as np
-
-from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.arrays import Bools
 from prebiopsy.clinical.grades import Outcome
-from prebiopsy.clinical.variables import Variable
 from prebiopsy.cohort.cohort import BiopsyCohort
-from prebiopsy.cohort.grouping import LEAST_GROUP, NO_CENTRES, Grouping, are_enough_to_show
+from prebiopsy.cohort.grouping import LEAST_GROUP, NO_CENTRES, Grouping
+from prebiopsy.cohort.sample import INCOMPLETE, Reason, Sample
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.evaluation.assessment import Assessment, Subgroup, assess, subgroups
-from prebiopsy.evaluation.baseline import Characteristic, characteristic
+from prebiopsy.evaluation.baseline import Characteristic, against_excluded
 from prebiopsy.evaluation.centres import Centre, best_supported, summarised
 from prebiopsy.evaluation.discrimination import AucDifference, paired_aucs
 from prebiopsy.evaluation.estimate import Estimate
@@ -23,7 +20,7 @@ from prebiopsy.evaluation.same_men import PolicyAdvice, SameMen, biopsied_rows, 
 from prebiopsy.evaluation.sample_size import ValidationSize, validation_minimum
 from prebiopsy.fitting.external_risks import ExternalRisks
 from prebiopsy.model.format import Model
-from prebiopsy.wording import quoted, sentence
+from prebiopsy.wording import quoted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,8 +45,6 @@ class Validated:
     centres: tuple[Subgroup, ...]
     across_centres: AcrossCentres | None
     sample_size: ValidationSize | None
-    in_all_rows: Mapping[Variable, Floats]  # Table 1's variables and the outcome
-    man_in_all_rows: Ints
 
     @property
     def model(self) -> Model | None:
@@ -70,24 +65,12 @@ class Validated:
     def named_centres(self) -> dict[str, Subgroup]:
         return {centre.name: centre for centre in self.centres}
 
-    @cached_property
-    def against_excluded(self) -> list[Characteristic]:
-        """The excluded rows beside the analysed ones, in the variables that enough men of each have."""
-        included, excluded = self.assessment.sample.included, self.assessment.sample.excluded
-        compared, man = included | excluded, self.man_in_all_rows
-        return [
-            characteristic(variable, values[compared], included[compared], man[compared])
-            for variable, values in self.in_all_rows.items()
-            if all(are_enough_to_show(man[side & ~np.isnan(values)]) for side in (included, excluded))
-        ]
-
     def to_dict(self) -> dict[str, object]:
         content: dict[str, object] = {
             "outcome": self.risks.outcome,
             "second_hand": bool(self.model and self.model.second_hand),
             "fitted_on_these_men": self.risks.overlap,
             **self.assessment.to_dict(),
-            "against_excluded": self.against_excluded,
             "sample_size": self.sample_size,
             "policies": self.against_policies.policies,
             "against_policies": self.against_policies,
@@ -108,13 +91,11 @@ def within(grouping: Grouping, risks: ExternalRisks, threshold: float) -> tuple[
 
 def validated(risks: ExternalRisks, threshold: float, setup: Setup) -> Validated:
     cohort, sample = setup.cohort, risks.sample
-    log_odds, man = risks.log_odds[..., sample.included], sample.man
+    log_odds = risks.log_odds[..., sample.included]
     centres = within(cohort.grouping, risks, threshold) if cohort.grouping else ()
     pooled = {centre.name: centre.measures for centre in centres if centre.name not in NO_CENTRES}
-    described = cohort.described(risks.inputs, sample.included)
-    assessment = assess(sample, log_odds, threshold, described, man, cohort.biopsy)
+    assessment = assess(sample, log_odds, threshold, cohort, risks.outcome, risks.inputs)
     area = assessment.performance.measures.auc.value
-    outcome = Variable("outcome", sentence(risks.outcome_name), "yes_no")
     return Validated(
         risks=risks,
         assessment=assessment,
@@ -125,12 +106,16 @@ def validated(risks: ExternalRisks, threshold: float, setup: Setup) -> Validated
         centres=centres,
         across_centres=across_centres(pooled) if cohort.grouping else None,
         sample_size=validation_minimum(float(sample.event.mean()), area, log_odds.ravel(), setup.widths),
-        in_all_rows={
-            outcome: cohort.biopsy.events(risks.outcome).values,
-            **cohort.described(risks.inputs, np.ones(len(cohort), bool)),
-        },
-        man_in_all_rows=cohort.view.man,
     )
+
+
+def men_compared(same_men: SameMen, models: Mapping[str, Validated]) -> tuple[Sample, list[Characteristic]]:
+    """The men whom every model and policy of a comparison suits, and how they differ from the excluded."""
+    widest, *others = (models[each.name].assessment for each in same_men.strategies if each.kind == "model")
+    sample = widest.sample.without(reason for other in others for reason in other.sample.reasons)
+    sample = sample.without([Reason(INCOMPLETE, "without a value that a policy needs", ~same_men.rows)])
+    described = {variable: values for each in (widest, *others) for variable, values in each.described.items()}
+    return sample, against_excluded(sample, widest.outcome, described)
 
 
 def centre_by_centre(

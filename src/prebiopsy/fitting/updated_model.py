@@ -21,7 +21,7 @@ from prebiopsy.model.format import Model, Parent, Recalibration
 from prebiopsy.model.loading import parse_model
 from prebiopsy.model.terms import Unknown, Values
 from prebiopsy.regression.logistic import EXACT
-from prebiopsy.wording import listed, men
+from prebiopsy.wording import listed
 
 _NO_RANGE = "It has no range across hospitals, since its intercept is now one hospital's own."
 Changes = tuple[dict[str, Coefficient], dict[str, Any]]  # what was estimated, and the new keys
@@ -185,7 +185,7 @@ def updated_model(
         "id": options.name or f"{parent.id[:70]}_updated",
         "title": options.title or options.name or f"{parent.title[:280]}, updated",
         "citation": "",
-        "population": f"Updated on {men(flow.n)} of one table, {flow.events:,} of them with the outcome.",
+        "population": f"Updated on {flow.population}",
         "verification": (
             f"Updated by prebiopsy {__version__}. Not validated externally. Its parent:"
             f" {parent.verification[:4000] or 'no record.'}"

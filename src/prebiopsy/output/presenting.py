@@ -74,7 +74,8 @@ def summary_blocks(result: object) -> list[Block]:
         case Validation() | Update() | Development():
             return [*_if_simulated(result), *_report_of(result).summary(result)]
         case Demo():
-            openings = (_report_of(study).summary(study)[0] for study in (result.validation, result.development))
+            studies = result.validation, result.development
+            openings = (block for each in studies for block in _report_of(each).summary(each)[:2])  # account, findings
             return [*_if_simulated(result.validation), *openings]
         case Extraction() | Scan():
             return extraction.summary(result)

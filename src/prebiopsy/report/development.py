@@ -24,7 +24,7 @@ from prebiopsy.report import (
 )
 from prebiopsy.report.clear import clear_table
 from prebiopsy.report.development_methods import methods_paragraphs
-from prebiopsy.report.development_opening import opening, rows_are
+from prebiopsy.report.development_opening import opening
 from prebiopsy.report.document import Block, Document, Figure, Heading, Paragraph, TableBlock
 from prebiopsy.report.pooled import across_centres_table
 from prebiopsy.report.predictor_tables import joint_tests_table, odds_ratios, rivals_table
@@ -47,7 +47,7 @@ def summary(result: Development) -> list[Block]:
     performance = comparison.headline_table(result) or [_performance_table(result)]
     return [
         *opening(result),
-        sections.exclusions(result.assessment.sample),
+        *sections.bullets(result.assessment.sample.caveats),
         *odds_ratios(result),
         *joint_tests_table(result),
         *performance,
@@ -55,7 +55,7 @@ def summary(result: Development) -> list[Block]:
 
 
 def document(result: Development) -> Document:
-    model, ledger = result.model, result.run.ledger
+    model, ledger, flow = result.model, result.run.ledger, result.assessment.sample.flow
     blocks = [
         *opening(result),
         *(added_value.section(result.added_value) if result.added_value else []),
@@ -66,7 +66,7 @@ def document(result: Development) -> Document:
         *joint_tests_table(result),
         *rivals_table(result),
         Heading("Patients"),
-        *sections.patients("", result.assessment, tables.EVENT_NAMES[model.outcome], rows_are(result)),
+        *sections.patients("", result.assessment, tables.EVENT_NAMES[model.outcome]),
         Heading("Performance"),
         *comparison.headline_table(result),
         _performance_table(result),
@@ -79,7 +79,7 @@ def document(result: Development) -> Document:
         remark = "The model's risks are held out by cross-validation."
         blocks += [
             Heading("Against biopsy policies"),
-            *policies.section(found, tables.EVENT_NAMES[model.outcome], "policies", remark),
+            *policies.section(found, flow.unit, tables.EVENT_NAMES[model.outcome], "policies", remark),
         ]
     blocks += images_added.shortcuts_section(result)
     blocks += robustness.section(result)
@@ -101,7 +101,7 @@ def document(result: Development) -> Document:
     ]
     if result.method.takes_features:
         blocks.append(clear_table(result, recipe_described=bool(recipe)))
-    return Document(f"Development: {model.title}", sections.subtitle(ledger), blocks)
+    return Document(f"Development: {model.title}", sections.subtitle(ledger, flow), blocks)
 
 
 def _how_to_apply(model: Model) -> list[Block]:
@@ -124,12 +124,12 @@ def _performance_table(result: Development) -> TableBlock:
         columns.append(("Validation set", result.validation_set))
     is_fixed = result.options.threshold_rule.kind == "fixed"
     threshold = fitted.fixed_threshold(apparent) if is_fixed else "the threshold learnt in each training sample"
-    return fitted.validation_table(columns, threshold, rows_are(result))
+    return fitted.validation_table(columns, threshold, result.assessment.sample.flow.unit)
 
 
 def _apparent_performance(result: Development) -> list[Block]:
     assessment, apparent = result.assessment, result.assessment.performance
-    distribution = sections.distribution_figure("", apparent, tables.EVENT_NAMES[result.model.outcome])
+    distribution = sections.distribution_figure("", assessment, tables.EVENT_NAMES[result.model.outcome])
     blocks: list[Block] = [
         sections.roc_figure("", assessment, "ROC curves on the men that the model was fitted on."),
         fitted.calibration_figure(apparent, result.validation),

@@ -2,7 +2,7 @@
 
 from prebiopsy._version import __version__
 from prebiopsy.report import added_value, fitted, policies, robustness, sections
-from prebiopsy.report.development_opening import analysed, rows_are
+from prebiopsy.report.account import account
 from prebiopsy.report.pooled import POOLING_METHODS
 from prebiopsy.report.recipe import recipe_by_name
 from prebiopsy.studies.develop import Development
@@ -28,10 +28,8 @@ def methods_paragraphs(result: Development, recipe: list[str]) -> list[str]:
 
 
 def _patients(result: Development) -> str:
-    flow = result.assessment.sample.flow
-    losses = f"excluded: {flow.losses}" if flow.exclusions else "none was excluded"
     sentences = [
-        f"Of {flow.rows:,} rows, {analysed(result)} were analysed ({losses}).",
+        account(result.assessment.sample.flow),
         f"The outcome was {result.model.outcome_name} at biopsy.",
         result.fit.missing_values,
     ]
@@ -57,7 +55,9 @@ def _resampling(result: Development) -> str:
     steps = list(result.fit.repeated_steps)
     if result.options.threshold_rule.kind != "fixed":
         steps.append("the choice of threshold")
-    text = fitted.resampling_methods(result.validation, result.options, listed(steps), rows_are(result))
+    text = fitted.resampling_methods(
+        result.validation, result.options, listed(steps), result.assessment.sample.flow.unit
+    )
     if result.comparison:
         text += (
             " Intervals of cross-validated AUCs and of their differences are by Nadeau and Bengio's corrected"
@@ -71,7 +71,7 @@ def _resampling(result: Development) -> str:
 def _evaluation(result: Development) -> str:
     size = result.fit.sample_size
     return (
-        f"{sections.evaluation_methods(result.assessment.performance)}"
+        f"{sections.evaluation_methods(result.assessment.sample.flow)}"
         " The minimum sample size follows Riley et al. (doi:10.1002/sim.7992) with a"
         f" Cox–Snell R² of {significant(size.cox_snell_r2, 2)} ({size.basis}). The analysis used prebiopsy"
         f" {__version__}."

@@ -1,10 +1,13 @@
 """What the report of `develop` says first: what was fitted, how it does, and why to be careful."""
 
+import math
 from collections.abc import Iterator
 
+from prebiopsy.cohort.sample import records_of_men
 from prebiopsy.fitting.comparison import ComparedProcedure
 from prebiopsy.fitting.developed_model import is_unfit_for_decisions
 from prebiopsy.report import added_value, fitted, images_added, policies, robustness, sections
+from prebiopsy.report.account import opening_account
 from prebiopsy.report.document import Block, Callout
 from prebiopsy.report.estimates import with_named_interval
 from prebiopsy.report.pooled import heterogeneity
@@ -13,12 +16,12 @@ from prebiopsy.wording import counted, decimal, listed, men, percent, threshold_
 
 
 def opening(result: Development) -> list[Block]:
-    own = result.comparison.get(result.method.name)
+    own, flow = result.comparison.get(result.method.name), result.assessment.sample.flow
     sentences = [_what_was_fitted(result)]
     sentences += [_cross_validated(own, result)] if own else [_discrimination(result), _cost(result)]
     if held_out := result.validation_set:
         area = with_named_interval(held_out.measures.auc)
-        judged = sections.men_judged(held_out, "rows" if rows_are(result) == "men" else rows_are(result))
+        judged = records_of_men(held_out.n, flow.unit, held_out.at_threshold.men)
         sentences.append(f"In the validation set of {judged} its AUC is {area}.")
     sentences += images_added.findings(result)
     sentences += robustness.findings(result)
@@ -39,31 +42,21 @@ def opening(result: Development) -> list[Block]:
     sentences.append(f"It has not been validated {elsewhere}.")
     cautions = fitted.cautions([*_warnings(result), *fitted.failure_warnings(result.validation)], result.run.ledger)
     verdict: list[Block] = [added_value.verdict(result.added_value)] if result.added_value else []
-    return [*verdict, Callout(result.model.title, sentences), *cautions]
-
-
-def rows_are(result: Development) -> str:
-    """What the model was fitted on."""
-    if result.assessment.performance.n == result.data.men:
-        return "men"
-    return "lesions" if result.model.unit == "lesion" else "examinations"
-
-
-def analysed(result: Development) -> str:
-    return sections.men_judged(result.assessment.performance, rows_are(result))
+    account = opening_account(flow, result.assessment.against_excluded)
+    return [account, *verdict, Callout(result.model.title, sentences), *cautions]
 
 
 def _of_cancers(result: Development) -> str:
-    """Resampling counts rows, where the sentences beside it count men."""
-    return "of the cancers" if rows_are(result) == "men" else f"of the {rows_are(result)} with cancer"
+    """Resampling counts lesions or examinations, where the sentences beside it count men."""
+    flow = result.assessment.sample.flow
+    return "of the cancers" if flow.n == flow.men else f"of the {flow.unit} with cancer"
 
 
 def _what_was_fitted(result: Development) -> str:
-    fit, predictors = result.fit, result.data.candidates.predictors
-    of_them = "of them" if rows_are(result) == "men" else f"of the {rows_are(result)}"
+    fit, predictors, flow = result.fit, result.data.candidates.predictors, result.assessment.sample.flow
     text = (
-        f"A {fit.kind} for {result.model.outcome_name} was fitted on {analysed(result)};"
-        f" {result.assessment.performance.events:,} {of_them} had it."
+        f"A {fit.kind} for {result.model.outcome_name} was fitted on {flow.analysed};"
+        f" {flow.events:,} {flow.of_them} had it."
     )
     if not fit.kept:
         return f"{text} No predictor was selected, so it gives every man the same risk."
@@ -79,9 +72,9 @@ def _what_was_fitted(result: Development) -> str:
 def _discrimination(result: Development) -> str:
     area = result.assessment.performance.measures.auc
     text = f"Its AUC is {with_named_interval(area)} on those same men."
-    if schemes := result.validation.schemes:
-        honest = (f"{decimal(scheme.measures.auc.value)} {name.lower()}" for name, scheme in schemes.items())
-        text += f" The honest {'figure is' if len(schemes) == 1 else 'figures are'} {listed(honest)}."
+    areas = {name: scheme.measures.auc.value for name, scheme in result.validation.schemes.items()}
+    if honest := [f"{decimal(value)} {name.lower()}" for name, value in areas.items() if math.isfinite(value)]:
+        text += f" The honest {'figure is' if len(honest) == 1 else 'figures are'} {listed(honest)}."
     return text
 
 

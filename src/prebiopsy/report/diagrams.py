@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure as Drawing
 from matplotlib.patches import Rectangle
 
-from prebiopsy.cohort.sample import Flow
+from prebiopsy.cohort.sample import FURTHER_ROWS, INCOMPLETE, Flow, in_unit, with_counts
 from prebiopsy.evaluation.assessment import Subgroup
 from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.evaluation.pooling import AcrossCentres
@@ -26,41 +26,48 @@ from prebiopsy.report.drawing import (
     shortened,
 )
 from prebiopsy.report.estimates import interval, with_interval
+from prebiopsy.wording import men
 
 _LINE_INCHES, _PADDING_INCHES, _GAP_INCHES = 0.16, 0.09, 0.14
-_MOST_REASONS, _REASON_LETTERS = 12, 40
+_REASON_LETTERS = 40
 _NAME_LETTERS, _MOST_NAME_LETTERS = 24, 60  # on a line, and in all
 _HANGING = 3 * "\N{NO-BREAK SPACE}"  # a browser drops plain spaces at the start of an SVG's text
 _RATIO_TICKS = ((0.25, 0.5, 1, 2, 4), (0.1, 0.3, 1, 3, 10), (0.01, 0.1, 1, 10, 100))
 
 
-def _flow_boxes(flow: Flow, event_name: str, rows_are: str) -> list[tuple[list[str], bool]]:
+def _flow_boxes(flow: Flow, event_name: str) -> list[tuple[list[str], bool]]:
     """Each box's lines, and whether it branches off to the side."""
-    boxes, remaining = [([f"{flow.rows:,} rows in the table"], False)], flow.rows
+
+    def whose(count: int) -> list[str]:
+        return [] if flow.unit == "men" else [f"of {men(count)}"]
+
+    rows, records = f"{flow.rows:,} rows in the table", in_unit(flow.records, flow.unit)
+    boxes, remaining = list[tuple[list[str], bool]](), flow.rows
     for stage, group in groupby(flow.exclusions, key=lambda step: step.stage):
+        if stage == FURTHER_ROWS:
+            above = [rows]
+        elif remaining == flow.records:
+            above = [*([] if boxes else [rows]), records, *whose(flow.men_in_table)]
+        else:
+            above = [f"{in_unit(remaining, flow.unit)} {'eligible' if stage == INCOMPLETE else 'remain'}"]
         steps = list(group)
-        if remaining < flow.rows:
-            boxes.append(([f"{remaining:,} {'eligible' if stage == 'Incomplete' else 'remain'}"], False))
         lost = sum(step.count for step in steps)
         lines = [f"{stage}: {lost:,}"]
-        for step in steps[:_MOST_REASONS]:
-            lines += textwrap.wrap(
-                shortened(f"{step.count:,} {step.reason}", 120), _REASON_LETTERS, subsequent_indent=_HANGING
-            )
-        if rest := sum(step.count for step in steps[_MOST_REASONS:]):
-            lines.append(f"{rest:,} for other reasons")
-        boxes.append((lines, True))
+        for phrase in with_counts(steps):
+            lines += textwrap.wrap(shortened(phrase, 120), _REASON_LETTERS, subsequent_indent=_HANGING)
+        boxes += [(above, False), (lines, True)]
         remaining -= lost
     analysed = [
-        f"{flow.n:,} {rows_are} analysed",
+        f"{in_unit(flow.n, flow.unit)} analysed",
+        *whose(flow.men),
         f"{flow.events:,} with {event_name}",
         f"{flow.n - flow.events:,} without",
     ]
-    return [*boxes, (analysed, False)]
+    return [*(boxes or [([rows], False)]), (analysed, False)]
 
 
-def patient_flow(flow: Flow, event_name: str, rows_are: str) -> Drawing:
-    boxes = _flow_boxes(flow, event_name, rows_are)
+def patient_flow(flow: Flow, event_name: str) -> Drawing:
+    boxes = _flow_boxes(flow, event_name)
     heights = [len(lines) * _LINE_INCHES + 2 * _PADDING_INCHES for lines, _ in boxes]
     gap = _GAP_INCHES if flow.exclusions else 2 * _GAP_INCHES
     drawing, axes = canvas(COLUMN_INCHES, sum(heights) + gap * (len(boxes) - 1) + 0.1)

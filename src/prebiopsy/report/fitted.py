@@ -116,17 +116,15 @@ def _spread(scheme: Performance | Resampled, name: str) -> float:
     return scheme.standard_deviations.get(name, math.nan) if isinstance(scheme, Resampled) else math.nan
 
 
-def validation_table(
-    columns: Sequence[tuple[str, Performance | Resampled]], threshold: str, rows_are: str
-) -> TableBlock:
+def validation_table(columns: Sequence[tuple[str, Performance | Resampled]], threshold: str, unit: str) -> TableBlock:
     schemes = [scheme for _, scheme in columns]
     rows = [(label, *(_measure_cell(each, name) for each in schemes)) for name, label in tables.MEASURE_LABELS.items()]
     rows += [(label, *(_rate_cell(each, name) for each in schemes)) for name, label in tables.RATE_LABELS.items()]
     failures = [f"{each.failed:,} of {each.resamples:,}" if isinstance(each, Resampled) else "" for each in schemes]
     header = ("", *(name for name, _ in columns))
     note = f"Sensitivity and the rates below it take cancer as positive, at {threshold}. Brackets hold 95% CIs."
-    if rows_are != "men":
-        note = f"All figures are of {rows_are}, not of men. {note}"
+    if unit != "men":
+        note = f"All figures are of {unit}, not of men. {note}"
     if any("optimism" in name.lower() for name in header):
         note += " The optimism-corrected ones are the apparent intervals shifted by the optimism."
     if any("±" in cell for row in rows for cell in row):
@@ -188,7 +186,7 @@ def cautions(own: Sequence[str], ledger: Ledger) -> list[Block]:
     return [Callout("Before you rely on it", warnings, "warning")] if warnings else []
 
 
-def resampling_methods(validation: InternalValidation, options: ResamplingOptions, steps: str, rows_are: str) -> str:
+def resampling_methods(validation: InternalValidation, options: ResamplingOptions, steps: str, unit: str) -> str:
     if not validation.schemes:
         return "There was no internal validation."
     schemes = "; ".join(
@@ -196,8 +194,8 @@ def resampling_methods(validation: InternalValidation, options: ResamplingOption
         for scheme in validation.schemes.values()
     )
     text = f"Internal validation (seed {options.seed}) was by {schemes}. Each resample repeated {steps}."
-    if rows_are != "men":
-        text += f" A man's {rows_are} stayed together."
+    if unit != "men":
+        text += f" A man's {unit} stayed together."
     if validation.cross_validation:
         text += " Cross-validated AUC and rates are means over folds; calibration was pooled within each repeat."
     return text

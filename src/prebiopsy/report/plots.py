@@ -27,7 +27,6 @@ from prebiopsy.report.drawing import (
     rival_style,
 )
 from prebiopsy.report.estimates import with_interval
-from prebiopsy.report.tables import rows_are
 from prebiopsy.wording import decimal, sentence, threshold_percent
 
 _MOST_ENTRIES_INSIDE, _MOST_ENTRIES_IN_A_COLUMN = 5, 9
@@ -101,9 +100,7 @@ def calibration(
         100 * np.array([(risk, share.value, share.low, share.high) for risk, share in performance.groups]).T
     )
     axes.vlines(risks, lows, highs, color=INK, linewidth=0.6)
-    axes.plot(
-        risks, shares, "o", color=INK, markersize=3, clip_on=False, label=f"Groups of {rows_are(performance)}, 95% CI"
-    )
+    axes.plot(risks, shares, "o", color=INK, markersize=3, clip_on=False, label="Groups by risk, 95% CI")
     figures = None
     if with_figures and not others:
         measures = performance.measures
@@ -122,8 +119,8 @@ def _mark_threshold(axes: Axes, threshold: float) -> None:
         axes.axvline(100 * threshold, color=MUTED, linewidth=0.7, linestyle=":")
 
 
-def risk_distribution(performance: Performance, event_name: str) -> Drawing:
-    drawing, axes = panel("Predicted risk (%)", sentence(rows_are(performance)))
+def risk_distribution(performance: Performance, event_name: str, unit: str) -> Drawing:
+    drawing, axes = panel("Predicted risk (%)", sentence(unit))
     others, events = performance.histograms
     left, width = 100 * HISTOGRAM_EDGES[:-1], 100 * HISTOGRAM_EDGES[1]
     # One outline with gaps draws far faster than forty bars.

@@ -4,6 +4,7 @@ from functools import partial
 
 from matplotlib.figure import Figure as Drawing
 
+from prebiopsy.cohort.sample import in_unit
 from prebiopsy.evaluation.density_table import DENSITY_BANDS, PIRADS_BANDS, DensityTable
 from prebiopsy.evaluation.policies import (
     BIOPSY_ALL,
@@ -126,13 +127,15 @@ def comparison_table(comparison: PolicyComparison, caption: str, *, explained: b
     )
 
 
+def undecided(found: SameMen, unit: str) -> list[str]:
+    """Whom the comparison had to leave out."""
+    text = f"The comparison leaves out {in_unit(found.undecided, unit)} that a policy lacks a value for."
+    return [text] if found.undecided else []
+
+
 def omissions(found: SameMen) -> list[str]:
-    """Whom and what the comparison had to leave out."""
+    """What the comparison had to leave out."""
     sentences = []
-    if found.undecided:
-        sentences.append(
-            f"The comparison leaves out {counted(found.undecided, 'row')} that a policy lacks a value for."
-        )
     if policies := [each for each in found.left_out if each.kind == "policy"]:
         which = "The usual policies" if len(policies) == len(usual_policies()) else listed(map(in_sentence, policies))
         sentences.append(f"{which} could not be compared, as PI-RADS or PSA density is known for too few men.")
@@ -177,10 +180,10 @@ def density_block(table: DensityTable, event_name: str) -> TableBlock:
     )
 
 
-def section(found: SameMen, event_name: str, figure_name: str, remark: str = "") -> list[Block]:
+def section(found: SameMen, unit: str, event_name: str, figure_name: str, remark: str = "") -> list[Block]:
     comparison = found.comparison
     blocks: list[Block] = [comparison_table(comparison, "Models and policies on the same men")]
-    if left_out := omissions(found):
+    if left_out := [*undecided(found, unit), *omissions(found)]:
         blocks.append(Bullets(left_out))
     blocks.append(decision_figure(comparison, figure_name, remark))
     return [*blocks, density_block(found.density, event_name)] if found.density else blocks

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from prebiopsy.cohort.ledger import Ledger, Refusal
-from prebiopsy.cohort.sample import Sample
+from prebiopsy.cohort.sample import Flow, records_of_men
 from prebiopsy.evaluation.assessment import Assessment, Subgroup
 from prebiopsy.evaluation.performance import Measures, Performance
 from prebiopsy.evaluation.pooling import AcrossCentres
@@ -24,44 +24,42 @@ _EVALUATION_METHODS = (
     "regression on a restricted cubic spline of the log odds. Net benefit is true positives less false positives "
     "weighted by the odds of the threshold, per man. Intervals are 95% and tests two-sided."
 )
-_SEVERAL_ROWS_METHODS = (
-    "Some men had several rows. Intervals were therefore from sandwich variances clustered by man, and a man counted as"
-    " spared a biopsy only if all his rows were, and as having the outcome if any of them had."
-)
 
 
-def evaluation_methods(*performances: Performance) -> str:
-    if any(tables.rows_are(each) == "rows" for each in performances):
-        return f"{_EVALUATION_METHODS} {_SEVERAL_ROWS_METHODS}"
-    return _EVALUATION_METHODS
+def evaluation_methods(*flows: Flow) -> str:
+    if not (units := listed(dict.fromkeys(flow.unit for flow in flows if flow.n > flow.men), last="or")):
+        return _EVALUATION_METHODS
+    return (
+        f"{_EVALUATION_METHODS} Some men had several {units}. Intervals were therefore from sandwich variances"
+        f" clustered by man, and a man counted as spared a biopsy only if all his {units} were, and as having the"
+        " outcome if any of them had."
+    )
 
 
-def subtitle(ledger: Ledger) -> str:
-    return f"{ledger.source}, {ledger.rows:,} rows"
-
-
-def men_judged(performance: Performance, rows_are: str = "rows") -> str:
-    count = performance.at_threshold.men
-    return men(count) if count == performance.n else f"{performance.n:,} {rows_are} of {men(count)}"
+def subtitle(ledger: Ledger, flow: Flow) -> str:
+    return f"{ledger.source}, {records_of_men(flow.records, flow.unit, flow.men_in_table)}"
 
 
 def bullets(items: Sequence[str]) -> list[Block]:
     return [Bullets(items)] if items else []
 
 
-def exclusions(sample: Sample) -> Bullets:
-    return Bullets([f"Excluded: {sample.flow.losses}.", *sample.caveats])
-
-
-def patients(name: str, assessment: Assessment, event_name: str, rows_are: str) -> list[Block]:
+def patients(name: str, assessment: Assessment, event_name: str) -> list[Block]:
     flow = assessment.sample.flow
     caption = "Patient flow."
     if len(flow.exclusions) > 1:
-        caption += " Each row is counted under the first reason that applies."
+        caption += " Each is counted under the first reason that applies."
     return [
-        Figure(f"{name}flow", caption, partial(diagrams.patient_flow, flow, event_name, rows_are)),
+        Figure(f"{name}flow", caption, partial(diagrams.patient_flow, flow, event_name)),
+        *characteristics(assessment, event_name),
+    ]
+
+
+def characteristics(assessment: Assessment, event_name: str) -> list[Block]:
+    return [
         *bullets(assessment.sample.caveats),
-        *tables.table_one(assessment, event_name, rows_are),
+        *tables.table_one(assessment, event_name),
+        *tables.excluded_table(assessment.against_excluded, assessment.sample),
     ]
 
 
@@ -74,9 +72,10 @@ def roc_figure(name: str, assessment: Assessment, caption: str = "ROC curves.") 
     return Figure(f"{name}roc", caption, partial(plots.roc, curves, performance.rows_at_threshold), main=True)
 
 
-def distribution_figure(name: str, performance: Performance, event_name: str) -> Figure:
+def distribution_figure(name: str, assessment: Assessment, event_name: str) -> Figure:
     caption = "Predicted risks by biopsy result. The dotted line is the threshold."
-    return Figure(f"{name}risks", caption, partial(plots.risk_distribution, performance, event_name))
+    draw = partial(plots.risk_distribution, assessment.performance, event_name, assessment.sample.flow.unit)
+    return Figure(f"{name}risks", caption, draw)
 
 
 def decision_figure(name: str, curves: plots.Curves, threshold: float, remark: str = "") -> Figure:

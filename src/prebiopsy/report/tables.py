@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from prebiopsy.cohort.grouping import LEAST_GROUP
-from prebiopsy.cohort.sample import Sample
+from prebiopsy.cohort.sample import Sample, in_unit
 from prebiopsy.evaluation.assessment import Assessment, Subgroup
 from prebiopsy.evaluation.baseline import Characteristic
 from prebiopsy.evaluation.markers import MarkerComparison
@@ -35,61 +35,68 @@ RATE_LABELS = {
     "npv": "NPV",
     "accuracy": "Accuracy",
 }
-_SEVERAL_ROWS = " Each test allows for a man's several rows by its design effect."
 _IDEALS = ("1; chance is 0.5", "0", "1", "0", "1")
 EVENT_NAMES = {"gg2_plus": "significant cancer", "any_cancer": "cancer", "gg3_plus": "grade group ≥3"}
 
 
-def rows_are(performance: Performance) -> str:
-    """What `performance.n` counts."""
-    return "men" if performance.n == performance.at_threshold.men else "rows"
-
-
-def table_one(assessment: Assessment, event_name: str, counted: str) -> list[TableBlock]:
+def table_one(assessment: Assessment, event_name: str) -> list[TableBlock]:
     """Nothing if the table holds only features."""
     flow = assessment.sample.flow
     rows = [row for entry in assessment.table_one for row in _characteristic_rows(entry)]
+    notes = [
+        "Mean ± SD and Welch's t-test where Shapiro–Wilk found both groups compatible with a normal distribution; "
+        "otherwise median (quartiles) and Mann–Whitney. Counts (%) with Pearson's chi-square, or Fisher's exact test "
+        f"where an expected count is under 5. A variable known for under {LEAST_GROUP} men is left out."
+    ]
+    if lost := int(assessment.sample.excluded.sum()):
+        notes.insert(0, f"This table is without the {in_unit(lost, flow.unit)} left out.")
+    if hides_gaps := any(entry.missing_in_incomplete for entry in assessment.table_one):
+        notes.insert(1, "Under Missing, brackets count those who lack the value and were left out as incomplete.")
+    if flow.n > flow.men:
+        notes.append(f"Each test allows for a man's several {flow.unit} by its design effect.")
     table = TableBlock(
-        f"The {counted} analysed",
+        f"The {flow.unit} analysed",
         (
             "",
             f"All ({flow.n:,})",
             f"Without {event_name} ({flow.n - flow.events:,})",
             f"With {event_name} ({flow.events:,})",
-            "Missing",
+            "Missing (+ left out)" if hides_gaps else "Missing",
             "p",
             "Test",
         ),
         rows,
-        "Mean ± SD and Welch's t-test where Shapiro–Wilk found both groups compatible with a normal distribution; "
-        "otherwise median (quartiles) and Mann–Whitney. Counts (%) with Pearson's chi-square, or Fisher's exact test "
-        f"where an expected count is under 5. A variable known for under {LEAST_GROUP} men is left out."
-        + ("" if counted == "men" else _SEVERAL_ROWS),
+        " ".join(notes),
     )
     return [table] if rows else []
 
 
-def excluded_table(characteristics: Sequence[Characteristic], sample: Sample) -> TableBlock:
-    """Each characteristic is of all rows, the excluded and the analysed ones."""
+def excluded_table(
+    characteristics: Sequence[Characteristic], sample: Sample, done: str = "Analysed"
+) -> list[TableBlock]:
+    """Nothing if too few were excluded to be shown."""
     rows = [row for entry in characteristics for row in _characteristic_rows(entry)]
-    return TableBlock(
-        "Analysed against excluded rows",
-        ("", f"Analysed ({sample.flow.n:,})", f"Excluded ({sample.excluded.sum():,})", "Missing", "p"),
+    table = TableBlock(
+        f"{done} against excluded {sample.flow.unit}",
+        ("", f"{done} ({sample.flow.n:,})", f"Excluded ({sample.excluded.sum():,})", "Missing", "p"),
         [(label, analysed, excluded, missing, p) for label, _, excluded, analysed, missing, p, _ in rows],
-        "Summaries and tests are chosen as in the table above. Eligibility criteria cause differences by design.",
+        f"Mean ± SD, median (quartiles) or count (%), tested as in the table of the {sample.flow.unit} analysed. A"
+        f" variable known for under {LEAST_GROUP} men of either group is left out. Eligibility criteria cause"
+        " differences by design.",
     )
+    return [table] if rows else []
 
 
 def _characteristic_rows(entry: Characteristic) -> list[tuple[str, ...]]:
-    tail = (f"{entry.missing:,}", p_value(entry.p), entry.test or NONE)
+    left_out = f" (+{entry.missing_in_incomplete:,})" if entry.missing_in_incomplete else ""
+    tail = (f"{entry.missing:,}{left_out}", p_value(entry.p), entry.test or NONE)
     if entry.test == "Welch's t":
         return [
             (entry.label, *(f"{significant(mean)} ± {significant(sd, 2)}" for mean, sd in entry.mean_and_sd), *tail)
         ]
     if entry.quartiles:
         return [(entry.label, *map(median_and_quartiles, entry.quartiles), *tail)]
-    totals = [sum(column) for column in zip(*(counts for _, counts in entry.counts), strict=True)]
-    levels = [(level, *map(_count_and_percent, counts, totals)) for level, counts in entry.counts]
+    levels = [(level, *map(_count_and_percent, counts, entry.totals)) for level, counts in entry.counts]
     if levels[0][0] in ("no", "normal") and len(levels) == 2:
         return [(f"{entry.label}: {levels[1][0]}", *levels[1][1:], *tail)]
     return [(entry.label, "", "", "", *tail), *((INDENT + level, *cells, "", "", "") for level, *cells in levels)]

@@ -10,6 +10,7 @@ from prebiopsy.evaluation.performance import Performance
 from prebiopsy.fitting.scoring import Resampled
 from prebiopsy.fitting.updating import CHANGE_NAMES, CHANGES
 from prebiopsy.report import brief, fitted, plots, sections, tables, tripod
+from prebiopsy.report.account import account, opening_account
 from prebiopsy.report.document import Block, Bullets, Callout, Document, Figure, Heading, Paragraph, TableBlock
 from prebiopsy.report.estimates import p_value, with_interval
 from prebiopsy.report.recipe import recipe_of_models
@@ -26,10 +27,9 @@ def _after(result: Update) -> tuple[str, Performance]:
 
 
 def opening(result: Update) -> list[Block]:
-    before = result.before.performance
-    of_them = "of them" if tables.rows_are(before) == "men" else "of the rows"
+    before, flow = result.before.performance, result.before.sample.flow
     sentences = [
-        f"{result.parent.display_name} was applied to {sections.men_judged(before)}; {before.events:,} {of_them} had"
+        f"{result.parent.display_name} was applied to {flow.analysed}; {flow.events:,} {flow.of_them} had"
         f" {result.model.outcome_name}. {_why(result)}"
     ]
     if result.change == "none":
@@ -43,7 +43,7 @@ def opening(result: Update) -> list[Block]:
         ]
     cautions = fitted.cautions(list(_warnings(result)), result.run.ledger)
     title = f"{result.parent.display_name}, unchanged" if result.change == "none" else result.model.display_name
-    return [Callout(title, sentences), *cautions]
+    return [opening_account(flow, result.before.against_excluded), Callout(title, sentences), *cautions]
 
 
 def _why(result: Update) -> str:
@@ -97,11 +97,11 @@ def performance_table(result: Update) -> TableBlock:
     if result.change != "none":
         after = [(f"After, {name.lower()}", scheme) for name, scheme in result.validation.schemes.items()]
         columns = [("Before", result.before.performance), *after, ("After, apparent", result.apparent)]
-    return fitted.validation_table(columns, fitted.fixed_threshold(result.apparent), tables.rows_are(result.apparent))
+    return fitted.validation_table(columns, fitted.fixed_threshold(result.apparent), result.before.sample.flow.unit)
 
 
 def summary(result: Update) -> list[Block]:
-    return [*opening(result), sections.exclusions(result.before.sample), performance_table(result)]
+    return [*opening(result), *sections.bullets(result.before.sample.caveats), performance_table(result)]
 
 
 def document(result: Update) -> Document:
@@ -121,14 +121,15 @@ def document(result: Update) -> Document:
         *fitted.the_model(model, result.marked),
         _provenance(result),
         Heading("Patients"),
-        *sections.patients("", result.before, tables.EVENT_NAMES[model.outcome], tables.rows_are(after)),
+        *sections.patients("", result.before, tables.EVENT_NAMES[model.outcome]),
         *sections.data_handling(result.run.ledger),
         Heading("Methods"),
         *map(Paragraph, recipe_of_models([result.parent])),
         *map(Paragraph, _methods(result)),
         tripod.of_fitted_model(validated=bool(result.validation.schemes), updated=True),
     ]
-    return Document(f"Update: {result.parent.display_name}", sections.subtitle(result.run.ledger), blocks)
+    subtitle = sections.subtitle(result.run.ledger, result.before.sample.flow)
+    return Document(f"Update: {result.parent.display_name}", subtitle, blocks)
 
 
 def _provenance(result: Update) -> Bullets:
@@ -211,8 +212,8 @@ def _is_shrunk(result: Update) -> bool:
 def _methods(result: Update) -> list[str]:
     flow, options, made = result.before.sample.flow, result.options, CHANGE_NAMES[result.change]
     sentences = [
-        f"{result.parent.display_name} was applied to {flow.n:,} of {flow.rows:,} rows (excluded: {flow.losses})."
-        f" Nothing was imputed. The outcome was {result.model.outcome_name} at biopsy."
+        f"{account(flow)} {result.parent.display_name} was applied to those analysed, and nothing was imputed."
+        f" The outcome was {result.model.outcome_name} at biopsy."
     ]
     if result.choice.briers:
         sentences.append(
@@ -222,8 +223,8 @@ def _methods(result: Update) -> list[str]:
             " Of that choice and the simpler ones, the one with the lowest cross-validated Brier score was taken:"
             f" {made}."
         )
-        if result.apparent.at_threshold.men < result.apparent.n:
-            sentences.append("As men had several rows, each likelihood ratio was divided by the design effect.")
+        if flow.men < flow.n:
+            sentences.append(f"As men had several {flow.unit}, each likelihood ratio was divided by the design effect.")
     else:
         sentences.append(f"It was given {made}, as the authors chose.")
     if _is_shrunk(result):
@@ -235,15 +236,13 @@ def _methods(result: Update) -> list[str]:
     if result.change == "none":
         resampling = "As nothing was estimated, the model needed no internal validation."
     else:
-        resampling = fitted.resampling_methods(
-            result.validation, options, "the update", tables.rows_are(result.apparent)
-        )
+        resampling = fitted.resampling_methods(result.validation, options, "the update", flow.unit)
         if result.choice.briers:
             resampling += " The choice of update was not repeated, so these figures describe the model that is written."
     return [
         " ".join(sentences),
         resampling,
-        f"{sections.evaluation_methods(result.apparent)} The analysis used prebiopsy {__version__}.",
+        f"{sections.evaluation_methods(flow)} The analysis used prebiopsy {__version__}.",
     ]
 
 

@@ -2,10 +2,14 @@
 
 import re
 
+import numpy as np
+
 from prebiopsy._version import __version__
-from prebiopsy.fitting.external_validation import Validated
+from prebiopsy.fitting.external_risks import ExternalRisks
+from prebiopsy.fitting.external_validation import Validated, men_compared
 from prebiopsy.fitting.imputation import CYCLES, DONORS
 from prebiopsy.report import brief, centres, policies, pooled, sections, tables, tripod
+from prebiopsy.report.account import account, opening_account
 from prebiopsy.report.document import Block, Bullets, Callout, Document, Folded, Heading, Paragraph, TableBlock
 from prebiopsy.report.estimates import p_value, three_decimals, with_interval
 from prebiopsy.report.recipe import recipe_of_models
@@ -30,8 +34,17 @@ def _compares(result: Validation) -> bool:
     return len(result.models) > 1 or bool(result.centres)
 
 
+def _account(result: Validation) -> Block:
+    """Of the men whom the opening is about."""
+    if not _compares(result):
+        assessment = _first(result).assessment
+        return opening_account(assessment.sample.flow, assessment.against_excluded)
+    sample, differences = men_compared(result.comparison, result.models)
+    return opening_account(sample.flow, differences, "compared")
+
+
 def opening(result: Validation) -> list[Block]:
-    blocks: list[Block] = []
+    blocks = [_account(result)]
     if seen := _fitted_on_these_men(result):
         blocks.append(Callout("Not an independent validation", seen, "warning"))
     if not _compares(result):
@@ -63,12 +76,12 @@ def _answer(result: Validation) -> list[str]:
         f"{listed([*compared, 'biopsy for all'])} were compared on the same {men(len(comparison.event))}"
         f", {comparison.event.sum():,} of whom had {_first(result).risks.outcome_name}."
     )
-    outcome = _first(result).risks.outcome
-    if apart := [each.risks.title for each in result.models.values() if each.risks.outcome != outcome]:
-        scope += f" That leaves out {listed(apart)}, for predicting another outcome."
-    if result.restrictions:
-        scope += f" Only men with {listed(result.restrictions)} were included."
-    sentences = [" ".join([scope, *policies.omissions(result.comparison)]), *policies.verdict(comparison)]
+    # The account of a comparison has already counted the men whom a policy cannot decide.
+    undecided = (
+        [] if _compares(result) else policies.undecided(result.comparison, _first(result).risks.sample.flow.unit)
+    )
+    omissions = [*_not_comparable(result), *undecided, *policies.omissions(result.comparison)]
+    sentences = [" ".join([scope, *omissions]), *policies.verdict(comparison)]
     if _compares(result):
         best = _best(result)
         if differences := heterogeneity(best, result.options.centre):
@@ -83,8 +96,27 @@ def _answer(result: Validation) -> list[str]:
     return sentences
 
 
+def _is_of_lesions_beside_men(risks: ExternalRisks, result: Validation) -> bool:
+    return risks.sample.view.unit != _first(result).risks.sample.view.unit
+
+
+def _not_comparable(result: Validation) -> list[str]:
+    apart: dict[str, list[str]] = {}
+    for risks in (each.risks for each in result.models.values()):
+        if _is_of_lesions_beside_men(risks, result):
+            apart.setdefault("giving risks to lesions and not to men", []).append(risks.title)
+        elif risks.outcome != _first(result).risks.outcome:
+            apart.setdefault("predicting another outcome", []).append(risks.title)
+    return [f"That leaves out {listed(titles)}, for {why}." for why, titles in apart.items()]
+
+
 def _skipped(result: Validation, caption: str) -> TableBlock:
     return brief.reasons_table(caption, {result.titles[name]: why for name, why in result.not_validated.items()})
+
+
+def _has_other_men(model: Validated, result: Validation) -> bool:
+    """Whether it was judged on other men than those who were compared."""
+    return not np.array_equal(model.risks.sample.included, result.comparison.rows)
 
 
 def summary(result: Validation) -> list[Block]:
@@ -94,21 +126,25 @@ def summary(result: Validation) -> list[Block]:
     lines = []
     for each in result.models.values():
         sample = each.assessment.sample
-        excluded = [f"Excluded: {sample.flow.losses}."] if sample.flow.exclusions else []
-        lines += [f"{each.risks.title}: {text}" for text in (*excluded, *sample.caveats)]
+        own = [account(sample.flow)] if _has_other_men(each, result) and _compares(result) else []
+        lines += [f"{each.risks.title}: {text}" for text in (*own, *sample.caveats)]
     blocks.append(Bullets(lines))
     return [*blocks, _skipped(result, "Not validated")] if result.not_validated else blocks
 
 
 def document(result: Validation) -> Document:
     first, names = _first(result), _figure_names(result)
+    flow = first.risks.sample.flow
     curve = "decision-curve" if len(result.models) > 1 else f"{names[first.risks.id]}decision-curve"
     blocks = [
         *opening(result),
         Heading("Models and policies"),
-        *policies.section(result.comparison, tables.EVENT_NAMES[first.risks.outcome], curve),
+        *policies.section(result.comparison, flow.unit, tables.EVENT_NAMES[first.risks.outcome], curve),
     ]
     if _compares(result):
+        if _has_other_men(_best(result), result):  # or its own section has this table
+            sample, differences = men_compared(result.comparison, result.models)
+            blocks += tables.excluded_table(differences, sample, "Compared")
         blocks += [*_overview(result), *_head_to_head(result)]
     if result.centres:
         blocks += [Heading("Centres"), *centres.section(result.centres, result.comparison.comparison)]
@@ -126,7 +162,7 @@ def document(result: Validation) -> Document:
     ]
     several = f"Validation of {len(result.models)} biopsy-risk models"
     title = several if len(result.models) > 1 else f"Validation: {first.risks.title}"
-    return Document(title, sections.subtitle(result.run.ledger), blocks)
+    return Document(title, sections.subtitle(result.run.ledger, flow), blocks)
 
 
 def _figure_names(result: Validation) -> dict[str, str]:
@@ -169,9 +205,10 @@ def _overview(result: Validation) -> list[Block]:
         decisions, measures = performance.at_threshold, performance.measures
         footnote_mark = "" if risks.own_threshold or result.options.threshold else "*"
         other_outcome = "" if risks.outcome == _first(result).risks.outcome else f", for {risks.outcome_name}"
+        by_lesion = ", by lesion" if _is_of_lesions_beside_men(risks, result) else ""
         rows.append(
             (
-                policies.label(risks.strategy) + other_outcome,
+                policies.label(risks.strategy) + other_outcome + by_lesion,
                 f"{decisions.cancers:,}/{decisions.men:,}",
                 with_interval(measures.auc),
                 decimal(measures.observed_to_expected.value),
@@ -210,10 +247,10 @@ def _head_to_head(result: Validation) -> list[Block]:
         )
         for pair in result.head_to_head
     ]
-    units = {tables.rows_are(each.assessment.performance) for each in result.models.values()}
+    units = dict.fromkeys(result.models[pair.first].risks.sample.flow.unit for pair in result.head_to_head)
     header = (
         "",
-        "Cancers/rows" if "rows" in units else "Cancers/men",
+        f"Cancers/{listed(units, last='or')}",
         "First AUC",
         "Second AUC",
         "Difference (95% CI)",
@@ -257,7 +294,7 @@ def _methods(result: Validation) -> list[str]:
     comparing = policies.methods(result.comparison, options.seed)
     return [
         " ".join(sentences),
-        sections.evaluation_methods(*(each.assessment.performance for each in models)),
+        sections.evaluation_methods(*(each.risks.sample.flow for each in models)),
         f"{comparing} {pooled.POOLING_METHODS}" if result.centres else comparing,
         f"Sample sizes follow Riley et al. 2021 (doi:10.1002/sim.9025). The analysis used prebiopsy {__version__}.",
     ]

@@ -2,12 +2,14 @@
 
 from functools import partial
 
+from prebiopsy.cohort.sample import in_unit
 from prebiopsy.evaluation.assessment import ENOUGH_EVENTS, Subgroup
 from prebiopsy.evaluation.performance import Performance
 from prebiopsy.fitting.external_risks import ExternalRisks
 from prebiopsy.fitting.external_validation import Validated
 from prebiopsy.report import brief, plots, policies, pooled, sections, tables
-from prebiopsy.report.document import Block, Bullets, Figure, Heading, TableBlock
+from prebiopsy.report.account import account
+from prebiopsy.report.document import Block, Bullets, Figure, Heading, Paragraph, TableBlock
 from prebiopsy.report.estimates import with_named_interval
 from prebiopsy.wording import decimal, men, percent, significant
 
@@ -40,11 +42,9 @@ def heterogeneity(validated: Validated, centre: str | None) -> list[str]:
 
 def _discrimination(risks: ExternalRisks, performance: Performance) -> str:
     area, counts = performance.measures.auc, performance.at_threshold
-    if counts.men < performance.n:
-        text = f"Of {performance.n:,} rows analysed, from {men(counts.men)}, {performance.events:,} had"
-    else:
-        text = f"Of {men(performance.n)} analysed, {performance.events:,} had"
-    text += f" {risks.outcome_name}. The AUC was {with_named_interval(area)}"
+    flow = risks.sample.flow
+    events = f"{flow.events:,}" if flow.n == flow.men else in_unit(flow.events, flow.unit)
+    text = f"Of {flow.analysed} analysed, {events} had {risks.outcome_name}. The AUC was {with_named_interval(area)}"
     if not risks.model:
         return f"{text}."
     if risks.overlap:
@@ -78,30 +78,27 @@ def details(validated: Validated, name: str, centre: str | None, *, in_full: boo
     """`name` begins those of its figures. Unless `in_full`, only calibration is drawn, since drawing is slow."""
     risks, assessment = validated.risks, validated.assessment
     performance, event_name = assessment.performance, tables.EVENT_NAMES[risks.outcome]
-    rows_are = tables.rows_are(performance)
     caption = "Calibration. On the diagonal risks are right; above it they are too low."
     calibration = Figure(f"{name}calibration", caption, partial(plots.calibration, performance), main=in_full)
 
     blocks: list[Block] = [Heading("Patients", 3)]
     if in_full:
-        blocks += sections.patients(name, assessment, event_name, rows_are)
+        blocks += sections.patients(name, assessment, event_name)
     else:
-        blocks += [sections.exclusions(assessment.sample), *tables.table_one(assessment, event_name, rows_are)]
-    if validated.against_excluded:
-        blocks.append(tables.excluded_table(validated.against_excluded, assessment.sample))
+        blocks += [Paragraph(account(assessment.sample.flow)), *sections.characteristics(assessment, event_name)]
     blocks += [Heading("Performance", 3), tables.measures_table(performance.measures)]
     blocks += [sections.roc_figure(name, assessment), calibration] if in_full else [calibration]
     blocks += [*_sample_size(validated), Heading("Consequences", 3)]
     if in_full:
         blocks += [
             sections.avoided_figure(name, performance),
-            sections.distribution_figure(name, performance, event_name),
+            sections.distribution_figure(name, assessment, event_name),
         ]
     blocks.append(tables.thresholds_table(performance))
     if compared_alone:
         own = validated.against_policies
         blocks.append(policies.comparison_table(own.comparison, "Against the policies, on this model's own men"))
-        blocks += sections.bullets(policies.omissions(own))
+        blocks += sections.bullets([*policies.undecided(own, assessment.sample.flow.unit), *policies.omissions(own)])
     if assessment.markers:
         blocks.append(tables.markers_table(assessment.markers))
     blocks += _groups(validated, name, centre, with_figures=in_full)

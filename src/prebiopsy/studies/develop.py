@@ -240,8 +240,7 @@ def develop(options: DevelopOptions) -> Development:
         model = marked_if_simulated(developed_model(method, fit, developed_on, threshold, options), cohort.ledger)
         marked = marked_man(model, options.mark)
         described = [entry.variable for entry in (model.predictors if method.takes_features else data.inputs.values())]
-        table_one = cohort.described(described, sample.included)
-        assessment = assess(sample, fit.log_odds, threshold, table_one, data.patient, cohort.biopsy)
+        assessment = assess(sample, fit.log_odds, threshold, cohort, model.outcome, described)
 
         comparators = [fit.whole_procedure, *fit.variants]
         if method.takes_features:

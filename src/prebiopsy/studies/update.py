@@ -227,7 +227,7 @@ def update(options: UpdateOptions) -> Update:
     marked = marked_man(model, options.mark)
 
     log_odds = procedure.predictions(change, np.ones((1, sample.flow.n)), EXACT)[0][0]
-    described = cohort.described((entry.variable for entry in parent.predictors), sample.included)
+    described = [entry.variable for entry in parent.predictors]
     apparent = evaluate(sample.event, log_odds, threshold, patient)
     if change == "none":
         validation = nothing_to_validate(log_odds, apparent)
@@ -243,7 +243,7 @@ def update(options: UpdateOptions) -> Update:
         choice=choice,
         coefficients=coefficients,
         log_odds=log_odds,
-        before=assess(sample, procedure.original, threshold, described, patient, cohort.biopsy),
+        before=assess(sample, procedure.original, threshold, cohort, parent.outcome, described),
         apparent=apparent,
         validation=validation,
         marked=marked,
