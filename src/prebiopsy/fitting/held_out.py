@@ -8,6 +8,7 @@ from prebiopsy.arrays import Bools
 from prebiopsy.cohort.applying import apply_model
 from prebiopsy.cohort.grouping import NO_CENTRES, Grouping
 from prebiopsy.cohort.ledger import Assumption
+from prebiopsy.cohort.sample import in_unit
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.assessment import Subgroup, subgroups
 from prebiopsy.evaluation.performance import Performance, evaluate
@@ -19,7 +20,7 @@ from prebiopsy.fitting.development_cohort import DevelopmentCohort
 from prebiopsy.fitting.procedure import Resampler
 from prebiopsy.model.equations import risk_from
 from prebiopsy.model.format import Model
-from prebiopsy.wording import counted, quoted
+from prebiopsy.wording import quoted
 
 _MOST_REPEATS_COMPARED = 20
 
@@ -38,9 +39,7 @@ def on_validation_set(
         )
     assumptions = []
     if lost := int((developed_on.held_out & ~rows).sum()):
-        text = (
-            f"The validation set leaves out {counted(lost, 'row')} with a missing input or a value unseen in training."
-        )
+        text = f"The validation set leaves out {in_unit(lost, developed_on.sample.flow.unit)} with a missing input or a value unseen in training."
         assumptions.append(Assumption(text))
     return evaluate(event, log_odds[rows], threshold, developed_on.cohort.view.men_among(rows)), assumptions
 

@@ -29,16 +29,16 @@ def account(flow: Flow, done: str = "analysed") -> str:
     kept = "" if flow.unit == "men" else f" (of {men(flow.men)})"
     steps = [step for step in flow.exclusions if step not in further]
     if not further and not whose:
-        return who_remained(flow.records, "men in the table", steps, done)
+        return _who_remained(flow.records, "men in the table", steps, done)
     parts = [f"one for each of {in_unit(flow.records, flow.unit)}{whose}", *with_counts(further)]
     rows = f"The table has {flow.rows:,} rows: {listed(parts, most=len(parts))}."
-    return f"{rows} {who_remained(flow.records, flow.unit, steps, done, kept)}"
+    return f"{rows} {_who_remained(flow.records, flow.unit, steps, done, kept)}"
 
 
-def who_remained(total: int, noun: str, steps: Sequence[Exclusion], done: str, whose: str = "") -> str:
+def _who_remained(total: int, noun: str, steps: Sequence[Exclusion], done: str, whose: str = "") -> str:
     """How many were `done`, and why not the others.
 
-    >>> who_remained(9, "men", [Exclusion("Incomplete", "without PSA", 2)], "analysed")
+    >>> _who_remained(9, "men", [Exclusion("Incomplete", "without PSA", 2)], "analysed")
     'Of the 9 men, 7 were analysed and 2 left out (without PSA).'
     """
     if not steps:

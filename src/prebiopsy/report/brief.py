@@ -4,13 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from prebiopsy.cohort.ledger import Ledger
-from prebiopsy.cohort.sample import FURTHER_ROWS, INCOMPLETE, NOT_ELIGIBLE, Exclusion
 from prebiopsy.errors import InputError
 from prebiopsy.model.evidence import evidence_for
 from prebiopsy.model.format import Model, ReportedPerformance
 from prebiopsy.model.loading import CATALOGUE, load_model
 from prebiopsy.model.roles import Role
-from prebiopsy.report.account import who_remained
+from prebiopsy.report.account import account
 from prebiopsy.report.document import Block, Bullets, Heading, Paragraph, TableBlock
 from prebiopsy.report.equation import equation_text
 from prebiopsy.report.estimates import one_decimal_percent
@@ -59,20 +58,10 @@ def scores(result: "Scores") -> list[Block]:
 
 
 def _account_of_scores(result: "Scores") -> str:
-    """Of the model that scored most rows."""
+    """Of the model that scored most men."""
     name = max(result.models, key=lambda name: result.models[name].counts["ok"])
-    counts, rows, options = result.models[name].counts, result.run.ledger.rows, result.run.options
-    skipped = "read as part of another row of the same man"
-    if options.include or options.exclude:
-        skipped = f"skipped by your criteria or {skipped}"
-    steps = (
-        Exclusion(FURTHER_ROWS, skipped, rows - sum(counts.values())),
-        Exclusion(NOT_ELIGIBLE, "not eligible", counts["ineligible"]),
-        Exclusion(INCOMPLETE, "missing an input", counts["missing"]),
-        Exclusion(INCOMPLETE, "with a refused cell", counts["invalid"]),
-    )
     done = "scored" if len(result.models) == 1 else f"scored by {result.titles[name]}"
-    return who_remained(rows, "rows", [step for step in steps if step.count], done)
+    return account(result.models[name].flow, done)
 
 
 def _caveats(models: Iterable[Model]) -> list[str]:

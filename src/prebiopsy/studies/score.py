@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prebiopsy.arrays import Bools, Floats
+from prebiopsy.arrays import Floats
 from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort.applying import SECOND_HAND, STATUSES, Application, Status, apply_model, lacking_inputs
 from prebiopsy.cohort.cautions import LOWERS_PSA, ignored_treatments
@@ -21,6 +21,7 @@ from prebiopsy.cohort.inclusion import included_by, view_with_criteria
 from prebiopsy.cohort.ledger import Ledger, Note
 from prebiopsy.cohort.opening import reads_table
 from prebiopsy.cohort.options import ApplyingOptions
+from prebiopsy.cohort.sample import INCOMPLETE, LEFT_OUT, NOT_ELIGIBLE, Flow, Reason, Sample
 from prebiopsy.cohort.structure import structure_of
 from prebiopsy.cohort.table import Cells, Table
 from prebiopsy.cohort.view import View
@@ -38,6 +39,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SKIPPED = "skipped"  # the status of a row that is no man of its own, or that the user left out
+_UNSCORED: dict[Status, tuple[str, str]] = {
+    "ineligible": (NOT_ELIGIBLE, "not eligible"),
+    "missing": (INCOMPLETE, "missing an input"),
+    "invalid": (INCOMPLETE, "with a refused cell"),
+}
 
 
 class ScoreOptions(ApplyingOptions, StudyArguments):
@@ -55,6 +61,7 @@ class Scored:
     counts: Mapping[Status, int]
     reaching_threshold: int | None
     assumed: tuple[str, ...]
+    flow: Flow
 
     def to_dict(self) -> dict[str, object]:
         return {
@@ -153,7 +160,7 @@ def score(options: ScoreOptions) -> Scores:
             if not as_sources(options.model):
                 continue
         added |= _added_columns(application, view, reasons, source.table)
-        scored[model.id] = _tally(application, reasons == "")
+        scored[model.id] = _tally(application, view, reasons)
     titles = {model.id: model.display_name for model in models}
     if len(not_applied) == len(models):
         details = [error.at(titles[name]) for name, error in not_applied.items()]
@@ -272,11 +279,17 @@ def _beside_rows(view: View, table: Table, risk: Floats, status: Cells, notes: C
     return np.where(is_skipped, np.nan, risk[record]), np.where(is_skipped, SKIPPED, status[record]), notes
 
 
-def _tally(application: Application, wanted: Bools) -> Scored:
+def _tally(application: Application, view: View, reasons: Cells) -> Scored:
+    wanted = reasons == ""
+    steps = [Reason(LEFT_OUT, reason, reasons == reason) for reason in sorted(set(reasons[~wanted]))]
+    steps += [
+        Reason(stage, why, application.status == STATUSES.index(name)) for name, (stage, why) in _UNSCORED.items()
+    ]
     model, status, risk = application.model, application.status[wanted], application.risk[wanted]
     is_scored = wanted & (application.status == 0)
     return Scored(
         model=model,
+        flow=Sample(view, np.zeros(len(view)), tuple(steps), ()).flow,
         counts=dict(zip(STATUSES, np.bincount(status, minlength=len(STATUSES)).tolist(), strict=True)),
         reaching_threshold=None if model.threshold is None else int((risk >= model.threshold).sum()),
         assumed=tuple(finding.phrase for finding in application.about("assumed") if finding.rows[is_scored].any()),
