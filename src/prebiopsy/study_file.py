@@ -1,6 +1,6 @@
 """A study's options kept in a file: YAML that the user wrote, or the results.json of an earlier run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -14,7 +14,22 @@ from prebiopsy.model.loading import CATALOGUE
 from prebiopsy.options import UNCHECKED, shape_of
 from prebiopsy.result import RESULTS_VERSION
 
-TABLE_ANSWERS = ("outcome", "outcome_is", "blank_outcome", "column", "unit", "date_order", "assume", "recode")
+CRITERIA = ("include", "exclude")
+TABLE_ANSWERS = (
+    *("outcome", "outcome_is", "blank_outcome", "no_biopsy", "ignore"),
+    *("column", "unit", "date_order", "assume", "recode", "features"),
+    *("reader", "date", "level", "matching_rows", "bare_rows"),
+    *(*CRITERIA, "policy", "centre"),
+)
+_ADDED_TO = ("exclude", "no_biopsy", "ignore")  # or the answer to a new question would undo the saved ones
+
+
+class _TableAnswers(OutcomeOptions):
+    """With those that only some commands have."""
+
+    features: Sequence[str] = ()
+    policy: Sequence[str] = ()
+    centre: str | None = None
 
 
 class StudyArguments(TableArguments):
@@ -33,13 +48,18 @@ class StudyArguments(TableArguments):
     def completed(cls, given: dict[str, Any]) -> dict[str, Any]:
         if "study" not in given:
             return given
-        options = cls.stored_in(given["study"])
+        of_other_commands = set(TABLE_ANSWERS) - cls.model_fields.keys()
+        stored = cls.stored_in(given["study"])
+        options = {name: value for name, value in stored.items() if name not in of_other_commands}
         if misplaced := StudyArguments.model_fields.keys() & options.keys():
             raise InputError(f'"{min(misplaced)}" is not an option of a study file.', place=str(given["study"]))
         for name, value in given.items():
             if name in options and name in cls.model_fields and shape_of(cls.model_fields[name]) == "mapping":
-                stored, direct = cls.as_mapping(name, options[name]), cls.as_mapping(name, value)
-                value = stored | direct if isinstance(stored, dict) and isinstance(direct, dict) else direct
+                saved, direct = cls.as_mapping(name, options[name]), cls.as_mapping(name, value)
+                value = saved | direct if isinstance(saved, dict) and isinstance(direct, dict) else direct
+            elif name in options and name in _ADDED_TO:
+                saved = _entries(options[name])
+                value = [*saved, *(entry for entry in _entries(value) if entry not in saved)]
             options[name] = value
         return options
 
@@ -47,6 +67,10 @@ class StudyArguments(TableArguments):
     def stored_in(cls, path: PathLike) -> dict[str, Any]:
         """The options that this command takes from a study file."""
         return stored_options(path, cls.command)
+
+
+def _entries(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def study_text(options: Mapping[str, Any]) -> str:
@@ -70,17 +94,19 @@ def table_answers(path: PathLike) -> dict[str, Any]:
     given = {name: stored[name] for name in TABLE_ANSWERS if name in stored}
     if not given:
         raise InputError("it says nothing about a table's columns.", place=str(path), remedy="Choose a study file.")
-    options = OutcomeOptions.parse(given | {"outcome": given.get("outcome", "none")})
+    options = _TableAnswers.parse(given | {"outcome": given.get("outcome", "none")})
     return options.model_dump(mode="json", include=set(given))
 
 
 def answers_before_biopsy(path: PathLike) -> dict[str, Any]:
-    """Those of a study's answers that also hold for men who have no biopsy result."""
+    """Those of a study's answers that also hold for men who have no biopsy result. Its criteria do not."""
     answers = table_answers(path)
-    outcome = OutcomeOptions.parse(answers).outcome
-    of_results = tuple(f"{tidy(header)}:" for header in outcome)
+    results = [tidy(header) for header in _TableAnswers.parse(answers).outcome]
+    of_results = tuple(f"{header}:" for header in results)
     recode = {old: new for old, new in answers.get("recode", {}).items() if not tidy(old).startswith(of_results)}
-    return {name: value for name, value in answers.items() if name in TableOptions.model_fields} | {"recode": recode}
+    level = {header: level for header, level in answers.get("level", {}).items() if tidy(header) not in results}
+    reading = TableOptions.model_fields.keys() - CRITERIA
+    return {name: value for name, value in answers.items() if name in reading} | {"recode": recode, "level": level}
 
 
 def stored_options(path: PathLike, command: str | None = None) -> dict[str, Any]:

@@ -47,11 +47,12 @@ def test_from_a_workbook_to_the_report_and_on_to_an_updated_calculator(
     page.goto(address)
     assert not axe_findings()
 
-    choose_file(page, "biopsies.xlsx")  # the first click
-    page.get_by_role("checkbox", name="Warsaw nomogram").check()  # the second
+    choose_file(page, "biopsies.xlsx")
+    page.get_by_role("checkbox", name="Warsaw nomogram").check()
     expect(page.get_by_text("No data on 5-ARI use")).to_be_visible()
     page.get_by_label("Assume 5-ARI use").select_option("no")
-    report = run_and_wait(page, "Validation")  # the third
+    page.get_by_label("Read it as unknown").check()  # a blank PI-RADS, as in the reference
+    report = run_and_wait(page, "Validation")
     expect(report).to_contain_text("5 of 28 cancers")
     assert not axe_findings()
     alone = page.context.new_page()  # no script, not even axe-core's, runs inside the frame
@@ -63,6 +64,7 @@ def test_from_a_workbook_to_the_report_and_on_to_an_updated_calculator(
     reference = json.loads((shared / "reference/expected/ai4ar-warsaw_2025.json").read_text())
     warsaw = results["models"]["warsaw_2025"]
     assert (warsaw["n"], warsaw["events"]) == (reference["n"], reference["events"])
+    expect(page.locator("#count")).to_have_text(f"{reference['n']} men will be analysed.")
     assert warsaw["auc"]["value"] == pytest.approx(reference["auc"], abs=1e-6)
     assert run(*shlex.split(page.locator("#command").inner_text())[1:]).status == 0
     assert results == json.loads(Path("validation/results.json").read_text())
@@ -268,7 +270,7 @@ def test_a_second_spreadsheet_is_joined_as_on_the_command_line(page, address, tm
     chooser.value.set_files("clinic.csv")
     expect(page.locator("#sheet-error")).to_contain_text("Name it with “Linking column”")
     page.get_by_label("Linking column").fill("Exam=Number")
-    expect(page.get_by_text("Applies to 2 of 2 rows")).to_be_visible()
+    expect(page.get_by_text("Applies to 2 of 2 men")).to_be_visible()
     assert not axe_findings()
     run_and_wait(page, "Scored table")
     assert run(*shlex.split(page.locator("#command").inner_text())[1:]).status == 0

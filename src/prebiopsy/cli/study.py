@@ -13,7 +13,7 @@ from prebiopsy.output.folder import Folder
 from prebiopsy.output.presenting import summary_blocks
 from prebiopsy.output.saving import save
 from prebiopsy.report.brief import ledger_in_full
-from prebiopsy.study_file import TABLE_ANSWERS, study_text
+from prebiopsy.study_file import TABLE_ANSWERS, stored_options, study_text
 
 
 def add_study_arguments(parser: argparse.ArgumentParser, options: type[Options]) -> None:
@@ -39,6 +39,7 @@ def run_study(study: Callable[..., Any], arguments: argparse.Namespace, options:
 
 def _show_study_file(options: Options, arguments: argparse.Namespace) -> None:
     """Only if the user has just answered something besides the outcome."""
-    if any(getattr(arguments, name) for name in TABLE_ANSWERS if name != "outcome"):
+    if any(getattr(arguments, name, None) for name in TABLE_ANSWERS if name != "outcome"):
         say("For the next export, save these lines as study.yaml and give --study study.yaml:\n")
-        say(study_text(options.model_dump(mode="json")))
+        earlier = stored_options(arguments.study) if arguments.study else {}  # with those of the other commands
+        say(study_text(earlier | options.model_dump(mode="json")))

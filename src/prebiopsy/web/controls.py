@@ -28,6 +28,7 @@ PROMINENT = {
     "min_icc": "Lowest ICC of a feature",
     "redrawn": "Redrawn outlines",
     "include": "Only men with",
+    "exclude": "Leave out men with",
     "target": "Predict",
     "missing": "Missing values",
     "threshold": "Biopsy threshold",
@@ -38,6 +39,15 @@ PROMINENT = {
     "by": "Subgroups",
     "title": "Title",
 }
+# These are folded away beside what they are about, and each has one control for all the tasks.
+OF_ROWS = {
+    "reader": "Reader of the MRI",
+    "date": "Date of the MRI",
+    "matching_rows": "Matching rows are",
+    "bare_rows": "Rows that name no man",
+    "level": "Whose value a column is",
+}
+OF_RESULTS = {"no_biopsy": "No biopsy in men with", "ignore": "Columns to disregard"}
 _IN_A_VARIABLES_ROW = ("column", "assume", "unit")
 _PLACEHOLDERS = ("HEADER", "VALUE")
 _FOLDED = {
@@ -71,13 +81,20 @@ CHOICE_NAMES = {
     "closed_test": "closed test",
     "grade_group": "ISUP grade groups",
     "gleason": "Gleason scores",
+    "copies": "copies, counted once",
+    "lesions": "one man's lesions",
+    "different_men": "different men",
+    "as_above": "continue the row above",
+    "apart": "stand alone",
     "day_first": "day first",
     "month_first": "month first",
 }
 
 
 def label(option: str) -> str:
-    return (OWN_CONTROLS | PROMINENT | _FOLDED).get(option, option.replace("_", " ").capitalize())
+    return (OWN_CONTROLS | PROMINENT | OF_ROWS | OF_RESULTS | _FOLDED).get(
+        option, option.replace("_", " ").capitalize()
+    )
 
 
 def as_control(setting: Setting) -> str:
@@ -87,6 +104,8 @@ def as_control(setting: Setting) -> str:
     """
     control = f"“{label(setting.option)}”"
     value = None if setting.value is True or setting.value in _PLACEHOLDERS else setting.value
+    if isinstance(value, tuple):
+        value = ", ".join(value)
     if setting.key is None:
         return control if value is None else f"{control}: {CHOICE_NAMES.get(str(value), value)}"
     if setting.option == "recode":

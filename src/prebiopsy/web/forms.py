@@ -16,7 +16,7 @@ from prebiopsy.shell import flag_name, flag_with, shell_word
 from prebiopsy.studies.develop import DevelopOptions
 from prebiopsy.studies.update import UpdateOptions
 from prebiopsy.studies.validate import ValidateOptions
-from prebiopsy.web.controls import CHOICE_NAMES, OWN_CONTROLS, PROMINENT, label
+from prebiopsy.web.controls import CHOICE_NAMES, OF_RESULTS, OF_ROWS, OWN_CONTROLS, PROMINENT, label
 
 Task = Literal["score", "validate", "update", "develop"]
 OPTIONS: dict[Task, type[Options]] = {
@@ -26,6 +26,7 @@ OPTIONS: dict[Task, type[Options]] = {
     "develop": DevelopOptions,
 }
 
+_PLACES = {"prominent": PROMINENT, "rows": OF_ROWS, "results": OF_RESULTS}
 _CONTROLS_BY_METAVAR = {"COLUMN": "column", "FILE": "file"}
 _CONTROLS = {"switch": "tick", "choice": "choice", "list": "lines", "mapping": "lines", "value": "text"}
 # Where the help of the command line would name files or ids, or not say enough to someone without the manual.
@@ -35,6 +36,8 @@ _HELP = {
     " product as age:psa.",
     "added": "A column or term to test on top of the predictors. To test it on top of a published model, add that"
     " model as the only predictor.",
+    "exclude": "Such as psa>=20 or Route=blank, or the header of a column that marks them.",
+    "level": "The level is man, examination or lesion. By default it follows from where the column's values differ.",
     "redrawn": "The file ending in _redrawn.npz that extract wrote beside this table. It gives each feature's ICC.",
     "select": "By default every predictor is kept, unless the method is a paper's own.",
     "mark": "A man to mark on the nomogram, such as age=65 and psa=5.7.",
@@ -74,7 +77,7 @@ def _kinds(field: FieldInfo) -> list[Any]:
 def form_fields(task: Task) -> list[dict[str, Any]]:
     fields = OPTIONS[task].settable()
     own = [name for name in fields if name not in ResamplingOptions.model_fields]
-    names = dict.fromkeys([*(name for name in PROMINENT if name in fields), *own, *fields])
+    names = dict.fromkeys([*(name for name in PROMINENT | OF_ROWS if name in fields), *own, *fields])
     return [_form_field(name, fields[name]) for name in names if name not in OWN_CONTROLS]
 
 
@@ -89,7 +92,7 @@ def _form_field(name: str, field: FieldInfo) -> dict[str, Any]:
     return {
         "name": name,
         "label": label(name),
-        "prominent": name in PROMINENT,
+        "place": next((place for place, names in _PLACES.items() if name in names), "folded"),
         "control": _CONTROLS_BY_METAVAR.get(str(field.title)) or _CONTROLS[shape_of(field)],
         "choices": choices_of(field) or None,
         "default": str(field.default) if isinstance(field.default, int | float | str) else "",

@@ -13,8 +13,7 @@ from prebiopsy.clinical.headers import known_variable
 from prebiopsy.clinical.text import as_code, is_number
 from prebiopsy.clinical.variables import DATES, PATIENT_ID, VARIABLES, Variable
 from prebiopsy.cohort import Table
-from prebiopsy.cohort.applying import apply_model
-from prebiopsy.cohort.cohort import model_variables, read_cohort
+from prebiopsy.cohort.cohort import model_variables
 from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.cohort.ledger import Ledger, Refusal
 from prebiopsy.cohort.matching import UnclearColumn, further_lesions
@@ -22,18 +21,18 @@ from prebiopsy.cohort.opening import open_source
 from prebiopsy.cohort.options import OutcomeOptions, TableOptions
 from prebiopsy.cohort.outcome import read_results
 from prebiopsy.cohort.source import Source, recodings_of
-from prebiopsy.cohort.structure import Structure
+from prebiopsy.cohort.structure import structure_of
 from prebiopsy.cohort.variable_reader import VariableReader
-from prebiopsy.cohort.view import view_of
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.fitting.methods.choice import chosen_method
 from prebiopsy.model.format import Model
 from prebiopsy.radiomics.batch.readings import REDRAWN
 from prebiopsy.studies.develop import DevelopOptions
 from prebiopsy.web.controls import as_control
+from prebiopsy.web.counting import Counts, who_is_counted
 from prebiopsy.web.forms import Form
 from prebiopsy.web.uploads import Tables
-from prebiopsy.wording import counted, listed
+from prebiopsy.wording import listed
 
 _MOST_CELLS, _MOST_CODES = 50, 12
 
@@ -76,44 +75,43 @@ def refuse_other_document(table: Table) -> None:
         )
 
 
-def refuse_images(table: Table, models: Sequence[Model]) -> None:
-    """A browser hands over a manifest without the folders of images that it names."""
-    for model in models:
-        if model.recipe and not all(map(table.find, model.recipe.features)):
-            raise InputError(
-                f"{model.title} needs MRI features that {table.name} lacks, and the workbench opens no images.",
-                remedy="Choose the table that `prebiopsy extract` wrote, or use the command line.",
-            )
-
-
 def review(tables: Tables, form: Form, chosen: Sequence[Model], offered: dict[str, Model]) -> dict[str, Any]:
     """`chosen` are the models that would run, and `offered` all that the page lists."""
     given = form.given
     every_variable = model_variables([*offered.values(), *chosen])
     source = _source(tables, given, every_variable)
-    reader = VariableReader(source, chosen, for_study=form.task != "score")
+    reader = _reader(source, form, chosen)
     wanted = dict.fromkeys([*VARIABLES.values(), *model_variables(chosen), *DATES, PATIENT_ID])
     rows = [_variable(reader, variable, chosen) for variable in wanted]
     outcome = _outcome(reader, form, chosen) if given.get("outcome") else {}
     if form.task == "develop":
         with suppress(InputError):  # a run tells why
             _read_own_predictors(reader, DevelopOptions.parse(given | {"table": source.table}))
-    # A reader of their own keeps the models that were not chosen out of the ledger.
-    spare, anyone = VariableReader(source), bool(given.get("allow_ineligible"))
-    ids = {model.id for model in chosen}
-    reach = {key: _reach(model, reader if model.id in ids else spare, anyone) for key, model in offered.items()}
+    count, reach = _counted(tables, form, reader, chosen, {} if form.task == "develop" else offered)
+    if "scale" in outcome:
+        outcome["reading"] = ": ".join(filter(None, [f"Read as {outcome.pop('scale')}", count["results"]])) + "."
     ledger = reader.draft.ledger()
     remarks = {match.variable: match.remark for match in ledger.matches}
     codes = [cell for part in (*rows, outcome) for cell in part.pop("codes", ())]
     return {
         "variables": [row | {"remark": remarks.get(row["name"], "")} for row in rows],
         "outcome": outcome,
-        "cells": [*codes, *_refused_cells(source, ledger)],
+        "cells": [*codes, *_refused_cells(reader.source, ledger)],
         "moreCells": sum(len(refusal.rows) for refusal in ledger.refusals[_MOST_CELLS:]),
         "unmatched": [typed for typed in given.get("recode", {}) if not _matches_a_cell(source, typed)],
         "notes": [*ledger.assumptions, *ledger.notes],
         "models": reach,
+        "count": count,
     }
+
+
+def _reader(source: Source, form: Form, chosen: Sequence[Model]) -> VariableReader:
+    """The study's own, which also refuses values that contradict a man's other rows."""
+    given, for_study = form.given, form.task != "score"
+    with suppress(InputError):  # the count is refused for it too, and the columns must still be listed
+        options = TableOptions.parse({name: given.get(name) for name in TableOptions.model_fields})
+        return structure_of(source, options, for_study=False).variable_reader(chosen, for_study=for_study)
+    return VariableReader(source, chosen, for_study=for_study)
 
 
 def _read_own_predictors(reader: VariableReader, options: DevelopOptions) -> None:
@@ -173,13 +171,7 @@ def _outcome(reader: VariableReader, form: Form, chosen: Sequence[Model]) -> dic
         results = read_results(reader.source, reader.draft, options, presumed=presumed)
     except InputError as unclear:
         return {"error": unclear.worded(as_control), "codes": _codes(reader.source, unclear)}
-    counts = []
-    for outcome, name in grades.OUTCOME_NAMES.items():
-        if results.decides(outcome):
-            events = results.events(outcome).values
-            counts.append(f"{name} in {int((events == 1).sum()):,} of {counted(int((events >= 0).sum()), 'row')}")
-    scale = "yes or no" if results.recorded in grades.OUTCOME_NAMES else results.meaning
-    return {"reading": f"Read as {scale}: {'; '.join(counts)}."}
+    return {"scale": "yes or no" if results.recorded in grades.OUTCOME_NAMES else results.meaning}
 
 
 def _matches_a_cell(source: Source, target: str) -> bool:
@@ -225,16 +217,35 @@ def _problem_cell(refusal: Refusal, sound_cells_alike: int) -> dict[str, object]
     }
 
 
-def _reach(model: Model, reader: VariableReader, allow_ineligible: bool) -> dict[str, object]:
-    with suppress(InputError):  # told beside the column
-        application = apply_model(
-            model,
-            read_cohort(reader, view_of(Structure.of_separate_men(reader.source), "man"), [model]),
-            allow_ineligible=allow_ineligible,
-        )
-        if application.absent:
-            absent = listed(variable.phrase for variable in application.absent)
-            return {"ready": False, "text": f"No data on {absent}"}
-        count = int((application.status == 0).sum())
-        return {"ready": count > 0, "text": f"Applies to {count:,} of {counted(len(reader.source.table), 'row')}"}
-    return {"ready": False, "text": "Needs a column that is unclear"}
+def _counted(
+    tables: Tables, form: Form, reader: VariableReader, chosen: Sequence[Model], offered: Mapping[str, Model]
+) -> tuple[dict[str, Any], dict[str, dict[str, object]]]:
+    """What is said of the study's men, and of each offered model's."""
+    spare = VariableReader(reader.source)  # it keeps the models that were not chosen out of the ledger
+    lacks = {key: _lack(model, reader if model in chosen else spare) for key, model in offered.items()}
+    # A study knows its models by their ids, so of two files with one id only one is counted.
+    by_id = {model.id: model for model in (*(offered[key] for key in offered if not lacks[key]), *chosen)}
+    count, counts = who_is_counted(tables, form, chosen, [model for model in by_id.values() if model not in chosen])
+    return count, {
+        key: _reach(model, lacks[key], counts if by_id.get(model.id) == model else Counts())
+        for key, model in offered.items()
+    }
+
+
+def _lack(model: Model, reader: VariableReader) -> str:
+    """Why the table's columns rule a model out, or nothing. This is known even while the men cannot be counted."""
+    try:
+        columns = {variable: reader.read(variable) for variable in model.variables.values()}
+    except InputError:  # told beside the column
+        return "Needs a column that is unclear"
+    required = (entry.variable for entry in model.predictors if not entry.optional)
+    absent = [variable.phrase for variable in required if columns[variable].unknown.all()]
+    return f"No data on {listed(absent)}" if absent else ""
+
+
+def _reach(model: Model, lack: str, counts: Counts) -> dict[str, object]:
+    if not lack and (records := counts.records.get(model.id)):
+        text = f"Applies to {records.size:,} of {records.named(len(records.view))}"
+        return {"ready": records.size > 0, "text": text}
+    reason = counts.not_applicable.get(model.id)
+    return {"ready": False, "text": lack or (reason.cause if reason else "")}

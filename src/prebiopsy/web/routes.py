@@ -24,7 +24,10 @@ from prebiopsy.web.runs import UNEXPECTED, Runs, offer
 from prebiopsy.web.uploads import Item, ModelFile, RedrawnFile, Shelf, Spreadsheet, Tables
 
 _MAX_FORM_BYTES = 1_000_000
-_SCRIPTS = ("server.js", "columns.js", "study_file.js", "options.js", "choices.js", "running.js", "workbench.js")
+_SCRIPTS = (
+    *("server.js", "columns.js", "study_file.js", "options.js", "questions.js"),
+    *("choices.js", "running.js", "workbench.js"),
+)
 
 
 class Workbench:
@@ -140,9 +143,11 @@ class Workbench:
     async def review(self, request: Request) -> Response:
         form = await _form(request)
         offered = {key: entry.model for key, entry in (self.catalogue | self.models.items).items()}
-        # With no choice the whole catalogue runs, as on the command line.
-        chosen = [] if form.task == "develop" else load_models([entry.model for entry in self._chosen(form)])
-        tables = self._tables(form.table, form.joined)
+        chosen = [entry.model for entry in self._chosen(form)]
+        # With no choice the whole catalogue runs, as on the command line, unless risks are given or a model is made.
+        if chosen or (form.task in ("score", "validate") and not form.given.get("risk_column")):
+            chosen = load_models(chosen)
+        tables = self._tables(form.table, form.joined, str(form.options.get("redrawn", "")))
         return JSONResponse(await run_in_threadpool(review, tables, form, chosen, offered))
 
     async def start(self, request: Request) -> Response:

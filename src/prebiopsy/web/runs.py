@@ -27,8 +27,7 @@ from prebiopsy.studies.update import update
 from prebiopsy.studies.validate import validate
 from prebiopsy.web.controls import as_control, refusal
 from prebiopsy.web.forms import Form, command
-from prebiopsy.web.review import refuse_images
-from prebiopsy.web.uploads import ModelFile, Shelf, Tables
+from prebiopsy.web.uploads import ModelFile, Shelf, Tables, refuse_images
 
 UNEXPECTED = "Something went wrong inside prebiopsy. The window in which it was started shows the details."
 _MOST_EXCEL_ROWS = 50_000  # beyond this a workbook takes far longer than the scoring

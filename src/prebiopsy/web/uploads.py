@@ -5,7 +5,7 @@ import re
 import secrets
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -138,6 +138,16 @@ def _refuse_paths(given: Mapping[str, Any]) -> None:
                 "model() takes a published model here.",
                 place=Setting(option),
                 remedy="Pick one from the list under Predictors. For a model file, use the command line.",
+            )
+
+
+def refuse_images(table: Table, models: Sequence[Model]) -> None:
+    """A browser hands over a manifest without the folders of images that it names."""
+    for model in models:
+        if model.recipe and not all(map(table.find, model.recipe.features)):
+            raise InputError(
+                f"{model.title} needs MRI features that {table.name} lacks, and the workbench opens no images.",
+                remedy="Choose the table that `prebiopsy extract` wrote, or use the command line.",
             )
 
 

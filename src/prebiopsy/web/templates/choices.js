@@ -6,7 +6,7 @@ let keptState = null;
 let keeping = Promise.resolve();
 let isRestoring = false;
 
-const settingControls = () => [...document.querySelectorAll("#outcome_is, #blank_outcome, #date_order, #options [id]:is(input, select, textarea)")];
+const settingControls = () => [...document.querySelectorAll("#outcome_is, #blank_outcome, #date_order, [id^=options] [id]:is(input, select, textarea)")];
 const stateOf = (control) => (control.type === "checkbox" ? "checked" : "value");
 
 function currentChoices() {
@@ -25,6 +25,7 @@ function clearChoices() {
   for (const id of ["variables", "units", "cells", "more-outcomes"]) fill(byId(id));
   variableRows.clear();
   cellRows.clear();
+  forgetQuestions();
   byId("outcome").value = "";
   takeSettings({});
 }
@@ -66,7 +67,8 @@ function useEarlierChoices() {
 function keepPageState() {
   if (isRestoring || !table) return;
   const [reading, choices] = [fileReading(), currentChoices()];
-  const state = JSON.stringify({ table, joined, reading, task: task(), models: chosenModels(), choices, hasChoices, earlierChoices });
+  const questions = [...questionRows.values()].map(({ question }) => question);
+  const state = JSON.stringify({ table, joined, reading, task: task(), models: chosenModels(), choices, questions, hasChoices, earlierChoices });
   if (state === keptState) return;
   keptState = state;
   keeping = keeping.then(() => state === keptState && ask("page-state", "PUT", state));
@@ -83,6 +85,7 @@ async function restorePageState(state) {
   earlierChoices = state.earlierChoices;
   await readSheet();
   takeChoices(state.choices);
+  state.questions.forEach(questionRow);
   hasChoices = state.hasChoices;
   if (!byId("rest").hidden) await review();
   isRestoring = byId("study").inert = false;

@@ -99,7 +99,7 @@ function cellRow(cell) {
     const label = `Read “${text}” in ${column} as`;
     const input = fixed ? null : html("input", { type: "text", placeholder: "Read as", "aria-label": label });
     const why = html("span", { class: "found" });
-    const name = html("span", {}, column && [`${column}: `, html("strong", {}, text)]);
+    const name = html("span", {}, column && [`${column}: `, html("strong", {}, text || "(blank)")]);
     const remedy = input ?? html("span", { class: "found" }, "Correct it in the spreadsheet.");
     const node = html("div", { class: "cell" }, name, why, remedy);
     cellRows.set(cellKey(cell), { node, input, why, column, text, isCode });

@@ -9,9 +9,25 @@ const COLUMN_PICKERS = {
   by: "Add a column to divide by",
   risk_column: "Add a column of risks",
   compare: "Add a column to compare with",
+  ignore: "Add a column to disregard",
 };
 const MODEL_PICKERS = { predictors: (key) => `model(${key})`, compare: (key) => key };
+const OF_EVERY_STUDY = ["include", "exclude", "policy", "centre"]; // what one study is told, the others are too
+const STUDIES = ["validate", "update", "develop"];
 let unusedForTable = [];
+
+/** What is said of the table's rows and results has one control for every task. */
+const controlOf = (name, owner = task()) => byId(`${owner}-${name}`) ?? byId(`shared-${name}`);
+
+function setControl(control, value) {
+  control.value = Array.isArray(value) ? value.join("\n") : value;
+  if (control.type === "textarea") fitLines(control);
+}
+
+function setOption(name, value, owner = task()) {
+  const owners = OF_EVERY_STUDY.includes(name) && STUDIES.includes(owner) ? STUDIES : [owner];
+  for (const control of present(owners.map((each) => controlOf(name, each)))) setControl(control, value);
+}
 
 function addModel({ key, title, outcome, file }) {
   const input = html("input", { type: "checkbox", name: "model", value: key });
@@ -76,15 +92,17 @@ function optionRow(owner, { name, label, control, choices, default: usual, patte
   const id = `${owner}-${name}`;
   const shared = { id, "aria-describedby": `${id}-error ${id}-help` };
   // A paper's method brings a selection of its own, so that default goes unnamed.
-  const blank = choice("", usual && name !== "select" ? `Default (${choiceWords(usual)})` : "Default");
+  const unnamed = owner === "shared" ? "Ask me if it is unclear" : "Default";
+  const blank = choice("", usual && name !== "select" ? `Default (${choiceWords(usual)})` : unnamed);
   const input = {
     tick: () => html("input", { type: "checkbox", ...shared }),
     choice: () => html("select", shared, blank, choices.map((value) => choice(value, choiceName(value)))),
-    column: () => html("select", { class: "of-columns", "data-blank": "None", ...shared }),
+    column: () => html("select", { class: "of-columns", "data-blank": owner === "shared" ? "As the headers say" : "None", ...shared }),
     file: () => html("select", shared, choice("", "None"), Object.entries(DATA.files[name]).map((file) => choice(...file))),
     lines: () => html("textarea", { rows: 1, oninput: ({ target }) => fitLines(target), spellcheck: "false", ...shared }),
     text: () => html("input", { type: "text", placeholder: usual, ...shared }),
   }[control]();
+  if (OF_EVERY_STUDY.includes(name)) input.addEventListener("input", () => setOption(name, input.value, owner));
   const lines = control === "lines" && ` One per line${pattern ? `, as ${pattern}` : ""}.`;
   return html("div", { class: "option" },
     html("label", { for: id }, label, html("code", { "aria-hidden": "true" }, `--${name.replaceAll("_", "-")}`)),
@@ -96,10 +114,11 @@ function optionRow(owner, { name, label, control, choices, default: usual, patte
 }
 
 function buildOptions() {
+  const rows = (owner, fields, place) => fields.filter((field) => field.place === place).map((field) => optionRow(owner, field));
+  for (const place of ["rows", "results"]) fill(byId(`options-${place}`), rows("shared", DATA.options.validate, place));
   for (const [owner, fields] of Object.entries(DATA.options)) {
-    const rows = (prominent) => fields.filter((field) => field.prominent === prominent).map((field) => optionRow(owner, field));
-    byId("options").append(
-      html("div", { id: `options-${owner}` }, rows(true), html("details", {}, html("summary", {}, "More options"), rows(false))));
+    const folded = html("details", {}, html("summary", {}, "More options"), rows(owner, fields, "folded"));
+    byId("options").append(html("div", { id: `options-${owner}` }, rows(owner, fields, "prominent"), folded));
   }
 }
 
@@ -122,7 +141,7 @@ function showMethod() {
   const [{ sets }, unused] = [developMethod(), unusedOptions()];
   const told = [];
   for (const { name, label, control, default: usual } of DATA.options.develop) {
-    const input = byId(`develop-${name}`);
+    const input = controlOf(name, "develop");
     input.closest(".option").hidden = unused.includes(name);
     if (control === "text") input.placeholder = name in sets ? settingText(sets[name]) : usual;
     if (name in sets) told.push(`${label}: ${settingText(sets[name])}`);
@@ -145,13 +164,13 @@ function showTask() {
   setText(byId("run"), `${capitalised(task())} now`);
 }
 
-function taskOptions() {
+function taskOptions(owner) {
   const value = ({ name, control }) => {
-    const input = byId(`${task()}-${name}`);
+    const input = controlOf(name, owner);
     if (control === "lines") return present(input.value.split("\n").map((line) => line.trim()));
     return control === "tick" ? input.checked : input.value.trim();
   };
-  const unused = task() === "develop" ? unusedOptions() : [];
-  const fields = DATA.options[task()].filter(({ name }) => !unused.includes(name));
+  const unused = owner === "develop" ? unusedOptions() : [];
+  const fields = DATA.options[owner].filter(({ name }) => !unused.includes(name));
   return Object.fromEntries(fields.map((field) => [field.name, value(field)]));
 }

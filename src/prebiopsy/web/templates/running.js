@@ -91,6 +91,7 @@ async function showEnding(run) {
   }
   await review();
   if (!run.error) return;
+  if (isAsFilled(run) && openQuestions().length) return goToQuestion();
   // The form may have moved on while the run waited, and then no field of it is at fault.
   showError(isAsFilled(run) ? run : { error: `${runName(run.form)}, as asked for earlier: ${run.error}` }, { focus: true });
 }

@@ -40,7 +40,8 @@ function placeOf(field) {
   if (["outcome", "outcome_is", "blank_outcome"].includes(field)) return [byId(field), byId("outcome-error")];
   if (field === "model") return [byId("models").querySelector("input"), byId("model-error")];
   if (field === "recode") return [byId("cells").querySelector("input"), byId("recode-error")];
-  return [byId(`${task()}-${field}`), byId(`${task()}-${field}-error`)];
+  const control = controlOf(field);
+  return [control, byId(`${control?.id}-error`)];
 }
 
 function showError({ error, field }, { focus }) {

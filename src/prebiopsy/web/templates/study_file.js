@@ -1,7 +1,8 @@
 // The answers about a table's columns, kept in a study file for its next export.
 
 async function saveStudyFile() {
-  const { text, error } = await ask("study-text", "POST", filledForm());
+  const widest = task() === "score" ? "score" : "develop"; // it has a control for every study's answers
+  const { text, error } = await ask("study-text", "POST", filledForm(widest));
   setText(byId("study-status"), error ?? (text ? "Saved as study.yaml." : "There is no answer to save yet."));
   if (!text) return;
   const address = URL.createObjectURL(new Blob([text], { type: "application/yaml" }));
@@ -12,7 +13,7 @@ async function saveStudyFile() {
 async function loadStudyFile(file) {
   const { answers, error } = await upload("study-files", file);
   if (error) return setText(byId("study-status"), error);
-  const unused = [...takeOutcomes(answers), ...takeVariables(answers), ...takeRecodings(answers.recode ?? {})];
+  const unused = [...takeOutcomes(answers), ...takeVariables(answers), ...takeRecodings(answers.recode ?? {}), ...takeOptions(answers)];
   for (const id of ["outcome_is", "blank_outcome", "date_order"]) if (answers[id]) byId(id).value = answers[id];
   setText(byId("study-status"), `Loaded ${file.name}.${unused.length ? ` These do not fit this table: ${unused.join(", ")}.` : ""}`);
   hasChoices = true;
@@ -45,6 +46,23 @@ function takeVariables({ column = {}, assume = {}, unit = {} }) {
       else if (control.options && ![...control.options].some((option) => option.value === value)) control.append(choice(value));
       if (control) control.value = value;
     }
+  }
+  return unused;
+}
+
+function takeOptions(answers) {
+  const unused = [];
+  for (const { name, control } of DATA.options.develop.filter(({ name }) => name in answers)) {
+    const saved = answers[name];
+    const lines = saved.constructor === Object && Object.entries(saved).map((pair) => pair.join("="));
+    const value = control === "column" ? columnNamed(saved) : lines || saved;
+    if (value === undefined) {
+      unused.push(`${name}=${saved}`);
+      continue;
+    }
+    setOption(name, value, "develop");
+    if (!answers.outcome) setOption(name, value, "score"); // a study's criteria are not those of men yet to be biopsied
+    if (value.length) controlOf(name, "develop").closest("details")?.setAttribute("open", ""); // or it would apply unseen
   }
   return unused;
 }

@@ -6,21 +6,26 @@ const fileReading = () => Object.fromEntries(OF_THE_FILE.map((id) => [id, byId(i
 let table = null;
 let joined = null;
 let newestReview = 0;
+let reviewing = Promise.resolve();
 let newestTable = 0;
 let typingPause = 0;
 
-function filledForm() {
-  const own = [...OF_THE_FILE, "date_order", ...(task() === "score" ? [] : ["outcome_is", "blank_outcome"])];
-  const outcome = task() === "score" ? [] : present(outcomeSelects().map((select) => select.value));
-  const options = { ...Object.fromEntries(own.map((id) => [id, byId(id).value])), outcome, ...columnOptions(), ...taskOptions() };
+function givenOptions(owner = task()) {
+  const own = [...OF_THE_FILE, "date_order", ...(owner === "score" ? [] : ["outcome_is", "blank_outcome"])];
+  const outcome = owner === "score" ? [] : present(outcomeSelects().map((select) => select.value));
+  const options = { ...Object.fromEntries(own.map((id) => [id, byId(id).value])), outcome, ...columnOptions(), ...taskOptions(owner) };
   const isGiven = ([, value]) => (typeof value === "object" ? Object.keys(value).length : value);
-  const given = Object.fromEntries(Object.entries(options).filter(isGiven));
-  return JSON.stringify({ table: table.key, joined: joined?.key ?? "", task: task(), models: chosenModels(), options: given });
+  return Object.fromEntries(Object.entries(options).filter(isGiven));
+}
+
+function filledForm(owner = task()) {
+  return JSON.stringify({ table: table.key, joined: joined?.key ?? "", task: owner, models: chosenModels(), options: givenOptions(owner) });
 }
 
 /** Counts must not outlive the choices that they were made with. */
 function clearFindings() {
   showReach({});
+  showCount({});
   for (const node of [byId("outcome-reading"), byId("notes"), ...[...variableRows.values()].map((row) => row.found)]) fill(node);
 }
 
@@ -31,8 +36,12 @@ async function review() {
   const [form, mine] = [filledForm(), ++newestReview];
   markStale();
   keepPageState();
-  const found = await ask("review", "POST", form);
+  byId("count").classList.add("muted"); // until it is of this form
+  // One at a time, and only the newest, or typing would pile them up on a large table.
+  reviewing = reviewing.then(() => mine === newestReview && ask("review", "POST", form));
+  const found = await reviewing;
   if (mine !== newestReview) return;
+  byId("count").classList.remove("muted");
   clearErrors();
   if (found.error) {
     clearFindings();
@@ -41,6 +50,8 @@ async function review() {
   showVariables(found.variables);
   showCells(found.cells, found.moreCells, found.unmatched);
   showReach(found.models);
+  showQuestions(found.count.questions);
+  showCount(found.count);
   setText(byId("outcome-reading"), found.outcome.reading ?? "");
   setText(byId("outcome-error"), found.outcome.error ?? "");
   fill(byId("notes"), found.notes.map((note) => html("li", {}, note)));

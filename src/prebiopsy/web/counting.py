@@ -1,0 +1,198 @@
+"""Whom a study will analyse, or the questions that it will ask, found by its own code before it runs."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from prebiopsy.arrays import Bools
+from prebiopsy.clinical.grades import OUTCOME_NAMES, Outcome
+from prebiopsy.cohort.cohort import BiopsyCohort
+from prebiopsy.cohort.sample import Flow, Sample, select_sample
+from prebiopsy.cohort.view import View
+from prebiopsy.errors import Answer, InputError
+from prebiopsy.fitting.external_cohort import ValidationPlan, main_outcome
+from prebiopsy.fitting.imputation import can_be_imputed
+from prebiopsy.fitting.imputed_inputs import ImputedInputs
+from prebiopsy.model.format import Model
+from prebiopsy.options import shape_of
+from prebiopsy.radiomics.model_features import open_for_models
+from prebiopsy.studies.develop import DevelopOptions, men_to_develop_on
+from prebiopsy.studies.score import ScoreOptions, ScoringPlan
+from prebiopsy.studies.update import UpdateOptions, men_to_update_on
+from prebiopsy.studies.validate import ValidateOptions
+from prebiopsy.web.controls import as_control, refusal
+from prebiopsy.web.forms import OPTIONS, Form
+from prebiopsy.web.uploads import Tables, refuse_images
+from prebiopsy.wording import counted, men
+
+
+@dataclass(frozen=True)
+class Records:
+    """Some of a view's records."""
+
+    view: View
+    included: Bools
+
+    @property
+    def men(self) -> int:
+        return len(np.unique(self.view.man[self.included]))
+
+    @property
+    def size(self) -> int:
+        return int(self.included.sum())
+
+    def named(self, count: int) -> str:
+        """So many men, or examinations or lesions where some man has several."""
+        are_men = len(self.view) == self.view.structure.man.max() + 1
+        return men(count) if are_men else counted(count, self.view.noun.removesuffix("s"))
+
+    def __str__(self) -> str:
+        return men(self.men) if self.size == self.men else f"{self.named(self.size)} of {men(self.men)}"
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Whom a study analyses."""
+
+    records: Mapping[str, Records] = field(default_factory=dict)  # by a model's id, or the header of a column of risks
+    not_applicable: Mapping[str, InputError] = field(default_factory=dict)
+    cohort: BiopsyCohort | None = None
+    flows: Sequence[Flow] = ()
+    held_out: Records | None = None
+
+
+class _CountingPlan(ValidationPlan):
+    def _imputed(self, models: Sequence[Model], of_columns: set[Outcome], cohort: BiopsyCohort) -> ImputedInputs:
+        """Any known value stands in for the imputed ones, which take long and change no count."""
+        decided = [model for model in models if cohort.biopsy.decides(model.outcome)]
+        if self.options.missing != "impute" or not decided:
+            return ImputedInputs()
+        rows = select_sample(cohort, main_outcome(of_columns | {model.outcome for model in decided})).included
+        size, copies, too_sparse = int(rows.sum()), {}, {}
+        for variable in {entry.variable for model in decided for entry in model.predictors}:
+            column = cohort.columns[variable]
+            known = column.values[rows & ~np.isnan(column.values)]
+            if can_be_imputed(len(known), size):
+                copies[variable] = np.where(rows & column.unknown, known[0], column.values)[np.newaxis]
+            elif len(known) < size:
+                too_sparse[variable] = len(known)
+        return ImputedInputs(copies, too_sparse, size)
+
+
+def who_is_counted(
+    tables: Tables, form: Form, chosen: Sequence[Model], others: Sequence[Model]
+) -> tuple[dict[str, Any], Counts]:
+    """What the page says of the study as a whole, and each model's records.
+
+    `chosen` are the models that would run. The `others` are counted as if they were chosen instead.
+    """
+    table, given = tables.opened(form.given)
+    arguments = given | {"table": table}
+    told: dict[str, Any] = {"questions": [], "total": "", "losses": "", "results": ""}
+    counts = Counts()
+    try:
+        refuse_images(table, chosen)
+        counts = _counts(form, arguments, chosen)
+        told |= {"total": _total(counts, form), "losses": _losses(counts), "results": _results(counts)}
+    except InputError as error:
+        told["questions"] = [_question(each, form) for each in (error, *error.details) if each.answers]
+        if told["questions"]:
+            return told, counts
+        told["refusal"] = refusal(error) | {"cause": error.cause}
+    if others:
+        with suppress(InputError):  # it is told once such a model is chosen
+            more = _scored(arguments, others) if form.task == "score" else _validated(arguments, others)
+            records, reasons = {**more.records, **counts.records}, {**more.not_applicable, **counts.not_applicable}
+            counts = replace(counts, records=records, not_applicable=reasons)
+    return told, counts
+
+
+def _counts(form: Form, arguments: Mapping[str, Any], models: Sequence[Model]) -> Counts:
+    if form.task == "score":
+        return _scored(arguments, models)
+    if form.task == "validate":
+        return _validated(arguments, models, are_named=bool(form.models or arguments.get("risk_column")))
+    if form.task == "update":
+        options = UpdateOptions.parse({**arguments, "model": models})
+        cohort, _, sample = men_to_update_on(models[0], options)
+        return _of_samples({models[0].id: sample}, cohort)
+    *_, developed_on = men_to_develop_on(DevelopOptions.parse(arguments))
+    counts = _of_samples({"": developed_on.sample}, developed_on.cohort)
+    return replace(counts, held_out=Records(developed_on.cohort.view, developed_on.held_out))
+
+
+def _scored(arguments: Mapping[str, Any], models: Sequence[Model]) -> Counts:
+    plan, records = ScoringPlan(ScoreOptions.parse(arguments), models), {}
+    for model in models:
+        application, view, reasons = plan.apply(model)
+        records[model.id] = Records(view, (application.status == 0) & (reasons == ""))
+    return Counts(records)
+
+
+def _validated(arguments: Mapping[str, Any], models: Sequence[Model], *, are_named: bool = True) -> Counts:
+    """An update takes the men that a validation does, so this also counts for the models that it could take."""
+    options = ValidateOptions.parse({name: arguments.get(name) for name in ValidateOptions.model_fields})
+    views = _CountingPlan(open_for_models(options, models), models, options, are_named=are_named).cohorts()
+    samples = {risks.id: risks.sample for view in views for risks in view.risks}
+    counts = _of_samples(samples, next((view.cohort for view in views if view.risks), None))
+    return replace(counts, not_applicable={name: why for view in views for name, why in view.not_applicable.items()})
+
+
+def _of_samples(samples: Mapping[str, Sample], cohort: BiopsyCohort | None) -> Counts:
+    records = {name: Records(sample.view, sample.included) for name, sample in samples.items()}
+    return Counts(records, cohort=cohort, flows=[sample.flow for sample in samples.values()])
+
+
+def _total(counts: Counts, form: Form) -> str:
+    verb = "scored" if form.task == "score" else "analysed"
+    found = sorted((each for each in counts.records.values() if each.size), key=lambda each: each.men)
+    if not found:
+        return f"No man can be {verb}."
+    fewest, most = found[0], found[-1]
+    if fewest.men < most.men:
+        return f"{fewest.men:,} to {men(most.men)} will be {verb}, depending on the model."
+    kept = f", and {counts.held_out} held out" if counts.held_out and counts.held_out.size else ""
+    return f"{most if len(set(map(str, found))) == 1 else men(most.men)} will be {verb}{kept}."
+
+
+def _losses(counts: Counts) -> str:
+    """Who is left out, if that is the same for every model."""
+    losses = {flow.losses for flow in counts.flows}
+    return f"Left out: {losses.pop()}." if len(losses) == 1 and counts.flows[0].lost else ""
+
+
+def _results(counts: Counts) -> str:
+    """Each outcome among the records that any model is judged on."""
+    if (cohort := counts.cohort) is None:
+        return ""
+    included = np.any([each.included for each in counts.records.values() if each.view is cohort.view], axis=0)
+    analysed, parts = Records(cohort.view, included), []
+    for outcome, name in OUTCOME_NAMES.items():
+        if cohort.biopsy.decides(outcome):
+            events = cohort.biopsy.events(outcome).values[included]
+            parts.append(f"{name} in {int((events == 1).sum()):,} of {analysed.named(int((events >= 0).sum()))}")
+    return "; ".join(parts)
+
+
+def _question(question: InputError, form: Form) -> dict[str, Any]:
+    place = question.place.worded(as_control)
+    return {
+        "text": f"{place}: {question.cause}" if place else question.cause,
+        "answers": [_answer(answer, form) for answer in question.answers],
+    }
+
+
+def _answer(answer: Answer, form: Form) -> dict[str, Any]:
+    """The value of a list is a list. `added` is what the form lacks of it, and so what undoing the answer removes."""
+    setting = answer.setting
+    told: dict[str, Any] = {"label": answer.label, "option": setting.option, "key": setting.key, "value": setting.value}
+    if shape_of(OPTIONS[form.task].model_fields[setting.option]) == "list":
+        entries = setting.value if isinstance(setting.value, tuple) else (setting.value,)
+        told |= {
+            "value": entries,
+            "added": [each for each in entries if each not in form.given.get(setting.option, ())],
+        }
+    return told
