@@ -125,7 +125,9 @@ def test_the_commands_for_windows_are_the_same_commands():
 
 def test_one_version_everywhere():
     assert yaml.safe_load((ROOT / "CITATION.cff").read_text(encoding="utf-8"))["version"] == prebiopsy.__version__
-    assert re.search(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text(encoding="utf-8"), re.M)[1] == prebiopsy.__version__
+    assert (
+        re.search(r"^## (\d.*)", (ROOT / "CHANGELOG.md").read_text(encoding="utf-8"), re.M)[1] == prebiopsy.__version__
+    )
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -53,10 +53,17 @@ class ValidationPlan:
     """A validation's options, resolved against a table."""
 
     def __init__(
-        self, source: Source, models: Sequence[Model], options: ExternalValidationOptions, *, are_named: bool
+        self,
+        source: Source,
+        models: Sequence[Model],
+        options: ExternalValidationOptions,
+        *,
+        are_named: bool,
+        only_counting: bool = False,
     ) -> None:
         parser = FormulaParser(source, options.outcome)
         self.models, self.options = models, options
+        self._imputations = 0 if only_counting else options.imputations
         self.criteria, self.policies = parse_criteria(parser, options), parse_policies(parser, options.policy)
         self.divisions, self.columns = parse_divisions(parser, options.by), risk_variables(parser, options.risk_column)
         self.structure = structure_of(parser.resolved(), options)
@@ -117,5 +124,4 @@ class ValidationPlan:
             return ImputedInputs()
         rows = select_sample(cohort, main_outcome(outcomes)).included
         inputs = [entry.variable for model in decided for entry in model.predictors]
-        count, seed = self.options.imputations, self.options.seed
-        return imputed_inputs(cohort, inputs, sorted(outcomes), rows, count=count, seed=seed)
+        return imputed_inputs(cohort, inputs, sorted(outcomes), rows, count=self._imputations, seed=self.options.seed)

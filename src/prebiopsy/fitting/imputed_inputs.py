@@ -31,6 +31,7 @@ def imputed_inputs(
     """Fill the gaps of `inputs` in these rows from each other, the usual variables, the centre and the outcomes.
 
     Without the outcome, imputed values would be unrelated to it, and every model would look worse than it is.
+    With a `count` of 0 a known value stands in for the imputed ones, which is enough to count the men.
     """
     columns = {VARIABLES[name]: cohort.characteristics[VARIABLES[name]] for name in _ALWAYS_USED}
     columns |= {variable: cohort.columns[variable].values for variable in inputs}
@@ -50,12 +51,15 @@ def imputed_inputs(
     # Numbered, since two models may give one name to different variables.
     variables = {str(number): variable for number, variable in enumerate(given)}
     values = {number: given[variable] for number, variable in variables.items()}
-    filled = impute(values, variables, np.ones((count, size)), None, np.random.default_rng([seed, *b"imputation"]))
+    if count:
+        filled = impute(values, variables, np.ones((count, size)), None, np.random.default_rng([seed, *b"imputation"]))
+    else:
+        filled = {number: np.nanmin(column, keepdims=True) for number, column in values.items()}
 
     copies = {}
     for number, variable in variables.items():
         if variable in incomplete:
             gaps = rows & np.isnan(columns[variable])
-            copies[variable] = np.tile(columns[variable], (count, 1))
+            copies[variable] = np.tile(columns[variable], (count or 1, 1))
             copies[variable][:, gaps] = np.where(cohort.refused(variable)[gaps], np.nan, filled[number])
     return ImputedInputs(copies, sparse, size)

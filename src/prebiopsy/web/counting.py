@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 
 from prebiopsy.arrays import Bools
-from prebiopsy.clinical.grades import OUTCOME_NAMES, Outcome
+from prebiopsy.clinical.grades import OUTCOME_NAMES
 from prebiopsy.cohort.cohort import BiopsyCohort
-from prebiopsy.cohort.sample import Flow, Sample, select_sample
+from prebiopsy.cohort.sample import Flow, Sample
 from prebiopsy.cohort.view import View
 from prebiopsy.errors import Answer, InputError
-from prebiopsy.fitting.external_cohort import ValidationPlan, main_outcome
-from prebiopsy.fitting.imputation import can_be_imputed
-from prebiopsy.fitting.imputed_inputs import ImputedInputs
+from prebiopsy.fitting.external_cohort import ValidationPlan
 from prebiopsy.model.format import Model
 from prebiopsy.options import shape_of
 from prebiopsy.radiomics.model_features import open_for_models
@@ -62,24 +60,6 @@ class Counts:
     cohort: BiopsyCohort | None = None
     flows: Sequence[Flow] = ()
     held_out: Records | None = None
-
-
-class _CountingPlan(ValidationPlan):
-    def _imputed(self, models: Sequence[Model], of_columns: set[Outcome], cohort: BiopsyCohort) -> ImputedInputs:
-        """Any known value stands in for the imputed ones, which take long and change no count."""
-        decided = [model for model in models if cohort.biopsy.decides(model.outcome)]
-        if self.options.missing != "impute" or not decided:
-            return ImputedInputs()
-        rows = select_sample(cohort, main_outcome(of_columns | {model.outcome for model in decided})).included
-        size, copies, too_sparse = int(rows.sum()), {}, {}
-        for variable in {entry.variable for model in decided for entry in model.predictors}:
-            column = cohort.columns[variable]
-            known = column.values[rows & ~np.isnan(column.values)]
-            if can_be_imputed(len(known), size):
-                copies[variable] = np.where(rows & column.unknown, known[0], column.values)[np.newaxis]
-            elif len(known) < size:
-                too_sparse[variable] = len(known)
-        return ImputedInputs(copies, too_sparse, size)
 
 
 def who_is_counted(
@@ -135,7 +115,9 @@ def _scored(arguments: Mapping[str, Any], models: Sequence[Model]) -> Counts:
 def _validated(arguments: Mapping[str, Any], models: Sequence[Model], *, are_named: bool = True) -> Counts:
     """An update takes the men that a validation does, so this also counts for the models that it could take."""
     options = ValidateOptions.parse({name: arguments.get(name) for name in ValidateOptions.model_fields})
-    views = _CountingPlan(open_for_models(options, models), models, options, are_named=are_named).cohorts()
+    views = ValidationPlan(
+        open_for_models(options, models), models, options, are_named=are_named, only_counting=True
+    ).cohorts()
     samples = {risks.id: risks.sample for view in views for risks in view.risks}
     counts = _of_samples(samples, next((view.cohort for view in views if view.risks), None))
     return replace(counts, not_applicable={name: why for view in views for name, why in view.not_applicable.items()})
