@@ -41,7 +41,8 @@ class StudyArguments(TableArguments):
         default=None,
         exclude=True,
         title="FILE",
-        description="Options kept in a YAML file, or an earlier results.json. Those given directly override it, but exclusions add to its own.",
+        description="Options kept in a YAML file, or an earlier results.json. Those given directly override"
+        " it, but exclusions add to its own.",
     )
 
     @classmethod

@@ -39,7 +39,8 @@ def on_validation_set(
         )
     assumptions = []
     if lost := int((developed_on.held_out & ~rows).sum()):
-        text = f"The validation set leaves out {in_unit(lost, developed_on.sample.flow.unit)} with a missing input or a value unseen in training."
+        lacking = in_unit(lost, developed_on.sample.flow.unit)
+        text = f"The validation set leaves out {lacking} with a missing input or a value unseen in training."
         assumptions.append(Assumption(text))
     return evaluate(event, log_odds[rows], threshold, developed_on.cohort.view.men_among(rows)), assumptions
 
