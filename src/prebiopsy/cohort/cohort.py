@@ -250,15 +250,20 @@ def _order_of(
     characteristics: Mapping[Variable, Column],
     predictors: Mapping[Variable, Column],
 ) -> Ints:
-    """An order of the records that follows from their values, so that the order of rows changes no fold or resample."""
+    """An order of the records that follows from their values, so that the order of rows changes no fold or resample.
+
+    Age and PSA come first, so that models with other predictors share their folds. A column that the model does not
+    read only parts records that are otherwise equal.
+    """
 
     def values(columns: Mapping[Variable, Column]) -> Iterator[Floats]:
-        return (view.column(each, columns[each]).values for each in sorted(columns, key=lambda each: each.name))
+        return (view.column(each, columns[each]).values for each in sorted(columns, key=lambda v: v.name.casefold()))
 
-    clinical, own = (row_hashes(values(columns), len(view)) for columns in (characteristics, predictors))
+    usual = {variable: column for variable, column in characteristics.items() if variable.name in ("age", "psa")}
+    clinical, own, others = (row_hashes(values(each), len(view)) for each in (usual, predictors, characteristics))
     of_the_man = np.zeros(view.man.max() + 1, np.uint64)  # parts equal records by their men's other records
     np.add.at(of_the_man, view.man, clinical + own)
-    return np.lexsort((of_the_man[view.man], view.results(results).lowest, own, clinical))
+    return np.lexsort((others, of_the_man[view.man], view.results(results).lowest, own, clinical))
 
 
 def dispensable_inputs(model: Model) -> list[Variable]:

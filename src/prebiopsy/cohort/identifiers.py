@@ -53,16 +53,13 @@ def patient_key(source: Source) -> str | None:
     return None
 
 
-def identified(source: Source, key: str | None) -> Bools:
+def identified(source: Source, key: str, codes: Ints) -> Bools:
     """The rows that an identifier proves to be a certain man's.
 
     A running number does not, as it may have been given to the rows after they were pasted, or to each lesion.
     """
     table = source.table
-    if key is None:
-        return np.zeros(len(table), bool)
-    codes = identifier_codes(source, key)
-    if len(np.unique(codes[codes >= 0])) == (codes >= 0).sum():
+    if (np.bincount(codes[codes >= 0]) < 2).all():
         is_of_records = squashed(table.headers[key]) in map(squashed, spellings("patient_id.records"))
         texts = map(as_text, table.columns[key][codes >= 0])
         if is_of_records or all(text.isdigit() and int(text) <= len(table) for text in texts):

@@ -49,7 +49,7 @@ class MatchingRows:
             rows, group = _shared(rows, numbered(group, self.source.table.codes(key)[rows]))
         return self._codes(rows, group)
 
-    def questions(self, man: Ints, is_identified: Bools) -> Iterator[InputError]:
+    def questions(self, man: Ints, is_identified: Bools, *, about_copies: bool) -> Iterator[InputError]:
         """Ask about the rows of different men that match beyond chance, unless every man is identified."""
         if is_identified.all():
             return
@@ -61,7 +61,7 @@ class MatchingRows:
         rows, group = self._same_measurements(others)
         if self._beyond_chance(equal_pairs(group), others):
             yield self._about_lesions(np.union1d(_further(rows, group), copies))
-        elif copies.size and self._are_pasted(equal_pairs(copy[copy >= 0]), one_each):
+        elif about_copies and copies.size and self._are_pasted(equal_pairs(copy[copy >= 0]), one_each):
             yield InputError(
                 f"{counted(len(copies), 'row')} repeat other rows, which is more than chance explains"
                 f" ({self.source.table.rows_named(copies)}). They may have been pasted twice.",
@@ -116,8 +116,8 @@ class MatchingRows:
                 yield key
 
     def _numbers_rows(self, key: str) -> bool:
-        texts = self.source.table.distinct(key)[1]
-        is_label = self.source.roles.contents[key] is Content.IDENTIFIER or all(map(str.isdigit, texts))
+        texts, content = self.source.table.distinct(key)[1], self.source.roles.contents[key]
+        is_label = content is Content.IDENTIFIER or (content is not Content.LESION and all(map(str.isdigit, texts)))
         return is_label and len(texts) == self._size
 
     def _known(self) -> list[Floats]:

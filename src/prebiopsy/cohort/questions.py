@@ -29,7 +29,8 @@ from prebiopsy.errors import Answer, InputError, Setting
 from prebiopsy.wording import counted, listed, men, quoted
 
 _BY_CHANCE = 0.001
-_NO_CANCER_BY_CHANCE = 0.01
+_SELDOM = 0.01
+_RISK_IF_NEGATIVE = 1 / 3  # of significant cancer, relative to that of men with a suspicious lesion
 _SLIPS = 0.02  # the share of men without a biopsy for whom a cancer may be recorded all the same
 
 
@@ -127,7 +128,7 @@ class Questions:
             ):
                 continue
             says_so = len(tests) == 1 and tests[0].word == "no" and mentions(tests[0].key, "header.done")
-            if says_so or _fewer_than_chance(cancers, count, others.mean(), _NO_CANCER_BY_CHANCE):
+            if says_so or _fewer_than_chance(cancers, count, others.mean(), _SELDOM):
                 found.append(tests)
                 unbiopsied |= records
         if found:
@@ -223,10 +224,14 @@ class Questions:
         )
         if not blank.any() or not scored.any():
             return
-        has_cancer = self.biopsy.lowest > 0
-        lacks_negatives = (pirads.values[scored] <= UNSUSPICIOUS).mean() < _SLIPS
+        has_cancer, is_significant = self.biopsy.lowest > 0, self.biopsy.lowest >= LOWEST_GRADE["gg2_plus"]
         cancers, count = int(has_cancer[blank].sum()), int(blank.sum())
-        if lacks_negatives or _fewer_than_chance(cancers, count, has_cancer[scored].mean(), _BY_CHANCE, scored.sum()):
+        have_fewer = _fewer_than_chance(cancers, count, has_cancer[scored].mean(), _BY_CHANCE, scored.sum())
+        could_be_the_negatives = (pirads.values[scored] <= UNSUSPICIOUS).mean() < _SLIPS <= count / scored.sum()
+        # Men whose score was merely lost have too many significant cancers to be MRI-negative.
+        share_without = 1 - _RISK_IF_NEGATIVE * is_significant[scored].mean()
+        have_too_many = _fewer_than_chance(int((~is_significant[blank]).sum()), count, share_without, _SELDOM)
+        if have_fewer or (could_be_the_negatives and not have_too_many):
             yield from self._about_blanks(key, blank, "no lesion", least=few_men(len(blank)) + 1)
 
     def about_yes_or_blank(self, variable: Variable, column: Column) -> Iterator[InputError]:

@@ -93,7 +93,6 @@ def visits(table: Table, columns: RedcapColumns, fields: Sequence[Bools]) -> tup
         grouped[place : place + 1] = [[*grouped[place], each] if place < len(grouped) else [each]]
     by_row = visit[event]
     if columns.instance and columns.instrument:  # an instance without an instrument is of a repeating event
-        instance = np.where(table.is_filled(columns.instrument), -1, table.codes(columns.instance))
-        if (instance >= 0).any():
-            by_row = numbered(by_row, instance).astype(float)
+        repeats = table.is_filled(columns.instance) & ~table.is_filled(columns.instrument)
+        by_row = numbered(by_row, np.where(repeats, table.codes(columns.instance), -1)).astype(float)
     return by_row, [names[members].tolist() for members in grouped]

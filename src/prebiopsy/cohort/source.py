@@ -53,6 +53,11 @@ class Source:
     def with_notes(self, notes: Iterable[Note]) -> "Source":
         return replace(self, notes=(*self.notes, *notes))
 
+    def with_blanks_unknown(self) -> "Source":
+        """The source without what the user said that blank cells mean."""
+        recodings = {key: {old: new for old, new in each.items() if old} for key, each in self.recodings.items()}
+        return replace(self, recodings=recodings)
+
     def key_of(self, variable: Variable) -> str | None:
         return column_of(variable, self.table, self.chosen)
 

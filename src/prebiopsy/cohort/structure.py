@@ -38,7 +38,7 @@ _ROUNDED = re.compile(r"\d(?:[.,]\d+)?e\+\d+|\d{8,}0000", re.IGNORECASE)  # as a
 _MOST_YEARS_APART = 10  # between one man's examinations; a third of strangers are further apart in age
 _WITHOUT_IDENTIFIER = Answer("Do not use that column to tell the men", Setting("column", "", key=PATIENT_ID.name))
 _SELDOM = 0.1
-_FEWEST_BARE_ROWS = 3  # without any identifier, fewer are more likely men whose values are missing
+_FEW_BARE_ROWS = 2  # without any identifier, so few are more likely men whose values are missing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +104,8 @@ class Structure:
         """A reader that refuses an examination's value where its rows contradict each other."""
         shared = [key for key, level in self.levels.items() if level != "lesion"] if self.has_further_rows else []
         must_agree = dict.fromkeys(shared, self.reading) if shared else {}
-        reader = VariableReader(self.source, models, for_study=for_study, must_agree=must_agree)
+        one_each = first_of(self.examination)
+        reader = VariableReader(self.source, models, for_study=for_study, must_agree=must_agree, one_each=one_each)
         for name, key in self.identifiers.items():
             is_known = self.is_named if name == PATIENT_ID.name else self.source.table.is_filled(key)
             reader.draft.match_groups(name, _LABELS[name], key, np.where(is_known, 0, -1))
@@ -112,7 +113,20 @@ class Structure:
 
 
 def structure_of(source: Source, options: TableOptions, *, for_study: bool = True) -> Structure:
-    """Build a table's structure. Outside a study nobody is counted, so rows that look alike raise no question."""
+    """Build a table's structure. Outside a study nobody is counted, so a pasted row raises no question.
+
+    While it is in doubt which rows are one man's, it follows the first answers, so that a study's other questions are
+    about men and not about rows.
+    """
+    structure = _built(source, options, for_study=for_study)
+    settings = (question.answers[0].setting for question in structure.questions)
+    if likely := {each.option: each.value for each in settings if each.option in ("matching_rows", "bare_rows")}:
+        answered = _built(source, options.model_copy(update=likely), for_study=for_study)
+        return replace(answered, questions=structure.questions)
+    return structure
+
+
+def _built(source: Source, options: TableOptions, *, for_study: bool) -> Structure:
     table, redcap = source.table, redcap_columns(source.table)
     named = {
         PATIENT_ID.name: patient_key(source) or (redcap.record if redcap else None),
@@ -121,15 +135,17 @@ def structure_of(source: Source, options: TableOptions, *, for_study: bool = Tru
     }
     identifiers = {name: key for name, key in named.items() if key}
     stated = {table.key(header): level for header, level in options.level.items()}
-    probe = VariableReader(source)
+    # In REDCap a field is blank in every other form's row, whatever a blank is said to mean.
+    probe = VariableReader(source.with_blanks_unknown() if redcap else source)
     measured = {name: probe.recorded_if_clear(VARIABLES[name]) for name in MEASUREMENTS}
     pirads = probe.recorded_if_clear(PIRADS)
     matching = MatchingRows(source, measured, pirads)
 
-    naming = filter(None, dict.fromkeys([named[PATIENT_ID.name], redcap.record if redcap else None]))
-    links = [*source.links.values(), *(identifier_codes(source, key) for key in naming)]
+    key = named[PATIENT_ID.name]
+    naming = {each: identifier_codes(source, each) for each in {key, redcap.record if redcap else None} if each}
+    links = [*source.links.values(), *naming.values()]
     is_named = np.any([np.zeros(len(table), bool), *(codes >= 0 for codes in links)], axis=0)
-    is_identified = identified(source, named[PATIENT_ID.name]) if for_study else is_named
+    is_identified = identified(source, key, naming[key]) if key else np.zeros(len(table), bool)
     # Two lesions never agree in every one of many features.
     are_copies = options.matching_rows == "copies" or (
         len(source.roles.features) >= FEW_FEATURES and not options.matching_rows
@@ -144,9 +160,8 @@ def structure_of(source: Source, options: TableOptions, *, for_study: bool = Tru
     if not for_study and examination.max() + 1 < len(examination):
         examination = _with_variants_apart(examination, probe)
     is_bare = np.isnan(measured["age"]) & np.isnan(measured["psa"])
-    is_unmeasured = is_bare if is_named.any() else is_bare & np.isnan(measured["prostate_volume"])
-    is_loose |= _unnamed_lesions(source, is_named, is_unmeasured, pirads)
-    questions, key = [], named[PATIENT_ID.name]
+    is_loose |= _unnamed_lesions(source, is_named, measured, pirads)
+    questions = []
     if key and man.max() + 1 < len(man):
         if rounded := _about_rounding(source, key, man, examination, measured["age"]):
             questions.append(rounded)
@@ -159,8 +174,8 @@ def structure_of(source: Source, options: TableOptions, *, for_study: bool = Tru
         if not options.bare_rows:
             questions.append(_about_bare_rows(source, is_loose))
         man, examination = _placed(man, examination, is_loose, is_named, as_above=options.bare_rows == "as_above")
-    if for_study and not (options.matching_rows or source.chosen.get(PATIENT_ID.name)):
-        questions += matching.questions(man, is_identified)
+    if not (options.matching_rows or source.chosen.get(PATIENT_ID.name)):
+        questions += matching.questions(man, is_identified, about_copies=for_study)
 
     separate = replace(
         Structure.of_separate_men(source), identifiers=identifiers, is_named=is_named, questions=tuple(questions)
@@ -170,7 +185,8 @@ def structure_of(source: Source, options: TableOptions, *, for_study: bool = Tru
 
     levels, lesion_keys = find_levels(source, examination) | stated, source.roles.holding(Content.LESION)
     source = with_values_typed_once(source, levels, man, examination, is_bare, stated).with_notes(notes)
-    tells_lesions_apart = True if lesion_keys or source.roles.features else None
+    are_numbered = bool(lesion_keys or redcap)  # so a row that repeats another, number and all, is a copy
+    tells_lesions_apart = True if are_numbered or source.roles.features else None
     return replace(
         separate,
         source=source,
@@ -179,8 +195,8 @@ def structure_of(source: Source, options: TableOptions, *, for_study: bool = Tru
         biopsy=examination,
         reader=source.groups(identifiers["reader"])[0] if "reader" in identifiers else separate.reader,
         lesion=table.codes(lesion_keys[0]) if lesion_keys else separate.lesion,
-        first_identical=_first_identical(matching, examination, despite_serials=are_copies),
-        identical_are_copies=are_copies if options.matching_rows else tells_lesions_apart,
+        first_identical=_first_identical(matching, examination, despite_serials=are_copies or are_numbered),
+        identical_are_copies=(are_copies or are_numbered) if options.matching_rows else tells_lesions_apart,
         pirads=pirads,
         lesion_size=probe.recorded_if_clear(VARIABLES["lesion_size"]),
         levels=levels,
@@ -235,12 +251,17 @@ def _with_variants_apart(examination: Ints, probe: VariableReader) -> Ints:
     return numbered(examination, np.where(are_variants[examination], np.arange(len(examination)), 0))
 
 
-def _unnamed_lesions(source: Source, is_named: Bools, is_bare: Bools, pirads: Floats) -> Bools:
-    """Rows that describe a lesion, and say nothing of whose it is."""
+def _unnamed_lesions(source: Source, is_named: Bools, measured: Mapping[str, Floats], pirads: Floats) -> Bools:
+    """Rows that describe a lesion, and say nothing of whose it is.
+
+    In a table without identifiers, they must be more than the men who would lack both age and PSA by chance.
+    """
+    no_age, no_psa = np.isnan(measured["age"]), np.isnan(measured["psa"])
+    is_bare, by_chance = no_age & no_psa, no_age.sum() * no_psa.mean()
     if is_named.all() or (is_bare.all() and not is_named.any()):
         return np.zeros(len(is_named), bool)
     rows: Bools = ~is_named & is_bare & (~np.isnan(pirads) | bool(source.roles.features))
-    return rows & bool(is_named.any() or rows.sum() >= _FEWEST_BARE_ROWS)
+    return rows & bool(is_named.any() or is_bare.sum() > _FEW_BARE_ROWS + by_chance + 3 * np.sqrt(by_chance))
 
 
 def _about_bare_rows(source: Source, rows: Bools) -> InputError:

@@ -41,12 +41,14 @@ class VariableReader:
         *,
         for_study: bool = False,
         must_agree: Mapping[str, Ints] | None = None,
+        one_each: Ints | None = None,
     ) -> None:
         """In a study one wild value changes every man's result, so it is refused until the user confirms it.
 
-        `must_agree` numbers, by column, the rows that share one value of a clinical variable.
+        `must_agree` numbers, by column, the rows that share one value of a clinical variable. `one_each` holds a row of
+        every examination, so that a man's value is no commoner for standing beside each of his lesions.
         """
-        self._must_agree = must_agree or {}
+        self._must_agree, self._one_each = must_agree or {}, one_each
         self.source, self._models, self._for_study = source, models, for_study
         self.draft = LedgerDraft(source)
         self._size = len(source.table)
@@ -280,7 +282,9 @@ class VariableReader:
             unconfirmed = np.ones(self._size, bool)
             for _, _, confirmed in self.source.recoded_rows(key):
                 unconfirmed &= ~confirmed
-            column = self.draft.refusing(column, checks.missing_codes(values, variable) & unconfirmed, key, LOOKS_CODED)
+            once = values[self._one_each] if key in self._must_agree else values
+            is_code = np.isin(values, once[checks.missing_codes(once, variable)])
+            column = self.draft.refusing(column, is_code & unconfirmed, key, LOOKS_CODED)
             if self._for_study:
                 wild = checks.wild_values(column.values, variable, len(self.source.table.columns))
                 column = self.draft.questioning(column, wild & unconfirmed, key)
