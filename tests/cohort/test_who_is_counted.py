@@ -213,6 +213,93 @@ def test_a_redcap_export_of_several_events_can_be_joined(rows):
     assert figures(prebiopsy.validate(scans, "pooled_mri", outcome="ISUP", join=export)) == SAME
 
 
+@pytest.mark.parametrize("ditto", ['"', "do.", "同上", ""])
+@pytest.mark.parametrize("columns", [["Patient"], ["Patient", "Age", "PSA", "Volume"]])
+def test_ditto_marks(rows, ditto, columns):
+    lesions = pd.read_csv(rows / "lesion-rows.csv", dtype=str)
+    lesions.loc[lesions.duplicated("Patient"), columns] = ditto
+    result, asked = answered(prebiopsy.validate, lesions, "pooled_mri", outcome="ISUP")
+    assert (figures(result), asked) == (SAME, [Setting("bare_rows", "as_above")])
+
+
+@pytest.mark.parametrize("suffixes", [["a", "b", "c"], [".1", ".2", ".3"], ["", "-2", "-3"]])
+def test_an_identifier_that_numbers_the_lesions(rows, suffixes):
+    lesions = pd.read_csv(rows / "lesion-rows.csv")
+    lesions["Patient"] += np.array(suffixes)[lesions.groupby("Patient").cumcount()]
+    result, asked = answered(prebiopsy.validate, lesions, "pooled_mri", outcome="ISUP")
+    assert (figures(result), asked) == (SAME, [Setting("matching_rows", "lesions")])
+
+
+def test_a_man_who_was_entered_twice_under_one_hospital_number(rows):
+    men = pd.read_csv(rows / "men.csv").assign(MRN=lambda men: 7000 + men.index)
+    again = men[:30].assign(Patient=[f"X{number}" for number in range(30)])
+    assert figures(prebiopsy.validate(pd.concat([men, again]), "pooled_mri", outcome="ISUP")) == SAME
+
+
+def with_others(rows, **cells):
+    """The 400 men and 40 more, who are MRI-negative and recorded as benign."""
+    men = pd.read_csv(rows / "men.csv")
+    others = men[:40].assign(Patient=[f"X{number}" for number in range(40)], PSA=men["PSA"] + 0.05, ISUP=0)
+    table = pd.concat([men, others.assign(**{"PI-RADS": 2})], ignore_index=True)
+    return table.assign(**{key: np.where(table.index < 400, *pair) for key, pair in cells.items()})
+
+
+@pytest.mark.parametrize(
+    ("header", "usual", "theirs"),
+    [
+        ("Biopsy", "transperineal", "declined"),
+        ("Biopsy avoided", "no", "yes"),
+        ("Biopsy done", "Y", "N"),
+        ("Route", "TP", ""),
+        ("Histology", "see report", "no biopsy"),
+        ("Comments", "", "Mr Smith was not biopsied"),
+        ("Comments", "cancer excluded", "EXCLUDE - Mr Smith had a TURP"),
+        ("Consent", "yes", "no"),
+        ("Opt-out", "", "x"),
+        ("Status", "enrolled", "Screen failure"),
+    ],
+)
+def test_other_ways_to_say_that_a_man_does_not_count(rows, header, usual, theirs):
+    table = with_others(rows, **{header: (usual, theirs)})
+    result, asked = answered(prebiopsy.validate, table, "pooled_mri", outcome="ISUP")
+    assert (figures(result), len(asked)) == (SAME, 1)
+    assert "smith" not in result.to_json().lower()
+
+
+@pytest.mark.parametrize("text", ["not biopsied", "no bx", "declined", "keine Biopsie"])
+def test_a_result_that_says_there_was_no_biopsy(rows, text):
+    table = with_others(rows).astype({"ISUP": object})
+    table.loc[400:, "ISUP"] = text
+    assert figures(prebiopsy.validate(table, "pooled_mri", outcome="ISUP")) == SAME
+
+
+def test_a_second_result_is_known_by_its_agreement(rows):
+    men = pd.read_csv(rows / "two-results.csv").rename(columns={"ISUP targeted": "TB", "ISUP systematic": "SB"})
+    result, asked = answered(prebiopsy.validate, men, "pooled_mri", outcome="TB", outcome_is="grade_group")
+    assert (figures(result), asked) == (SAME, [Setting("outcome", ("TB", "SB"))])
+
+
+def test_other_grades_and_counts_are_no_second_result(rows):
+    men, random = pd.read_csv(rows / "men.csv"), np.random.default_rng(0)
+    others = {header: random.integers(0, 5, 400) for header in ("ASA grade", "EPE grade", "Targeted cores")}
+    others["Biopsy result"] = np.where(men["ISUP"] > 0, "positive", "negative")
+    assert figures(prebiopsy.validate(men.assign(**others), "pooled_mri", outcome="ISUP")) == SAME
+
+
+@pytest.mark.parametrize(("second", "examinations"), [("2020-02-01", 400), ("2023-01-31", 800)])
+def test_biopsies_days_apart_are_one_and_years_apart_two(rows, second, examinations):
+    men = pd.read_csv(rows / "men.csv").assign(**{"MRI date": "2020-01-10"})
+    table = pd.concat([men.assign(**{"Biopsy date": "2020-01-31"}), men.assign(**{"Biopsy date": second}, ISUP=0)])
+    assert figures(prebiopsy.validate(table, "pooled_mri", outcome="ISUP"))[:2] == (examinations, 174)
+
+
+def test_one_man_may_be_scored_with_several_findings(rows):
+    men = pd.read_csv(rows / "men.csv").drop(columns="Patient")
+    scored = prebiopsy.score(pd.concat([men.assign(**{"PI-RADS": score}) for score in (3, 5)]), "pooled_mri").table
+    low, high = scored["pooled_mri.risk_gg2_plus"].to_numpy().reshape(2, -1)
+    assert (low < high).all()
+
+
 def test_redcap_visits_stay_apart(rows):
     for option in ({}, {"include": "redcap_event_name=baseline_arm_1"}):
         result = prebiopsy.validate(rows / "redcap-events.csv", "pooled_mri", outcome="isup", **option)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +43,10 @@ def folded(text: str) -> str:
 
 @dataclass(frozen=True)
 class TextTest:
-    """A test of a column's cells as text. With no `word` it asks whether the column marks a row to be left out."""
+    """A test of a column's cells as text, in which * stands for any letters.
+
+    With no `word` it asks whether the column marks a row to be left out.
+    """
 
     key: str
     word: str | None = None
@@ -54,7 +58,9 @@ class TextTest:
         words = np.array(list(map(folded, texts)))
         if self.word is None:
             return _marks_out(words, selects_men(source.table.headers[self.key]) == "included")[codes]
-        is_equal = words == self.word
+        is_equal = (
+            np.array([fnmatchcase(word, self.word) for word in words]) if "*" in self.word else words == self.word
+        )
         if self.word != BLANK and source.legend(self.key):
             is_equal |= np.array(list(map(as_code, source.table.distinct(self.key)[1]))) == self.word
         passing: Bools = ~is_equal & (words != BLANK) if self.negated else is_equal
@@ -175,7 +181,11 @@ def _text_test(parser: FormulaParser, text: str) -> TextTest | None:
         return test
     if source.roles.contents[key] is Content.VARIABLE:
         return None
-    return test if word in (None, "yes", "no") or TextTest(key, word).holds(source).any() else None
+    return (
+        test
+        if word is None or word in ("yes", "no") or "*" in word or TextTest(key, word).holds(source).any()
+        else None
+    )
 
 
 def _phrase(test: TextTest) -> str:

@@ -90,8 +90,12 @@ def _recoding(source: Source, fault: CellFault, *, is_outcome: bool) -> Advice:
     if as_code(fault.text) in map(as_code, source.recodings.get(fault.header, {}).values()):
         return Advice("Change what ", Setting("recode"), " makes of it.")
     if is_outcome and fault.reason not in UNFAMILIAR.values():
-        return Advice("Put its true result in ", recoding(fault.header, fault.text, "RESULT"), ".")
+        return Advice(
+            "Put its true result in ", recoding(fault.header, fault.text, "RESULT"), ', or "unknown" if he has none.'
+        )
     if is_outcome:
         setting = recoding(fault.header, fault.text, "benign")
         return Advice("If it means no cancer, use ", setting, '; otherwise put its result, or "unknown", for "benign".')
+    if as_code(fault.text) == "x":
+        return Advice("If it is a tick, use ", recoding(fault.header, fault.text, "yes"), '; if not, put "unknown".')
     return Advice("Use ", recoding(fault.header, fault.text, "unknown"), ', or put its value for "unknown".')

@@ -6,22 +6,25 @@ from itertools import groupby
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.clinical.dates import MONTH, YEAR
 from prebiopsy.cohort.numbering import first_of, highest_of, numbered, spread_of
 
+_DAYS_OF_AN_EPISODE = 90
 
-def examinations(man: Ints, date: Floats, others: Sequence[Floats]) -> tuple[Ints, Bools]:
+
+def examinations(man: Ints, dates: Sequence[Floats], others: Sequence[Floats]) -> tuple[Ints, Bools]:
     """Each row's examination, and the rows that would fit several of them.
 
-    A man's rows are one examination unless they differ in the date or in one of the `others`, such as the visit, age
-    or PSA. NaN fits any value. A row that fits several examinations is put with the earliest. Rows of one date are
-    always one examination.
+    A man's rows are one examination unless they differ in one of the `dates` or `others`, such as the visit, age
+    or PSA. NaN fits any value. A row that fits several examinations is put with the earliest. Rows with the same dates
+    are always one examination.
 
     >>> psa = np.array([4.0, np.nan, 6.5, 9.0, np.nan])
-    >>> examinations(np.array([0, 0, 1, 1, 1]), np.full(5, np.nan), [psa])
+    >>> examinations(np.array([0, 0, 1, 1, 1]), [], [psa])
     (array([0, 0, 1, 2, 1]), array([False, False, False, False,  True]))
     """
     fits_several = np.zeros(len(man), bool)
-    keys = [np.where(differs[man], key, 0) for key in (date, *others) if (differs := spread_of(man, key) > 0).any()]
+    keys = [np.where(differs[man], key, 0) for key in (*dates, *others) if (differs := spread_of(man, key) > 0).any()]
     if not keys:
         return man, fits_several
     kind = numbered(man, *keys)  # sorted by man, and then by date
@@ -40,5 +43,19 @@ def examinations(man: Ints, date: Floats, others: Sequence[Floats]) -> tuple[Int
             else:
                 own.append(each)
     examination = numbered(merged[kind])
-    dated = highest_of(examination, date)[examination]
-    return numbered(man, dated, np.where(np.isnan(dated), examination, 0)), is_unclear[kind]
+    dated = [highest_of(examination, date)[examination] for date in dates]
+    is_undated = np.isnan(dated).all(axis=0)
+    return numbered(man, *dated, np.where(is_undated, examination, 0)), is_unclear[kind]
+
+
+def episodes(man: Ints, date: Floats) -> Floats:
+    """Number a man's dates so that those within three months of each other, as two sets of cores are, count as one.
+
+    >>> episodes(np.zeros(4, int), np.array([20200131, 20230301, 20200201, np.nan])).tolist()
+    [0.0, 1.0, 0.0, nan]
+    """
+    day = date // YEAR * 365.25 + date % YEAR // MONTH * 30.4 + date % MONTH
+    order = np.lexsort((day, man))
+    episode = np.empty(len(man))
+    episode[order] = np.append(0, np.cumsum(np.diff(day[order]) > _DAYS_OF_AN_EPISODE))
+    return np.where(np.isnan(date), np.nan, episode)

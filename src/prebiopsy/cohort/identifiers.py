@@ -7,16 +7,19 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Ints
 from prebiopsy.clinical.headers import mentions, squashed
-from prebiopsy.clinical.text import UNKNOWN_WORDS, is_number
+from prebiopsy.clinical.text import is_number
 from prebiopsy.clinical.variables import DATES, PATIENT_ID
 from prebiopsy.clinical.vocabulary import spellings
 from prebiopsy.cohort.matching import UnclearColumn
+from prebiopsy.cohort.numbering import first_of
 from prebiopsy.cohort.roles import Content
 from prebiopsy.cohort.source import Source
-from prebiopsy.cohort.table import as_text, factorised
+from prebiopsy.cohort.table import BLANK_CELLS, as_text, factorised
 
 _NOT_A_MAN = re.compile(r"lesion|finding|roi|reader|radiologist|cent(?:er|re)|site|scanner|index", re.IGNORECASE)
+_NEARLY_AS_MANY = 0.8
 _MOST_ROWS_PER_MAN = 5  # on average
+_BESIDE_A_STEM = re.compile(r"^0+|(?<=\d)(?:[-._/ ]?[a-h]|[-._/ ]l?\d|l\d)$", re.IGNORECASE | re.MULTILINE)
 _IMAGE_FILE = re.compile(r"\.(?:nii|nrrd|mh[ad]|dcm)\b", re.IGNORECASE)
 _IMAGE_HASH = "diagnosticsimageoriginalhash"  # PyRadiomics's, with any prefix
 
@@ -27,15 +30,19 @@ def reader_key(source: Source, named: str | None) -> str | None:
 
 
 def date_key(source: Source, named: str | None) -> str | None:
-    """The column that dates an examination: by its MRI if the table has that date, and otherwise by its biopsy."""
+    """The column that dates the MRI."""
     if named:
         return source.table.key(named)
-    for key in source.roles.holding(Content.DATE):
-        if mentions(source.table.headers[key], "examination_date.names") or squashed(key) == "date":
-            return key
+    dates = source.roles.holding(Content.DATE)
+    return next((key for key in dates if mentions(source.table.headers[key], "examination_date.names")), None)
+
+
+def biopsy_date_key(source: Source) -> str | None:
+    """The column that dates the biopsy, or one that is headed only "Date"."""
     with suppress(UnclearColumn):
-        return source.key_of(DATES[1])
-    return None
+        if key := source.key_of(DATES[1]):
+            return key
+    return next((key for key in source.roles.holding(Content.DATE) if squashed(key) == "date"), None)
 
 
 def patient_key(source: Source) -> str | None:
@@ -53,18 +60,34 @@ def patient_key(source: Source) -> str | None:
     return None
 
 
+def hospital_numbers(source: Source) -> list[str]:
+    """Every column that numbers patients, since a man who was entered twice may share only one of them."""
+    if PATIENT_ID.name in source.chosen:
+        return []
+    names = set(map(squashed, spellings("patient_id.patients")))
+    keys = [key for key in source.roles.holding(Content.IDENTIFIER) if squashed(key) in names]
+    if len(keys) < 2:
+        return []
+    counts = {key: len(source.table.distinct(key)[1]) for key in keys}
+    return [
+        key for key in keys if counts[key] > _NEARLY_AS_MANY * max(counts.values())
+    ]  # "Hospital no" may be a centre's
+
+
 def identified(source: Source, key: str, codes: Ints) -> Bools:
     """The rows that an identifier proves to be a certain man's.
 
-    A running number does not, as it may have been given to the rows after they were pasted, or to each lesion.
+    A running number does not, as it may have been given to each lesion. Nor do identifiers such as 4a and 4b.
     """
-    table = source.table
-    if (np.bincount(codes[codes >= 0]) < 2).all():
+    table, nobody = source.table, np.zeros(len(source.table), bool)
+    first = first_of(codes + 1)[1:]
+    texts = list(map(as_text, table.columns[key][first[first >= 0]].tolist()))
+    if len(texts) == (codes >= 0).sum():
         is_of_records = squashed(table.headers[key]) in map(squashed, spellings("patient_id.records"))
-        texts = map(as_text, table.columns[key][codes >= 0])
         if is_of_records or all(text.isdigit() and int(text) <= len(table) for text in texts):
-            return np.zeros(len(table), bool)
-    return codes >= 0
+            return nobody
+    stems = _BESIDE_A_STEM.sub("", "\n".join(texts)).split("\n")
+    return codes >= 0 if len(set(stems)) == len(stems) else nobody
 
 
 def identifier_codes(source: Source, key: str) -> Ints:
@@ -81,9 +104,9 @@ def identifier_codes(source: Source, key: str) -> Ints:
     # Hashes show that all differ in half the time of a dictionary. A collision only costs this short cut.
     hashes = np.fromiter(map(hash, names), np.int64, len(names))
     if np.diff(np.sort(hashes)).all():
-        return np.where(np.isin(hashes, list(map(hash, UNKNOWN_WORDS))), -1, np.arange(len(names)))
+        return np.where(np.isin(hashes, list(map(hash, BLANK_CELLS))), -1, np.arange(len(names)))
     codes, distinct = factorised(np.fromiter(names, object, len(names)))
-    return np.where(np.fromiter(map(UNKNOWN_WORDS.__contains__, distinct), bool, len(distinct))[codes], -1, codes)
+    return np.where(np.fromiter(map(BLANK_CELLS.__contains__, distinct), bool, len(distinct))[codes], -1, codes)
 
 
 def shared_images(source: Source) -> dict[str, Ints]:

@@ -12,7 +12,7 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.headers import known_variable
 from prebiopsy.clinical.variables import OF_ANY_LESION, PATIENT_ID
-from prebiopsy.cohort.identifiers import date_key
+from prebiopsy.cohort.identifiers import biopsy_date_key, date_key
 from prebiopsy.cohort.numbering import equal_pairs, first_of, numbered, row_hashes
 from prebiopsy.cohort.roles import Content, Role
 from prebiopsy.cohort.source import Source
@@ -49,8 +49,11 @@ class MatchingRows:
             rows, group = _shared(rows, numbered(group, self.source.table.codes(key)[rows]))
         return self._codes(rows, group)
 
-    def questions(self, man: Ints, is_identified: Bools, *, about_copies: bool) -> Iterator[InputError]:
-        """Ask about the rows of different men that match beyond chance, unless every man is identified."""
+    def questions(self, man: Ints, is_identified: Bools, *, for_study: bool) -> Iterator[InputError]:
+        """Ask about the rows of different men that match beyond chance, unless every man is identified.
+
+        Outside a study copies do no harm, and a table in which every man recurs is of men tried with several findings.
+        """
         if is_identified.all():
             return
         one_each = np.sort(first_of(numbered(man, row_hashes(self._known(), self._size))))
@@ -59,9 +62,10 @@ class MatchingRows:
         copies = _further(np.flatnonzero(copy >= 0), copy[copy >= 0])
         others = np.setdiff1d(one_each, copies, assume_unique=True)
         rows, group = self._same_measurements(others)
-        if self._beyond_chance(equal_pairs(group), others):
+        may_be_lesions = for_study or len(rows) < len(others)
+        if may_be_lesions and self._beyond_chance(equal_pairs(group), others):
             yield self._about_lesions(np.union1d(_further(rows, group), copies))
-        elif about_copies and copies.size and self._are_pasted(equal_pairs(copy[copy >= 0]), one_each):
+        elif for_study and copies.size and self._are_pasted(equal_pairs(copy[copy >= 0]), one_each):
             yield InputError(
                 f"{counted(len(copies), 'row')} repeat other rows, which is more than chance explains"
                 f" ({self.source.table.rows_named(copies)}). They may have been pasted twice.",
@@ -82,7 +86,7 @@ class MatchingRows:
 
     def _are_pasted(self, pairs: int, rows: Ints) -> bool:
         roles = self.source.roles
-        keys = filter(None, [date_key(self.source, None), *roles.holding(Content.RESULT)])
+        keys = filter(None, [date_key(self.source, None), biopsy_date_key(self.source), *roles.holding(Content.RESULT)])
         others = [self.source.table.codes(key).astype(float) for key in keys]
         return self._beyond_chance(pairs, rows, [self.pirads, *others])
 

@@ -42,7 +42,8 @@ def result_words(source: Source, key: str) -> tuple[Ints, list[str]]:
             said = {} if (value := answer(label)) is None else {label: value}
             legend = completed_legend(legend, written, {"cancer": 1, "benign": 0, **said})
     codes, texts = source.meanings(key, legend)
-    return codes, [as_code(text) for text in texts]
+    without_tissue = known_words("no_biopsy", "declined")
+    return codes, ["not done" if word in without_tissue else word for word in map(as_code, texts)]
 
 
 def read_column(

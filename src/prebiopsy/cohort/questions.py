@@ -1,5 +1,6 @@
 """Doubts about who is counted that the columns raise. Each is a question whose answers are ready to paste."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from prebiopsy.clinical import grades
 from prebiopsy.clinical.grades import LOWEST_GRADE, Outcome
 from prebiopsy.clinical.headers import checkbox_of, mentions, selects_men, without, words_of
 from prebiopsy.clinical.pirads import UNSUSPICIOUS
+from prebiopsy.clinical.text import any_of, known_words, tidy
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.clinical.vocabulary import spellings
 from prebiopsy.cohort.column import Column
@@ -22,7 +24,7 @@ from prebiopsy.cohort.matching import PIRADS
 from prebiopsy.cohort.options import OutcomeOptions
 from prebiopsy.cohort.outcome import BiopsyResults, outcome_keys, read_results
 from prebiopsy.cohort.outcome_notation import SCALE_NAMES
-from prebiopsy.cohort.roles import Content
+from prebiopsy.cohort.roles import Content, is_measurement
 from prebiopsy.cohort.source import Source, recoding
 from prebiopsy.cohort.view import View
 from prebiopsy.errors import Answer, InputError, Setting
@@ -32,6 +34,9 @@ _BY_CHANCE = 0.001
 _SELDOM = 0.01
 _RISK_IF_NEGATIVE = 1 / 3  # of significant cancer, relative to that of men with a suspicious lesion
 _SLIPS = 0.02  # the share of men without a biopsy for whom a cancer may be recorded all the same
+_SECOND_SIGN = 0.1
+_MOST_REMARKS = 10_000  # distinct texts of a column
+_FEWEST_GRADED, _ALIKE = 10, 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,10 +70,21 @@ class Questions:
         view = self.view
         return np.equal(view.highest(~rows_passing(test, view.structure, view.unit), view.counts), 0)
 
+    def _remarks_saying(self, vocabulary_key: str, *, at_start: bool) -> list[TextTest]:
+        """A test for each of the vocabulary's phrases that a column of remarks holds. It quotes nothing else."""
+        source, tests = self._source, []
+        pattern = re.compile(rf"{'^' if at_start else ''}(?:{any_of(vocabulary_key)})(?![a-z])", re.MULTILINE)
+        for key in self._heeded(source.roles.holding(Content.OTHER, Content.RESULT, Content.EXTRACTION)):
+            if source.table.columns[key].dtype == object and not is_measurement(source.table.columns[key]):
+                phrases = set(pattern.findall("\n".join(map(tidy, source.distinct(key)[1][:_MOST_REMARKS]))))
+                tests += [TextTest(key, f"{'' if at_start else '*'}{phrase}*") for phrase in sorted(phrases)]
+        return tests
+
     def about_columns(self) -> Iterator[InputError]:
         """Every question but those about the blanks of a variable."""
         yield from self._about_identical_lesions()
         yield from self._about_marks()
+        yield from self._about_remarks()
         yield from self._about_tissue()
         yield from self._about_other_results()
 
@@ -104,49 +120,71 @@ class Questions:
             if is_required and selects_men(source.table.headers[key]) == "excluded":
                 yield from self._about_blanks(key, self._blank_in(key, np.ones(len(view), bool)), "no", least=1)
 
-    def _about_tissue(self) -> Iterator[InputError]:
-        """A column about the biopsy itself is blank or says no, and hardly any of those men has a cancer."""
-        has_result, has_cancer = self._has_result, self.biopsy.lowest > 0
-        keys = self._heeded(self._tissue_keys())
-        candidates = [[TextTest(key, word)] for key in keys for word in ("no", BLANK, "incomplete")]
-        if len(arms := [key for key in keys if self._is_yes_or_no(key)]) > 1:
-            candidates.append([TextTest(key, "no") for key in arms])  # neither targeted nor systematic cores
-        found: list[list[TextTest]] = []
-        unbiopsied = np.zeros(len(has_result), bool)
-        masks = [has_result & np.all(list(map(self._in_all_rows, tests)), axis=0) for tests in candidates]
-        for tests, records in sorted(
-            zip(candidates, masks, strict=True), key=lambda pair: (pair[0][0].word != "no", -pair[1].sum())
-        ):
-            is_blank = self._in_all_rows(TextTest(tests[0].key, BLANK))
-            others = has_cancer[has_result & ~records & ~is_blank]
-            count, cancers = int(records.sum()), int(has_cancer[records].sum())
-            # If the others all have cancer, the column describes the cancer and not the biopsy.
-            if (
-                (records & ~unbiopsied).sum() <= _SLIPS * count
-                or cancers > _SLIPS * count
-                or not 0 < others.sum() < (1 - _SLIPS) * len(others)
-            ):
-                continue
-            says_so = len(tests) == 1 and tests[0].word == "no" and mentions(tests[0].key, "header.done")
-            if says_so or _fewer_than_chance(cancers, count, others.mean(), _SELDOM):
-                found.append(tests)
-                unbiopsied |= records
-        if found:
-            rules = tuple(" and ".join(f"{test.key}={test.word}" for test in tests) for tests in found)
-            named = tuple(dict.fromkeys(test.key for tests in found for test in tests))
-            whom = (
-                men(int(unbiopsied.sum()))
-                if len(self.view) == self.view.man.max() + 1
-                else f"{unbiopsied.sum():,} {self.view.noun}"
-            )
+    def _about_remarks(self) -> Iterator[InputError]:
+        """A column such as "Status" has texts that begin with "Withdrew" or "Excluded"."""
+        tests = self._remarks_saying("header.excluded", at_start=True)
+        marked = {test: self._has_result & self._in_all_rows(test) for test in tests}
+        if tests := [test for test in tests if marked[test].any()]:
+            records, keys = np.any(list(marked.values()), axis=0), tuple(dict.fromkeys(test.key for test in tests))
+            rows = counted(int(records.sum()), "row")
             yield InputError(
-                f"{whom} count as benign although {listed(map(quoted, named))} records no biopsy"
-                f" ({self._rows(unbiopsied)}). Counted, they would flatter any model that uses the MRI.",
+                f"A remark in {listed(map(quoted, keys))} marks {rows} to be left out ({self._rows(records)}).",
                 answers=[
-                    Answer(f"Leave out the {whom} without a biopsy", Setting("no_biopsy", rules)),
-                    Answer("Keep their results", Setting("ignore", tuple(keys))),
+                    Answer(f"Leave out those {rows}", Setting("exclude", tuple(map(_as_typed, tests)))),
+                    Answer("Keep them", Setting("ignore", keys)),
                 ],
             )
+
+    def _about_tissue(self) -> Iterator[InputError]:
+        """A column says that some men had no biopsy, or is blank for them, and hardly any of them has a cancer."""
+        found: list[list[TextTest]] = []
+        suspects: list[str] = []
+        unbiopsied = np.zeros(len(self.view), bool)
+        for tests, says_so in self._signs_of_no_biopsy():
+            records = self._has_result & np.all(list(map(self._in_all_rows, tests)), axis=0)
+            if records.any() and self._seem_unbiopsied(records, tests[0].key, says_so=says_so):
+                suspects += [test.key for test in tests]
+                # A second sign of the same men adds only slips.
+                if (records & ~unbiopsied).sum() > _SECOND_SIGN * records.sum():
+                    found.append(tests)
+                    unbiopsied |= records
+        if found:
+            rules = tuple(" and ".join(map(_as_typed, tests)) for tests in found)
+            columns = listed(dict.fromkeys(quoted(test.key) for tests in found for test in tests))
+            are_men = len(self.view) == self.view.man.max() + 1
+            whom = men(int(unbiopsied.sum())) if are_men else f"{unbiopsied.sum():,} {self.view.noun}"
+            yield InputError(
+                f"{whom} count as benign although {columns} records no biopsy ({self._rows(unbiopsied)}). Counted, they"
+                " would flatter any model that uses the MRI.",
+                answers=[
+                    Answer(f"Leave out the {whom} without a biopsy", Setting("no_biopsy", rules)),
+                    Answer("Keep their results", Setting("ignore", tuple(dict.fromkeys(suspects)))),
+                ],
+            )
+
+    def _signs_of_no_biopsy(self) -> Iterator[tuple[list[TextTest], bool]]:
+        """Tests that may pick the men without a biopsy, the plainest first, and whether each says so outright."""
+        keys = self._heeded(self._tissue_keys())
+        for key in keys:
+            is_negated = mentions(key, "no_biopsy")
+            yield [TextTest(key, "yes" if is_negated else "no")], is_negated or mentions(key, "header.done")
+        if len(arms := [key for key in keys if self._is_yes_or_no(key)]) > 1:
+            yield [TextTest(key, "no") for key in arms], False  # neither targeted nor systematic cores
+        for test in self._remarks_saying("no_biopsy", at_start=False):
+            yield [test], True
+        for key in keys:
+            for word in (*sorted(known_words("declined")), "incomplete", BLANK):
+                yield [TextTest(key, word)], word in known_words("declined")
+
+    def _seem_unbiopsied(self, records: Bools, key: str, *, says_so: bool) -> bool:
+        has_cancer = self.biopsy.lowest > 0
+        count, cancers = int(records.sum()), int(has_cancer[records].sum())
+        if cancers > _SLIPS * count or says_so:
+            return cancers <= _SLIPS * count
+        others = has_cancer[self._has_result & ~records & ~self._in_all_rows(TextTest(key, BLANK))]
+        # If the others all have cancer, the column describes the cancer and not the biopsy.
+        are_mixed = 0 < others.sum() < (1 - _SLIPS) * len(others)
+        return are_mixed and _fewer_than_chance(cancers, count, others.mean(), _SELDOM)
 
     def _tissue_keys(self) -> list[str]:
         """The columns about this biopsy but not its result. A REDCap form's status speaks for its checkboxes."""
@@ -184,8 +222,8 @@ class Questions:
         if raised:
             records, columns = np.any(list(raised.values()), axis=0), listed(map(quoted, raised))
             yield InputError(
-                f"{columns} has a higher result than {quoted(own.header)} in {counted(int(records.sum()), 'row')}"
-                f" ({self._rows(records)}).",
+                f"{columns} has a higher result than {quoted(own.header)}, or the only one, in"
+                f" {counted(int(records.sum()), 'row')} ({self._rows(records)}).",
                 answers=[
                     Answer(
                         f"Count the highest result, with {columns}",
@@ -196,23 +234,31 @@ class Questions:
             )
 
     def _with_result(self, key: str) -> BiopsyResults | None:
-        """The results if this column counted too. None unless it can hold results of the same biopsy."""
+        """The results if this column counted too. None unless it holds results of the same biopsy."""
         source, structure = self._source, self.view.structure
-        header = source.table.headers[key]
-        is_named = grades.may_hold_results(header)
-        if mentions(header, "header.after_biopsy") or not (is_named or _names_cores(header)):
+        header, own = source.table.headers[key], self.biopsy
+        if mentions(header, "header.after_biopsy", "header.history"):
+            return None
+        is_named = _names_results(header)
+        if not is_named and (own.recorded not in SCALE_NAMES or is_measurement(source.table.columns[key])):
             return None
         is_of_the_man = structure.has_further_rows and not varies_within(source.table, key, structure.examination)
         if self.view.unit == "lesion" and is_of_the_man:
             return None
-        options = self.options.model_copy(update={"outcome": (*self.options.outcome, key)})
+
+        def read(*outcome: str, **options: object) -> BiopsyResults:
+            changed = self.options.model_copy(update={"outcome": outcome, **options})
+            return self.view.results(read_results(source, LedgerDraft(source), changed, presumed=presumed))
+
+        # Under a neutral header "positive" may be any cancer, unless the two columns are the two sets of cores.
+        presumed = self.presumed if _names_cores(header) else None
         try:
-            both = read_results(source, LedgerDraft(source), options, presumed=self.presumed)
+            other = read(key, outcome_is=None if is_named else own.recorded)
+            is_same_kind = other.recorded in (*SCALE_NAMES, own.recorded, "gg2_plus" if own.decides("gg2_plus") else "")
+            presumed = self.presumed
+            return read(*self.options.outcome, key) if is_same_kind and (is_named or _agree(own, other)) else None
         except InputError:
             return None
-        decided = next(outcome for outcome in grades.OUTCOME_NAMES if self.biopsy.decides(outcome))
-        is_result = both.decides(decided) if is_named else both.recorded in SCALE_NAMES
-        return self.view.results(both) if is_result else None
 
     def about_blank_pirads(self, pirads: Column) -> Iterator[InputError]:
         """Where only lesions are scored, the blanks are the MRI-negative men, who have fewer cancers."""
@@ -264,11 +310,33 @@ class Questions:
             )
 
 
+def _as_typed(test: TextTest) -> str:
+    return f"{test.key}={test.word}"
+
+
 def _names_cores(header: str) -> bool:
-    """Whether a header names only a part of the biopsy, as "Systematic" and "Targeted cores" do."""
-    return mentions(header, "header.cores") and not without(
-        words_of(header), spellings("header.cores", "header.tissue")
+    """Whether a header names a part of the biopsy and its result, as "Systematic result" does."""
+    return mentions(header, "header.cores") and grades.may_hold_results(header)
+
+
+def _names_results(header: str) -> bool:
+    """Whether a header is of biopsy results. "Grade" is, but not "ASA grade" or "Clavien grade"."""
+    if not grades.may_hold_results(header):
+        return False
+    words = without(words_of(header), spellings("header.cores", "header.tissue", "prose.side", "header.filler"))
+    return (
+        words == ("grade",)
+        or grades.may_hold_results(" ".join(word for word in words if word != "grade"))
+        or "group" in words
     )
+
+
+def _agree(own: BiopsyResults, other: BiopsyResults) -> bool:
+    """Whether two columns grade alike, as two sets of cores mostly do and a count or a score does not."""
+    both = (own.lowest > 0) & (other.lowest > 0)
+    if both.sum() < _FEWEST_GRADED or not (other.lowest == 0).any() or np.ptp(other.lowest[both]) < 2:
+        return False
+    return bool((own.lowest[both] == other.lowest[both]).mean() > _ALIKE)
 
 
 def _fewer_than_chance(cancers: int, count: int, share: float, limit: float, others: float = np.inf) -> bool:

@@ -12,16 +12,24 @@ from typing import Literal
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
-from prebiopsy.clinical.variables import OF_ANY_LESION, PATIENT_ID, VARIABLES
+from prebiopsy.clinical.variables import DATES, OF_ANY_LESION, PATIENT_ID, VARIABLES
 from prebiopsy.cohort.dates import dates_in
 from prebiopsy.cohort.distributions import MEASUREMENTS
-from prebiopsy.cohort.examinations import examinations
-from prebiopsy.cohort.identifiers import date_key, identified, identifier_codes, patient_key, reader_key
+from prebiopsy.cohort.examinations import episodes, examinations
+from prebiopsy.cohort.identifiers import (
+    biopsy_date_key,
+    date_key,
+    hospital_numbers,
+    identified,
+    identifier_codes,
+    patient_key,
+    reader_key,
+)
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.levels import find_levels, with_values_typed_once
 from prebiopsy.cohort.matching import PIRADS
 from prebiopsy.cohort.matching_rows import MatchingRows
-from prebiopsy.cohort.numbering import first_of, linked, numbered, spread_of
+from prebiopsy.cohort.numbering import first_of, linked, numbered, row_hashes, spread_of
 from prebiopsy.cohort.options import Level, TableOptions
 from prebiopsy.cohort.redcap import RedcapColumns, redcap_columns, visits
 from prebiopsy.cohort.roles import FEW_FEATURES, Content
@@ -33,10 +41,11 @@ from prebiopsy.model.format import Model, Unit
 from prebiopsy.wording import counted, listed, men, quoted
 
 ViewUnit = Literal["man", "lesion"]
-_LABELS = {PATIENT_ID.name: PATIENT_ID.label, "reader": "Reader", "date": "Date of the examination"}
+_LABELS = {PATIENT_ID.name: PATIENT_ID.label, "reader": "Reader", "date": "MRI date", DATES[1].name: DATES[1].label}
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?e\+\d+|\d{8,}0000", re.IGNORECASE)  # as a spreadsheet shortens a long number
 _MOST_YEARS_APART = 10  # between one man's examinations; a third of strangers are further apart in age
 _WITHOUT_IDENTIFIER = Answer("Do not use that column to tell the men", Setting("column", "", key=PATIENT_ID.name))
+_MOST_EXAMINATIONS = 4  # of such a man; more are likelier to share a placeholder, such as "external"
 _SELDOM = 0.1
 _FEW_BARE_ROWS = 2  # without any identifier, so few are more likely men whose values are missing
 
@@ -142,7 +151,11 @@ def _built(source: Source, options: TableOptions, *, for_study: bool) -> Structu
     matching = MatchingRows(source, measured, pirads)
 
     key = named[PATIENT_ID.name]
-    naming = {each: identifier_codes(source, each) for each in {key, redcap.record if redcap else None} if each}
+    naming = {
+        each: identifier_codes(source, each)
+        for each in {key, redcap.record if redcap else None, *hospital_numbers(source)}
+        if each
+    }
     links = [*source.links.values(), *naming.values()]
     is_named = np.any([np.zeros(len(table), bool), *(codes >= 0 for codes in links)], axis=0)
     is_identified = identified(source, key, naming[key]) if key else np.zeros(len(table), bool)
@@ -173,15 +186,17 @@ def _built(source: Source, options: TableOptions, *, for_study: bool) -> Structu
     if is_loose.any():
         if not options.bare_rows:
             questions.append(_about_bare_rows(source, is_loose))
-        man, examination = _placed(man, examination, is_loose, is_named, as_above=options.bare_rows == "as_above")
+        man, examination = _placed(man, examination, is_loose, is_named, as_above=options.bare_rows != "apart")
     if not (options.matching_rows or source.chosen.get(PATIENT_ID.name)):
-        questions += matching.questions(man, is_identified, about_copies=for_study)
+        questions += matching.questions(man, is_identified, for_study=for_study)
 
     separate = replace(
         Structure.of_separate_men(source), identifiers=identifiers, is_named=is_named, questions=tuple(questions)
     )
     if man.max() + 1 == len(man):
         return separate
+    if key := biopsy_date_key(source):
+        separate = replace(separate, identifiers={**identifiers, DATES[1].name: key})
 
     levels, lesion_keys = find_levels(source, examination) | stated, source.roles.holding(Content.LESION)
     source = with_values_typed_once(source, levels, man, examination, is_bare, stated).with_notes(notes)
@@ -236,8 +251,10 @@ def _examinations(
             for names in events
             if len(names) > 1
         ]
-    date = dates_in(source, identifiers["date"]) if "date" in identifiers else np.full(len(man), np.nan)
-    examination, fits_several = examinations(man, date, [*keys, measured["age"], measured["psa"]])
+    dates = [dates_in(source, identifiers["date"])] if "date" in identifiers else []
+    if (key := biopsy_date_key(source)) and key != identifiers.get("date"):
+        dates.append(episodes(man, dates_in(source, key)))
+    examination, fits_several = examinations(man, dates, [*keys, measured["age"], measured["psa"]])
     return examination, fits_several & np.any([has_pirads, *results], axis=0), notes
 
 
@@ -258,6 +275,8 @@ def _unnamed_lesions(source: Source, is_named: Bools, measured: Mapping[str, Flo
     """
     no_age, no_psa = np.isnan(measured["age"]), np.isnan(measured["psa"])
     is_bare, by_chance = no_age & no_psa, no_age.sum() * no_psa.mean()
+    if is_named.any() and not is_named.all():  # the values may also be copied down, and only the identifier left out
+        is_bare |= ~no_psa & (np.diff(row_hashes(measured.values(), len(pirads)), prepend=np.uint64(0)) == 0)
     if is_named.all() or (is_bare.all() and not is_named.any()):
         return np.zeros(len(is_named), bool)
     rows: Bools = ~is_named & is_bare & (~np.isnan(pirads) | bool(source.roles.features))
@@ -267,7 +286,7 @@ def _unnamed_lesions(source: Source, is_named: Bools, measured: Mapping[str, Flo
 def _about_bare_rows(source: Source, rows: Bools) -> InputError:
     return InputError(
         f"Nothing says whose examination {counted(int(rows.sum()), 'row')} of findings belong to"
-        f" ({source.table.rows_named(np.flatnonzero(rows))}): the identifier, or the date, age and PSA, are blank.",
+        f" ({source.table.rows_named(np.flatnonzero(rows))}): the identifier is blank, or else the date, age and PSA.",
         answers=[
             Answer("Take each for a further lesion of the row above it", Setting("bare_rows", "as_above")),
             Answer("Take each by itself", Setting("bare_rows", "apart")),
@@ -300,9 +319,9 @@ def _about_rounding(source: Source, key: str, man: Ints, examination: Ints, age:
 
 def _about_strangers(source: Source, key: str, man: Ints, examination: Ints, age: Floats) -> InputError | None:
     """Ask about identifiers whose examinations are too far apart in age to be one man's."""
-    apart = int((spread_of(man, age) > _MOST_YEARS_APART).sum())
-    with_several = (np.bincount(man[first_of(examination)]) > 1).sum()
-    if PATIENT_ID.name in source.chosen or apart < max(2, _SELDOM * with_several):
+    is_apart, counts = spread_of(man, age) > _MOST_YEARS_APART, np.bincount(man[first_of(examination)])
+    apart, has_placeholder = int(is_apart.sum()), (counts[is_apart] > _MOST_EXAMINATIONS).any()
+    if PATIENT_ID.name in source.chosen or not (has_placeholder or apart >= max(2, _SELDOM * (counts > 1).sum())):
         return None
     return InputError(
         f"the rows of {men(apart)} are over {_MOST_YEARS_APART} years apart in age, so different men may share an"

@@ -28,6 +28,7 @@ Cells = NDArray[Any]
 # What stands in a cell whose stored value is not the man's.
 DECLARED_MISSING = "declared missing"  # by SPSS or Stata: unknown, which is not the same as empty
 UNCALCULATED = "#UNCALCULATED"  # a formula whose workbook holds no result for it
+BLANK_CELLS = UNKNOWN_WORDS | {f"{word}." for word in UNKNOWN_WORDS}  # in lower case, which is quicker than `tidy`
 LESION_SEPARATOR = "; "  # between the values of a list in one cell
 SIMULATED_MAN = "SIMULATED-"  # starts each identifier of the simulated cohort, in whatever format it is saved
 
@@ -117,7 +118,7 @@ class Table:
         if key not in self._codes:
             codes, texts = self.distinct(key)
             tidied, words = factorised(np.array([text.strip().casefold() for text in texts], dtype=object))
-            is_unknown = np.fromiter(map(UNKNOWN_WORDS.__contains__, words), bool, len(words))
+            is_unknown = np.fromiter(map(BLANK_CELLS.__contains__, words), bool, len(words))
             self._codes[key] = np.where(is_unknown[tidied], -1, tidied)[codes]
         return self._codes[key]
 

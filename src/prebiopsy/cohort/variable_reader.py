@@ -19,12 +19,13 @@ from prebiopsy.cohort import checks, distributions, mislabelled
 from prebiopsy.cohort.ages import AGE, age_from_dates
 from prebiopsy.cohort.column import Column
 from prebiopsy.cohort.dates import DateColumns
+from prebiopsy.cohort.doubts import few_men
 from prebiopsy.cohort.draft import LedgerDraft
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.matching import PIRADS, UnclearColumn, further_lesions, is_likert
 from prebiopsy.cohort.numbering import spread_of
 from prebiopsy.cohort.source import Source
-from prebiopsy.errors import Advice, InputError, Setting
+from prebiopsy.errors import Advice, Answer, InputError, Setting
 from prebiopsy.model.format import Model
 from prebiopsy.wording import counted, quoted
 
@@ -124,22 +125,30 @@ class VariableReader:
         """The column, less the cells that contradict others of their row or examination."""
         column, key = self._from_table(variable), self.source.key_of(variable)
         if key and key in self._must_agree and variable.name in VARIABLES and variable.name not in OF_ANY_LESION:
-            rows = self._must_agree[key]
-            remedy = Advice(
-                "Correct it. If the rows are of different MRIs, name their ",
-                Setting("date"),
-                "; if each has its own value, use ",
-                Setting("level", "lesion", key=key),
-                ".",
-            )
-            column = self.draft.refusing(column, (spread_of(rows, column.values) > 0)[rows], key, _DIFFERS, remedy)
-            self.draft.recount(variable.name, column)
+            column = self._agreeing(variable, key, column)
         for conflict in derivation.CONFLICTS:
             if key and conflict.target == variable.name:
                 with suppress(UnclearColumn):  # a column that only serves this check must not be in the way
                     others = {name: self.recorded(VARIABLES[name]).values for name in conflict.sources}
                     column = self.draft.refusing(column, conflict.found(column.values, others), key, conflict.reason)
                     self.draft.recount(variable.name, column)
+        return column
+
+    def _agreeing(self, variable: Variable, key: str, column: Column) -> Column:
+        """Refuse the cells of an examination whose rows differ. Many such stop a study with one question."""
+        reading, own_value = self._must_agree[key], Setting("level", "lesion", key=key)
+        differs = spread_of(reading, column.values) > 0
+        if self._for_study and differs.sum() > few_men(self._size):
+            raise UnclearColumn(
+                f"it {_DIFFERS} in {self.source.table.rows_named(np.flatnonzero(differs[reading]))}. Correct those,"
+                " or add the dates if they are of different MRIs.",
+                variable=variable,
+                place=self.source.place(key),
+                answers=[Answer("Let each row keep its value, and a man have the highest", own_value)],
+            )
+        remedy = Advice("Correct it or, if each row has its own value, use ", own_value, ".")
+        column = self.draft.refusing(column, differs[reading], key, _DIFFERS, remedy)
+        self.draft.recount(variable.name, column)
         return column
 
     def _with_assumption(self, variable: Variable, column: Column) -> Column:

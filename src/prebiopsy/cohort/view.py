@@ -12,7 +12,6 @@ from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.numbering import first_of, has_any, highest_of, numbered
 from prebiopsy.cohort.outcome import BiopsyResults
 from prebiopsy.cohort.structure import Structure, ViewUnit
-from prebiopsy.wording import men
 
 _LEAST_SUSPICIOUS_PIRADS = 3
 _NOUNS = {"man": "examinations", "lesion": "lesions"}
@@ -125,11 +124,12 @@ class View:
         return notes
 
     def notes_on_men_with_several(self, records: Bools) -> list[Note]:
-        count, distinct = int(records.sum()), int(np.count_nonzero(np.bincount(self.man[records])))
-        if distinct == count:
+        if np.bincount(self.man[records]).max(initial=0) < 2:
             return []
-        text = f"The {count:,} {self.noun} analysed belong to {men(distinct)}. {_PER_MAN}"
-        return [Assumption(text), Note(f"A man's {self.noun} stay together in every resample.")]
+        return [
+            Assumption(f"Some men have several {self.noun}. {_PER_MAN}"),
+            Note(f"A man's {self.noun} stay together in every resample."),
+        ]
 
 
 COPIES, OTHER_READERS = "repeating another row of the same man", "of other readers"
