@@ -23,8 +23,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 import prebiopsy
-from prebiopsy.fitting.cross_validation import cross_validate
-from prebiopsy.fitting.procedure import Resampler
+from prebiopsy.resampling.cross_validation import cross_validate
+from prebiopsy.resampling.procedure import Resampler
 
 
 def glmnet(values, event, folds):

@@ -14,9 +14,9 @@ import numpy as np
 import radiomics_models_plain as plain
 from measuring import PREBIOPSY, best_seconds, judged, process_seconds
 
-from prebiopsy.fitting.classifiers.algorithms import CORSI_CLASSIFIERS
-from prebiopsy.fitting.classifiers.search import Lesions, search
-from prebiopsy.fitting.classifiers.univariable_filter import UnivariableFilter
+from prebiopsy.fitting.features.classifiers.algorithms import CORSI_CLASSIFIERS
+from prebiopsy.fitting.features.classifiers.search import Lesions, search
+from prebiopsy.fitting.features.classifiers.univariable_filter import UnivariableFilter
 from prebiopsy.processes import mapping_in_processes
 
 

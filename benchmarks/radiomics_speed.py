@@ -19,7 +19,7 @@ from unittest.mock import patch
 from measuring import judged, process_seconds
 from peers.build_environments import python_of
 
-from prebiopsy.files import read_settings
+from prebiopsy.files.reading import read_settings
 
 RUNNER = Path(__file__).parent / "peers" / "run_radiomics.py"
 OTHER_FILES = ("defaults", "hectors_t2", "jin_t2", "other_filters", "slicewise_log")

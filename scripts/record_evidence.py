@@ -18,7 +18,7 @@ from prebiopsy.evaluation.thresholds import ConfusionMatrix
 from prebiopsy.model.evidence import Evidence
 from prebiopsy.model.json_layout import laid_out
 from prebiopsy.model.loading import CATALOGUE
-from prebiopsy.report.estimates import with_interval
+from prebiopsy.report.sections.estimates import with_interval
 from prebiopsy.studies.validate import Validated, Validation
 from prebiopsy.wording import decimal
 

@@ -3,7 +3,6 @@ from . import radiomics as radiomics
 from ._version import __version__ as __version__
 from .calculator_page import Calculator as Calculator
 from .calculator_page import calculator as calculator
-from .cohort.one_man import Risk as Risk
 from .cohort.simulated import simulated_cohort as simulated_cohort
 from .errors import InputError as InputError
 from .evaluation import AucDifference as AucDifference
@@ -24,6 +23,7 @@ from .model.loading import load_model as load_model
 from .model.loading import models as models
 from .output.presenting import summary as summary
 from .output.saving import save as save
+from .prediction.one_man import Risk as Risk
 from .result import Result as Result
 from .studies.demo import Demo as Demo
 from .studies.demo import demo as demo

@@ -150,12 +150,12 @@ def needs(option_name: str, *remedy: str | Setting) -> InputError:
 
 Arguments = ParamSpec("Arguments")
 OwnOptions = TypeVar("OwnOptions", bound=Options)
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 
 
 def command(
     options: Callable[Arguments, OwnOptions],
-) -> Callable[[Callable[[OwnOptions], Outcome]], Callable[Arguments, Outcome]]:
+) -> Callable[[Callable[[OwnOptions], Returned]], Callable[Arguments, Returned]]:
     """Make a function of one Options into a function of its fields.
 
     Type checkers take the keywords from the class's constructor. `help` and completion find them in the signature, and
@@ -165,8 +165,8 @@ def command(
     fields = sorted(kind.model_fields.items(), key=lambda pair: pair[1].kw_only is not False)
     positional = [name for name, field in fields if field.kw_only is False]
 
-    def decorate(study: Callable[[OwnOptions], Outcome]) -> Callable[Arguments, Outcome]:
-        def call(*values: Any, **keywords: Any) -> Outcome:
+    def decorate(study: Callable[[OwnOptions], Returned]) -> Callable[Arguments, Returned]:
+        def call(*values: Any, **keywords: Any) -> Returned:
             by_position = dict(zip(positional, values, strict=False))
             if len(values) > len(positional) or by_position.keys() & keywords.keys():
                 raise TypeError(f"{study.__name__}() takes {' and '.join(positional)} once, and the rest as keywords")

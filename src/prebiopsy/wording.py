@@ -47,6 +47,12 @@ def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def rows_named(numbers: Iterable[int]) -> str:
+    """Name rows by number only, since a cell may identify a man."""
+    rows = list(numbers)
+    return f"row {rows[0]}" if len(rows) == 1 else f"rows {listed(rows, most=8)}"
+
+
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 

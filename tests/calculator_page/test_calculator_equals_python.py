@@ -16,8 +16,8 @@ from prebiopsy.model.axis_values import NotDrawable
 from prebiopsy.model.loading import CATALOGUE, parse_model
 from prebiopsy.model.nomogram import nomogram
 from prebiopsy.model.terms import TERM_KINDS
-from prebiopsy.report.estimates import risk_percent
 from prebiopsy.report.prediction import density_text
+from prebiopsy.report.sections.estimates import risk_percent
 
 QUICK = {"outcome": "ISUP grade group", "bootstrap": 0, "repeats": 0}
 READ_MAN = """(typed) => readMan(DATA.fields.map((field) => {

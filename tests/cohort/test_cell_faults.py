@@ -8,10 +8,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import prebiopsy
-from prebiopsy.cohort import read_table
-from prebiopsy.cohort.mislabelled import mislabelled_measurements
+from prebiopsy.cohort.columns.mislabelled import mislabelled_measurements
 from prebiopsy.cohort.source import Source
-from prebiopsy.cohort.table import UNCALCULATED
+from prebiopsy.tables.reading import read_table
+from prebiopsy.tables.table import UNCALCULATED
 
 MODEL = "pooled_mri"
 MEASUREMENTS = ("age", "psa", "prostate_volume", "psa_density")

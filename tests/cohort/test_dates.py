@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import prebiopsy
-from prebiopsy.cohort.dates import dates_in, holds_dates
-from prebiopsy.cohort.reading import read_table
+from prebiopsy.cohort.columns.dates import dates_in, holds_dates
 from prebiopsy.cohort.source import Source
 from prebiopsy.model.inputs import Input
+from prebiopsy.tables.reading import read_table
 
 MODEL = "pooled_mri"
 SIZE = 240

@@ -13,7 +13,7 @@ from prebiopsy.cohort.cohort import read_biopsy_cohort
 from prebiopsy.cohort.criteria import Criteria
 from prebiopsy.cohort.opening import open_source
 from prebiopsy.cohort.options import OutcomeOptions
-from prebiopsy.cohort.structure import structure_of
+from prebiopsy.cohort.structure.structure import structure_of
 from prebiopsy.model.loading import load_model
 
 CLEAN = pd.read_csv(Path(__file__).parent / "saved_files/simulated-clean.csv")

@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 
 import prebiopsy
+from prebiopsy.cohort.columns.roles import Role
 from prebiopsy.cohort.options import OutcomeOptions
-from prebiopsy.cohort.reading import read_table
-from prebiopsy.cohort.roles import Role
 from prebiopsy.cohort.source import declared
 from prebiopsy.model.loading import parse_model
 from prebiopsy.report.brief import column_roles
+from prebiopsy.tables.reading import read_table
 
 WITHOUT_ROLES = Path(__file__).parents[1] / "stored" / "without_roles"
 MEN = 200

@@ -22,7 +22,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import prebiopsy
-from prebiopsy.cohort import read_table
+from prebiopsy.tables.reading import read_table
 
 SAVED = Path(__file__).parent / "saved_files"
 CLEAN = pd.read_csv(SAVED / "simulated-clean.csv")

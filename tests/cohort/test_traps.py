@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import prebiopsy
-from prebiopsy.cohort import read_table
+from prebiopsy.tables.reading import read_table
 
 
 @pytest.fixture

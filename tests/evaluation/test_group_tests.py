@@ -12,7 +12,7 @@ from prebiopsy.evaluation import group_tests
 from prebiopsy.evaluation.baseline import characteristic
 from prebiopsy.evaluation.mann_whitney import mann_whitney_p
 from prebiopsy.evaluation.tails import chi_square_of, chi_square_tail, two_sided_t
-from prebiopsy.report.tables import table_one
+from prebiopsy.report.sections.tables import table_one
 from prebiopsy.wording import NONE
 
 

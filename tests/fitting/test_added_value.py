@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import prebiopsy
-from prebiopsy.fitting.joint_tests import wald_test
+from prebiopsy.fitting.logistic.joint_tests import wald_test
 from prebiopsy.model.nomogram import nomogram
 
 R = json.loads((Path(__file__).parents[1] / "reference/terms.json").read_text())

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import prebiopsy
-from prebiopsy.fitting.inference import rubin
+from prebiopsy.fitting.logistic.inference import rubin
 
 NOISE = [f"x{index}" for index in range(1, 7)]
 

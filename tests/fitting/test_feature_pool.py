@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import prebiopsy
-from prebiopsy.fitting.classifiers.algorithms import DISCRIMINANT, standardised
+from prebiopsy.fitting.features.classifiers.algorithms import DISCRIMINANT, standardised
 from prebiopsy.model.roles import is_radiomic_name
 from prebiopsy.radiomics.columns import restates_outcome
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import prebiopsy
-from prebiopsy.files import read_settings
+from prebiopsy.files.reading import read_settings
 from prebiopsy.model.loading import parse_model
 
 STORED = Path(__file__).parents[1] / "stored"

@@ -11,7 +11,7 @@ from prebiopsy.model import terms
 from prebiopsy.model.axis_values import NotDrawable
 from prebiopsy.model.loading import parse_model
 from prebiopsy.model.nomogram import nomogram
-from prebiopsy.report.equation import equation_text
+from prebiopsy.report.sections.equation import equation_text
 
 
 class Root(terms.QuantityTerm):

@@ -13,7 +13,7 @@ import pytest
 
 import prebiopsy
 from prebiopsy.cohort.simulated import simulated_cohort
-from prebiopsy.companions import write_with_companions
+from prebiopsy.files.companions import write_with_companions
 from prebiopsy.imaging import simulation
 
 OUTCOME = "ISUP grade group"

@@ -5,8 +5,9 @@ import json
 import pytest
 
 import prebiopsy
-from prebiopsy.cohort import read_table, write_table
 from prebiopsy.output.presenting import document_of
+from prebiopsy.tables.reading import read_table
+from prebiopsy.tables.writing import write_table
 
 QUICK = {"outcome": "ISUP grade group", "repeats": 0, "bootstrap": 0}
 

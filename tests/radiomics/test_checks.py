@@ -13,13 +13,13 @@ from imaging.simulated_dicom import slices, write
 from radiomics.lesions import simulated_man
 
 import prebiopsy
-from prebiopsy.cohort import read_table
 from prebiopsy.errors import InputError
 from prebiopsy.imaging import read_image
 from prebiopsy.imaging.geometry import image_like
 from prebiopsy.radiomics import measure
 from prebiopsy.radiomics.batch import resuming
 from prebiopsy.radiomics.recipes import load_recipe, measure_lesion
+from prebiopsy.tables.reading import read_table
 
 SCANS = Path(__file__).with_name("awkward_scans")
 CLEAN = {"t2": "t2", "adc": "adc", "mask": "lesion", "reference": "reference"}

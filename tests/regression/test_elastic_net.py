@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import prebiopsy
-from prebiopsy.fitting import penalties
+from prebiopsy.fitting.logistic import penalties
 from prebiopsy.regression.design import with_intercept
 from prebiopsy.regression.elastic_net import ElasticNet
 from prebiopsy.regression.logistic import Likelihood, row_deviance

@@ -6,7 +6,7 @@ import pytest
 
 import prebiopsy
 from prebiopsy.output.presenting import document_of, notebook_html, summary_blocks
-from prebiopsy.report.document import Figure, TableBlock
+from prebiopsy.report.document.blocks import Figure, TableBlock
 
 OUTCOME = "ISUP grade group"
 QUICK = {"outcome": OUTCOME, "repeats": 0, "bootstrap": 0}

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from matplotlib.font_manager import FontProperties, fontManager
 
-import prebiopsy.report.drawing  # noqa: F401
+import prebiopsy.report.figures.drawing  # noqa: F401
 
 
 def test_a_fallback_font_that_lacks_a_weight_is_used_without_a_warning(monkeypatch, caplog):

@@ -12,7 +12,7 @@ from report.generated_studies import generated_study
 
 import prebiopsy
 from prebiopsy.output.presenting import document_of
-from prebiopsy.report.document import Bullets, Callout, Document, Figure, Folded, Heading, Paragraph, TableBlock
+from prebiopsy.report.document.blocks import Bullets, Callout, Document, Figure, Folded, Heading, Paragraph, TableBlock
 
 STUDIES = int(os.environ.get("PREBIOPSY_STUDIES", "300"))
 RARE = (443,)  # an update that separates the men perfectly, and so has no calibration slope

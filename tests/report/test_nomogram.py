@@ -10,7 +10,7 @@ from prebiopsy.cohort.simulated import simulated_cohort
 from prebiopsy.model.axis_values import NotDrawable
 from prebiopsy.model.loading import parse_model
 from prebiopsy.model.nomogram import nomogram
-from prebiopsy.report.nomogram_figure import nomogram_figure, rulers
+from prebiopsy.report.figures.nomogram import nomogram_figure, rulers
 
 MAN = {
     "age": 66,

@@ -11,8 +11,8 @@ import prebiopsy
 from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.output.presenting import document_of
 from prebiopsy.report.brief import model_facts
-from prebiopsy.report.document import TableBlock
-from prebiopsy.report.estimates import interval
+from prebiopsy.report.document.blocks import TableBlock
+from prebiopsy.report.sections.estimates import interval
 
 OUTCOME = "ISUP grade group"
 QUICK = {"outcome": OUTCOME, "repeats": 0, "bootstrap": 0}

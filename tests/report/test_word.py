@@ -5,8 +5,8 @@ import io
 import docx
 import pytest
 
-from prebiopsy.report.document import Document, TableBlock
-from prebiopsy.report.word import word_document
+from prebiopsy.report.document.blocks import Document, TableBlock
+from prebiopsy.report.document.word import word_document
 
 
 @pytest.mark.parametrize(("columns", "expected"), [(2, "1,564 (35.2%; 33.8–36.6)"), (5, "1,564\n(35.2%; 33.8–36.6)")])

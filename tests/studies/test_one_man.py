@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import prebiopsy
-from prebiopsy.cohort.cautions import LOWERS_PSA
 from prebiopsy.model.evidence import evidence_for
+from prebiopsy.prediction.cautions import LOWERS_PSA
 
 LETTER = {"age": 65, "psa": 5.7, "prostate_volume": 42, "pirads": 4}
 HISTORY = {"dre": "normal", "biopsy_history": "never biopsied", "race": "white"}

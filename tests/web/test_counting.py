@@ -7,8 +7,8 @@ from asking import questions_in
 
 import prebiopsy
 from prebiopsy.cohort.simulated import simulated_cohort
-from prebiopsy.fitting import imputed_inputs
 from prebiopsy.model.loading import load_models
+from prebiopsy.validation import imputed_inputs
 from prebiopsy.web.forms import Form
 from prebiopsy.web.review import review
 from prebiopsy.web.uploads import Spreadsheet, Tables

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 
 import prebiopsy
 from prebiopsy.cohort.simulated import simulated_cohort
-from prebiopsy.report.estimates import risk_percent
+from prebiopsy.report.sections.estimates import risk_percent
 
 expect.set_options(timeout=60_000)
 MARKUP = "<img src=x onerror=alert(1)><b>bold"

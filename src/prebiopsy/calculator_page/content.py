@@ -7,8 +7,6 @@ from typing import Any
 from prebiopsy.clinical.derivation import CONFLICTS, RULES, Product
 from prebiopsy.clinical.text import unit_key
 from prebiopsy.clinical.variables import VARIABLES, Variable
-from prebiopsy.cohort import cautions
-from prebiopsy.cohort.applying import OPENINGS, UNDEFINED, remarks_on_unusual
 from prebiopsy.model.axes import Axis, Inputs
 from prebiopsy.model.axis_values import NotDrawable
 from prebiopsy.model.conditions import BOUNDARY_SLACK
@@ -17,6 +15,8 @@ from prebiopsy.model.evidence import LEAD_RULE, lead_order
 from prebiopsy.model.format import Model
 from prebiopsy.model.nomogram import RISK_TICKS, nomogram
 from prebiopsy.model.policies import usual_policies
+from prebiopsy.prediction import cautions
+from prebiopsy.prediction.applying import OPENINGS, UNDEFINED, remarks_on_unusual
 from prebiopsy.report.brief import evidence_sentence, model_facts
 from prebiopsy.report.prediction import LOWERED_DENSITY, POLICY_ANSWERS
 from prebiopsy.result import plain

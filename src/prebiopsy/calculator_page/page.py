@@ -7,15 +7,15 @@ from pathlib import Path
 
 from prebiopsy.calculator_page.content import page_data, why_left_out
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike
+from prebiopsy.files.ownership import refuse_overwriting
+from prebiopsy.files.reading import PathLike
+from prebiopsy.files.staging import write_file
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import ModelChoice, as_sources, load_models, model_paths
-from prebiopsy.ownership import refuse_overwriting
 from prebiopsy.report import brief
-from prebiopsy.report.document import Block
-from prebiopsy.report.scripts import scripted_page
+from prebiopsy.report.document.blocks import Block
+from prebiopsy.report.document.scripts import scripted_page
 from prebiopsy.result import Result
-from prebiopsy.staging import write_file
 
 _SCRIPTS = tuple(
     f"{name}.js"

@@ -6,10 +6,10 @@ from prebiopsy.cli import SUCCESS
 from prebiopsy.cli.arguments import add_out_flags
 from prebiopsy.cli.terminal import progress_bars, say, show
 from prebiopsy.errors import needs_extra
+from prebiopsy.files.ownership import copy_folder
 from prebiopsy.output.folder import REPORT
 from prebiopsy.output.presenting import summary_blocks
 from prebiopsy.output.saving import DEMO_DEVELOPMENT, demo_folders, save
-from prebiopsy.ownership import copy_folder
 from prebiopsy.shell import shell_word
 from prebiopsy.studies.demo import COHORT_FILE, demo
 

@@ -5,9 +5,9 @@ import argparse
 from prebiopsy.cli import SOME_FAILED, SUCCESS
 from prebiopsy.cli.arguments import add_option_flags, add_out_flags, given_options
 from prebiopsy.cli.terminal import progress_bars, say, show
-from prebiopsy.companions import check_companions
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.ownership import refuse_overwriting
+from prebiopsy.files.companions import check_companions
+from prebiopsy.files.ownership import refuse_overwriting
 from prebiopsy.report.extraction import extraction_files, save_extraction, summary
 from prebiopsy.studies.extract import ExtractOptions, extract
 from prebiopsy.wording import suggestion

@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
         show(brief.catalogue(load_models(None)))
         say("For one model's source, population and equation: prebiopsy models NAME")
     elif arguments.nomogram:
-        from prebiopsy.report.fitted import save_nomogram
+        from prebiopsy.report.sections.fitted import save_nomogram
 
         save_nomogram(load_model(arguments.name), None, arguments.nomogram)
         say(f"Nomogram: {arguments.nomogram}")

@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _draw(result: Prediction, out: str) -> None:
-    from prebiopsy.report.fitted import save_nomogram
+    from prebiopsy.report.sections.fitted import save_nomogram
 
     risk, *others = result.models.values()
     if others or risk.status != "ok":
@@ -71,7 +71,7 @@ def _draw_outlines(result: Prediction, out: str | None) -> str:
     """Unless a file is named, in a new folder that only this user can open, so that no other man's is replaced."""
     import tempfile
 
-    from prebiopsy.report.outlines import save_outlines
+    from prebiopsy.report.figures.outlines import save_outlines
 
     out = out or str(Path(tempfile.mkdtemp(prefix="prebiopsy-"), "outlines.png"))
     save_outlines(result.outlines, out)

@@ -4,12 +4,12 @@ from pathlib import Path
 from prebiopsy.cli import SOME_FAILED, SUCCESS
 from prebiopsy.cli.arguments import add_model_flag, add_out_flags, add_table_arguments, given_options
 from prebiopsy.cli.terminal import say, show, show_advice
-from prebiopsy.cohort.writing import check_writable
+from prebiopsy.files.ownership import check_place, refuse_overwriting
 from prebiopsy.output.presenting import summary_blocks
 from prebiopsy.output.saving import save
-from prebiopsy.ownership import check_place, refuse_overwriting
 from prebiopsy.report.brief import ledger_in_full
 from prebiopsy.studies.score import ScoreOptions, score
+from prebiopsy.tables.writing import check_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,7 +13,7 @@ from prebiopsy.output.folder import Folder
 from prebiopsy.output.presenting import summary_blocks
 from prebiopsy.output.saving import save
 from prebiopsy.report.brief import ledger_in_full
-from prebiopsy.study_file import TABLE_ANSWERS, stored_options, study_text
+from prebiopsy.studies.study_file import TABLE_ANSWERS, stored_options, study_text
 
 
 def add_study_arguments(parser: argparse.ArgumentParser, options: type[Options]) -> None:

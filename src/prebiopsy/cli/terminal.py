@@ -10,8 +10,8 @@ from contextlib import contextmanager
 
 from prebiopsy.cli.flags import as_flag, without_controls
 from prebiopsy.progress import Progress
-from prebiopsy.report.document import Block, Paragraph
-from prebiopsy.report.text import as_text
+from prebiopsy.report.document.blocks import Block, Paragraph
+from prebiopsy.report.document.text import as_text
 from prebiopsy.result import Result
 from prebiopsy.shell import carries_unicode
 

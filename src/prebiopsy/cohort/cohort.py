@@ -11,27 +11,27 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.grades import Outcome
 from prebiopsy.clinical.variables import VARIABLES, Variable
-from prebiopsy.cohort.column import Column
+from prebiopsy.cohort.columns.column import Column
+from prebiopsy.cohort.columns.distributions import TREATMENTS, refuse_later_treatment
+from prebiopsy.cohort.columns.matching import PIRADS, UnclearColumn
+from prebiopsy.cohort.columns.outcome import BiopsyResults, outcome_keys, read_results
+from prebiopsy.cohort.columns.variable_reader import VariableReader
 from prebiopsy.cohort.criteria import Criteria
-from prebiopsy.cohort.distributions import TREATMENTS, refuse_later_treatment
 from prebiopsy.cohort.doubts import refusals_within, settle
 from prebiopsy.cohort.findings import Finding
 from prebiopsy.cohort.grouping import Grouping, read_grouping
 from prebiopsy.cohort.inclusion import Inclusion, included_by, rows_meeting, view_with_criteria
 from prebiopsy.cohort.ledger import CellFault, Ledger, Note
-from prebiopsy.cohort.matching import PIRADS, UnclearColumn
-from prebiopsy.cohort.numbering import row_hashes
 from prebiopsy.cohort.options import OutcomeOptions
-from prebiopsy.cohort.outcome import BiopsyResults, outcome_keys, read_results
 from prebiopsy.cohort.questions import Questions
 from prebiopsy.cohort.source import Source
-from prebiopsy.cohort.structure import Structure, ViewUnit
-from prebiopsy.cohort.table import Table
-from prebiopsy.cohort.variable_reader import VariableReader
-from prebiopsy.cohort.view import View
+from prebiopsy.cohort.structure.structure import Structure, ViewUnit
+from prebiopsy.cohort.structure.view import View
 from prebiopsy.errors import InputError
 from prebiopsy.model.domain import SCANNER_COLUMNS
 from prebiopsy.model.format import MOST_FEATURES_LISTED, Model
+from prebiopsy.tables.numbering import row_hashes
+from prebiopsy.tables.table import Table
 from prebiopsy.wording import sentence
 
 Read = TypeVar("Read")

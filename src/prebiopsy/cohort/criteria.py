@@ -1,7 +1,6 @@
-"""The user's criteria as he types them: whom to include, whom to exclude, and who had no biopsy."""
+"""The user's criteria as data: whom to include, whom to exclude, and who had no biopsy."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -12,19 +11,10 @@ from prebiopsy.arrays import Bools
 from prebiopsy.clinical.headers import selects_men
 from prebiopsy.clinical.text import NO_WORDS, UNKNOWN_WORDS, YES_WORDS, as_code
 from prebiopsy.clinical.variables import Variable
-from prebiopsy.cohort.formulas import FormulaParser
-from prebiopsy.cohort.identifiers import reader_key
-from prebiopsy.cohort.ledger import Assumption
-from prebiopsy.cohort.options import OutcomeOptions, TableOptions
-from prebiopsy.cohort.roles import Content
 from prebiopsy.cohort.source import Source
-from prebiopsy.errors import InputError, Setting
 from prebiopsy.model.inputs import Criterion
-from prebiopsy.wording import listed, quoted
 
 BLANK = "blank"
-_EQUALITY = re.compile(r"(?P<header>.*?[^<>!=])(?P<sign>!=|≠|==?)(?P<value>[^=]*)", re.DOTALL)
-_AND = re.compile(r"\s+and\s+", re.IGNORECASE)
 _ANSWERS = {
     **dict.fromkeys(UNKNOWN_WORDS, BLANK),
     **dict.fromkeys(NO_WORDS, "no"),
@@ -104,91 +94,3 @@ class Criteria:
     def keys(self) -> list[str]:
         """The columns that are read as text."""
         return [test.key for rule in (*self.kept_rows, *self.excluded, *self.unbiopsied) for test in rule.texts]
-
-
-def parse_criteria(parser: FormulaParser, options: TableOptions) -> Criteria:
-    """Parse the options `include`, `exclude` and `no_biopsy`."""
-    if not (options.include or options.exclude or isinstance(options, OutcomeOptions)):
-        return Criteria()
-    source = parser.source
-    of_rows = {reader_key(source, options.reader), *source.roles.holding(Content.EXCLUSION)}
-
-    def rules_of(option: str, texts: Sequence[str]) -> list[Rule]:
-        try:
-            return [_rule(parser, text, of_rows, including=option == "include") for text in _listed(parser, texts)]
-        except InputError as error:
-            raise error.concerning(Setting(option)) from None
-
-    included, excluded = rules_of("include", options.include), rules_of("exclude", options.exclude)
-    unbiopsied = rules_of("no_biopsy", options.no_biopsy if isinstance(options, OutcomeOptions) else ())
-    conditions = [condition for rule in (*included, *excluded, *unbiopsied) for condition in rule.conditions]
-    variables = {name: parser.inputs[name].variable for condition in conditions for name in condition.inputs}
-    rules = tuple(condition for rule in included for condition in rule.conditions)
-    kept_rows = tuple(rule for rule in included if rule.texts)
-    restrictions = (*(rule.describe(variables) for rule in rules), *(_phrase(rule.texts[0]) for rule in kept_rows))
-    if restrictions:
-        parser.source = source.with_notes([Assumption(f"The study is restricted to men with {listed(restrictions)}.")])
-    return Criteria(rules, variables, kept_rows, tuple(excluded), tuple(unbiopsied), restrictions)
-
-
-def _listed(parser: FormulaParser, texts: Sequence[str]) -> list[str]:
-    """Each text is one criterion or a list. A decimal comma in a limit is no separator."""
-    criteria = []
-    for text in texts:
-        is_list = sum(bool(set(part) & set("<>=≤≥≠")) for part in text.split(",")) > 1
-        criteria += parser.several([text]) if is_list else [text]
-    return criteria
-
-
-def _rule(parser: FormulaParser, text: str, of_rows: set[str | None], *, including: bool) -> Rule:
-    if including:
-        test = _text_test(parser, text)
-        if test and test.word is not None and test.key in of_rows:
-            return Rule(f"not meeting “{_phrase(test)}”", (test,), picks_rows=True)
-        return Rule("", conditions=tuple(map(parser.criterion, parser.comparisons_in(text))))
-
-    texts, conditions, phrases = [], [], []
-    for part in [text] if _text_test(parser, text) else _AND.split(text):
-        if test := _text_test(parser, part):
-            texts.append(test)
-            phrases.append(_phrase(test))
-        else:
-            for condition in map(parser.criterion, parser.comparisons_in(part)):
-                conditions.append(condition)
-                phrases.append(condition.describe({name: parser.inputs[name].variable for name in condition.inputs}))
-    is_mark = len(phrases) == 1 and texts and texts[0].word is None
-    return Rule(
-        reason=phrases[0] if is_mark else f"excluded for “{' and '.join(phrases)}”",
-        texts=tuple(texts),
-        conditions=tuple(conditions),
-        picks_rows=not conditions and all(test.key in of_rows or test.word is None for test in texts),
-    )
-
-
-def _text_test(parser: FormulaParser, text: str) -> TextTest | None:
-    """The test, if the text is a header, or compares a column with a blank or an unfamiliar one with one of its texts.
-
-    Anything else is left to the parser of comparisons, which also words the errors.
-    """
-    source, word = parser.source, None
-    key, parts = parser.column(text), _EQUALITY.fullmatch(text.strip())
-    if not key and parts:
-        key, word = parser.column(parts["header"]), folded(parts["value"].strip().strip("\"'"))
-    if not key or source.roles.contents[key] is Content.IDENTIFIER or key in parser.outcome_keys:
-        return None
-    test = TextTest(key, word, negated=bool(word and parts and parts["sign"] in ("!=", "≠")))
-    if word == BLANK:
-        return test
-    if source.roles.contents[key] is Content.VARIABLE:
-        return None
-    return (
-        test
-        if word is None or word in ("yes", "no") or "*" in word or TextTest(key, word).holds(source).any()
-        else None
-    )
-
-
-def _phrase(test: TextTest) -> str:
-    if test.word is None:
-        return f"marked in {quoted(test.key)}"
-    return f"{test.key} {'≠' if test.negated else '='} {test.word}"

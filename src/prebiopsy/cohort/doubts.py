@@ -8,11 +8,11 @@ import numpy as np
 from prebiopsy.arrays import Bools
 from prebiopsy.clinical.pathology import UNFAMILIAR
 from prebiopsy.clinical.text import as_code, is_number
-from prebiopsy.cohort.column import Column
-from prebiopsy.cohort.ledger import Assumption, CellFault, Refusal, rows_named
+from prebiopsy.cohort.columns.column import Column
+from prebiopsy.cohort.ledger import Assumption, CellFault, Refusal
 from prebiopsy.cohort.source import Source, recoding
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.wording import counted, listed, men, quoted
+from prebiopsy.wording import counted, listed, men, quoted, rows_named
 
 MOST_DOUBTS = 100
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools
 from prebiopsy.clinical.variables import Variable
-from prebiopsy.cohort.column import Column
+from prebiopsy.cohort.columns.column import Column
 from prebiopsy.model.inputs import Criterion
 
 Topic = Literal["left_out", "ineligible", "missing", "outside", "assumed", "unknown", "imputed", "remark"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Ints
 from prebiopsy.clinical.variables import PATIENT_ID
-from prebiopsy.cohort.draft import LedgerDraft
+from prebiopsy.cohort.columns.draft import LedgerDraft
 from prebiopsy.cohort.ledger import Assumption
 from prebiopsy.cohort.source import Source, recoding
 from prebiopsy.errors import Advice, InputError

@@ -7,14 +7,14 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.variables import Variable
-from prebiopsy.cohort.column import Column
+from prebiopsy.cohort.columns.column import Column
+from prebiopsy.cohort.columns.variable_reader import VariableReader
 from prebiopsy.cohort.criteria import BLANK, Criteria, Rule, TextTest
 from prebiopsy.cohort.findings import Finding, check_criteria
-from prebiopsy.cohort.structure import Structure, ViewUnit
-from prebiopsy.cohort.table import Cells
-from prebiopsy.cohort.variable_reader import VariableReader
-from prebiopsy.cohort.view import View, view_of
+from prebiopsy.cohort.structure.structure import Structure, ViewUnit
+from prebiopsy.cohort.structure.view import View, view_of
 from prebiopsy.errors import Advice, InputError, Setting
+from prebiopsy.tables.table import Cells
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from prebiopsy.clinical import grades
 from prebiopsy.clinical.headers import known_variable, squashed
 from prebiopsy.clinical.text import UNKNOWN_WORDS, as_code
 from prebiopsy.clinical.variables import PATIENT_ID
-from prebiopsy.cohort.matching import UnclearColumn, column_of
-from prebiopsy.cohort.table import Cells, Table
+from prebiopsy.cohort.columns.matching import UnclearColumn, column_of
 from prebiopsy.errors import Advice, InputError, Setting
+from prebiopsy.tables.table import Cells, Table
 from prebiopsy.wording import listed, quoted
 
 

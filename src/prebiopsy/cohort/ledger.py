@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from prebiopsy.errors import Advice, Setting
 from prebiopsy.model.roles import Role
-from prebiopsy.wording import listed, quoted
+from prebiopsy.wording import quoted, rows_named
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,6 @@ class Refusal:
     @property
     def where(self) -> str:
         return rows_named(self.rows)
-
-
-def rows_named(numbers: Iterable[int]) -> str:
-    """By number only, since a cell may identify a man."""
-    rows = list(numbers)
-    return f"row {rows[0]}" if len(rows) == 1 else f"rows {listed(rows, most=8)}"
 
 
 @dataclass(frozen=True)

@@ -7,29 +7,29 @@ from typing import TypeVar
 
 from prebiopsy.arrays import Ints
 from prebiopsy.clinical.variables import Variable
-from prebiopsy.cohort.decoding import guess_in_refusals
-from prebiopsy.cohort.identifiers import shared_images
 from prebiopsy.cohort.joining import joined, key_columns, matched_rows
 from prebiopsy.cohort.ledger import Assumption
 from prebiopsy.cohort.options import OutcomeOptions, TableArguments, TableOptions
-from prebiopsy.cohort.reading import TableSource, read_table
-from prebiopsy.cohort.redcap import one_row_per_record
 from prebiopsy.cohort.source import Source, declared
-from prebiopsy.cohort.table import Table
+from prebiopsy.cohort.structure.identifiers import shared_images
 from prebiopsy.errors import Advice, InputError, Setting
+from prebiopsy.tables.decoding import guess_in_refusals
+from prebiopsy.tables.formats.redcap import one_row_per_record
+from prebiopsy.tables.reading import TableSource, read_table
+from prebiopsy.tables.table import Table
 
 OwnOptions = TypeVar("OwnOptions", bound=TableArguments)
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 
 Completion = Callable[[Table], tuple[Table, list[str]]]
 """Adds columns to a table, such as features measured on its images, and says what it assumed."""
 
 
-def reads_table(study: Callable[[OwnOptions], Outcome]) -> Callable[[OwnOptions], Outcome]:
+def reads_table(study: Callable[[OwnOptions], Returned]) -> Callable[[OwnOptions], Returned]:
     """Read a study's table before it starts, so that all its refusals can say if the encoding was guessed."""
 
     @wraps(study)
-    def on_table(options: OwnOptions) -> Outcome:
+    def on_table(options: OwnOptions) -> Returned:
         assert isinstance(options, TableOptions)
         table = read_table(options.table, options.sheet, options.encoding)
         with guess_in_refusals(table.guessed_encoding):

@@ -11,13 +11,13 @@ from pydantic import (
 )
 
 from prebiopsy.clinical.dates import DateOrder
-from prebiopsy.cohort.reading import ENCODING_HELP, TableSource
-from prebiopsy.cohort.table import Table
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.files import printable
+from prebiopsy.files.reading import printable
 from prebiopsy.model.loading import ModelChoice
 from prebiopsy.options import UNCHECKED, Options, option
 from prebiopsy.progress import Progress, silent
+from prebiopsy.tables.reading import ENCODING_HELP, TableSource
+from prebiopsy.tables.table import Table
 
 Level = Literal["man", "examination", "lesion"]
 ALLOW_INELIGIBLE = "Give a risk even to men outside a model's stated population."

@@ -14,19 +14,19 @@ from prebiopsy.clinical.pirads import UNSUSPICIOUS
 from prebiopsy.clinical.text import any_of, known_words, tidy
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.clinical.vocabulary import spellings
-from prebiopsy.cohort.column import Column
+from prebiopsy.cohort.columns.column import Column
+from prebiopsy.cohort.columns.draft import LedgerDraft
+from prebiopsy.cohort.columns.matching import PIRADS
+from prebiopsy.cohort.columns.outcome import BiopsyResults, outcome_keys, read_results
+from prebiopsy.cohort.columns.outcome_notation import SCALE_NAMES
+from prebiopsy.cohort.columns.roles import Content, is_measurement
 from prebiopsy.cohort.criteria import BLANK, Criteria, TextTest, folded
 from prebiopsy.cohort.doubts import few_men
-from prebiopsy.cohort.draft import LedgerDraft
 from prebiopsy.cohort.inclusion import rows_passing
-from prebiopsy.cohort.levels import varies_within
-from prebiopsy.cohort.matching import PIRADS
 from prebiopsy.cohort.options import OutcomeOptions
-from prebiopsy.cohort.outcome import BiopsyResults, outcome_keys, read_results
-from prebiopsy.cohort.outcome_notation import SCALE_NAMES
-from prebiopsy.cohort.roles import Content, is_measurement
 from prebiopsy.cohort.source import Source, recoding
-from prebiopsy.cohort.view import View
+from prebiopsy.cohort.structure.levels import varies_within
+from prebiopsy.cohort.structure.view import View
 from prebiopsy.errors import Answer, InputError, Setting
 from prebiopsy.wording import counted, listed, men, quoted
 

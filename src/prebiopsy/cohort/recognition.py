@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.cohort.cohort import BiopsyCohort
-from prebiopsy.cohort.numbering import row_hashes
 from prebiopsy.model.format import Model, Sketch
+from prebiopsy.tables.numbering import row_hashes
 
 _MEN_PER_COUNTER, _MOST_COUNTERS = 4, 2048
 _CLINICAL = ("age", "psa", "prostate_volume")

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from prebiopsy.cohort.ledger import Ledger
-from prebiopsy.cohort.table import SIMULATED_MAN
 from prebiopsy.model.equations import risk_from
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import load_model
+from prebiopsy.tables.table import SIMULATED_MAN
 
 if TYPE_CHECKING:
     import pandas as pd

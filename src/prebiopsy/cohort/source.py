@@ -13,14 +13,14 @@ from prebiopsy.clinical.dates import DateOrder
 from prebiopsy.clinical.headers import means_opposite, parse_header
 from prebiopsy.clinical.text import UNKNOWN_WORDS, as_code, is_number, unit_key
 from prebiopsy.clinical.variables import DATES, PATIENT_ID, VARIABLES, Variable
-from prebiopsy.cohort.checkboxes import with_checkbox_fields
+from prebiopsy.cohort.columns.matching import column_of, variable_named
+from prebiopsy.cohort.columns.roles import Content, Roles, features_among, features_named, find_roles
 from prebiopsy.cohort.ledger import Assumption, Note
-from prebiopsy.cohort.lists import several
-from prebiopsy.cohort.matching import column_of, variable_named
 from prebiopsy.cohort.options import OutcomeOptions, TableOptions
-from prebiopsy.cohort.roles import Content, Roles, features_among, features_named, find_roles
-from prebiopsy.cohort.table import UNCALCULATED, Table
 from prebiopsy.errors import Advice, InputError, Setting
+from prebiopsy.tables.formats.checkboxes import with_checkbox_fields
+from prebiopsy.tables.lists import several
+from prebiopsy.tables.table import UNCALCULATED, Table
 from prebiopsy.wording import counted, quoted
 
 RECALCULATE = "Open the workbook in a spreadsheet program, and save it."

@@ -11,14 +11,14 @@ from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.grades import Outcome
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.cohort.cohort import BiopsyCohort
+from prebiopsy.cohort.columns.outcome import BiopsyResults
 from prebiopsy.cohort.grouping import are_enough_to_show
-from prebiopsy.cohort.outcome import BiopsyResults
-from prebiopsy.cohort.sample import INCOMPLETE, Sample
 from prebiopsy.evaluation.baseline import Characteristic, against_excluded, characteristic
 from prebiopsy.evaluation.markers import MarkerComparison, compare_with_marker, usual_markers
 from prebiopsy.evaluation.performance import Measures, Performance, evaluate, measure
 from prebiopsy.evaluation.thresholds import ConfusionMatrix, biopsy_counts
 from prebiopsy.model.equations import risk_from
+from prebiopsy.prediction.sample import INCOMPLETE, Sample
 
 REFERENCE_THRESHOLD = 0.10  # shown for a model whose source suggests none
 ENOUGH_EVENTS = 100  # and as many non-events: Vergouwe et al. 2005, doi:10.1016/j.jclinepi.2004.06.017

@@ -10,9 +10,9 @@ from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.grades import OUTCOME_NAMES, Outcome
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.grouping import are_enough_to_show
-from prebiopsy.cohort.sample import Sample
 from prebiopsy.evaluation import group_tests
 from prebiopsy.evaluation.mann_whitney import clustered_mann_whitney_p, mann_whitney_p
+from prebiopsy.prediction.sample import Sample
 from prebiopsy.wording import sentence
 
 _SHAPIRO_LIMIT = 5000  # its p-value is not reliable beyond

@@ -1,1 +1,1 @@
-"""Procedures that turn a cohort into a model, and the one engine that resamples them whole."""
+"""The methods that fit a new model."""

@@ -10,11 +10,11 @@ from prebiopsy.evaluation.discrimination import AucDifference, Ranking
 from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.evaluation.performance import Performance
 from prebiopsy.evaluation.repeated import mean_over_folds, over_repeats
-from prebiopsy.fitting.associations import Association
-from prebiopsy.fitting.classifiers.search import Combination
-from prebiopsy.fitting.cross_validation import CrossValidation, cross_validate
-from prebiopsy.fitting.procedure import Procedure, Resampler
+from prebiopsy.fitting.features.associations import Association
+from prebiopsy.fitting.features.classifiers.search import Combination
 from prebiopsy.progress import Progress, labelled
+from prebiopsy.resampling.cross_validation import CrossValidation, cross_validate
+from prebiopsy.resampling.procedure import Procedure, Resampler
 
 PENALISED = "penalised"
 # The comparators that features must beat.

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from prebiopsy.arrays import Floats
-from prebiopsy.cohort.sample import Sample
 from prebiopsy.evaluation.frames import frame_of
-from prebiopsy.fitting.inference import Coefficient
-from prebiopsy.fitting.internal_validation import InternalValidation
+from prebiopsy.fitting.logistic.inference import Coefficient
 from prebiopsy.model.equations import risk_from
+from prebiopsy.prediction.sample import Sample
+from prebiopsy.resampling.internal_validation import InternalValidation
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,16 +8,16 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from prebiopsy.arrays import Floats
 from prebiopsy.clinical.variables import Variable
-from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.errors import Advice
 from prebiopsy.evaluation.sample_size import FALLBACK_SHARE, SampleSize, highest_r2, riley_minimum
-from prebiopsy.fitting.classifiers.search import ClassifierSearch
 from prebiopsy.fitting.comparison import Comparator
-from prebiopsy.fitting.development_data import DevelopmentData
-from prebiopsy.fitting.feature_groups import FeatureGroup
-from prebiopsy.fitting.inference import Regression
+from prebiopsy.fitting.design.development_data import DevelopmentData
+from prebiopsy.fitting.design.proposal import Candidate, Need, Proposal
+from prebiopsy.fitting.features.classifiers.search import ClassifierSearch
+from prebiopsy.fitting.features.groups import FeatureGroup
+from prebiopsy.fitting.logistic.inference import Regression
 from prebiopsy.fitting.options import FittingOptions
-from prebiopsy.fitting.proposal import Candidate, Need, Proposal
+from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.model.equations import Equation
 from prebiopsy.model.format import CentreSpread, Recalibration
 from prebiopsy.processes import Map

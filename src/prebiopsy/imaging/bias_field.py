@@ -8,7 +8,7 @@ import SimpleITK as sitk
 
 from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike
+from prebiopsy.files.reading import PathLike
 from prebiopsy.imaging.geometry import affine, image_like
 from prebiopsy.imaging.volumes import read_image
 

@@ -18,7 +18,7 @@ from pydicom import uid
 from pydicom.dataset import Dataset
 
 from prebiopsy.errors import InputError
-from prebiopsy.files import sha256
+from prebiopsy.files.reading import sha256
 from prebiopsy.imaging.acquisition import (
     CONTRAST_NAMES,
     StatedContrast,

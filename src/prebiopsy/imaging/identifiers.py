@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pydicom.dataset import Dataset
 
-from prebiopsy.files import sha256
+from prebiopsy.files.reading import sha256
 
 _YEAR = r"(?:19|20)\d\d"
 _DATE = rf"(?<!\d)(?:{_YEAR}[-./]?[01]\d[-./]?[0-3]\d|[0-3]?\d[-./][0-3]?\d[-./]{_YEAR})(?!\d)"

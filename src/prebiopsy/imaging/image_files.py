@@ -14,7 +14,7 @@ from pathlib import Path
 import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
-from prebiopsy.files import read_bytes
+from prebiopsy.files.reading import read_bytes
 from prebiopsy.imaging.acquisition import Acquisition, field_strength_t, stated_contrast, vendor_named
 from prebiopsy.imaging.sources import file_beside, refuse_oversize
 

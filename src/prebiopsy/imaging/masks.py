@@ -10,7 +10,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike
+from prebiopsy.files.reading import PathLike
 from prebiopsy.imaging.geometry import affine, image_like, transformed
 from prebiopsy.imaging.image_files import read_file
 from prebiopsy.imaging.label_maps import Selection, select

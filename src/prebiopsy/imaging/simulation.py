@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from prebiopsy.arrays import Floats
-from prebiopsy.cohort import write_table
 from prebiopsy.errors import needs_extra
-from prebiopsy.files import PathLike
-from prebiopsy.staging import write_file
+from prebiopsy.files.reading import PathLike
+from prebiopsy.files.staging import write_file
+from prebiopsy.tables.writing import write_table
 
 with needs_extra("imaging"):
     import SimpleITK as sitk

@@ -9,7 +9,7 @@ import SimpleITK as sitk
 
 from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike
+from prebiopsy.files.reading import PathLike
 from prebiopsy.imaging.acquisition import Acquisition, Contrast, StatedContrast
 from prebiopsy.imaging.geometry import image_like
 from prebiopsy.imaging.identity import Identity

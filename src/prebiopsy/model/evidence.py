@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from prebiopsy.files import read_settings
+from prebiopsy.files.reading import read_settings
 from prebiopsy.model.data import Data
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import CATALOGUE, load_model

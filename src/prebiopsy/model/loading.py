@@ -9,7 +9,7 @@ from typing import Any, overload
 from pydantic import ValidationError
 
 from prebiopsy.errors import InputError, invalid_fields
-from prebiopsy.files import PathLike, read_settings
+from prebiopsy.files.reading import PathLike, read_settings
 from prebiopsy.model.format import FORMAT_VERSION, Model
 from prebiopsy.model.migration import from_version_1, with_roles
 from prebiopsy.wording import suggestion

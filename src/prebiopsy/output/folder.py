@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike, read_settings, sha256
-from prebiopsy.ownership import OVERWRITE_OR_MOVE, check_replaceable, is_unedited, refuse_overwriting
+from prebiopsy.files.ownership import OVERWRITE_OR_MOVE, check_replaceable, is_unedited, refuse_overwriting
+from prebiopsy.files.reading import PathLike, read_settings, sha256
+from prebiopsy.files.staging import write_together
 from prebiopsy.result import indented_json
-from prebiopsy.staging import write_together
 from prebiopsy.studies.demo import COHORT_FILE
 
 RESULTS, REPORT, MODEL, CALCULATOR = "results.json", "report.html", "model.json", "calculator.html"

@@ -14,10 +14,10 @@ from prebiopsy.model.axis_values import NotDrawable
 from prebiopsy.model.format import Model
 from prebiopsy.progress import silent
 from prebiopsy.report import brief, extraction, prediction
-from prebiopsy.report.document import Block, Callout, Document, Figure, Paragraph
-from prebiopsy.report.html import fragment
-from prebiopsy.report.outlines import outlines_block
-from prebiopsy.report.text import as_text
+from prebiopsy.report.document.blocks import Block, Callout, Document, Figure, Paragraph
+from prebiopsy.report.document.html import fragment
+from prebiopsy.report.document.text import as_text
+from prebiopsy.report.figures.outlines import outlines_block
 from prebiopsy.result import Result
 from prebiopsy.shell import carries_unicode
 from prebiopsy.studies.demo import Demo
@@ -96,7 +96,9 @@ class _Report(Protocol):
 
 
 def _report_of(result: Study) -> _Report:
-    from prebiopsy.report import development, updating, validation
+    from prebiopsy.report import updating
+    from prebiopsy.report.development import development
+    from prebiopsy.report.validation import validation
 
     match result:
         case Validation():
@@ -119,7 +121,7 @@ def notebook_html(result: object) -> str:
     figures = _main_figures(result)[:_MOST_FIGURES_IN_A_NOTEBOOK]
     if not figures:
         return fragment(_with_advice(result), {})
-    from prebiopsy.report.drawing import pictures
+    from prebiopsy.report.figures.drawing import pictures
 
     return fragment([*_with_advice(result), *figures], pictures(figures, silent))
 
@@ -133,7 +135,7 @@ def _main_figures(result: object) -> list[Figure]:
         case Demo():
             return _main_figures(result.development)
         case Model():
-            from prebiopsy.report.fitted import nomogram_block
+            from prebiopsy.report.sections.fitted import nomogram_block
 
             try:
                 return [nomogram_block(result, None)]

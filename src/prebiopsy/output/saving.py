@@ -4,17 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from prebiopsy.calculator_page import Calculator
-from prebiopsy.cohort.writing import table_bytes, write_table
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike
+from prebiopsy.files.ownership import refuse_overwriting
+from prebiopsy.files.reading import PathLike
+from prebiopsy.files.staging import write_file
 from prebiopsy.model.format import Model
 from prebiopsy.output.folder import CALCULATOR, MODEL, REPORT, Folder, with_results, write_folders
 from prebiopsy.output.presenting import Study, document_of
-from prebiopsy.ownership import refuse_overwriting
 from prebiopsy.progress import Progress, silent
 from prebiopsy.report.extraction import save_extraction, save_scan
 from prebiopsy.result import Result
-from prebiopsy.staging import write_file
 from prebiopsy.studies.demo import COHORT_FILE, Demo
 from prebiopsy.studies.develop import Development
 from prebiopsy.studies.extract import Extraction
@@ -23,6 +22,7 @@ from prebiopsy.studies.scan import Scan
 from prebiopsy.studies.score import Scores
 from prebiopsy.studies.update import Update
 from prebiopsy.studies.validate import Validation
+from prebiopsy.tables.writing import table_bytes, write_table
 
 DEMO_DEVELOPMENT = "developed"
 
@@ -55,7 +55,7 @@ def save(result: Result | Model, out: PathLike, *, overwrite: bool = False, prog
     """
     match result:
         case Model() if Path(out).suffix.lower() in (".svg", ".png"):
-            from prebiopsy.report.fitted import save_nomogram  # brings matplotlib
+            from prebiopsy.report.sections.fitted import save_nomogram  # brings matplotlib
 
             save_nomogram(result, None, out)
         case Model() | Prediction():
@@ -106,9 +106,9 @@ def _save_demo(result: Demo, out: PathLike, progress: Progress, *, overwrite: bo
 
 def _study_files(result: Study, progress: Progress) -> dict[str, bytes]:
     """Every file but results.json, by its relative path."""
-    from prebiopsy.report.drawing import pictures
-    from prebiopsy.report.html import report_page
-    from prebiopsy.report.word import word_document
+    from prebiopsy.report.document.html import report_page
+    from prebiopsy.report.document.word import word_document
+    from prebiopsy.report.figures.drawing import pictures
 
     document = document_of(result)
     drawn = pictures(document.figures, progress)

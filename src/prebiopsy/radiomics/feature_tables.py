@@ -7,14 +7,14 @@ import numpy as np
 from prebiopsy.arrays import Ints
 from prebiopsy.clinical.headers import known_variable
 from prebiopsy.clinical.variables import VARIABLES
+from prebiopsy.cohort.columns.roles import Content, names_a_site
 from prebiopsy.cohort.joining import cells_at, matched_rows
 from prebiopsy.cohort.ledger import Ledger, Note
-from prebiopsy.cohort.roles import Content, names_a_site
 from prebiopsy.cohort.source import Source
-from prebiopsy.cohort.table import Table
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.model.format import MOST_FEATURES_LISTED, Model
 from prebiopsy.model.roles import Role
+from prebiopsy.tables.table import Table
 from prebiopsy.wording import listed, quoted
 
 

@@ -14,7 +14,7 @@ import SimpleITK as sitk
 from threadpoolctl import ThreadpoolController
 
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike
+from prebiopsy.files.reading import PathLike
 from prebiopsy.imaging.geometry import APART_MM, displacement_mm
 from prebiopsy.imaging.identity import mismatch
 from prebiopsy.imaging.label_maps import Selection, select

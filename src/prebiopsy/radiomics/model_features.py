@@ -12,17 +12,17 @@ import numpy as np
 
 from prebiopsy.clinical.headers import squashed, words_of
 from prebiopsy.cohort.cohort import Cohort, model_variables
+from prebiopsy.cohort.columns.roles import manifest_column
 from prebiopsy.cohort.opening import open_source
 from prebiopsy.cohort.options import ApplyingOptions
-from prebiopsy.cohort.roles import manifest_column
 from prebiopsy.cohort.source import Source
-from prebiopsy.cohort.table import Table
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.model.domain import FIELD_STRENGTH, VENDOR
 from prebiopsy.model.format import ImagingRecipe, Model
 from prebiopsy.model.roles import is_radiomic_name
 from prebiopsy.progress import Progress
 from prebiopsy.radiomics.columns import GIVE_VOLUME, MEAN_ADC
+from prebiopsy.tables.table import Table
 from prebiopsy.wording import listed, quoted
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from prebiopsy.errors import InputError, invalid_fields
-from prebiopsy.files import MAX_YAML_BYTES, PathLike, read_bytes, read_settings
+from prebiopsy.files.reading import MAX_YAML_BYTES, PathLike, read_bytes, read_settings
 from prebiopsy.radiomics.families import family_named
 from prebiopsy.radiomics.families.family import Family, Feature, ImageFamily, MaskFamily
 from prebiopsy.radiomics.settings import FilterSettings, Settings

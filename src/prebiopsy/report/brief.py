@@ -9,10 +9,10 @@ from prebiopsy.model.evidence import evidence_for
 from prebiopsy.model.format import Model, ReportedPerformance
 from prebiopsy.model.loading import CATALOGUE, load_model
 from prebiopsy.model.roles import Role
-from prebiopsy.report.account import account
-from prebiopsy.report.document import Block, Bullets, Heading, Paragraph, TableBlock
-from prebiopsy.report.equation import equation_text
-from prebiopsy.report.estimates import one_decimal_percent
+from prebiopsy.report.document.blocks import Block, Bullets, Heading, Paragraph, TableBlock
+from prebiopsy.report.sections.account import account
+from prebiopsy.report.sections.equation import equation_text
+from prebiopsy.report.sections.estimates import one_decimal_percent
 from prebiopsy.wording import NONE, decimal, listed, significant, threshold_percent
 
 if TYPE_CHECKING:

@@ -10,18 +10,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from prebiopsy.cohort import write_table
-from prebiopsy.cohort.writing import check_writable, table_bytes
-from prebiopsy.companions import write_with_companions
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike
-from prebiopsy.ownership import OVERWRITE_OR_MOVE, refuse_overwriting
+from prebiopsy.files.companions import write_with_companions
+from prebiopsy.files.ownership import OVERWRITE_OR_MOVE, refuse_overwriting
+from prebiopsy.files.reading import PathLike
 from prebiopsy.radiomics.batch.agreement import GOOD_ICC
 from prebiopsy.radiomics.batch.readings import FILE_ENDING, Redrawing
-from prebiopsy.report.document import Block, Bullets, Paragraph, TableBlock
-from prebiopsy.report.html import data_uri, render
+from prebiopsy.report.document.blocks import Block, Bullets, Paragraph, TableBlock
+from prebiopsy.report.document.html import data_uri, render
 from prebiopsy.studies.extract import Extraction
 from prebiopsy.studies.scan import Scan
+from prebiopsy.tables.writing import check_writable, table_bytes, write_table
 from prebiopsy.wording import counted, decimal, significant
 
 if TYPE_CHECKING:

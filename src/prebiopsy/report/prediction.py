@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator, Sequence
 
 from prebiopsy.clinical.variables import VARIABLES
-from prebiopsy.cohort.one_man import Risk
 from prebiopsy.model.conditions import BOUNDARY_SLACK
 from prebiopsy.model.format import MOST_FEATURES_LISTED
 from prebiopsy.model.policies import density_limits
+from prebiopsy.prediction.one_man import Risk
 from prebiopsy.report.brief import evidence_sentence
-from prebiopsy.report.document import Block, Callout, Heading, Paragraph, TableBlock
-from prebiopsy.report.estimates import risk_percent
+from prebiopsy.report.document.blocks import Block, Callout, Heading, Paragraph, TableBlock
+from prebiopsy.report.sections.estimates import risk_percent
 from prebiopsy.studies.predict import Prediction
 from prebiopsy.wording import listed, percent, significant, threshold_percent
 

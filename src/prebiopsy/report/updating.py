@@ -7,14 +7,16 @@ from functools import partial
 from prebiopsy._version import __version__
 from prebiopsy.evaluation.assessment import ENOUGH_EVENTS
 from prebiopsy.evaluation.performance import Performance
-from prebiopsy.fitting.scoring import Resampled
-from prebiopsy.fitting.updating import CHANGE_NAMES, CHANGES
-from prebiopsy.report import brief, fitted, plots, sections, tables, tripod
-from prebiopsy.report.account import account, opening_account
-from prebiopsy.report.document import Block, Bullets, Callout, Document, Figure, Heading, Paragraph, TableBlock
-from prebiopsy.report.estimates import p_value, with_interval
-from prebiopsy.report.recipe import recipe_of_models
+from prebiopsy.report import brief
+from prebiopsy.report.document.blocks import Block, Bullets, Callout, Document, Figure, Heading, Paragraph, TableBlock
+from prebiopsy.report.figures import plots
+from prebiopsy.report.sections import fitted, sections, tables, tripod
+from prebiopsy.report.sections.account import account, opening_account
+from prebiopsy.report.sections.estimates import p_value, with_interval
+from prebiopsy.report.sections.recipe import recipe_of_models
+from prebiopsy.resampling.scoring import Resampled
 from prebiopsy.studies.update import Update
+from prebiopsy.updating.procedure import CHANGE_NAMES, CHANGES
 from prebiopsy.wording import NONE, decimal, percent, sentence, significant
 
 _STABLE_CHOICE = 0.8

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from prebiopsy.cohort import read_table
 from prebiopsy.cohort.simulated import simulated_cohort
 from prebiopsy.progress import Progress, silent
 from prebiopsy.result import Result
 from prebiopsy.studies.develop import Development, develop
 from prebiopsy.studies.validate import Validation, validate
+from prebiopsy.tables.reading import read_table
 
 if TYPE_CHECKING:
     import pandas as pd

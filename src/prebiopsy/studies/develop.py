@@ -6,42 +6,42 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from prebiopsy.cohort.cohort import model_variables
-from prebiopsy.cohort.formulas import FormulaParser, models_named
-from prebiopsy.cohort.one_man import Risk, marked_man
 from prebiopsy.cohort.opening import open_source, reads_table
 from prebiopsy.cohort.simulated import marked_if_simulated
+from prebiopsy.development.cohort import DevelopmentCohort, read_development_cohort
+from prebiopsy.development.comparators import model_comparator, usual_comparators
+from prebiopsy.development.compare_option import Comparisons, asked_comparisons
+from prebiopsy.development.developed_model import developed_model, learnt_threshold
+from prebiopsy.development.held_out import Centres, against_policies, by_centre, on_validation_set
+from prebiopsy.development.redrawn_risks import RedrawnRisks, redrawn_risks, robustness_content
+from prebiopsy.development.robustness import Robustness
+from prebiopsy.development.shortcuts import Shortcuts, find_shortcuts
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.assessment import Assessment, assess
 from prebiopsy.evaluation.frames import measures_frame, policies_frame, thresholds_frame
+from prebiopsy.evaluation.paired import PairedComparison
 from prebiopsy.evaluation.performance import Performance
-from prebiopsy.evaluation.same_men import SameMen
-from prebiopsy.fitting.added_value import AddedValue, added_value
-from prebiopsy.fitting.comparators import model_comparator, usual_comparators
-from prebiopsy.fitting.compare_option import Comparisons, asked_comparisons
 from prebiopsy.fitting.comparison import Comparator, ComparedProcedure, compare
-from prebiopsy.fitting.developed_model import developed_model, learnt_threshold
-from prebiopsy.fitting.development_cohort import DevelopmentCohort, read_development_cohort
-from prebiopsy.fitting.development_data import DevelopmentData
+from prebiopsy.fitting.design.development_data import DevelopmentData
 from prebiopsy.fitting.frames import coefficients_frame, risk_columns
-from prebiopsy.fitting.held_out import Centres, against_policies, by_centre, on_validation_set
-from prebiopsy.fitting.internal_validation import InternalValidation, validate_internally
+from prebiopsy.fitting.logistic.added_value import AddedValue, added_value
 from prebiopsy.fitting.method import Fit, Method, Workers
 from prebiopsy.fitting.methods import METHODS
 from prebiopsy.fitting.methods.choice import MethodOptions, chosen_method
-from prebiopsy.fitting.procedure import Resampler
-from prebiopsy.fitting.redrawn_risks import RedrawnRisks, redrawn_risks, robustness_content
-from prebiopsy.fitting.robustness import Robustness
-from prebiopsy.fitting.shortcuts import Shortcuts, find_shortcuts
+from prebiopsy.formulas.terms import FormulaParser, models_named
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import load_model
 from prebiopsy.options import command
+from prebiopsy.prediction.one_man import Risk, marked_man
 from prebiopsy.progress import labelled
 from prebiopsy.radiomics.batch.provenance import Provenance, provenance_of
 from prebiopsy.radiomics.batch.readings import Redrawing
 from prebiopsy.radiomics.feature_tables import abridged
 from prebiopsy.radiomics.model_features import with_features
-from prebiopsy.run import TableResult, record_run
-from prebiopsy.study_file import StudyArguments
+from prebiopsy.resampling.internal_validation import InternalValidation, validate_internally
+from prebiopsy.resampling.procedure import Resampler
+from prebiopsy.studies.run import TableResult, record_run
+from prebiopsy.studies.study_file import StudyArguments
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -100,7 +100,7 @@ class Development(TableResult[DevelopOptions]):
     added_value: AddedValue | None
     validation_set: Performance | None
     centres: Centres | None
-    against_policies: SameMen | None
+    against_policies: PairedComparison | None
     marked: Risk | None
 
     @property

@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 from pydantic import Field, field_validator
 
-from prebiopsy.cohort import Table
-from prebiopsy.cohort.reading import ENCODING_HELP, read_rows
 from prebiopsy.errors import Advice, InputError, Setting, needs_extra
-from prebiopsy.files import PathLike
+from prebiopsy.files.reading import PathLike
 from prebiopsy.options import UNCHECKED, Options, command, needs, option
 from prebiopsy.progress import Progress, silent
 from prebiopsy.radiomics.batch.agreement import FEWEST_LESIONS, Agreement
@@ -18,15 +16,17 @@ from prebiopsy.radiomics.batch.provenance import DIAGNOSTICS, KEPT_SUFFIX, STATU
 from prebiopsy.radiomics.batch.readings import REDRAWN, Readings, Redrawing, key_of, readings_of
 from prebiopsy.radiomics.perturbation_settings import Perturbing
 from prebiopsy.result import RESULTS_VERSION, Result
+from prebiopsy.tables.reading import ENCODING_HELP, read_rows
+from prebiopsy.tables.table import Table
 from prebiopsy.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from prebiopsy.cohort import TableSource
     from prebiopsy.radiomics.batch.cases import Outcome
     from prebiopsy.radiomics.parameters import ParametersLike
     from prebiopsy.radiomics.recipes.format import Recipe, RecipeLike
+    from prebiopsy.tables.reading import TableSource
 else:  # the options are defined without pandas or the imaging extra
     TableSource = RecipeLike = ParametersLike = str | Any
 

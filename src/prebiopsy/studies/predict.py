@@ -9,12 +9,12 @@ import numpy as np
 
 from prebiopsy.clinical.cells import accepted_values
 from prebiopsy.clinical.variables import VARIABLES
-from prebiopsy.cohort.cautions import policy_advice, policy_caution, psa_is_lowered
-from prebiopsy.cohort.one_man import Man, Risk, his_risk, read_man
 from prebiopsy.errors import Advice, Setting
 from prebiopsy.model.evidence import lead_order
 from prebiopsy.model.loading import ModelChoice, as_sources, load_models
 from prebiopsy.model.policies import psa_density
+from prebiopsy.prediction.cautions import policy_advice, policy_caution, psa_is_lowered
+from prebiopsy.prediction.one_man import Man, Risk, his_risk, read_man
 from prebiopsy.radiomics.model_features import images_needed, measured_features, without_images
 from prebiopsy.result import Result
 

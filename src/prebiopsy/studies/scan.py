@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field
 
 from prebiopsy.errors import InputError, Setting, needs_extra
-from prebiopsy.files import PathLike
+from prebiopsy.files.reading import PathLike
 from prebiopsy.options import UNCHECKED, command, option
 from prebiopsy.result import RESULTS_VERSION, Result
 from prebiopsy.studies.extract import WorkerOptions

@@ -9,30 +9,30 @@ from numpy.typing import NDArray
 
 from prebiopsy.arrays import Floats
 from prebiopsy.clinical.variables import VARIABLES
-from prebiopsy.cohort.applying import SECOND_HAND, STATUSES, Application, Status, apply_model, lacking_inputs
-from prebiopsy.cohort.cautions import LOWERS_PSA, ignored_treatments
 from prebiopsy.cohort.cohort import Cohort, dispensable_inputs, read_cohort
-from prebiopsy.cohort.column import Column
-from prebiopsy.cohort.criteria import parse_criteria
+from prebiopsy.cohort.columns.column import Column
 from prebiopsy.cohort.doubts import few_men
 from prebiopsy.cohort.findings import Finding
-from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.cohort.inclusion import included_by, view_with_criteria
 from prebiopsy.cohort.ledger import Ledger, Note
 from prebiopsy.cohort.opening import reads_table
 from prebiopsy.cohort.options import ApplyingOptions
-from prebiopsy.cohort.sample import INCOMPLETE, LEFT_OUT, NOT_ELIGIBLE, Flow, Reason, Sample
-from prebiopsy.cohort.structure import structure_of
-from prebiopsy.cohort.table import Cells, Table
-from prebiopsy.cohort.view import View
+from prebiopsy.cohort.structure.structure import structure_of
+from prebiopsy.cohort.structure.view import View
 from prebiopsy.errors import Advice, InputError, advice_on
-from prebiopsy.files import PathLike
+from prebiopsy.files.reading import PathLike
+from prebiopsy.formulas.criteria import parse_criteria
+from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import as_sources, load_models
 from prebiopsy.options import command
+from prebiopsy.prediction.applying import SECOND_HAND, STATUSES, Application, Status, apply_model, lacking_inputs
+from prebiopsy.prediction.cautions import LOWERS_PSA, ignored_treatments
+from prebiopsy.prediction.sample import INCOMPLETE, LEFT_OUT, NOT_ELIGIBLE, Flow, Reason, Sample
 from prebiopsy.radiomics.model_features import open_for_models
-from prebiopsy.run import TableResult, record_run
-from prebiopsy.study_file import StudyArguments, answers_before_biopsy, stored_options
+from prebiopsy.studies.run import TableResult, record_run
+from prebiopsy.studies.study_file import StudyArguments, answers_before_biopsy, stored_options
+from prebiopsy.tables.table import Cells, Table
 from prebiopsy.wording import ASCII_SIGNS, quoted
 
 if TYPE_CHECKING:

@@ -8,48 +8,48 @@ import numpy as np
 
 from prebiopsy.arrays import Floats
 from prebiopsy.clinical.variables import VARIABLES
-from prebiopsy.cohort.applying import Application, NotApplicable
 from prebiopsy.cohort.cohort import BiopsyCohort, read_biopsy_cohort
-from prebiopsy.cohort.criteria import parse_criteria
-from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.cohort.ledger import Assumption
-from prebiopsy.cohort.one_man import Risk, marked_man
 from prebiopsy.cohort.opening import reads_table
 from prebiopsy.cohort.options import ApplyingOptions
 from prebiopsy.cohort.recognition import with_sketch
-from prebiopsy.cohort.sample import Sample, sample_for_model
 from prebiopsy.cohort.simulated import marked_if_simulated
-from prebiopsy.cohort.structure import structure_of
+from prebiopsy.cohort.structure.structure import structure_of
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.assessment import REFERENCE_THRESHOLD, Assessment, assess
 from prebiopsy.evaluation.frames import measures_frame, thresholds_frame
 from prebiopsy.evaluation.performance import Performance, evaluate
 from prebiopsy.fitting.frames import coefficients_frame, risk_columns
-from prebiopsy.fitting.inference import Coefficient
-from prebiopsy.fitting.internal_validation import (
+from prebiopsy.fitting.logistic.inference import Coefficient
+from prebiopsy.formulas.criteria import parse_criteria
+from prebiopsy.formulas.terms import FormulaParser
+from prebiopsy.model.format import Model
+from prebiopsy.model.loading import as_sources, load_models
+from prebiopsy.options import command, option
+from prebiopsy.prediction.applying import Application, NotApplicable
+from prebiopsy.prediction.one_man import Risk, marked_man
+from prebiopsy.prediction.sample import Sample, sample_for_model
+from prebiopsy.radiomics.model_features import open_for_models
+from prebiopsy.regression.logistic import EXACT
+from prebiopsy.resampling.internal_validation import (
     InternalValidation,
     nothing_to_validate,
     refuse_too_few,
     validate_internally,
 )
-from prebiopsy.fitting.options import ResamplingOptions
-from prebiopsy.fitting.procedure import Resampler, ThresholdRule
-from prebiopsy.fitting.update_choice import UpdateChoice, choose_update
-from prebiopsy.fitting.updated_model import (
+from prebiopsy.resampling.options import ResamplingOptions
+from prebiopsy.resampling.procedure import Resampler, ThresholdRule
+from prebiopsy.studies.run import TableResult, record_run
+from prebiopsy.studies.study_file import StudyArguments
+from prebiopsy.updating.choice import UpdateChoice, choose_update
+from prebiopsy.updating.procedure import Change
+from prebiopsy.updating.updated_model import (
     recalibrated,
     refit_start,
     refitted,
     update_procedure,
     updated_model,
 )
-from prebiopsy.fitting.updating import Change
-from prebiopsy.model.format import Model
-from prebiopsy.model.loading import as_sources, load_models
-from prebiopsy.options import command, option
-from prebiopsy.radiomics.model_features import open_for_models
-from prebiopsy.regression.logistic import EXACT
-from prebiopsy.run import TableResult, record_run
-from prebiopsy.study_file import StudyArguments
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Literal
 
 from prebiopsy.cohort.grouping import Grouping
 from prebiopsy.cohort.opening import reads_table
-from prebiopsy.cohort.view import OTHER_READERS
+from prebiopsy.cohort.structure.view import OTHER_READERS
 from prebiopsy.errors import Advice, InputError, advice_on
 from prebiopsy.evaluation.assessment import REFERENCE_THRESHOLD
 from prebiopsy.evaluation.centres import Centre
 from prebiopsy.evaluation.frames import groups_frame, measures_frame, policies_frame, pooled_frame, thresholds_frame
-from prebiopsy.evaluation.same_men import LEAST_KEPT, SameMen, biopsied_rows, compare_on_same_men, policy_advice
-from prebiopsy.fitting.external_cohort import ExternalCohort, ValidationPlan, main_outcome
-from prebiopsy.fitting.external_options import ExternalValidationOptions
-from prebiopsy.fitting.external_risks import ExternalRisks
-from prebiopsy.fitting.external_validation import (
+from prebiopsy.evaluation.paired import LEAST_KEPT, PairedComparison, biopsied_rows, paired_comparison, policy_advice
+from prebiopsy.model.loading import as_sources, load_models
+from prebiopsy.options import command
+from prebiopsy.radiomics.model_features import open_for_models
+from prebiopsy.studies.run import TableResult, record_run
+from prebiopsy.studies.study_file import StudyArguments
+from prebiopsy.validation.judging import (
     HeadToHead,
     Setup,
     Validated,
@@ -25,11 +27,9 @@ from prebiopsy.fitting.external_validation import (
     validated,
     within,
 )
-from prebiopsy.model.loading import as_sources, load_models
-from prebiopsy.options import command
-from prebiopsy.radiomics.model_features import open_for_models
-from prebiopsy.run import TableResult, record_run
-from prebiopsy.study_file import StudyArguments
+from prebiopsy.validation.options import ExternalValidationOptions
+from prebiopsy.validation.plan import ExternalCohort, ValidationPlan, main_outcome
+from prebiopsy.validation.risks import ExternalRisks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +50,7 @@ class Validation(TableResult[ValidateOptions]):
     models : dict
         Each model's sample, performance, subgroups and centres by its id, the best first. A column of risks goes by
         its header.
-    comparison : SameMen
+    comparison : PairedComparison
         The models and policies on the same men, by net benefit.
     centres : tuple of Centre
         That comparison within each centre.
@@ -67,7 +67,7 @@ class Validation(TableResult[ValidateOptions]):
     """
 
     models: Mapping[str, Validated]
-    comparison: SameMen
+    comparison: PairedComparison
     centres: tuple[Centre, ...]
     restrictions: tuple[str, ...]  # the user's own inclusion criteria
     not_validated: Mapping[str, InputError]
@@ -227,12 +227,12 @@ def _by_reader(plan: ValidationPlan, view: ExternalCohort) -> dict[str, tuple[Gr
     return {risks.id: (readings.cohort.groupings[key], risks) for risks in readings.risks}
 
 
-def _on_same_men(models: Sequence[Validated], setup: Setup, are_named: bool) -> SameMen:
+def _on_same_men(models: Sequence[Validated], setup: Setup, are_named: bool) -> PairedComparison:
     """At the threshold that the models share, if they do. Named models all take part, however few men suit them all."""
     if len(models) == 1:
         return models[0].against_policies
     thresholds = {each.assessment.performance.at_threshold.threshold for each in models}
-    return compare_on_same_men(
+    return paired_comparison(
         [each.risks.strategy for each in models],
         setup.advice,
         biopsied_rows(setup.cohort, models[0].risks.outcome),

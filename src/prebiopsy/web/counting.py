@@ -10,17 +10,17 @@ import numpy as np
 from prebiopsy.arrays import Bools
 from prebiopsy.clinical.grades import OUTCOME_NAMES
 from prebiopsy.cohort.cohort import BiopsyCohort
-from prebiopsy.cohort.sample import Flow, Sample
-from prebiopsy.cohort.view import View
+from prebiopsy.cohort.structure.view import View
 from prebiopsy.errors import Answer, InputError
-from prebiopsy.fitting.external_cohort import ValidationPlan
 from prebiopsy.model.format import Model
 from prebiopsy.options import shape_of
+from prebiopsy.prediction.sample import Flow, Sample
 from prebiopsy.radiomics.model_features import open_for_models
 from prebiopsy.studies.develop import DevelopOptions, men_to_develop_on
 from prebiopsy.studies.score import ScoreOptions, ScoringPlan
 from prebiopsy.studies.update import UpdateOptions, men_to_update_on
 from prebiopsy.studies.validate import ValidateOptions
+from prebiopsy.validation.plan import ValidationPlan
 from prebiopsy.web.controls import as_control, refusal
 from prebiopsy.web.forms import OPTIONS, Form
 from prebiopsy.web.uploads import Tables, refuse_images

@@ -10,8 +10,8 @@ from pydantic.fields import FieldInfo
 from prebiopsy.clinical.text import readings
 from prebiopsy.cohort.options import ApplyingOptions
 from prebiopsy.fitting.methods import METHODS
-from prebiopsy.fitting.options import ResamplingOptions
 from prebiopsy.options import Options, choices_of, shape_of
+from prebiopsy.resampling.options import ResamplingOptions
 from prebiopsy.shell import flag_name, flag_with, shell_word
 from prebiopsy.studies.develop import DevelopOptions
 from prebiopsy.studies.update import UpdateOptions

@@ -12,22 +12,22 @@ from prebiopsy.clinical import grades
 from prebiopsy.clinical.headers import known_variable
 from prebiopsy.clinical.text import as_code, is_number
 from prebiopsy.clinical.variables import DATES, PATIENT_ID, VARIABLES, Variable
-from prebiopsy.cohort import Table
 from prebiopsy.cohort.cohort import model_variables
-from prebiopsy.cohort.formulas import FormulaParser
+from prebiopsy.cohort.columns.matching import UnclearColumn, further_lesions
+from prebiopsy.cohort.columns.outcome import read_results
+from prebiopsy.cohort.columns.variable_reader import VariableReader
 from prebiopsy.cohort.ledger import Ledger, Refusal
-from prebiopsy.cohort.matching import UnclearColumn, further_lesions
 from prebiopsy.cohort.opening import open_source
 from prebiopsy.cohort.options import OutcomeOptions, TableOptions
-from prebiopsy.cohort.outcome import read_results
 from prebiopsy.cohort.source import Source, recodings_of
-from prebiopsy.cohort.structure import structure_of
-from prebiopsy.cohort.variable_reader import VariableReader
+from prebiopsy.cohort.structure.structure import structure_of
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.fitting.methods.choice import chosen_method
+from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.model.format import Model
 from prebiopsy.radiomics.batch.readings import REDRAWN
 from prebiopsy.studies.develop import DevelopOptions
+from prebiopsy.tables.table import Table
 from prebiopsy.web.controls import as_control
 from prebiopsy.web.counting import Counts, who_is_counted
 from prebiopsy.web.forms import Form

@@ -14,8 +14,8 @@ from starlette.routing import Mount, Route
 from prebiopsy.calculator_page import calculator
 from prebiopsy.errors import InputError, invalid_fields
 from prebiopsy.model.loading import load_models
-from prebiopsy.report.scripts import scripted_page
-from prebiopsy.study_file import study_text
+from prebiopsy.report.document.scripts import scripted_page
+from prebiopsy.studies.study_file import study_text
 from prebiopsy.web import uploads
 from prebiopsy.web.controls import CHOICE_NAMES, refusal
 from prebiopsy.web.forms import OPTIONS, Form, develop_methods, form_fields

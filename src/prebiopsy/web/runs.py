@@ -13,13 +13,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from prebiopsy.errors import InputError
+from prebiopsy.files.staging import write_file
 from prebiopsy.model.loading import CATALOGUE
 from prebiopsy.output.presenting import summary_blocks
 from prebiopsy.output.saving import save
 from prebiopsy.report import brief
-from prebiopsy.report.document import Document
-from prebiopsy.report.html import report_page
-from prebiopsy.staging import write_file
+from prebiopsy.report.document.blocks import Document
+from prebiopsy.report.document.html import report_page
 from prebiopsy.studies.demo import COHORT_FILE
 from prebiopsy.studies.develop import develop
 from prebiopsy.studies.score import Scores, score

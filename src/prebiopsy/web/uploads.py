@@ -13,19 +13,20 @@ from tempfile import TemporaryDirectory
 from typing import Any, Generic, TypeVar
 
 from prebiopsy.clinical.headers import known_variable, means_opposite
-from prebiopsy.cohort import Table, read_table, write_table
 from prebiopsy.cohort.opening import as_second_table
-from prebiopsy.cohort.reading import WORKBOOK_SUFFIXES
 from prebiopsy.cohort.simulated import simulated_cohort
+from prebiopsy.development.compare_option import names_a_file
 from prebiopsy.errors import InputError, Setting
-from prebiopsy.files import read_settings
-from prebiopsy.fitting.compare_option import names_a_file
+from prebiopsy.files.reading import read_settings
+from prebiopsy.files.staging import write_file
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import CATALOGUE, parse_model
 from prebiopsy.radiomics.batch.readings import Readings, read_readings
-from prebiopsy.staging import write_file
 from prebiopsy.studies.demo import COHORT_FILE
-from prebiopsy.study_file import table_answers
+from prebiopsy.studies.study_file import table_answers
+from prebiopsy.tables.reading import WORKBOOK_SUFFIXES, read_table
+from prebiopsy.tables.table import Table
+from prebiopsy.tables.writing import write_table
 
 MAX_UPLOAD_BYTES = 100_000_000
 MAX_UNPACKED_BYTES = 500_000_000

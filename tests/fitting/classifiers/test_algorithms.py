@@ -16,9 +16,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 import prebiopsy
-from prebiopsy.fitting.classifiers.algorithms import CORSI_CLASSIFIERS, RIDGE, SMOTE_FOREST, standardised
-from prebiopsy.fitting.classifiers.learners import platt
-from prebiopsy.fitting.classifiers.search import Lesions, search
+from prebiopsy.fitting.features.classifiers.algorithms import CORSI_CLASSIFIERS, RIDGE, SMOTE_FOREST, standardised
+from prebiopsy.fitting.features.classifiers.learners import platt
+from prebiopsy.fitting.features.classifiers.search import Lesions, search
 from prebiopsy.model.loading import parse_model
 from prebiopsy.model.terms import Linear
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from prebiopsy.fitting.classifiers import univariable_filter
-from prebiopsy.fitting.classifiers.algorithms import DISCRIMINANT
-from prebiopsy.fitting.classifiers.learners import SearchingLearner
-from prebiopsy.fitting.classifiers.search import Lesions
-from prebiopsy.fitting.classifiers.univariable_filter import UnivariableFilter, group_votes, most_chosen
+from prebiopsy.fitting.features.classifiers import univariable_filter
+from prebiopsy.fitting.features.classifiers.algorithms import DISCRIMINANT
+from prebiopsy.fitting.features.classifiers.learners import SearchingLearner
+from prebiopsy.fitting.features.classifiers.search import Lesions
+from prebiopsy.fitting.features.classifiers.univariable_filter import UnivariableFilter, group_votes, most_chosen
 
 
 def awkward(plain, seed, men, features):

@@ -16,9 +16,9 @@ from sklearn.preprocessing import StandardScaler
 
 import prebiopsy
 from prebiopsy.evaluation.repeated import mean_over_folds
-from prebiopsy.fitting.classifiers.algorithms import CORSI_CLASSIFIERS, SMOTE_FOREST
-from prebiopsy.fitting.classifiers.learners import ClassifierProcedure, FixedLearner, SearchingLearner
-from prebiopsy.fitting.classifiers.search import Lesions
+from prebiopsy.fitting.features.classifiers.algorithms import CORSI_CLASSIFIERS, SMOTE_FOREST
+from prebiopsy.fitting.features.classifiers.learners import ClassifierProcedure, FixedLearner, SearchingLearner
+from prebiopsy.fitting.features.classifiers.search import Lesions
 from prebiopsy.fitting.methods import METHODS
 from prebiopsy.radiomics.recipes import load_recipe
 

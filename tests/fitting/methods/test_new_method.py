@@ -11,9 +11,9 @@ from prebiopsy.evaluation.sample_size import riley_minimum_from_fit
 from prebiopsy.fitting.comparison import Comparator
 from prebiopsy.fitting.method import Fit, Method
 from prebiopsy.fitting.methods import METHODS
-from prebiopsy.fitting.procedure import Predictions
 from prebiopsy.model.equations import Logistic
 from prebiopsy.regression.logistic import row_deviance
+from prebiopsy.resampling.procedure import Predictions
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 import prebiopsy
-from prebiopsy.fitting import blend
-from prebiopsy.fitting.blend import fit_blend
+from prebiopsy.fitting.features import blend
+from prebiopsy.fitting.features.blend import fit_blend
 
 
 def develop(table, **options):

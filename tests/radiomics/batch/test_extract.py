@@ -9,7 +9,6 @@ import SimpleITK as sitk
 from radiomics.lesions import public_findings, simulated_man
 
 from prebiopsy import radiomics
-from prebiopsy.cohort import read_table, write_table
 from prebiopsy.errors import InputError
 from prebiopsy.imaging import bias_field
 from prebiopsy.imaging.simulation import simulate_mri_cohort
@@ -18,6 +17,8 @@ from prebiopsy.radiomics.batch.provenance import provenance_of
 from prebiopsy.radiomics.recipes import lesion_files, load_recipe, measure_lesion
 from prebiopsy.report.extraction import quality_page, save_extraction
 from prebiopsy.studies.extract import extract
+from prebiopsy.tables.reading import read_table
+from prebiopsy.tables.writing import write_table
 
 
 @pytest.mark.parametrize(("recipe", "count"), [("corsi_2022", 958), ("hectors_2021", 20), ("jin_2022", 4)])

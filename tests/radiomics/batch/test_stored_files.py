@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from radiomics.lesions import simulated_man
 
-from prebiopsy.cohort import read_table
 from prebiopsy.radiomics.batch.provenance import provenance_of
 from prebiopsy.radiomics.recipes import load_recipe, measure_lesion
+from prebiopsy.tables.reading import read_table
 
 STORED = Path(__file__).parents[2] / "stored"
 FINGERPRINT = "4abc54e9646aa32b"

@@ -2,10 +2,9 @@
 
 from typing import Any, Self
 
-from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.fitting.feature_pool import is_wide
+from prebiopsy.fitting.features.pool import is_wide
 from prebiopsy.fitting.method import Method
 from prebiopsy.fitting.methods import METHODS
 from prebiopsy.fitting.methods.classifier import ClassifierOptions
@@ -13,6 +12,7 @@ from prebiopsy.fitting.methods.penalised import PENALISED_BLEND
 from prebiopsy.fitting.methods.regression import LOGISTIC
 from prebiopsy.fitting.methods.regression_options import RegressionOptions
 from prebiopsy.fitting.options import THRESHOLD_OPTIONS
+from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.options import option
 
 DEFAULTS = (LOGISTIC, PENALISED_BLEND)

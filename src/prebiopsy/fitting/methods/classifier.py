@@ -12,17 +12,17 @@ import numpy as np
 from pydantic import field_validator
 
 from prebiopsy.clinical.variables import Variable
-from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.errors import InputError
-from prebiopsy.fitting.associations import associations
-from prebiopsy.fitting.classifiers.learners import ClassifierProcedure, Learner, TrainedClassifier
-from prebiopsy.fitting.classifiers.search import Lesions
 from prebiopsy.fitting.comparison import Comparator
-from prebiopsy.fitting.development_data import DevelopmentData
-from prebiopsy.fitting.feature_pool import FeaturePool, feature_input
+from prebiopsy.fitting.design.development_data import DevelopmentData
+from prebiopsy.fitting.design.proposal import Proposal
+from prebiopsy.fitting.features.associations import associations
+from prebiopsy.fitting.features.classifiers.learners import ClassifierProcedure, Learner, TrainedClassifier
+from prebiopsy.fitting.features.classifiers.search import Lesions
+from prebiopsy.fitting.features.pool import FeaturePool, feature_input
 from prebiopsy.fitting.method import FEW_RESAMPLES, Fit, Method, Workers, minimum_for_features
 from prebiopsy.fitting.options import RobustnessOptions
-from prebiopsy.fitting.proposal import Proposal
+from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.model.classifiers import Classifier
 from prebiopsy.model.equations import Equation, Logistic
 from prebiopsy.options import option

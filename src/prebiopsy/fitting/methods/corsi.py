@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.errors import Advice, Setting
-from prebiopsy.fitting.classifiers.algorithms import CORSI_CLASSIFIERS, LEAST_IN_LEAF, NEIGHBOURS
-from prebiopsy.fitting.classifiers.learners import ClassifierProcedure, SearchingLearner
-from prebiopsy.fitting.classifiers.search import ClassifierSearch, Combination
-from prebiopsy.fitting.classifiers.univariable_filter import MAX_CORRELATION, MAX_P
 from prebiopsy.fitting.comparison import Comparator
-from prebiopsy.fitting.development_data import DevelopmentData
-from prebiopsy.fitting.feature_pool import FeaturePool
+from prebiopsy.fitting.design.development_data import DevelopmentData
+from prebiopsy.fitting.features.classifiers.algorithms import CORSI_CLASSIFIERS, LEAST_IN_LEAF, NEIGHBOURS
+from prebiopsy.fitting.features.classifiers.learners import ClassifierProcedure, SearchingLearner
+from prebiopsy.fitting.features.classifiers.search import ClassifierSearch, Combination
+from prebiopsy.fitting.features.classifiers.univariable_filter import MAX_CORRELATION, MAX_P
+from prebiopsy.fitting.features.pool import FeaturePool
 from prebiopsy.fitting.method import Fit, Workers
 from prebiopsy.fitting.methods.classifier import ClassifierMethod, ClassifierOptions, lesions_of
+from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.wording import counted, decimal, percent
 
 SELECTION_PER_COMPARISON = 10  # inner repeats; a selection trial costs far less than a comparison

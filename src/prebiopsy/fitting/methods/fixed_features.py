@@ -3,15 +3,15 @@
 from dataclasses import dataclass, replace
 
 from prebiopsy.clinical.variables import Variable
-from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.cohort.ledger import Assumption
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.fitting.classifiers.algorithms import DISCRIMINANT, FOREST, RIDGE, SMOTE_FOREST, Algorithm
-from prebiopsy.fitting.classifiers.learners import FixedLearner
 from prebiopsy.fitting.comparison import PENALISED
-from prebiopsy.fitting.feature_pool import FeaturePool, feature_input
+from prebiopsy.fitting.design.proposal import Proposal
+from prebiopsy.fitting.features.classifiers.algorithms import DISCRIMINANT, FOREST, RIDGE, SMOTE_FOREST, Algorithm
+from prebiopsy.fitting.features.classifiers.learners import FixedLearner
+from prebiopsy.fitting.features.pool import FeaturePool, feature_input
 from prebiopsy.fitting.methods.classifier import ClassifierMethod, ClassifierOptions
-from prebiopsy.fitting.proposal import Proposal
+from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.model.data import MAX_TERMS
 from prebiopsy.radiomics.batch.provenance import provenance_of
 from prebiopsy.wording import counted, quoted, sentence

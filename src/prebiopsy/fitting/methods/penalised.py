@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.fitting.associations import associations
-from prebiopsy.fitting.blend import CLIPPED_SHARE, LASSO_SHARE, MOST_FEATURES, Blend
-from prebiopsy.fitting.blend_procedure import BlendProcedure, clinical_and_features, unpenalised_and_penalised
 from prebiopsy.fitting.comparison import PENALISED, Comparator
-from prebiopsy.fitting.development_data import DevelopmentData
-from prebiopsy.fitting.feature_groups import carrying_groups
-from prebiopsy.fitting.feature_pool import FeaturePool
+from prebiopsy.fitting.design.development_data import DevelopmentData
+from prebiopsy.fitting.design.predictors import Candidates
+from prebiopsy.fitting.design.proposal import Proposal
+from prebiopsy.fitting.features.associations import associations
+from prebiopsy.fitting.features.blend import CLIPPED_SHARE, LASSO_SHARE, MOST_FEATURES, Blend
+from prebiopsy.fitting.features.blend_procedure import BlendProcedure, clinical_and_features, unpenalised_and_penalised
+from prebiopsy.fitting.features.groups import carrying_groups
+from prebiopsy.fitting.features.pool import FeaturePool
+from prebiopsy.fitting.logistic.penalties import INNER_FOLDS
 from prebiopsy.fitting.method import FEW_RESAMPLES, Fit, Method, Workers, minimum_for_features
 from prebiopsy.fitting.methods.classifier import FeatureOptions
-from prebiopsy.fitting.penalties import INNER_FOLDS
-from prebiopsy.fitting.predictors import Candidates
-from prebiopsy.fitting.proposal import Proposal
+from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.model.equations import Logistic
 from prebiopsy.model.terms import Clipped, Linear, Logarithm, Term
 from prebiopsy.wording import counted, listed, percent

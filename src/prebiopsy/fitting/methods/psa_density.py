@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 
 from prebiopsy.clinical.variables import VARIABLES
-from prebiopsy.cohort.formulas import FormulaParser
-from prebiopsy.fitting.classifiers.algorithms import MARKER
-from prebiopsy.fitting.classifiers.learners import FixedLearner
 from prebiopsy.fitting.comparison import PSA_DENSITY, Comparator
-from prebiopsy.fitting.development_data import DevelopmentData
-from prebiopsy.fitting.feature_pool import FeaturePool
+from prebiopsy.fitting.design.development_data import DevelopmentData
+from prebiopsy.fitting.features.classifiers.algorithms import MARKER
+from prebiopsy.fitting.features.classifiers.learners import FixedLearner
+from prebiopsy.fitting.features.pool import FeaturePool
 from prebiopsy.fitting.method import Workers
 from prebiopsy.fitting.methods.classifier import ClassifierMethod, ClassifierOptions
+from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.model.terms import Logarithm
 
 

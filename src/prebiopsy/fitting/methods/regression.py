@@ -4,27 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from prebiopsy.cohort.formulas import FormulaParser
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.sample_size import riley_minimum_from_fit
-from prebiopsy.fitting.centre_intercepts import numbered_centres
-from prebiopsy.fitting.centre_spread import with_centre_spread
 from prebiopsy.fitting.comparison import PENALISED, Comparator
-from prebiopsy.fitting.development_data import DevelopmentData
-from prebiopsy.fitting.feature_pool import (
+from prebiopsy.fitting.design.development_data import DevelopmentData
+from prebiopsy.fitting.design.proposal import Candidate, Proposal
+from prebiopsy.fitting.features.pool import (
     FeaturePool,
     has_clinical_columns,
     is_wide,
     presumptions,
     with_patterns_spelt_out,
 )
-from prebiopsy.fitting.imputation import missing_counts
-from prebiopsy.fitting.inference import Regression, fit_whole_cohort
-from prebiopsy.fitting.logistic_procedure import LogisticProcedure, Plan
+from prebiopsy.fitting.logistic.centre_intercepts import numbered_centres
+from prebiopsy.fitting.logistic.centre_spread import with_centre_spread
+from prebiopsy.fitting.logistic.inference import Regression, fit_whole_cohort
+from prebiopsy.fitting.logistic.procedure import LogisticProcedure, Plan
 from prebiopsy.fitting.method import FEW_RESAMPLES, Fit, Method, Workers, minimum_for_features, parsed
 from prebiopsy.fitting.methods.regression_account import account, missing_values, repeated_steps
 from prebiopsy.fitting.methods.regression_options import RegressionOptions
-from prebiopsy.fitting.proposal import Candidate, Proposal
+from prebiopsy.formulas.terms import FormulaParser
+from prebiopsy.imputation.chained_equations import missing_counts
 from prebiopsy.model.data import MAX_TERMS as MAX_TERMS_IN_A_FILE
 from prebiopsy.wording import quoted, sentence
 

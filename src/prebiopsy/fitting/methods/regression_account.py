@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from prebiopsy.fitting.imputation import CYCLES, DONORS
-from prebiopsy.fitting.inference import Regression
-from prebiopsy.fitting.logistic_procedure import RESAMPLE_IMPUTATIONS
-from prebiopsy.fitting.penalties import INNER_FOLDS
-from prebiopsy.fitting.predictors import Predictor
+from prebiopsy.fitting.design.predictors import Predictor
+from prebiopsy.fitting.logistic.inference import Regression
+from prebiopsy.fitting.logistic.penalties import INNER_FOLDS
+from prebiopsy.fitting.logistic.procedure import RESAMPLE_IMPUTATIONS
+from prebiopsy.imputation.chained_equations import CYCLES, DONORS
 from prebiopsy.regression.sandwich import has_several_rows
 from prebiopsy.wording import listed, significant
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.fitting.logistic_procedure import PenaltyChoice, Select
+from prebiopsy.fitting.logistic.procedure import PenaltyChoice, Select
+from prebiopsy.fitting.logistic.selection import Direction
 from prebiopsy.fitting.options import RobustnessOptions
-from prebiopsy.fitting.selection import Direction
 from prebiopsy.options import needs, option
 
 

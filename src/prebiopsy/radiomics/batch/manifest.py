@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from prebiopsy.clinical.headers import known_variable
-from prebiopsy.cohort import Table
 from prebiopsy.errors import InputError
 from prebiopsy.radiomics.batch.cases import Case
 from prebiopsy.radiomics.batch.provenance import DEFINITION
 from prebiopsy.radiomics.columns import GIVE_VOLUME, MEAN_ADC
 from prebiopsy.radiomics.recipes import Recipe
 from prebiopsy.radiomics.recipes.inputs import input_columns, lesion_from, required_columns, second_reading
+from prebiopsy.tables.table import Table
 from prebiopsy.wording import listed
 
 # What R, pandas and people write for an empty cell.

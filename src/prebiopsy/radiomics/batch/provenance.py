@@ -11,8 +11,8 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from prebiopsy._version import __version__
-from prebiopsy.cohort import Table
 from prebiopsy.errors import InputError
+from prebiopsy.tables.table import Table
 from prebiopsy.wording import listed
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.errors import InputError
-from prebiopsy.files import sha256
+from prebiopsy.files.reading import sha256
 from prebiopsy.radiomics.batch.agreement import FEWEST_LESIONS, Agreement, agreement
 from prebiopsy.radiomics.batch.provenance import DIAGNOSTICS
 from prebiopsy.radiomics.perturbation_settings import GROWTH_MM, NOISE_MM, SHIFT_MM, WAVELENGTH_MM

@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from prebiopsy.errors import InputError
-from prebiopsy.files import sha256
+from prebiopsy.files.reading import sha256
+from prebiopsy.files.staging import write_file
 from prebiopsy.imaging.signatures import content_signature
 from prebiopsy.radiomics.batch.cases import Case, Outcome, RegionFacts, ScanFacts
 from prebiopsy.radiomics.batch.provenance import software_versions
 from prebiopsy.radiomics.perturbation_settings import Perturbing
 from prebiopsy.radiomics.recipes import Recipe
 from prebiopsy.radiomics.recipes.lesion_files import Picture
-from prebiopsy.staging import write_file
 
 _RULES = 4  # raise it whenever a reader or a check changes, so that no stored row escapes the change
 _OWN_FILE = re.compile(r"(\.partial-\d+-)?[0-9a-f]{32}\.json")

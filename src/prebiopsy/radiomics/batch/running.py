@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from prebiopsy.cohort import Table
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike
+from prebiopsy.files.reading import PathLike
 from prebiopsy.progress import Progress, silent
 from prebiopsy.radiomics.batch import workers
 from prebiopsy.radiomics.batch.cases import Case, Outcome, run_group, sharing_images
@@ -17,6 +16,7 @@ from prebiopsy.radiomics.batch.resuming import Cache
 from prebiopsy.radiomics.batch.sharing import shareable
 from prebiopsy.radiomics.perturbation_settings import UNPERTURBED, Perturbing
 from prebiopsy.radiomics.recipes import Recipe
+from prebiopsy.tables.table import Table
 
 
 @dataclass(frozen=True)

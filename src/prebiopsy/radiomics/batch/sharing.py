@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from prebiopsy.cohort import Table
 from prebiopsy.imaging.dicom_headers import first_header
 from prebiopsy.imaging.identifiers import codes_for
 from prebiopsy.imaging.manifest_draft import LOCAL_COLUMNS
@@ -16,6 +15,7 @@ from prebiopsy.imaging.plain_names import WITHHELD, is_plain
 from prebiopsy.radiomics.batch.cases import Outcome
 from prebiopsy.radiomics.batch.manifest import folder_of, is_empty, with_columns
 from prebiopsy.radiomics.recipes.inputs import file_columns, naming_columns, path_from
+from prebiopsy.tables.table import Table
 from prebiopsy.wording import listed
 
 

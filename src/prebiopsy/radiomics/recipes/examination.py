@@ -7,14 +7,14 @@ from pathlib import Path
 import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
-from prebiopsy.files import PathLike
+from prebiopsy.files.reading import PathLike
 from prebiopsy.imaging.adc import UNIT
 from prebiopsy.imaging.geometry import volume_mm3
 from prebiopsy.imaging.label_maps import select
 from prebiopsy.radiomics.columns import MEAN_ADC
 from prebiopsy.radiomics.measurement import Measurement, measure
 from prebiopsy.radiomics.preparation.outlines import Outline
-from prebiopsy.radiomics.recipes import doubts, judging
+from prebiopsy.radiomics.quality import doubts, judging
 from prebiopsy.radiomics.recipes.format import PREFIXES, ImageName, RecipeLike, load_recipe
 from prebiopsy.radiomics.recipes.inputs import (
     GLAND,

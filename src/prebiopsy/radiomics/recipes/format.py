@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, field_validator, model_validator
 
 from prebiopsy.errors import Advice, InputError, Setting, invalid_fields
-from prebiopsy.files import PathLike, read_settings, sha256
+from prebiopsy.files.reading import PathLike, read_settings, sha256
 from prebiopsy.imaging.bias_field import MAX_ITERATIONS, MAX_LEVELS
 from prebiopsy.radiomics.columns import MEAN_ADC
 from prebiopsy.radiomics.parameters import Parameters, ParametersLike, load_parameters

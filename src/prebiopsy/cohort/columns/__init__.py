@@ -1,0 +1,1 @@
+"""Reading columns: which holds what, its values, and whether they are plausible."""

@@ -1,0 +1,1 @@
+"""The cohort of a new model, its comparators and its model file."""

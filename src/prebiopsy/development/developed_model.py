@@ -1,0 +1,100 @@
+"""From a method's fit to its model file."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from prebiopsy._version import __version__
+from prebiopsy.arrays import Bools, Floats
+from prebiopsy.cohort.recognition import with_sketch
+from prebiopsy.development.cohort import DevelopmentCohort
+from prebiopsy.development.training_domain import with_domain
+from prebiopsy.fitting.method import Fit, Method
+from prebiopsy.fitting.options import FittingOptions
+from prebiopsy.model.equations import risk_from
+from prebiopsy.model.format import FORMAT_VERSION, Model
+from prebiopsy.model.inputs import Input
+from prebiopsy.model.loading import parse_model
+from prebiopsy.model.round_numbers import round_range
+from prebiopsy.model.terms import Product, Term, Values
+from prebiopsy.radiomics.model_features import recipe_for
+from prebiopsy.resampling.procedure import ThresholdRule
+from prebiopsy.wording import listed
+
+_TOO_FEW_MEN = "It was fitted on too few men. Do not use it to decide on a biopsy."
+
+
+def learnt_threshold(rule: ThresholdRule, fit: Fit, event: Bools) -> float:
+    if rule.kind == "fixed":
+        return rule.value
+    log_odds = fit.log_odds if fit.threshold_log_odds is None else fit.threshold_log_odds
+    risk = float(risk_from(rule.cuts(log_odds[None], event, np.ones((1, len(event)))))[0])
+    # Rounded down to a figure that can be printed, so the man at the cut is still biopsied.
+    step = 10.0 ** (math.floor(math.log10(max(risk, 1e-9))) - 2)
+    rounded = float(f"{math.floor(risk / step * (1 - 1e-12)) * step:.3g}")
+    return min(max(rounded, 1e-9), 0.999)
+
+
+def is_unfit_for_decisions(method: Method[Any], fit: Fit, men_fitted: int) -> bool:
+    """With under half of Riley's minimum of men, or under all of it for a model of features."""
+    return (men_fitted if method.takes_features else 2 * men_fitted) < fit.sample_size.minimum
+
+
+def developed_model(
+    method: Method[Any], fit: Fit, developed_on: DevelopmentCohort, threshold: float, options: FittingOptions
+) -> Model:
+    data, values = developed_on.data, developed_on.data.candidates.values
+    used = list(dict.fromkeys(name for term in fit.equation.terms for name in term.inputs))
+    inputs = [_described(data.inputs[name], values[name], name not in data.candidates.required_values) for name in used]
+    inputs += [entry for entry in developed_on.criteria_inputs if entry.name not in used]
+    population = developed_on.sample.flow.population
+    if developed_on.restrictions:
+        population += f" They were those with {listed(developed_on.restrictions)}."
+    # A threshold learnt from a score that predicts nothing would only spare men at random.
+    suggests_threshold = fit.informative or options.threshold_rule.kind == "fixed"
+    model = Model(
+        format_version=FORMAT_VERSION,
+        id=options.name or "local_model",
+        title=options.title or options.name or method.model_title,
+        outcome=developed_on.outcome,
+        unit=developed_on.unit,
+        population=population,
+        verification=f"Fitted by prebiopsy {__version__} ({fit.kind}). Not validated externally.",
+        notes=fit.model_notes,
+        caveat=_TOO_FEW_MEN if is_unfit_for_decisions(method, fit, data.men) else "",
+        threshold=threshold if suggests_threshold else None,
+        inputs=tuple(inputs),
+        eligibility=(*developed_on.criteria, *(rule for rule in data.unseen_categories if rule.input in used)),
+        recalibration=fit.recalibration,
+        centre_spread=fit.centre_spread,
+        recipe=recipe_for(developed_on.cohort.table, [entry.name for entry in inputs]),
+        equation=fit.equation.model_copy(
+            update={"terms": tuple(_with_range(term, values) for term in fit.equation.terms)}
+        ),
+    )
+    model = with_sketch(model, developed_on.cohort, developed_on.sample.included)
+    if method.takes_features:
+        model = with_domain(model, developed_on)
+    return parse_model(model.to_dict(), where="The developed model")
+
+
+def _described(entry: Input, values: Floats, optional: bool) -> Input:
+    """With a rounded range and median: enough to draw it, and no man's own extreme value."""
+    known = values[~np.isnan(values)]
+    entry = entry.model_copy(update={"optional": optional})
+    if entry.variable.kind in ("yes_no", "category") or not known.size:
+        return entry
+    return entry.model_copy(
+        update={"range": round_range(known), "typical": float(f"{np.quantile(known, 0.5, method='lower'):.3g}")}
+    )
+
+
+def _with_range(term: Term, values: Values) -> Term:
+    """A ratio of two inputs has an axis of its own on the nomogram, and so needs a range."""
+    if isinstance(term, Product):
+        return term.model_copy(update={"of": tuple(_with_range(factor, values) for factor in term.of)})
+    if len(term.inputs) == 1 or term.is_step or term.axis is None:
+        return term
+    ratio = term.axis.measure(values)
+    return term.model_copy(update={"range": round_range(ratio[np.isfinite(ratio)])})

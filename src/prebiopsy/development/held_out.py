@@ -1,0 +1,118 @@
+"""Judging a developed model on men whom it never saw: a validation set, each centre in turn, and against policies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prebiopsy.arrays import Bools
+from prebiopsy.cohort.grouping import NO_CENTRES, Grouping
+from prebiopsy.cohort.ledger import Assumption
+from prebiopsy.development.cohort import DevelopmentCohort
+from prebiopsy.errors import Advice, InputError, Setting
+from prebiopsy.evaluation.assessment import Subgroup, subgroups
+from prebiopsy.evaluation.paired import PairedComparison, biopsied_rows, paired_comparison, policy_advice
+from prebiopsy.evaluation.performance import Performance, evaluate
+from prebiopsy.evaluation.policies import NEW_MODEL, Strategy
+from prebiopsy.evaluation.pooling import AcrossCentres, across_centres
+from prebiopsy.model.equations import risk_from
+from prebiopsy.model.format import Model
+from prebiopsy.prediction.applying import apply_model
+from prebiopsy.prediction.sample import in_unit
+from prebiopsy.resampling.cross_validation import CrossValidation, leave_groups_out
+from prebiopsy.resampling.procedure import Resampler
+from prebiopsy.wording import quoted
+
+_MOST_REPEATS_COMPARED = 20
+
+
+def on_validation_set(
+    model: Model, developed_on: DevelopmentCohort, threshold: float
+) -> tuple[Performance, list[Assumption]]:
+    """The finished model file, applied as anyone else would apply it."""
+    log_odds = apply_model(model, developed_on.cohort).log_odds
+    rows = developed_on.held_out & ~np.isnan(log_odds)
+    event = developed_on.events.values[rows] == 1
+    if event.all() or not event.any():
+        raise InputError(
+            "The validation set lacks men with or without the outcome.",
+            remedy=Advice("Raise ", Setting("split"), ", or rely on the cross-validation."),
+        )
+    assumptions = []
+    if lost := int((developed_on.held_out & ~rows).sum()):
+        lacking = in_unit(lost, developed_on.sample.flow.unit)
+        text = f"The validation set leaves out {lacking} with a missing input or a value unseen in training."
+        assumptions.append(Assumption(text))
+    return evaluate(event, log_odds[rows], threshold, developed_on.cohort.view.men_among(rows)), assumptions
+
+
+@dataclass(frozen=True)
+class Centres:
+    header: str
+    groups: tuple[Subgroup, ...]
+    pooled: Subgroup  # all the men together
+    across: AcrossCentres  # by random effects
+    failed: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, object]:
+        return {
+            "centres": {group.name: group for group in self.groups},
+            "pooled": self.pooled,
+            "across_centres": self.across,
+            "failed": self.failed,
+        }
+
+
+def by_centre(resampler: Resampler, grouping: Grouping, included: Bools, threshold: float) -> Centres:
+    codes, event = grouping.codes[included], resampler.event
+    log_odds = leave_groups_out(resampler, codes) if len(set(codes.tolist())) > 1 else np.full(len(codes), np.nan)
+    judged = ~np.isnan(log_odds)
+    if not judged.any():
+        raise InputError(
+            f"No centre of {quoted(grouping.header)} could be predicted from the others. That needs two or more"
+            " centres, and the centre cannot itself be a predictor.",
+            about=Setting("centre"),
+        )
+    man, rows = resampler.patient, included.copy()
+    rows[included] = judged
+    predicted = event[judged], log_odds[judged], threshold, man[judged]
+    groups = subgroups(grouping.members(rows, man[judged]), *predicted)
+    if not groups:
+        raise InputError(
+            f"The centres of {quoted(grouping.header)} that could be predicted from the others have too few men to be"
+            " shown.",
+            remedy=Advice("Leave out ", Setting("centre"), "."),
+        )
+    return Centres(
+        header=grouping.header,
+        groups=groups,
+        pooled=Subgroup.of("All men", *predicted),
+        across=across_centres({group.name: group.measures for group in groups if group.name not in NO_CENTRES}),
+        failed=tuple(name for name, members in grouping.members(included, man).items() if not judged[members].all()),
+    )
+
+
+def against_policies(
+    model: Model, developed_on: DevelopmentCohort, folded: CrossValidation | None, threshold: float, seed: int
+) -> PairedComparison | None:
+    """By held-out risks, since apparent ones would favour the model. None without them, or without any policy.
+
+    Where each repeat's risks were kept they are used, as averaging them would flatter an unstable classifier.
+    """
+    if folded is None:
+        return None
+    cohort, included = developed_on.cohort, developed_on.sample.included
+    held_out = folded.log_odds[None]
+    if folded.by_repeat is not None and (whole := ~np.isnan(folded.by_repeat).any(axis=1)).any():
+        held_out = folded.by_repeat[whole][:_MOST_REPEATS_COMPARED]
+    if np.isnan(held_out).any():
+        return None
+    risk = np.full((len(held_out), len(cohort)), np.nan)
+    risk[:, included] = risk_from(held_out)
+    found = paired_comparison(
+        [Strategy(model.id, NEW_MODEL, "model", risk)],
+        policy_advice(developed_on.policies, cohort, imputed={}),
+        biopsied_rows(cohort, developed_on.outcome),
+        threshold=threshold,
+        seed=seed,
+    )
+    return found if found.comparison.of_kind("policy") else None

@@ -1,0 +1,42 @@
+"""Recording in a model of features how far from its training lesions a new one may lie."""
+
+import numpy as np
+
+from prebiopsy.arrays import Floats
+from prebiopsy.development.cohort import DevelopmentCohort
+from prebiopsy.model.domain import SCANNER_COLUMNS, Domain, distance_outside
+from prebiopsy.model.format import Model
+from prebiopsy.prediction.domain import scanner_names
+
+_FOLDS, _CENTILE, _MARGIN = 5, 0.99, 2.0
+_LEAST_LIMIT = 0.05  # as if one feature in fourteen lay a whole width outside
+_MOST_SCANNERS = 100
+
+
+def with_domain(model: Model, developed_on: DevelopmentCohort) -> Model:
+    """The limit is twice the distance that 99% of the training lesions keep from the ranges of the others.
+
+    It is never so tight that one feature less than a width outside its range could reach it.
+    """
+    if not model.features:
+        return model
+    data, rows = developed_on.data, developed_on.sample.included
+    columns = np.array([data.candidates.values[entry.name] for entry in model.features])
+    held_out = np.zeros(columns.shape[1])
+    for fold in range(_FOLDS):
+        inside = data.patient % _FOLDS == fold
+        held_out[inside] = _distances(columns[:, inside], columns[:, ~inside])
+    limit = max(_MARGIN * np.quantile(held_out, _CENTILE), 1 / len(columns), _LEAST_LIMIT)
+    scanners = {}
+    for column in SCANNER_COLUMNS:
+        names = sorted(set(np.array(scanner_names(developed_on.cohort.table, column))[rows].tolist()) - {""})
+        if 0 < len(names) <= _MOST_SCANNERS:
+            scanners[column] = tuple(name[:300] for name in names)
+    return model.model_copy(update={"domain": Domain(distance_limit=float(f"{limit:.2g}"), scanners=scanners)})
+
+
+def _distances(lesions: Floats, others: Floats) -> Floats:
+    low, high = np.quantile(others, 0.01, axis=1, method="lower"), np.quantile(others, 0.99, axis=1, method="higher")
+    ranged = [(values, (lowest, highest)) for values, lowest, highest in zip(lesions, low, high, strict=True)]
+    varying = [feature for feature in ranged if feature[1][0] < feature[1][1]]
+    return distance_outside(varying) if varying else np.zeros(lesions.shape[1])

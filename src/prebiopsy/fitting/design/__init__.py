@@ -1,0 +1,1 @@
+"""From candidate predictors to the design matrix."""

@@ -1,0 +1,166 @@
+"""One calibrated logistic equation from many features and a few clinical terms: a ridge and an elastic net, averaged.
+
+Ridge suits a signal that is spread over many correlated features, and the elastic net one that lies in a few. A small
+cohort cannot tell which it has, so both count equally. Each is a penalised Newton step from the clinical model, which
+is least squares on its working response. Their score then enters a logistic regression beside the clinical terms, with
+each lesion's score taken from fits that did not see it (pre-validation).
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.fitting.features.classifiers.learners import LEAST_SLOPE, softened
+from prebiopsy.fitting.logistic.penalties import INNER_FOLDS, path_has_ended
+from prebiopsy.model.equations import risk_from
+from prebiopsy.regression.design import Design, with_intercept
+from prebiopsy.regression.elastic_net import ElasticNet
+from prebiopsy.regression.logistic import Likelihood, fit_logistic
+from prebiopsy.regression.quadratic import Quadratic
+from prebiopsy.resampling.procedure import stratified_folds
+
+CLIPPED_SHARE = 0.025  # on each side
+MOST_FEATURES = 1500  # which leaves a model file room for clinical terms
+LASSO_SHARE = 0.3
+_NOISE_TO_SIGNAL = np.geomspace(100, 0.01, 7)  # a ridge's best strength is this ratio times the number of features
+_PATH = 0.6 ** np.arange(1, 13)  # of the elastic net's strength that drops every feature
+
+
+@dataclass(frozen=True)
+class Blend:
+    """log odds = intercept + clinical · terms + coefficients · clipped features, all in their own units."""
+
+    intercept: float
+    clinical: Floats
+    coefficients: Floats  # 0 for a feature that is left out
+    limits: Floats  # (2, features)
+    held_out_log_odds: Floats  # of the training rows
+    converged: bool
+    features_inform: bool  # the held-out score rose with the outcome
+
+    def clipped(self, features: Floats) -> Floats:
+        return np.clip(features, self.limits[0, :, None], self.limits[1, :, None])
+
+    def log_odds(self, clinical: Floats, features: Floats) -> Floats:
+        return self.intercept + self.clinical @ clinical + self.coefficients @ self.clipped(features)
+
+
+def fit_blend(clinical: Floats, features: Floats, event: Bools, patient: Ints, random: np.random.Generator) -> Blend:
+    """Both arrays are (terms, rows), and either may have no terms."""
+    limits = clipping_limits(features)
+    clinical_z, clinical_centre, clinical_scale = _standardised(clinical)
+    feature_z, centre, scale = _standardised(np.clip(features, limits[0, :, None], limits[1, :, None]))
+    base = with_intercept(clinical_z)
+    direction = np.zeros(len(features))
+    held_out: Floats = np.zeros(len(event))
+    if (varies := scale > 0).any():
+        direction[varies], held_out = _score(base, feature_z[varies], event, patient, random)
+
+    spread = float(held_out.std()) or 1.0
+    line, slope, converged = _calibrated(base, held_out / spread, event)
+    coefficients, own = direction * slope / spread * scale, line[1:] * clinical_scale
+    return Blend(
+        intercept=float(line[0] - own @ clinical_centre - coefficients @ centre),
+        clinical=own,
+        coefficients=coefficients,
+        limits=limits,
+        held_out_log_odds=base.times(line[None])[0] + slope * held_out / spread,
+        converged=converged,
+        features_inform=slope > LEAST_SLOPE,
+    )
+
+
+def clipping_limits(features: Floats) -> Floats:
+    """The outer centiles, rounded outwards so that neither is a patient's own value, (2, features).
+
+    >>> clipping_limits(np.linspace(0, 123, 200)[None]).ravel().tolist()
+    [0.0, 120.0]
+    """
+    ordered = np.sort(features, axis=1)
+    place = round(CLIPPED_SHARE * (features.shape[1] - 1))
+    low, high = ordered[:, place], ordered[:, -1 - place]
+    width = np.where(high - low > 1e-9 * np.abs(high), high - low, 0)  # else it differs only by rounding error
+    digits = 1 - np.floor(np.log10(np.where(width > 0, width, 1)))
+    up, down = 10 ** np.maximum(digits, 0), 10 ** np.maximum(-digits, 0)  # whole powers, so that limits print short
+    rounded = np.array([np.floor(low * up / down), np.ceil(high * up / down)]) * down / up
+    return np.where(width > 0, rounded, 0)
+
+
+def _standardised(columns: Floats) -> tuple[Floats, Floats, Floats]:
+    """The z-scores, the means, and the factor that scaled each column, which is 0 for a constant one."""
+    centre = columns.mean(axis=1)
+    z = columns - centre[:, None]
+    spread = np.sqrt(np.vecdot(z, z) / z.shape[1])
+    scale = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 1e-13 * np.abs(centre))
+    z *= scale[:, None]
+    return z, centre, scale
+
+
+def _logistic(design: Design, event: Bools, weights: Floats, offset: Floats | None = None) -> tuple[Floats, Bools]:
+    """A term that no man of a sample has stays at 0."""
+    active = design.variances(weights) > 1e-10
+    active[:, 0] = True
+    fits = fit_logistic(Likelihood(design, softened(event), weights, active=active, offset=offset))
+    return fits.coefficients, fits.converged
+
+
+def _calibrated(base: Design, score: Floats, event: Bools) -> tuple[Floats, float, bool]:
+    """The coefficients of the base terms, the slope of the standardised score, and whether they converged."""
+    weights = np.ones((1, len(event)))
+    line, converged = _logistic(Design(np.vstack([base.columns, score])), event, weights)
+    if converged[0] and line[0, -1] > LEAST_SLOPE:
+        return line[0, :-1], float(line[0, -1]), True
+    line, converged = _logistic(base, event, weights, LEAST_SLOPE * score)  # calibration must never reverse a score
+    return line[0], LEAST_SLOPE, bool(converged[0])
+
+
+def _score(
+    base: Design, features: Floats, event: Bools, patient: Ints, random: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """The features' coefficients, and each row's score from the inner fit that left it out."""
+    folds = min(INNER_FOLDS, int(patient.max()) + 1)
+    fold = stratified_folds(event, patient, folds, 1, random)[0]
+    weights = (fold != np.arange(folds + 1)[:, None]).astype(float)  # the last fit has every row
+    outcome, log_odds = event.astype(float), base.times(_logistic(base, event, weights)[0])
+    gradient = (weights * (outcome - risk_from(log_odds))) @ features.T
+    strongest = _strongest(gradient)
+    used = np.flatnonzero(strongest.any(axis=0))
+
+    def after_base(array: NDArray[Any], value: float) -> NDArray[Any]:
+        return np.pad(array[:, used], ((0, 0), (base.terms, 0)), constant_values=value)
+
+    design = Design(np.vstack([base.columns, features[used]]))
+    quadratic = Quadratic.around(log_odds, design, outcome, weights)
+    spread, allowed = after_base(np.ones(gradient.shape), 0), after_base(strongest, True)
+    ridge, net = (ElasticNet(design, spread, allowed, share) for share in (0, LASSO_SHARE))
+    per_ratio = quadratic.curvature.mean(axis=1) * min(len(features), MOST_FEATURES)
+    highest = net.strength_for_none(after_base(gradient, 0))[-1] * weights.mean(axis=1) + 1e-9
+    paths = ((ridge, np.outer(_NOISE_TO_SIGNAL, per_ratio)), (net, np.outer(_PATH, highest)))
+    held_out = Quadratic.around(log_odds, design, outcome, 1 - weights)
+    coefficients: Floats = np.zeros(gradient.shape)
+    for penalty, strengths in paths:
+        averaged = _averaged_over_path(penalty, strengths, quadratic, held_out)
+        coefficients[:, used] += averaged[:, base.terms :] / len(paths)
+    return coefficients[-1], (coefficients @ features)[fold, np.arange(len(fold))]
+
+
+def _strongest(gradient: Floats) -> Bools:
+    """Of too many features, each fit keeps those whose score test is highest in its own rows."""
+    kept = np.zeros(gradient.shape, bool)
+    np.put_along_axis(kept, np.argsort(-np.abs(gradient), axis=1)[:, :MOST_FEATURES], True, axis=1)
+    return kept
+
+
+def _averaged_over_path(net: ElasticNet, strengths: Floats, training: Quadratic, held_out: Quadratic) -> Floats:
+    """Each strength counts by its held-out likelihood, as the single best one is largely chance in a small cohort."""
+    path, deviance = [net.zeros()], []
+    for strength in strengths:
+        path.append(net.minimum(training, strength, path[-1]))
+        deviance.append(held_out.deviance(path[-1]).sum())
+        if path_has_ended(np.array(deviance)):
+            break
+    likelihood = np.exp((min(deviance) - np.array(deviance)) / 2)
+    return np.average(path[1:], axis=0, weights=likelihood)

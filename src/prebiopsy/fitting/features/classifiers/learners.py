@@ -1,0 +1,191 @@
+"""From training lesions to a calibrated classifier, and that as a procedure for the resampling engine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats
+from prebiopsy.evaluation.calibration import fit_intercept, fit_line
+from prebiopsy.fitting.features.classifiers.algorithms import MARKER, RIDGE, Algorithm, standardised
+from prebiopsy.fitting.features.classifiers.search import ClassifierSearch, Lesions, search
+from prebiopsy.fitting.features.classifiers.univariable_filter import UnivariableFilter
+from prebiopsy.model.equations import Equation
+from prebiopsy.model.format import Recalibration
+from prebiopsy.model.terms import Linear
+from prebiopsy.processes import Map
+from prebiopsy.resampling.procedure import ONE_REPEAT_A_BATCH, Predictions, men_of_rarer_outcome
+
+CALIBRATION_REPEATS = 4
+LEAST_SLOPE = 0.05  # log odds per standard deviation of the score
+
+
+@dataclass(frozen=True)
+class TrainedClassifier:
+    features: tuple[int, ...]
+    classifier: Algorithm
+    equation: Equation  # its terms name the features by their numbers
+    recalibration: Recalibration | None
+    uninformative: bool = False  # held-out scores did not rise with the outcome
+    held_out_scores: Floats | None = None  # where those of the training rows would mislead a threshold
+    search: ClassifierSearch | None = None
+
+    def log_odds(self, values: Floats) -> Floats:
+        columns = {str(feature): values[:, feature] for feature in self.features}
+        return self._calibrated(self.equation.log_odds(columns, {}, len(values)))
+
+    def for_threshold(self, training_values: Floats) -> Floats:
+        held_out = self.held_out_scores
+        return self.log_odds(training_values) if held_out is None else self._calibrated(held_out)
+
+    def _calibrated(self, scores: Floats) -> Floats:
+        line = self.recalibration or Recalibration()
+        return line.intercept + line.slope * scores
+
+
+def softened(event: Bools) -> Floats:
+    """Platt's outcomes, drawn a little towards one half so that a perfect separation gives no certainty."""
+    outcomes: Floats = np.where(event, (event.sum() + 1) / (event.sum() + 2), 1 / ((~event).sum() + 2))
+    return outcomes
+
+
+def platt(scores: Floats, event: Bools, counted: Bools, steepest: float = np.inf) -> tuple[Recalibration, bool]:
+    """The logistic line of the outcome on the counted scores, (fits, rows), and whether its slope was held up.
+
+    It is scikit-learn's sigmoid calibration, but the slope per standard deviation of the score is at most `steepest`.
+    It also stays positive: calibration must never reverse a classifier.
+    """
+    targets, pooled = np.broadcast_to(softened(event), scores.shape)[counted], scores[counted]
+    centre, spread = pooled.mean(), pooled.std() if np.ptp(pooled) > 1e-9 else 1.0
+    z, weights = ((pooled - centre) / spread)[None], np.ones((1, len(pooled)))
+    line = fit_line(targets, z, weights)
+    intercept, slope = line.coefficients[0]
+    held_up = bool(not line.converged[0] or min(slope, steepest) <= LEAST_SLOPE * (1 + 1e-9))
+    if held_up or slope > steepest:
+        slope = LEAST_SLOPE if held_up else steepest
+        intercept = fit_intercept(targets, slope * z, weights).coefficients[0, 0]
+    return Recalibration(intercept=intercept - slope * centre / spread, slope=slope / spread), held_up
+
+
+def _equation(classifier: Algorithm, features: Sequence[int], lesions: Lesions, seed: int) -> Equation:
+    terms = [Linear(input=str(feature)) for feature in features]
+    return classifier.equation(terms, lesions.values[:, features], lesions.event, seed)
+
+
+@dataclass(frozen=True)
+class FixedLearner:
+    """One classifier on all the features."""
+
+    classifier: Algorithm
+
+    def learn(self, lesions: Lesions, random: np.random.Generator, each: Map = map) -> TrainedClassifier:
+        classifier, event, seed = self.classifier, lesions.event, int(random.integers(2**31))
+        features = tuple(range(lesions.values.shape[1]))
+        equation = _equation(classifier, features, lesions, seed)
+        if classifier == RIDGE:  # fitted to the outcome's log odds, and already shrunk
+            return TrainedClassifier(features, classifier, equation, None)
+        if classifier == MARKER:  # nothing was learnt from the outcome, so its scores are not flattered
+            training = counted = np.ones((1, len(event)), bool)
+        else:
+            training = lesions.training_sets(1 if classifier.oversamples else CALIBRATION_REPEATS, random)
+            counted = ~training
+        scores = classifier.scores(standardised(lesions.values, training), event, training, seed)
+        # A forest all but separates its own training rows, so a threshold from those would miss many new cancers.
+        held_out = scores[counted.argmax(axis=0), np.arange(len(event))] if classifier.oversamples else None
+        line, held_up = platt(scores, event, counted)
+        return TrainedClassifier(features, classifier, equation, line, uninformative=held_up, held_out_scores=held_out)
+
+
+@dataclass(frozen=True)
+class SearchingLearner:
+    """The search, and its best among the classifiers that may be `kept`."""
+
+    tried: tuple[Algorithm, ...]
+    kept: tuple[Algorithm, ...]
+    selection_repeats: int
+    comparison_repeats: int
+    pool_share: float
+    pool_size: int
+
+    def learn(self, lesions: Lesions, random: np.random.Generator, each: Map = map) -> TrainedClassifier:
+        seed = int(random.integers(2**31))
+        selection, comparison, calibration = (
+            lesions.training_sets(repeats, random)
+            for repeats in (self.selection_repeats, self.comparison_repeats, CALIBRATION_REPEATS)
+        )
+        found = search(
+            lesions,
+            self.tried,
+            self.kept,
+            selection,
+            comparison,
+            seed=seed,
+            each=each,
+            pool_share=self.pool_share,
+            pool_size=self.pool_size,
+        )
+        best = found.written
+        assert best.classifier
+        # The line is that of the saved features' own held-out scores. The selection flatters those, so it may be no
+        # steeper than that of folds which choose their features anew.
+        anew = _scores_selecting_anew(lesions, best.classifier, len(best.features), calibration, seed)
+        steepest = platt(anew, lesions.event, ~calibration)[0].slope * anew[~calibration].std()
+        z = standardised(lesions.values[:, best.features], calibration)
+        scores = best.classifier.scores(z, lesions.event, calibration, seed)
+        equation = _equation(best.classifier, best.features, lesions, seed)
+        line, held_up = platt(scores, lesions.event, ~calibration, steepest)
+        return TrainedClassifier(best.features, best.classifier, equation, line, uninformative=held_up, search=found)
+
+
+def _scores_selecting_anew(lesions: Lesions, classifier: Algorithm, count: int, training: Bools, seed: int) -> Floats:
+    scores, turns = np.zeros(training.shape), UnivariableFilter(lesions.values, lesions.event).select(training)
+    for out, rows, turn in zip(scores, training[:, None], turns, strict=True):
+        if (own := np.flatnonzero((turn > 0) & (turn <= count))).size:
+            out[:] = classifier.scores(standardised(lesions.values[:, own], rows), lesions.event, rows, seed)[0]
+    return scores
+
+
+Learner = FixedLearner | SearchingLearner
+
+
+@dataclass(frozen=True)
+class ClassifierProcedure:
+    """A learner is handed the rows of its sample and no others, so nothing can leak from the rest."""
+
+    learner: Learner
+    lesions: Lesions
+    names: tuple[str, ...]
+    each: Map = map
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """The features, then the classifiers."""
+        kinds = self.learner.kept if isinstance(self.learner, SearchingLearner) else ()
+        return (*self.names, *(f"classifier: {kind.name}" for kind in kinds))
+
+    @property
+    def cells_per_fit(self) -> int:
+        return ONE_REPEAT_A_BATCH
+
+    def fit(self, weights: Floats, random: np.random.Generator) -> Predictions:
+        samples = list(zip(weights, random.spawn(len(weights)), strict=True))
+        fits = self.each(partial(_fit_sample, self.learner, self.lesions, len(self.choices)), samples)
+        return Predictions(*map(np.concatenate, zip(*fits, strict=True)))
+
+
+def _fit_sample(
+    learner: Learner, lesions: Lesions, choices: int, sample: tuple[Floats, np.random.Generator]
+) -> tuple[Floats, Bools, Bools, Floats]:
+    weights, random = sample
+    rows = np.repeat(np.arange(len(weights)), weights.astype(int))
+    own, chosen = lesions.take(rows), np.zeros((1, choices), bool)
+    log_odds, for_threshold = np.zeros((2, 1, len(weights)))
+    # Inner folds need two men of each outcome.
+    if enough := men_of_rarer_outcome(own.event, own.patient) > 1:
+        trained = learner.learn(own, random)
+        log_odds[0], for_threshold[0, rows] = trained.log_odds(lesions.values), trained.for_threshold(own.values)
+        chosen[0, trained.features] = True
+        if isinstance(learner, SearchingLearner):
+            chosen[0, lesions.values.shape[1] + learner.kept.index(trained.classifier)] = True
+    return log_odds, np.array([enough]), chosen, for_threshold

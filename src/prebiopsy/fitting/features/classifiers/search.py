@@ -1,0 +1,145 @@
+"""Corsi et al.'s search: the features that are chosen most often, then every combination with every classifier."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from prebiopsy.arrays import Bools, Floats, Ints
+from prebiopsy.evaluation.discrimination import Ranking
+from prebiopsy.fitting.features.classifiers.algorithms import Algorithm, standardised
+from prebiopsy.fitting.features.classifiers.univariable_filter import UnivariableFilter, group_votes, most_chosen
+from prebiopsy.processes import Map
+from prebiopsy.resampling.procedure import men_of_rarer_outcome, stratified_folds
+from prebiopsy.resampling.scoring import defined_mean, defined_sd, rate_scores
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Lesions:
+    """All that a learner may see."""
+
+    values: Floats  # (rows, features)
+    event: Bools
+    patient: Ints  # numbered from 0
+
+    def take(self, rows: Ints) -> "Lesions":
+        return Lesions(self.values[rows], self.event[rows], np.unique(self.patient[rows], return_inverse=True)[1])
+
+    def training_sets(self, repeats: int, random: np.random.Generator) -> Bools:
+        """Stratified folds of men, (sets, rows); fewer than five if an outcome has fewer men."""
+        folds = max(2, min(FOLDS, men_of_rarer_outcome(self.event, self.patient)))
+        fold = stratified_folds(self.event, self.patient, folds, repeats, random)
+        training: Bools = (fold[:, None] != np.arange(folds)[:, None]).reshape(-1, len(self.event))
+        return training[training[:, self.event].any(axis=1) & training[:, ~self.event].any(axis=1)]
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The mean and standard deviation over validation folds."""
+
+    value: float
+    standard_deviation: float
+
+    @classmethod
+    def of(cls, values: Floats) -> "Spread":
+        return cls(float(defined_mean(values)), defined_sd(values))
+
+
+@dataclass(frozen=True)
+class Combination:
+    """How one candidate did on the validation folds, at the Youden threshold of each training set."""
+
+    features: tuple[int, ...]
+    classifier: Algorithm | None  # none for a feature with a threshold of its own
+    auc: Spread
+    sensitivity: Spread
+    specificity: Spread
+
+    @property
+    def youden(self) -> float:
+        return self.sensitivity.value + self.specificity.value - 1
+
+
+@dataclass(frozen=True)
+class ClassifierSearch:
+    selection_rates: Floats
+    group_rates: Mapping[int, float]  # by the leader of each group of correlated features
+    selection_trials: int
+    pool: tuple[int, ...]
+    pool_share: float
+    alone: tuple[Combination, ...]
+    combinations: tuple[Combination, ...]  # the best first
+    kept: tuple[Algorithm, ...]  # the classifiers that may be written
+    folds: int
+
+    def best(self, among: Sequence[Algorithm]) -> Combination:
+        return next(each for each in self.combinations if each.classifier in among)
+
+    @property
+    def written(self) -> Combination:
+        return self.best(self.kept)
+
+
+def judged(
+    features: tuple[int, ...], classifier: Algorithm | None, scores: Floats, event: Bools, training: Bools
+) -> Combination:
+    ranking, held_out = Ranking(scores, event), (~training).astype(float)
+    rates = rate_scores(event, scores >= ranking.youden_cut(training.astype(float))[:, None], held_out)
+    spreads = map(Spread.of, (ranking.auc(held_out), rates["sensitivity"], rates["specificity"]))
+    return Combination(features, classifier, *spreads)
+
+
+def _tried(
+    event: Bools, training: Bools, seed: int, candidate: tuple[tuple[int, ...], Floats, Algorithm]
+) -> Combination:
+    features, values, classifier = candidate
+    scores = classifier.scores(standardised(values, training), event, training, seed)
+    return judged(features, classifier, scores, event, training)
+
+
+def search(
+    lesions: Lesions,
+    classifiers: Sequence[Algorithm],
+    kept: Sequence[Algorithm],
+    selection_sets: Bools,
+    training: Bools,
+    *,
+    pool_share: float,
+    pool_size: int,
+    seed: int,
+    each: Map = map,
+) -> ClassifierSearch:
+    """The best has the highest mean sensitivity + specificity; of equals, the one with fewer features."""
+    values, event = lesions.values, lesions.event
+    turns = UnivariableFilter(values, event).select(selection_sets)
+    votes = group_votes(turns, values, event)
+    pool = most_chosen(votes, pool_share, pool_size)
+    signs = np.where(UnivariableFilter(values[:, pool], event).auc(training) >= 0.5, 1, -1)
+    alone = tuple(
+        judged((feature,), None, signs[:, [place]] * values[:, feature], event, training)
+        for place, feature in enumerate(pool)
+    )
+    candidates = [
+        (features, values[:, features], classifier)
+        for size in range(1, len(pool) + 1)
+        for classifier in classifiers
+        for features in combinations(pool, size)
+    ]
+    tried = sorted(
+        each(partial(_tried, event, training, seed), candidates), key=lambda combination: -round(combination.youden, 12)
+    )
+    return ClassifierSearch(
+        selection_rates=(turns > 0).mean(axis=0),
+        group_rates=votes,
+        selection_trials=len(turns),
+        pool=pool,
+        pool_share=pool_share,
+        alone=alone,
+        combinations=tuple(tried),
+        kept=tuple(kept),
+        folds=len(training),
+    )

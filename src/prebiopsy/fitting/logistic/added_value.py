@@ -1,0 +1,133 @@
+"""Whether further terms add to a base model: in the likelihood, and in men whom neither model has seen."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prebiopsy.arrays import Floats
+from prebiopsy.errors import Advice, InputError, Setting
+from prebiopsy.evaluation.estimate import Estimate
+from prebiopsy.evaluation.repeated import mean_over_folds
+from prebiopsy.evaluation.tails import chi_square_tail
+from prebiopsy.evaluation.thresholds import CURVE_THRESHOLDS, ConfusionMatrix
+from prebiopsy.fitting.logistic.inference import Regression, fit_whole_cohort
+from prebiopsy.fitting.logistic.joint_tests import JointTest, wald_test
+from prebiopsy.resampling.cross_validation import CrossValidation, cross_validate
+from prebiopsy.resampling.options import ResamplingOptions
+from prebiopsy.resampling.procedure import Resampler
+
+ALPHA = 0.05
+_MOST_REPEATS = 100  # more would not narrow an interval, which rests on the number of men
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldOutGain:
+    """The full model against the base on the same folds."""
+
+    base_auc: float
+    auc_difference: Estimate
+    base_net_benefit: float  # per man, at the threshold
+    net_benefit_difference: Estimate
+    base_at_threshold: ConfusionMatrix
+    full_at_threshold: ConfusionMatrix
+    base_curve: tuple[ConfusionMatrix, ...]
+    full_curve: tuple[ConfusionMatrix, ...]
+
+    @property
+    def full_auc(self) -> float:
+        return self.base_auc + self.auc_difference.value
+
+    @property
+    def full_net_benefit(self) -> float:
+        return self.base_net_benefit + self.net_benefit_difference.value
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddedValue:
+    added: tuple[str, ...]  # labels of predictors
+    base: tuple[str, ...]
+    test: JointTest
+    gain: HeldOutGain | None  # None without cross-validation
+
+    @property
+    def adds(self) -> bool:
+        """The test must reject, and held-out men must not be ranked worse for it."""
+        return self.test.p < ALPHA and (self.gain is None or self.gain.auc_difference.value > 0)
+
+    def to_dict(self) -> dict[str, object]:
+        content = {"added": self.added, "base": self.base, "adds": self.adds, **self.test.to_dict()}
+        if not (gain := self.gain):
+            return content | {"auc_difference": None}
+        return content | {
+            "base_auc": gain.base_auc,
+            "full_auc": gain.full_auc,
+            "auc_difference": gain.auc_difference,
+            "threshold": gain.full_at_threshold.threshold,
+            "base_net_benefit": gain.base_net_benefit,
+            "full_net_benefit": gain.full_net_benefit,
+            "net_benefit_difference": gain.net_benefit_difference,
+            "base_at_threshold": gain.base_at_threshold,
+            "full_at_threshold": gain.full_at_threshold,
+        }
+
+
+def added_value(
+    full: Regression, added: tuple[str, ...], resampler: Resampler, options: ResamplingOptions, threshold: float
+) -> AddedValue:
+    """`added` names predictors of the full model; its others are the base."""
+    candidates = full.procedure.candidates
+    is_added = np.isin(candidates.names, added)
+    in_base = [predictor for predictor in candidates.predictors if predictor.name not in added]
+    if not in_base:
+        raise InputError(
+            "There is no base to add to.", remedy=Advice("Name its terms with ", Setting("predictors"), ".")
+        )
+    base_candidates = replace(candidates, predictors=in_base)  # the same men, imputed from the same variables
+    base = fit_whole_cohort(replace(full.procedure, candidates=base_candidates, scaling=None, start=None), options.seed)
+    terms = np.isin(candidates.predictor_of, np.flatnonzero(is_added))
+    has_no_one_likelihood = full.procedure.imputes or full.centres or full.procedure.plan.penalty == "firth"
+    if has_no_one_likelihood or full.scaled_fits.clustered:  # a likelihood would take a man's rows for different men
+        test = wald_test("Added terms", full.scaled_fits.coefficients, full.scaled_fits.covariance, terms)
+    else:
+        test = _likelihood_ratio_test(base.deviance - full.deviance, int(terms.sum()))
+    gain = _held_out_gain(resampler.like(base.procedure), resampler, options, threshold) if options.repeats else None
+    return AddedValue(
+        added=tuple(predictor.label for predictor in candidates.predictors if predictor.name in added),
+        base=tuple(predictor.label for predictor in in_base),
+        test=test,
+        gain=gain,
+    )
+
+
+def _likelihood_ratio_test(fall_in_deviance: float, degrees: int) -> JointTest:
+    chi_square = max(fall_in_deviance, 0)
+    return JointTest("Added terms", chi_square, degrees, chi_square_tail(chi_square, degrees), "likelihood ratio")
+
+
+def _paired(base: Floats, full: Floats, folds: int) -> tuple[float, Estimate]:
+    """The base model's mean and the full model's gain, in the folds where both have a value."""
+    both = np.isfinite(base + full)
+    return mean_over_folds(base[both], folds).difference.value, mean_over_folds(full - base, folds).difference
+
+
+def _held_out_gain(base: Resampler, full: Resampler, options: ResamplingOptions, threshold: float) -> HeldOutGain:
+    thresholds = sorted({*CURVE_THRESHOLDS, threshold})
+
+    def folded(resampler: Resampler) -> CrossValidation:
+        repeats = min(options.repeats, _MOST_REPEATS)
+        return cross_validate(resampler, options.folds, repeats, thresholds, net_benefit_at=threshold)
+
+    without, with_them = folded(base), folded(full)
+    assert without.fold_net_benefits is not None and with_them.fold_net_benefits is not None
+    base_auc, auc_gain = _paired(without.fold_aucs, with_them.fold_aucs, options.folds)
+    base_benefit, benefit_gain = _paired(without.fold_net_benefits, with_them.fold_net_benefits, options.folds)
+    return HeldOutGain(
+        base_auc=base_auc,
+        auc_difference=auc_gain,
+        base_net_benefit=base_benefit,
+        net_benefit_difference=benefit_gain,
+        base_at_threshold=without.decisions[thresholds.index(threshold)],
+        full_at_threshold=with_them.decisions[thresholds.index(threshold)],
+        base_curve=tuple(row for row in without.decisions if row.threshold in CURVE_THRESHOLDS),
+        full_curve=tuple(row for row in with_them.decisions if row.threshold in CURVE_THRESHOLDS),
+    )

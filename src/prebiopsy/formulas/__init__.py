@@ -1,0 +1,1 @@
+"""Terms, criteria, policies and subgroups as users type them. Nothing is evaluated as code."""

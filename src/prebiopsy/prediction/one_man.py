@@ -1,0 +1,225 @@
+"""One man's typed values, and his risk under a model with what each value does to it."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from prebiopsy.clinical.derivation import RULES
+from prebiopsy.clinical.headers import known_variable, squashed
+from prebiopsy.clinical.variables import VARIABLES, Variable
+from prebiopsy.cohort.cohort import Cohort, model_variables, read_cohort
+from prebiopsy.cohort.columns.matching import variable_named
+from prebiopsy.cohort.columns.variable_reader import VariableReader
+from prebiopsy.cohort.source import Source
+from prebiopsy.cohort.structure.structure import Structure
+from prebiopsy.cohort.structure.view import view_of
+from prebiopsy.errors import InputError, Setting
+from prebiopsy.model.domain import SCANNER_COLUMNS
+from prebiopsy.model.equations import Submodels, risk_from
+from prebiopsy.model.evidence import evidence_for
+from prebiopsy.model.format import Model
+from prebiopsy.prediction.applying import SECOND_HAND, STATUSES, Application, Status, apply_model
+from prebiopsy.prediction.cautions import cautions_for, unused_values
+from prebiopsy.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """How a man's value changes his odds, against a reference value and with all else as it is."""
+
+    variable: str
+    label: str
+    value: str
+    reference: str
+    odds_ratio: float
+
+
+@dataclass(frozen=True)
+class Risk:
+    """One man's risk under one model.
+
+    Attributes
+    ----------
+    status : {"ok", "invalid", "ineligible", "missing"}
+        Whether he has a risk, or why not.
+    risk : float
+        The probability of the model's outcome, from 0 to 1. NaN unless the status is "ok".
+    lead : bool
+        Whether this is the one model that leads.
+    range_across_hospitals : (float, float) or None
+        The risks between which eight hospitals in ten would lie, if the model was fitted across centres.
+    unused : tuple of str
+        The variables that were given and that the model does not use.
+    cautions : tuple of str
+        Why this risk should not reassure him, such as PI-RADS 4 or 5 with a low risk.
+    notes : tuple of str
+        Why he has no risk, or else what was assumed for it.
+    missing : tuple of str
+        The required variables that were not given.
+    contributions : tuple
+        How each of his values changes his odds.
+
+    Examples
+    --------
+    >>> import prebiopsy
+    >>> prebiopsy.predict("wu_2021", age=61, psa=7.4)["wu_2021"].missing
+    ('free_psa', 'prostate_volume')
+    """
+
+    model: Model
+    status: Status
+    risk: float
+    notes: tuple[str, ...]
+    missing: tuple[str, ...]
+    contributions: tuple[Contribution, ...]
+    other_risks: Mapping[str, float]  # of a multinomial model
+    values: Mapping[str, float]
+    unused: tuple[str, ...]
+    cautions: tuple[str, ...]
+    range_across_hospitals: tuple[float, float] | None
+    lead: bool = False
+
+    @property
+    def reaches_threshold(self) -> bool | None:
+        return None if self.status != "ok" or self.model.threshold is None else self.risk >= self.model.threshold
+
+    def to_dict(self) -> dict[str, object]:
+        content: dict[str, object] = {"status": self.status, "lead": self.lead, "unused": self.unused}
+        if self.status == "ok":
+            content |= {self.model.risk_key: self.risk, **self.other_risks}
+            content |= {"threshold": self.model.threshold, "reaches_threshold": self.reaches_threshold}
+            if self.range_across_hospitals:
+                content["range_across_hospitals"] = self.range_across_hospitals
+            content["contributions"] = self.contributions
+            content["public_cohorts"] = [each.model_dump() for each in evidence_for(self.model)]
+        if self.missing:
+            content["missing"] = self.missing
+        notes = [*self.cautions, *self.notes]
+        if self.status == "ok" and self.model.caveat:
+            notes.append(self.model.caveat)
+        content["notes"] = [*notes, SECOND_HAND] if self.model.second_hand else notes
+        return content
+
+
+@dataclass(frozen=True)
+class Man:
+    cohort: Cohort
+    values: Mapping[str, float]  # of every clinical variable, given or derived
+    given: Mapping[str, Variable]  # by name, without those that were given as unknown
+
+
+def read_man(values: Mapping[str, object], models: list[Model]) -> Man:
+    """A cohort of one, so that a man's values are read exactly as a row of a spreadsheet is."""
+    texts = {name: _as_typed(value) for name, value in values.items() if value is not None}
+    named = _named_variables([name for name in texts if name not in SCANNER_COLUMNS], model_variables(models))
+    table = Table(
+        name="Input",
+        columns={name: np.array([text], dtype=object) for name, text in texts.items()},
+        headers={name: name for name in texts},
+        row_numbers=np.ones(1, int),
+        from_text=True,
+        typed_in=True,
+    )
+    source = Source(table, chosen={variable.name: name for variable, name in named.items()})
+    reader = VariableReader(source, models)
+    cohort = read_cohort(reader, view_of(Structure.of_separate_men(source), "man"), models, named)
+    # An impossible value is refused whether it is given or derived, and used or not.
+    clinical = dict.fromkeys(VARIABLES, math.nan)
+    for name in (*(variable.name for variable in named), *(rule.target for rule in RULES)):
+        if name in clinical:
+            clinical[name] = float(reader.read(VARIABLES[name]).values[0])
+    refusals = reader.draft.ledger().refusals
+    if faults := [InputError(f"{each.fault}.", remedy=each.fault.remedy or "") for each in refusals]:
+        raise InputError.of(faults)
+    given = {variable.name: variable for variable in named if not reader.recorded(variable).unknown[0]}
+    return Man(cohort, clinical, given)
+
+
+def _as_typed(value: object) -> str:
+    return ";".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def _named_variables(names: Iterable[str], variables: Iterable[Variable]) -> dict[Variable, str]:
+    others = {variable.name: variable for variable in variables}
+    named: dict[Variable, str] = {}
+    for name in names:
+        variable = variable_named(name, others)
+        if named.setdefault(variable, name) != name:
+            raise InputError(f'{variable.label} is given twice, as "{named[variable]}" and as "{name}".')
+    return named
+
+
+def marked_man(model: Model, values: Mapping[str, object]) -> Risk | None:
+    """The man to mark on a nomogram. Values of variables that the model does not use are ignored."""
+    if not values:
+        return None
+    names = {squashed(name) for name in model.variables}
+    used = {
+        name: value
+        for name, value in values.items()
+        if squashed(name) in names or name in VARIABLES or known_variable(name)
+    }
+    risk = his_risk(model, read_man(used, [model]))
+    if risk.status != "ok":
+        raise InputError(f"the model gives this man no risk. {' '.join(risk.notes)}", place=Setting("mark"))
+    return risk
+
+
+def his_risk(model: Model, man: Man, *, allow_ineligible: bool = False) -> Risk:
+    application = apply_model(model, man.cohort, allow_ineligible=allow_ineligible)
+    status, risk = STATUSES[int(application.status[0])], float(application.risk[0])
+    return Risk(
+        model=model,
+        status=status,
+        risk=risk,
+        notes=tuple(application.notes(0)),
+        missing=tuple(variable.name for variable in application.absent),
+        contributions=_contributions(application) if status == "ok" else (),
+        other_risks=_other_risks(application) if status == "ok" else {},
+        values={name: float(values[0]) for name, values in application.values.items()},
+        unused=unused_values(model, man.values, man.given),
+        cautions=cautions_for(model, man.values, risk) if status == "ok" else (),
+        range_across_hospitals=_range_across_hospitals(application) if status == "ok" else None,
+    )
+
+
+def _range_across_hospitals(application: Application) -> tuple[float, float] | None:
+    if not (spread := application.model.centre_spread):
+        return None
+    low, high = risk_from(application.log_odds[0] + np.array([-spread.margin, spread.margin])).tolist()
+    return low, high
+
+
+def _contributions(application: Application) -> tuple[Contribution, ...]:
+    """One evaluation, in which row i has input i at its reference."""
+    model, count = application.model, len(application.model.predictors)
+    varied = {name: np.repeat(values, count) for name, values in application.values.items()}
+    for row, entry in enumerate(model.predictors):
+        varied[entry.name][row] = entry.reference
+    changes = application.log_odds[0] - model.log_odds(varied, count)
+    contributions = []
+    for entry, change in zip(model.predictors, changes, strict=True):
+        variable, value = entry.variable, float(application.values[entry.name][0])
+        if not math.isnan(change + value):
+            contributions.append(
+                Contribution(
+                    variable=entry.name,
+                    label=variable.label,
+                    value=variable.show(value),
+                    reference=variable.show(entry.reference),
+                    odds_ratio=math.exp(min(change, 700)),
+                )
+            )
+    return tuple(contributions)
+
+
+def _other_risks(application: Application) -> dict[str, float]:
+    model = application.model
+    if not isinstance(model.equation, Submodels) or not model.equation.low_grade or model.recalibration:
+        return {}
+    scores = np.array([*model.equation.class_scores(application.values, model.variables, 1), [0.0]])[:, 0]
+    odds = np.exp(scores - scores.max())
+    _, low_grade, no_cancer = (odds / odds.sum()).tolist()
+    return {"risk_low_grade": low_grade, "risk_no_cancer": no_cancer, "risk_any_cancer": 1 - no_cancer}

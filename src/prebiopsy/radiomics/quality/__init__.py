@@ -1,0 +1,1 @@
+"""Checks that the images and outlines are what a recipe takes them for."""

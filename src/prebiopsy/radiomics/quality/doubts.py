@@ -1,0 +1,100 @@
+"""Reasons to look at a lesion's files before trusting its features."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+import numpy as np
+import SimpleITK as sitk
+
+from prebiopsy.arrays import Floats
+from prebiopsy.imaging.acquisition import is_near_b_value
+from prebiopsy.imaging.geometry import (
+    APART_MM,
+    SHIFTED_MM,
+    affine,
+    displacement_mm,
+    marked_box,
+    marked_indices,
+    transformed,
+)
+from prebiopsy.imaging.sampling import tissue_around
+from prebiopsy.imaging.volumes import Volume
+from prebiopsy.radiomics.columns import MEAN_ADC
+from prebiopsy.radiomics.measurement import Measurement
+from prebiopsy.radiomics.quality.checks import share_within
+from prebiopsy.radiomics.quality.contrasts import DIFFUSION_PIXEL_MM, HALVED_GLAND_ADC
+from prebiopsy.radiomics.recipes.format import ImageName
+
+FEW_VOXELS = 10
+LARGE_LESION_ML = 20
+OTHER_B_VALUE = 0.2  # as a share of the recipe's
+TISSUE_ADC = (250, 2500)
+
+
+def about_image(volume: Volume, wanted_b_value: float | None) -> Iterator[str]:
+    found = volume.b_value
+    if (
+        wanted_b_value
+        and found is not None
+        and abs(found / wanted_b_value - 1) > OTHER_B_VALUE
+        and is_near_b_value(found, wanted_b_value)
+    ):
+        yield f"Its b-value is {found:g} s/mm², and the recipe's {wanted_b_value:g}."
+    if volume.acquisition.contrast == "t2" and (pixel_mm := min(volume.image.GetSpacing())) > DIFFUSION_PIXEL_MM:
+        yield f"Its pixels of {pixel_mm:.2g} mm are coarse for T2."
+
+
+def about_region(name: ImageName, image: sitk.Image, drawn: sitk.Image, measurement: Measurement) -> Iterator[str]:
+    if SHIFTED_MM < (shift := displacement_mm(drawn, image)) <= APART_MM:
+        yield f"The mask has the image's size but lies {shift:.1f} mm from it."
+    if (stored := measurement.volume_mm3 / np.prod(image.GetSpacing())) < FEW_VOXELS - 0.5:
+        yield f"The region covers only about {stored:.0f} of the image's own voxels."
+    if name == "image":  # it may be any organ
+        return
+    if measurement.volume_mm3 > 1000 * LARGE_LESION_ML:
+        yield f"At {measurement.volume_mm3 / 1000:.0f} mL the lesion may be the whole gland."
+    if _reaches_edge(marked_indices(measurement.region.mask(), image), image):
+        yield "The lesion reaches the edge of the image and may be cut off."
+    if image.GetSpacing()[2] * 1.5 < max(image.GetSpacing()):
+        yield "The image's slices are not axial."
+
+
+def about_pieces(drawn: sitk.Image) -> Iterator[str]:
+    """Of the outline as it was drawn. One stray voxel is enough to double a diameter."""
+    voxels = sitk.GetArrayViewFromImage(drawn)
+    pieces = sitk.ConnectedComponent(sitk.GetImageFromArray(voxels[marked_box(voxels)], isVector=False), True)
+    sizes = np.bincount(sitk.GetArrayViewFromImage(pieces).ravel())[1:]
+    if len(sizes) > 1:
+        yield (
+            f"The lesion is in {len(sizes)} separate pieces, which are measured as one. The smallest has "
+            f"{sizes.min():,} of its {sizes.sum():,} voxels."
+        )
+
+
+def _reaches_edge(indices: Floats, image: sitk.Image) -> bool:
+    return bool((indices.min(axis=0) < 0.49).any() or (indices.max(axis=0) > np.array(image.GetSize()) - 1.49).any())
+
+
+def about_gland(gland: Volume, lesion: Volume, image: sitk.Image) -> Iterator[str]:
+    if _reaches_edge(transformed(np.linalg.inv(affine(image)), gland.points_mm), image):
+        yield "The gland reaches the edge of the image, so its volume may be too small."
+    if not share_within(gland, lesion):
+        yield "The lesion lies wholly outside the gland."
+
+
+def about_adc(adc: Volume, lesion: Volume) -> Iterator[str]:
+    around = tissue_around(adc.image, lesion.points_mm)
+    if around.size and (usual := np.median(around)) < HALVED_GLAND_ADC:
+        yield f"adc: its median around the lesion is only {usual:,.0f}. Check the map and its unit."
+
+
+def about_mean_adc(mean: float) -> Iterator[str]:
+    if not TISSUE_ADC[0] <= mean <= TISSUE_ADC[1]:
+        yield f"{MEAN_ADC}: {mean:.0f} is not that of prostate tissue. Check the outline and the unit."
+
+
+def about_alignment(outlines: Mapping[ImageName, Volume]) -> Iterator[str]:
+    centres = {name: outline.points_mm.mean(axis=0) for name, outline in outlines.items()}
+    for one, other in combinations(centres, 2):
+        if (distance := np.linalg.norm(centres[one] - centres[other])) > APART_MM:
+            yield f"The outlines on {one} and {other} lie {distance:.0f} mm apart. Check their labels."

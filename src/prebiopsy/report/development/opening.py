@@ -1,0 +1,129 @@
+"""What the report of `develop` says first: what was fitted, how it does, and why to be careful."""
+
+import math
+from collections.abc import Iterator
+
+from prebiopsy.development.developed_model import is_unfit_for_decisions
+from prebiopsy.fitting.comparison import ComparedProcedure
+from prebiopsy.prediction.sample import records_of_men
+from prebiopsy.report.development import added_value, images_added, robustness
+from prebiopsy.report.document.blocks import Block, Callout
+from prebiopsy.report.sections import fitted, policies, sections
+from prebiopsy.report.sections.account import opening_account
+from prebiopsy.report.sections.estimates import with_named_interval
+from prebiopsy.report.sections.pooled import heterogeneity
+from prebiopsy.studies.develop import Development
+from prebiopsy.wording import counted, decimal, listed, men, percent, threshold_percent
+
+
+def opening(result: Development) -> list[Block]:
+    own, flow = result.comparison.get(result.method.name), result.assessment.sample.flow
+    sentences = [_what_was_fitted(result)]
+    sentences += [_cross_validated(own, result)] if own else [_discrimination(result), _cost(result)]
+    if held_out := result.validation_set:
+        area = with_named_interval(held_out.measures.auc)
+        judged = records_of_men(held_out.n, flow.unit, held_out.at_threshold.men)
+        sentences.append(f"In the validation set of {judged} its AUC is {area}.")
+    sentences += images_added.findings(result)
+    sentences += robustness.findings(result)
+    if found := result.against_policies:
+        # The counts that follow are then of fewer men than those above.
+        whom = f", in the {men(len(found.comparison.event))} for whom all gave advice" if found.undecided else ""
+        sentences += [
+            f"Its held-out risks were compared with biopsy policies{whom}. {text}"
+            for text in policies.verdict(found.comparison)
+        ]
+    sentences += result.fit.findings
+    if result.centres:
+        differences = heterogeneity(result.centres.groups, result.centres.across, "Leaving out each centre in turn")
+        sentences += [" ".join(differences)] if differences else []
+    if result.data.men >= result.fit.sample_size.minimum:
+        sentences.append(f"The cohort meets {_minimum(result)}.")
+    elsewhere = "outside these centres" if result.centres else "at another hospital"
+    sentences.append(f"It has not been validated {elsewhere}.")
+    cautions = fitted.cautions([*_warnings(result), *fitted.failure_warnings(result.validation)], result.run.ledger)
+    verdict: list[Block] = [added_value.verdict(result.added_value)] if result.added_value else []
+    account = opening_account(flow, result.assessment.against_excluded)
+    return [account, *verdict, Callout(result.model.title, sentences), *cautions]
+
+
+def _of_cancers(result: Development) -> str:
+    """Resampling counts lesions or examinations, where the sentences beside it count men."""
+    flow = result.assessment.sample.flow
+    return "of the cancers" if flow.n == flow.men else f"of the {flow.unit} with cancer"
+
+
+def _what_was_fitted(result: Development) -> str:
+    fit, predictors, flow = result.fit, result.data.candidates.predictors, result.assessment.sample.flow
+    text = (
+        f"A {fit.kind} for {result.model.outcome_name} was fitted on {flow.analysed};"
+        f" {flow.events:,} {flow.of_them} had it."
+    )
+    if not fit.kept:
+        return f"{text} No predictor was selected, so it gives every man the same risk."
+    labels = {predictor.name: predictor.label for predictor in predictors}
+    among = f", of {counted(len(predictors), 'candidate')}" if len(fit.kept) < len(predictors) else ""
+    if result.fit.feature_groups:
+        terms = result.fit.whole_procedure.clinical_terms
+        return f"{text} It uses {listed([*terms, counted(len(result.model.features), 'feature')])}{among}."
+    most = 6 if result.method.takes_features else 12  # the names of features are long
+    return f"{text} It uses {listed((labels[name] for name in fit.kept), most=most)}{among}."
+
+
+def _discrimination(result: Development) -> str:
+    area = result.assessment.performance.measures.auc
+    text = f"Its AUC is {with_named_interval(area)} on those same men."
+    areas = {name: scheme.measures.auc.value for name, scheme in result.validation.schemes.items()}
+    if honest := [f"{decimal(value)} {name.lower()}" for name, value in areas.items() if math.isfinite(value)]:
+        text += f" The honest {'figure is' if len(honest) == 1 else 'figures are'} {listed(honest)}."
+    return text
+
+
+def _cost(result: Development) -> str:
+    text = sections.cost_sentence(result.assessment.performance.at_threshold, "At a threshold of")
+    if folded := result.validation.cross_validation:
+        missed = percent(1 - folded.summary.rates["sensitivity"].value)
+        text += f" In cross-validation {missed} {_of_cancers(result)} were missed."
+    return text
+
+
+def _cross_validated(own: ComparedProcedure, result: Development) -> str:
+    rates = own.cross_validation.summary.rates
+    sensitivity, specificity = rates["sensitivity"].value, rates["specificity"].value
+    scheme = "nested cross-validation" if own.comparator.nested else "cross-validation"
+    threshold = threshold_percent(result.assessment.performance.at_threshold.threshold)
+    is_fixed = result.options.threshold_rule.kind == "fixed"
+    at = f"a threshold of {threshold}" if is_fixed else "the threshold learnt in each fold"
+    return (
+        f"In {scheme} its AUC is {with_named_interval(own.auc)}. At {at} it has a sensitivity"
+        f" of {percent(sensitivity)} and a specificity of {percent(specificity)}: {percent(1 - sensitivity)}"
+        f" {_of_cancers(result)} would be missed."
+    )
+
+
+def _minimum(result: Development) -> str:
+    size = result.fit.sample_size
+    return f"Riley's minimum of {men(size.minimum)} for {counted(size.parameters, 'term')}"
+
+
+def _warnings(result: Development) -> Iterator[str]:
+    model, count, minimum = result.model, result.data.men, result.fit.sample_size.minimum
+    yield from images_added.warnings(result)
+    if count < minimum:
+        far_too_small = 2 * count < minimum
+        text = (
+            f"The cohort is {'far too small' if far_too_small else 'too small'}: {count:,} is below {_minimum(result)}."
+            " Expect the model to be overfitted and individual risks to be unstable."
+        )
+        is_unfit = is_unfit_for_decisions(result.method, result.fit, count)
+        yield f"{text} Do not use it to decide on a biopsy." if is_unfit else text
+    yield from result.fit.cautions
+    if not model.threshold:
+        yield "The model file therefore suggests no threshold."
+    if result.method.takes_features and result.validation.bootstrap and not result.validation.cross_validation:
+        yield "No cross-validation was run, so every figure is optimistic."
+    if not model.recipe and model.features:
+        yield (
+            "The table does not record how its features were made, so the model file has no recipe: it cannot measure"
+            " images, or check another table's features."
+        )

@@ -1,0 +1,144 @@
+"""The centres of a validation: what suits each, how their men differ, and every model in each."""
+
+from collections.abc import Sequence
+
+from prebiopsy.clinical.variables import Variable
+from prebiopsy.evaluation.centres import LEAST_OF_EACH_OUTCOME, Centre, Summary, level_of_risks
+from prebiopsy.evaluation.policies import BIOPSY_ALL, PolicyComparison, Strategy
+from prebiopsy.report.document.blocks import Block, Bullets, Folded, TableBlock
+from prebiopsy.report.sections import policies
+from prebiopsy.report.sections.estimates import median_and_quartiles
+from prebiopsy.wording import NONE, counted, decimal, listed, men, percent, threshold_percent
+
+_MOST_MODELS_AT_A_GLANCE = 2
+
+
+def _models(overall: PolicyComparison) -> list[Strategy]:
+    return [each.strategy for each in overall.of_kind("model")]
+
+
+def _cancers_and_men(centre: Centre) -> str:
+    return f"{centre.comparison.event.sum():,}/{len(centre.comparison.event):,}"
+
+
+def _level(centre: Centre, model: Strategy, centres: int) -> str:
+    group = centre.models[model.name]
+    level = level_of_risks(group, centres)
+    ratio = decimal(group.measures.observed_to_expected.value)
+    if level == "unknown":
+        return NONE
+    return ratio if level == "not clearly off" else f"{level}: {ratio}"
+
+
+def at_a_glance(centres: Sequence[Centre], overall: PolicyComparison) -> TableBlock:
+    models, rows = _models(overall)[:_MOST_MODELS_AT_A_GLANCE], []
+    for centre in centres:
+        advice = ["Too few with or without cancer to judge", NONE, NONE]
+        if choice := centre.choice:
+            counts = choice.decisions
+            unproven = choice.strategy.kind != "default" and BIOPSY_ALL not in choice.beats
+            advice = [
+                choice.strategy.label + ("*" if unproven else ""),
+                percent(counts.biopsies_avoided.value),
+                f"{counts.false_negative:,} ({percent(counts.cancers_missed.value)})",
+            ]
+        levels = [_level(centre, model, len(centres)) for model in models]
+        rows.append([centre.name, advice[0], _cancers_and_men(centre), *advice[1:], *levels])
+    header = ["Centre", "Best supported", "Cancers/\nmen", "Biopsies avoided", "Cancers missed"]
+    note = (
+        "Of the men in the comparison above. Best supported is the first in the overall ranking that, in this centre,"
+        " was ahead of biopsy for all and not clearly beaten."
+    )
+    if any(row[1].endswith("*") for row in rows):
+        note += " * This centre's men alone do not show that it beats biopsy for all."
+    return TableBlock(
+        f"How to choose men for biopsy in each centre, at a threshold of {threshold_percent(overall.threshold)}",
+        [*header, *(f"Risks of {policies.label(model)}" for model in models)],
+        rows,
+        f"{note} Risks are given as observed/expected, and called too low or too high where that is clear.",
+        text_columns=2,
+    )
+
+
+def _sentence(centre: Centre, overall: PolicyComparison, centres: int) -> str:
+    own, choice = centre.comparison, centre.choice
+    cancers = counted(int(own.event.sum()), "cancer")
+    if not choice:
+        return (
+            f"{centre.name}: {cancers} in {men(len(own.event))}. Judging takes {LEAST_OF_EACH_OUTCOME} men with the"
+            " outcome and as many without."
+        )
+    name, usual = policies.in_sentence(choice.strategy), policies.in_sentence(overall.leader.strategy)
+    if choice.name == overall.leader.name:
+        text = f"{centre.name}: nothing did clearly better than {name}"
+    elif any(overall.leader.name in each.beats for each in own.contenders):
+        text = f"{centre.name}: {usual} was clearly beaten. Best supported is {name}"
+    else:
+        text = f"{centre.name}: {usual} did no better than biopsy for all. Best supported is {name}"
+    text += "." if choice.strategy.kind == "default" else f", which {policies.cost(choice)}."
+    for level in ("too low", "too high"):
+        models = [each.label for each in _models(overall) if level_of_risks(centre.models[each.name], centres) == level]
+        if models:
+            text += f" The risks of {listed(models, most=3)} were {level}."
+    return text
+
+
+def _models_table(centres: Sequence[Centre], overall: PolicyComparison) -> TableBlock:
+    def cell(centre: Centre, model: Strategy) -> str:
+        measures = centre.models[model.name].measures
+        return f"{decimal(measures.auc.value)}; {decimal(measures.observed_to_expected.value)}"
+
+    models = _models(overall)
+    return TableBlock(
+        "Models by centre, on the same men: AUC; observed/expected",
+        ["Centre", "Cancers/men", *map(policies.label, models)],
+        [[centre.name, _cancers_and_men(centre), *(cell(centre, model) for model in models)] for centre in centres],
+        "Observed/expected above 1 means that risks were too low. Each model's section has the intervals.",
+    )
+
+
+def _characteristics_table(centres: Sequence[Centre]) -> TableBlock:
+    def heading(variable: Variable) -> str:
+        if variable.kind == "number":
+            return variable.heading
+        return "PI-RADS ≥4" if variable.kind == "pirads" else f"{variable.label}: {variable.answers[1]}"
+
+    def cell(summary: Summary) -> str:
+        if summary.quartiles:
+            text = median_and_quartiles(summary.quartiles, figures=2)
+        elif summary.share is not None:
+            text = percent(summary.share)
+        else:
+            return NONE
+        return f"{text} [{summary.missing:,}]" if summary.missing else text
+
+    variables = [each for each in centres[0].characteristics if each.name != "free_psa"]
+    rows = [
+        [
+            centre.name,
+            f"{len(centre.comparison.event):,}",
+            percent(float(centre.comparison.event.mean())),
+            *(cell(centre.characteristics[variable]) for variable in variables),
+        ]
+        for centre in centres
+    ]
+    note = "Median (quartiles), or the share of those known."
+    if any(centre.characteristics[variable].missing for centre in centres for variable in variables):
+        note += " Square brackets count missing values."
+    return TableBlock(
+        "The men of each centre", ["Centre", "Men", "With the outcome", *map(heading, variables)], rows, note
+    )
+
+
+def section(centres: Sequence[Centre], overall: PolicyComparison) -> list[Block]:
+    each_centre = [
+        policies.comparison_table(centre.comparison, centre.name, explained=False)
+        for centre in centres
+        if centre.choice
+    ]
+    return [
+        Bullets([_sentence(centre, overall, len(centres)) for centre in centres]),
+        _models_table(centres, overall),
+        _characteristics_table(centres),
+        Folded("Every model and policy in each centre", each_centre),
+    ]

@@ -1,0 +1,302 @@
+"""The report of `validate`."""
+
+import re
+
+import numpy as np
+
+from prebiopsy._version import __version__
+from prebiopsy.imputation.chained_equations import CYCLES, DONORS
+from prebiopsy.report import brief
+from prebiopsy.report.document.blocks import Block, Bullets, Callout, Document, Folded, Heading, Paragraph, TableBlock
+from prebiopsy.report.sections import policies, pooled, sections, tables, tripod
+from prebiopsy.report.sections.account import account, opening_account
+from prebiopsy.report.sections.estimates import p_value, three_decimals, with_interval
+from prebiopsy.report.sections.recipe import recipe_of_models
+from prebiopsy.report.validation import centres
+from prebiopsy.report.validation.models import details, findings, heterogeneity
+from prebiopsy.studies.validate import Validation
+from prebiopsy.validation.judging import Validated, men_compared
+from prebiopsy.validation.risks import ExternalRisks
+from prebiopsy.wording import counted, decimal, listed, men, percent, threshold_percent
+
+_MOST_PAIRS_IN_VIEW = 3
+
+
+def _first(result: Validation) -> Validated:
+    return next(iter(result.models.values()))
+
+
+def _best(result: Validation) -> Validated:
+    """Of those that were not fitted on these men, if there is one."""
+    return next((each for each in result.models.values() if not each.risks.overlap), _first(result))
+
+
+def _compares(result: Validation) -> bool:
+    """Whether the report opens with several models or centres, and not with one model's findings."""
+    return len(result.models) > 1 or bool(result.centres)
+
+
+def _account(result: Validation) -> Block:
+    """Of the men whom the opening is about."""
+    if not _compares(result):
+        assessment = _first(result).assessment
+        return opening_account(assessment.sample.flow, assessment.against_excluded)
+    sample, differences = men_compared(result.comparison, result.models)
+    return opening_account(sample.flow, differences, "compared")
+
+
+def opening(result: Validation) -> list[Block]:
+    blocks = [_account(result)]
+    if seen := _fitted_on_these_men(result):
+        blocks.append(Callout("Not an independent validation", seen, "warning"))
+    if not _compares(result):
+        blocks.append(Callout(_first(result).risks.title, findings(_first(result), None)))
+    blocks.append(Callout("Which men to biopsy", _answer(result)))
+    if result.centres:
+        blocks.append(centres.at_a_glance(result.centres, result.comparison.comparison))
+    if assumptions := result.run.ledger.assumptions:
+        blocks.append(Callout("These results rest on assumptions", assumptions, "warning"))
+    return blocks
+
+
+def _fitted_on_these_men(result: Validation) -> list[str]:
+    return [
+        f"{risks.title} was fitted on {risks.overlap.whom}, so its figures here are optimistic and it is not ranked"
+        " with the others."
+        for risks in (each.risks for each in result.models.values())
+        if risks.overlap
+    ]
+
+
+def _answer(result: Validation) -> list[str]:
+    comparison = result.comparison.comparison
+    models, rules = comparison.of_kind("model"), len(comparison.of_kind("policy"))
+    compared = [models[0].strategy.label if len(models) == 1 else f"{len(models)} models"]
+    if rules:
+        compared.append("1 biopsy policy" if rules == 1 else f"{rules} biopsy policies")
+    scope = (
+        f"{listed([*compared, 'biopsy for all'])} were compared on the same {men(len(comparison.event))}"
+        f", {comparison.event.sum():,} of whom had {_first(result).risks.outcome_name}."
+    )
+    # The account of a comparison has already counted the men whom a policy cannot decide.
+    undecided = (
+        [] if _compares(result) else policies.undecided(result.comparison, _first(result).risks.sample.flow.unit)
+    )
+    omissions = [*_not_comparable(result), *undecided, *policies.omissions(result.comparison)]
+    sentences = [" ".join([scope, *omissions]), *policies.verdict(comparison)]
+    if _compares(result):
+        best = _best(result)
+        if differences := heterogeneity(best, result.options.centre):
+            sentences.append(f"{best.risks.title}: {' '.join(differences)}")
+    if uniform := [centre.name for centre in result.centres if not centre.comparison.event.any()]:
+        sentences.append(f"No cancer is recorded in {listed(uniform)}; check how the outcome was recorded there.")
+    if result.not_validated:
+        sentences.append(
+            f"{len(result.not_validated)} of {counted(len(result.titles), 'model')} could not be validated on this"
+            " table; the reasons are under “Not validated”."
+        )
+    return sentences
+
+
+def _is_of_lesions_beside_men(risks: ExternalRisks, result: Validation) -> bool:
+    return risks.sample.view.unit != _first(result).risks.sample.view.unit
+
+
+def _not_comparable(result: Validation) -> list[str]:
+    apart: dict[str, list[str]] = {}
+    for risks in (each.risks for each in result.models.values()):
+        if _is_of_lesions_beside_men(risks, result):
+            apart.setdefault("giving risks to lesions and not to men", []).append(risks.title)
+        elif risks.outcome != _first(result).risks.outcome:
+            apart.setdefault("predicting another outcome", []).append(risks.title)
+    return [f"That leaves out {listed(titles)}, for {why}." for why, titles in apart.items()]
+
+
+def _skipped(result: Validation, caption: str) -> TableBlock:
+    return brief.reasons_table(caption, {result.titles[name]: why for name, why in result.not_validated.items()})
+
+
+def _has_other_men(model: Validated, result: Validation) -> bool:
+    """Whether it was judged on other men than those who were compared."""
+    return not np.array_equal(model.risks.sample.included, result.comparison.rows)
+
+
+def summary(result: Validation) -> list[Block]:
+    blocks = [*opening(result), policies.comparison_table(result.comparison.comparison, "On the same men")]
+    if _compares(result):
+        blocks += _overview(result)
+    lines = []
+    for each in result.models.values():
+        sample = each.assessment.sample
+        own = [account(sample.flow)] if _has_other_men(each, result) and _compares(result) else []
+        lines += [f"{each.risks.title}: {text}" for text in (*own, *sample.caveats)]
+    blocks.append(Bullets(lines))
+    return [*blocks, _skipped(result, "Not validated")] if result.not_validated else blocks
+
+
+def document(result: Validation) -> Document:
+    first, names = _first(result), _figure_names(result)
+    flow = first.risks.sample.flow
+    curve = "decision-curve" if len(result.models) > 1 else f"{names[first.risks.id]}decision-curve"
+    blocks = [
+        *opening(result),
+        Heading("Models and policies"),
+        *policies.section(result.comparison, flow.unit, tables.EVENT_NAMES[first.risks.outcome], curve),
+    ]
+    if _compares(result):
+        if _has_other_men(_best(result), result):  # or its own section has this table
+            sample, differences = men_compared(result.comparison, result.models)
+            blocks += tables.excluded_table(differences, sample, "Compared")
+        blocks += [*_overview(result), *_head_to_head(result)]
+    if result.centres:
+        blocks += [Heading("Centres"), *centres.section(result.centres, result.comparison.comparison)]
+    blocks += _model_sections(result, names)
+    if result.not_validated:
+        blocks += [Heading("Not validated"), _skipped(result, "")]
+    blocks += [
+        *sections.data_handling(result.run.ledger),
+        Heading("Methods"),
+        *map(Paragraph, recipe_of_models(each.model for each in result.models.values())),
+        *map(Paragraph, _methods(result)),
+        tripod.of_validation(
+            centres=bool(result.centres), subgroups=bool(first.by), known_model=bool(_best(result).risks.model)
+        ),
+    ]
+    several = f"Validation of {len(result.models)} biopsy-risk models"
+    title = several if len(result.models) > 1 else f"Validation: {first.risks.title}"
+    return Document(title, sections.subtitle(result.run.ledger, flow), blocks)
+
+
+def _figure_names(result: Validation) -> dict[str, str]:
+    """A header may hold anything, so its place keeps what is left of it apart from the others."""
+    return {
+        name: f"{name}-" if each.model else f"column-{place}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:40].strip('-')}-"
+        for place, (name, each) in enumerate(result.models.items(), start=1)
+    }
+
+
+def _model_sections(result: Validation, names: dict[str, str]) -> list[Block]:
+    """The best model in full, and the others folded away beneath their findings."""
+    centre, blocks = result.options.centre, list[Block]()
+
+    def details_of(each: Validated, *, in_full: bool) -> list[Block]:
+        alone = each.against_policies is not result.comparison
+        return details(each, names[each.risks.id], centre, in_full=in_full, compared_alone=alone)
+
+    models, best = list(result.models.values()), _best(result)
+    blocks.append(Heading(best.risks.title))
+    if _compares(result):
+        blocks.append(Callout("Findings", findings(best, centre)))
+    blocks += details_of(best, in_full=True)
+    if len(models) > 1:
+        blocks.append(Heading("The other models" if len(models) > 2 else "The other model"))
+    for each in models:
+        if each is not best:
+            blocks += [
+                Heading(each.risks.title, 3),
+                Paragraph(" ".join(findings(each, centre))),
+                Folded(f"Details of {each.risks.title}", details_of(each, in_full=False)),
+            ]
+    return blocks
+
+
+def _overview(result: Validation) -> list[Block]:
+    rows, notes = [], []
+    for validated in result.models.values():
+        risks, performance = validated.risks, validated.assessment.performance
+        decisions, measures = performance.at_threshold, performance.measures
+        footnote_mark = "" if risks.own_threshold or result.options.threshold else "*"
+        other_outcome = "" if risks.outcome == _first(result).risks.outcome else f", for {risks.outcome_name}"
+        by_lesion = ", by lesion" if _is_of_lesions_beside_men(risks, result) else ""
+        rows.append(
+            (
+                policies.label(risks.strategy) + other_outcome + by_lesion,
+                f"{decisions.cancers:,}/{decisions.men:,}",
+                with_interval(measures.auc),
+                decimal(measures.observed_to_expected.value),
+                decimal(measures.calibration_slope.value),
+                threshold_percent(decisions.threshold) + footnote_mark,
+                percent(decisions.biopsies_avoided.value),
+                f"{decisions.false_negative:,} ({percent(decisions.cancers_missed.value)})",
+            )
+        )
+    header = (
+        "Model",
+        "Cancers/\nmen",
+        "AUC (95% CI)",
+        "Observed/\nexpected",
+        "Slope",
+        "Threshold",
+        "Biopsies avoided",
+        "Cancers missed",
+    )
+    if len({each.assessment.sample.included.tobytes() for each in result.models.values()}) > 1:
+        notes.append("The rows are of different men, so they do not rank the models.")
+    if not result.options.threshold and not all(each.risks.own_threshold for each in result.models.values()):
+        notes.append("* For illustration: no threshold is suggested for it.")
+    return [TableBlock("Each model on all the men for whom it is meant", header, rows, " ".join(notes))]
+
+
+def _head_to_head(result: Validation) -> list[Block]:
+    rows = [
+        (
+            " vs ".join(policies.label(result.models[name].risks.strategy) for name in (pair.first, pair.second)),
+            f"{pair.events:,}/{pair.n:,}",
+            three_decimals(pair.first_auc.value),
+            three_decimals(pair.second_auc.value),
+            with_interval(pair.first_minus_second.difference, three_decimals),
+            p_value(pair.first_minus_second.p),
+        )
+        for pair in result.head_to_head
+    ]
+    units = dict.fromkeys(result.models[pair.first].risks.sample.flow.unit for pair in result.head_to_head)
+    header = (
+        "",
+        f"Cancers/{listed(units, last='or')}",
+        "First AUC",
+        "Second AUC",
+        "Difference (95% CI)",
+        "p",
+    )
+    note = (
+        "Only models of the same outcome, on the men analysed for both. DeLong's paired test, not adjusted for multiple"
+        " comparisons."
+    )
+    table = TableBlock("Pairs of models on the same men", header, rows, note)
+    if len(rows) > _MOST_PAIRS_IN_VIEW:
+        return [Folded("The AUCs of each pair of models", [table])]
+    return [table] if rows else []
+
+
+def _methods(result: Validation) -> list[str]:
+    options, models = result.options, result.models.values()
+    sentences = [f"Only men with {listed(result.restrictions)} were included."] if result.restrictions else []
+    if any(each.model for each in models):
+        population = "whether or not they met" if options.allow_ineligible else "who met"
+        sentences.append(
+            f"Each model's equation was applied unchanged to the men {population} its eligibility criteria and had a"
+            " biopsy result."
+        )
+    if columns := [each.risks.title for each in models if not each.model]:
+        sentences.append(f"The risks of {listed(columns)} were taken from the table as they stood.")
+    imputed = ["required inputs"] if any(each.risks.log_odds.ndim == 2 for each in models) else []
+    if any(len(each.risk) > 1 for each in result.comparison.strategies if each.kind == "policy"):
+        imputed.append("values of the policies")
+    if imputed:
+        sources = "the other inputs, the centre" if options.centre else "the other inputs"
+        sentences.append(
+            f"Missing {listed(imputed)} were imputed {options.imputations} times by chained equations (predictive mean"
+            f" matching, {DONORS} donors, up to {CYCLES} cycles) from {sources}"
+            " and the outcome, so the results describe use with every input measured. Estimates were combined by"
+            " Rubin's rules, the AUC as its logit and observed/expected as its logarithm. Counts are rounded means over"
+            " the copies, and their Wilson intervals leave out the variation between copies."
+        )
+    else:
+        sentences.append("Men who lacked a required input were excluded; no model's input was imputed.")
+    comparing = policies.methods(result.comparison, options.seed)
+    return [
+        " ".join(sentences),
+        sections.evaluation_methods(*(each.risks.sample.flow for each in models)),
+        f"{comparing} {pooled.POOLING_METHODS}" if result.centres else comparing,
+        f"Sample sizes follow Riley et al. 2021 (doi:10.1002/sim.9025). The analysis used prebiopsy {__version__}.",
+    ]

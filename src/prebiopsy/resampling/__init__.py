@@ -1,0 +1,1 @@
+"""The engine that repeats a whole procedure in bootstrap samples and folds."""

@@ -1,0 +1,1 @@
+"""From files to cells and back. No cell is interpreted here."""

@@ -1,0 +1,1 @@
+"""Recalibrating or refitting a finished model."""

@@ -1,0 +1,202 @@
+"""From a model to the procedure that updates it, and from that procedure's estimates to the new model file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from prebiopsy._version import __version__
+from prebiopsy.arrays import Bools, Ints
+from prebiopsy.errors import Advice, InputError, Setting
+from prebiopsy.files.reading import sha256
+from prebiopsy.fitting.design.predictors import Scaling
+from prebiopsy.fitting.logistic.inference import Coefficient, pooled_coefficients
+from prebiopsy.model.equations import Logistic, Submodels
+from prebiopsy.model.format import Model, Parent, Recalibration
+from prebiopsy.model.loading import parse_model
+from prebiopsy.model.terms import Unknown, Values
+from prebiopsy.prediction.applying import Application
+from prebiopsy.prediction.sample import Flow, Sample
+from prebiopsy.regression.logistic import EXACT
+from prebiopsy.resampling.options import ResamplingOptions
+from prebiopsy.updating.procedure import CHANGE_NAMES, Change, UpdateProcedure
+from prebiopsy.wording import listed
+
+_NO_RANGE = "It has no range across hospitals, since its intercept is now one hospital's own."
+Changes = tuple[dict[str, Coefficient], dict[str, Any]]  # what was estimated, and the new keys
+
+
+@dataclass(frozen=True)
+class RefitStart:
+    equation: Logistic
+    values: Values
+    stand_ins: dict[str, float]  # for optional inputs of sub-models that only some men lack
+
+
+def refit_start(model: Model, values: Values) -> RefitStart:
+    """The plain equation that a refit starts from: of sub-models, the one for the inputs that most men have."""
+    equation = model.equation
+    plain: Logistic | None = None
+    stand_ins: dict[str, float] = {}
+    if isinstance(equation, Logistic):
+        plain = equation.expanded()
+    elif isinstance(equation, Submodels):
+        known = [entry.name for entry in model.predictors if np.isnan(values[entry.name]).mean() <= 0.5]
+        stand_ins = {name: float(np.nanmean(values[name])) for name in known if np.isnan(values[name]).any()}
+        plain = equation.row_as_logistic(known)
+        if plain and equation.update:
+            marker = equation.update.marker.model_copy(update={"coefficient": 0.0})
+            plain = Logistic(intercept=plain.intercept, terms=(*plain.terms, marker))
+    filled = {**values, **{name: np.nan_to_num(values[name], nan=mean) for name, mean in stand_ins.items()}}
+    line = model.recalibration or Recalibration()
+    scaled = (plain or Logistic(intercept=0, terms=())).scaled(line.intercept, line.slope)
+    return RefitStart(scaled, filled, stand_ins)
+
+
+def recalibrated(parent: Model, procedure: UpdateProcedure) -> Changes:
+    if procedure.change == "none":
+        return {}, {}
+    fits = procedure.recalibration(procedure.change, np.ones((1, len(procedure.event))), EXACT, procedure.man)
+    if not fits.converged[0]:
+        raise _separation("the model's own score", procedure.change)
+    intercept, slope = [*fits.coefficients[0].tolist(), 1.0][:2]
+    if slope <= 0:
+        raise InputError(
+            f"{parent.title} ranks these men the wrong way round (calibration slope {slope:.2f}), and recalibrating"
+            " would reverse it.",
+            remedy=Advice(
+                "Check how the outcome and the inputs are coded; if they are right, use ",
+                Setting("method", "refit"),
+                ".",
+            ),
+        )
+    estimates = pooled_coefficients(fits, Scaling.identity(fits.coefficients.shape[1] - 1), 0)
+    earlier = parent.recalibration or Recalibration()
+    combined = Recalibration(intercept=intercept + slope * earlier.intercept, slope=slope * earlier.slope)
+    named = dict(zip(("intercept", "slope"), estimates, strict=False))
+    if isinstance(parent.equation, Logistic):
+        return named, {"equation": parent.equation.scaled(combined.intercept, combined.slope), "recalibration": None}
+    return named, {"recalibration": combined}
+
+
+def _separation(culprit: str, change: Change) -> InputError:
+    return InputError(
+        f"Separation: {culprit} splits these men perfectly or does not vary, so {CHANGE_NAMES[change]} cannot be"
+        " estimated.",
+        remedy=Advice("Use ", Setting("method", "intercept"), ", or add men."),
+    )
+
+
+def _refit_coefficients(parent: Model, base: Logistic, procedure: UpdateProcedure) -> tuple[list[Coefficient], Bools]:
+    """The intercept and every term's coefficient, and which of the terms these men could tell anything about."""
+    if not base.terms:
+        remedy = Advice("Use ", Setting("method", "slope"), " or ", Setting("method", "intercept"), ".")
+        raise InputError(f"{parent.title} has no terms to refit.", remedy=remedy)
+    refit, scaling = procedure.refit(np.ones((1, len(procedure.event))), EXACT, procedure.man), procedure.scaling
+    changes, slope = refit.changes, float(refit.slope[0])
+    if not changes.converged[0]:
+        vague = [
+            term.name for term, variance in zip(base.terms, changes.variance[0, 1:], strict=True) if variance > 1e4
+        ]
+        raise _separation(listed(vague) or "the model's own score", "refit")
+    published = np.array([term.coefficient or 0 for term in base.terms])
+    # The refit estimates changes. Adding the published values, on its scale, gives the coefficients.
+    scaled = slope * np.append(base.intercept + published @ scaling.centre, published * scaling.scale)
+    totals = replace(changes, coefficients=changes.coefficients + scaled)
+    return pooled_coefficients(totals, scaling, 0, "ridge" if procedure.shrinks else "none"), refit.estimated[0]
+
+
+def refitted(parent: Model, start: RefitStart, procedure: UpdateProcedure) -> Changes:
+    (intercept, *estimates), estimated = _refit_coefficients(parent, start.equation, procedure)
+    coefficients, terms, kept = {"intercept": intercept}, [], []
+    for term, estimate, is_estimated in zip(start.equation.terms, estimates, estimated, strict=True):
+        terms.append(
+            term.model_copy(update={"coefficient": estimate.estimate.value})
+            if is_estimated or procedure.shrinks
+            else term
+        )
+        if is_estimated:
+            coefficients[term.name] = estimate
+        else:
+            kept.append(term.describe(parent.variables))
+    for name, mean in start.stand_ins.items():
+        own = Logistic(intercept=0, terms=tuple(term for term in terms if term.inputs[0] == name))
+        effect = own.log_odds({name: np.array([mean])}, parent.variables, 1)[0]
+        terms.append(Unknown(input=name, coefficient=float(effect)))
+
+    used = {name for term in terms for name in term.inputs}
+    optional = {term.stands_in_for for term in terms if term.stands_in_for}.union(
+        *(term.does_without for term in terms)
+    )
+    in_rules = {name for rule in (*parent.eligibility, *parent.remarks) for name in rule.inputs}
+    inputs = tuple(
+        entry.model_copy(update={"optional": entry.name in optional})
+        for entry in parent.inputs
+        if entry.name in used or (entry.kind and entry.name in in_rules)
+    )
+    inherited = parent.notes if isinstance(parent.equation, Logistic) else ()
+    return coefficients, {
+        "equation": Logistic(intercept=intercept.estimate.value, terms=tuple(terms)),
+        "inputs": inputs,
+        "recalibration": None,
+        "notes": (*inherited, *_refit_notes(parent, start, used, optional, kept)),
+    }
+
+
+def _refit_notes(
+    parent: Model, start: RefitStart, used: set[str], optional: set[str], kept: list[str]
+) -> Iterator[str]:
+    """How the refit's `used` and `optional` inputs differ from the parent's, and which terms were `kept`."""
+    needed = used - optional
+    if required := [entry.variable.phrase for entry in parent.predictors if entry.optional and entry.name in needed]:
+        yield f"The refit needs an answer on {listed(required)}, as no local man shows what an unknown one means."
+    if kept:
+        taken = "its coefficient is" if len(kept) == 1 else "their coefficients are"
+        yield f"The local cohort could not estimate {listed(kept)}; {taken} taken from the parent."
+    if dropped := [entry.variable.phrase for entry in parent.predictors if entry.name not in used]:
+        yield f"The refit is one logistic equation without {listed(dropped)}, which most local men lacked."
+    if averaged := [parent.variables[name].phrase for name in start.stand_ins]:
+        yield f"In the refit an unknown {listed(averaged, last='or')} counts as the local mean."
+
+
+def update_procedure(
+    application: Application, sample: Sample, man: Ints, start: RefitStart, *, shrinks: bool
+) -> UpdateProcedure:
+    """With no change chosen yet."""
+    variables, rows = application.model.variables, sample.flow.n
+    columns = [term.column(start.values, variables) for term in start.equation.terms]
+    return UpdateProcedure(
+        event=sample.event,
+        man=man,
+        original=application.log_odds[sample.included],
+        base=start.equation.log_odds(start.values, variables, rows),
+        columns=np.nan_to_num(np.reshape(columns, (len(columns), rows))),
+        change="none",
+        shrinks=shrinks,
+    )
+
+
+def updated_model(
+    parent: Model, parts: dict[str, Any], change: Change, options: ResamplingOptions, flow: Flow
+) -> Model:
+    citation = parent.citation or (parent.parent.citation if parent.parent else "")
+    about: dict[str, Any] = {
+        "id": options.name or f"{parent.id[:70]}_updated",
+        "title": options.title or options.name or f"{parent.title[:280]}, updated",
+        "citation": "",
+        "population": f"Updated on {flow.population}",
+        "verification": (
+            f"Updated by prebiopsy {__version__}. Not validated externally. Its parent:"
+            f" {parent.verification[:4000] or 'no record.'}"
+        ),
+        "parent": Parent(
+            id=parent.id, sha256=sha256(parent.to_json().encode()), citation=citation, method=CHANGE_NAMES[change]
+        ),
+    }
+    if change != "none":
+        # The intercept is now this hospital's own, so what was said of the parent at other hospitals no longer holds.
+        about |= {"centre_spread": None, "caveat": ""}
+        if parent.centre_spread:
+            about["notes"] = (*parts.get("notes", parent.notes), _NO_RANGE)
+    return parse_model(parent.model_copy(update=parts | about).to_dict(), where="The updated model")

@@ -1,0 +1,1 @@
+"""External validation: judging finished models on men who are new to them."""
