@@ -12,7 +12,7 @@ from asking import answered
 
 import prebiopsy
 
-SAVED = Path(__file__).parent / "saved_files"
+SAVED = Path(__file__).parents[1] / "tables/saved_files"
 CLEAN = pd.read_csv(SAVED / "simulated-clean.csv")
 MODEL, ISUP = "ucla_pcrc_mri", "ISUP grade group"
 QUICK = {"repeats": 0, "bootstrap": 0}

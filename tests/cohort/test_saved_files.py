@@ -24,7 +24,7 @@ from hypothesis import strategies as st
 import prebiopsy
 from prebiopsy.tables.reading import read_table
 
-SAVED = Path(__file__).parent / "saved_files"
+SAVED = Path(__file__).parents[1] / "tables/saved_files"
 CLEAN = pd.read_csv(SAVED / "simulated-clean.csv")
 LINES = (SAVED / "simulated-clean.csv").read_text().splitlines()
 MODEL, OUTCOME = "ucla_pcrc_mri", "ISUP grade group"

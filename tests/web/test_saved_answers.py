@@ -11,7 +11,7 @@ import prebiopsy
 from prebiopsy.cohort.simulated import simulated_cohort
 
 expect.set_options(timeout=60_000)
-SAVED = Path(__file__).parents[1] / "cohort/saved_files"
+SAVED = Path(__file__).parents[1] / "tables/saved_files"
 
 
 def test_doubts_are_settled_saved_and_loaded(page, address, tmp_path):
