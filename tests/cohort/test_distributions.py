@@ -10,7 +10,7 @@ from asking import answered, with_setting
 
 import prebiopsy
 
-CLEAN = pd.read_csv(Path(__file__).parent / "saved_files/simulated-clean.csv")
+CLEAN = pd.read_csv(Path(__file__).parents[1] / "tables/saved_files/simulated-clean.csv")
 MODEL, ISUP, EARLIER = "ucla_pcrc_mri", "ISUP grade group", "Prior negative biopsy"
 GRADE, SCORE, ABNORMAL = CLEAN[ISUP], CLEAN["PI-RADS"], CLEAN.DRE == "abnormal"
 VOLUME = "Volume"

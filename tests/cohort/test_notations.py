@@ -13,10 +13,10 @@ from prebiopsy.cohort.cohort import read_biopsy_cohort
 from prebiopsy.cohort.criteria import Criteria
 from prebiopsy.cohort.opening import open_source
 from prebiopsy.cohort.options import OutcomeOptions
-from prebiopsy.cohort.structure.structure import structure_of
+from prebiopsy.cohort.structure.building import structure_of
 from prebiopsy.model.loading import load_model
 
-CLEAN = pd.read_csv(Path(__file__).parent / "saved_files/simulated-clean.csv")
+CLEAN = pd.read_csv(Path(__file__).parents[1] / "tables/saved_files/simulated-clean.csv")
 GROUPS = CLEAN["ISUP grade group"].tolist()
 PATTERNS = {1: (3, 3), 2: (3, 4), 3: (4, 3), 4: (4, 4), 5: (4, 5)}
 FIELDS = "age born biopsied psa volume dre prior histology normal abnormal no yes benign sentence"

@@ -11,7 +11,7 @@ from prebiopsy.cohort.criteria import Criteria
 from prebiopsy.cohort.opening import open_source
 from prebiopsy.cohort.options import OutcomeOptions
 from prebiopsy.cohort.recognition import fitted_on
-from prebiopsy.cohort.structure.structure import structure_of
+from prebiopsy.cohort.structure.building import structure_of
 
 GRADE = "ISUP grade group"
 

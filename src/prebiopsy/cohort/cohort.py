@@ -1,10 +1,8 @@
 """A table read as patients. A study says once what it needs, and gets values that no later step can change."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import TypeVar
+from functools import cached_property
 
 import numpy as np
 
@@ -12,29 +10,24 @@ from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.grades import Outcome
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.columns.column import Column
-from prebiopsy.cohort.columns.distributions import TREATMENTS, refuse_later_treatment
-from prebiopsy.cohort.columns.matching import PIRADS, UnclearColumn
-from prebiopsy.cohort.columns.outcome import BiopsyResults, outcome_keys, read_results
+from prebiopsy.cohort.columns.matching import PIRADS
+from prebiopsy.cohort.columns.outcome import BiopsyResults
 from prebiopsy.cohort.columns.variable_reader import VariableReader
 from prebiopsy.cohort.criteria import Criteria
-from prebiopsy.cohort.doubts import refusals_within, settle
-from prebiopsy.cohort.findings import Finding
 from prebiopsy.cohort.grouping import Grouping, read_grouping
-from prebiopsy.cohort.inclusion import Inclusion, included_by, rows_meeting, view_with_criteria
+from prebiopsy.cohort.inclusion import Inclusion, view_with_criteria
 from prebiopsy.cohort.ledger import CellFault, Ledger, Note
 from prebiopsy.cohort.options import OutcomeOptions
-from prebiopsy.cohort.questions import Questions
+from prebiopsy.cohort.settling import inclusion_of, settled_results
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.structure.structure import Structure, ViewUnit
 from prebiopsy.cohort.structure.view import View
-from prebiopsy.errors import InputError
 from prebiopsy.model.domain import SCANNER_COLUMNS
 from prebiopsy.model.format import MOST_FEATURES_LISTED, Model
 from prebiopsy.tables.numbering import row_hashes
 from prebiopsy.tables.table import Table
 from prebiopsy.wording import sentence
 
-Read = TypeVar("Read")
 TABLE_ONE = (
     "age",
     "psa",
@@ -134,7 +127,7 @@ def read_biopsy_cohort(
     """
     source, reader = structure.source, structure.variable_reader(models, for_study=True)
     view = view_with_criteria(structure, unit, criteria, reader)
-    results, has_no_biopsy = _settled(view, reader, options, criteria, presumed, models, predictors, variables)
+    results, has_no_biopsy = settled_results(view, reader, options, criteria, presumed, models, predictors, variables)
     models = [model for model in models if results.decides(model.outcome)]
     predictors = [*predictors, *(entry.variable for model in models for entry in model.predictors)]
     characteristics = _characteristics(reader)
@@ -157,7 +150,7 @@ def read_biopsy_cohort(
         source=source,
         columns=columns,
         criteria=criteria,
-        inclusion=_inclusion(criteria, view, reader, results, has_no_biopsy),
+        inclusion=inclusion_of(criteria, view, reader, results, has_no_biopsy),
         faults=tuple(reader.draft.faults),
         ledger=reader.draft.ledger().with_notes(view.notes()),
         biopsy=view.results(results),
@@ -166,82 +159,6 @@ def read_biopsy_cohort(
         characteristics={variable: view.column(variable, each).values for variable, each in characteristics.items()},
         assumed=_assumed(source, view, [*characteristics, *columns]),
     )
-
-
-def _settled(
-    view: View,
-    reader: VariableReader,
-    options: OutcomeOptions,
-    criteria: Criteria,
-    presumed: Outcome | None,
-    models: Sequence[Model],
-    predictors: Sequence[Variable],
-    variables: Sequence[Variable],
-) -> tuple[BiopsyResults, Bools]:
-    """Each row's result, and the rows without a biopsy. Everything is read, so one refusal lists every doubt."""
-    source, structure = reader.source, view.structure
-    doubts = {str(question): question for question in structure.questions}
-
-    def unless_unclear(read: Callable[[], Read], kind: type[InputError] = UnclearColumn) -> Read | None:
-        try:
-            return read()
-        except kind as error:
-            doubts[str(error)] = error
-            return None
-
-    results = unless_unclear(lambda: read_results(source, reader.draft, options, presumed=presumed), InputError)
-    models = [model for model in models if not results or results.decides(model.outcome)]
-    predictors = [*predictors, *(entry.variable for model in models for entry in model.predictors)]
-    columns = {}
-    for variable in dict.fromkeys([*criteria.variables.values(), *variables, *predictors, *model_variables(models)]):
-        if column := unless_unclear(partial(reader.read, variable)):
-            columns[variable] = column
-    read = list(columns.values())
-    has_no_biopsy, is_out = np.zeros(len(source.table), bool), np.zeros(len(view), bool)
-    if results and columns.keys() >= set(criteria.variables.values()):
-        for rule in criteria.unbiopsied:
-            has_no_biopsy |= rows_meeting(rule, criteria, structure, view.unit, reader)
-        results = results.without(has_no_biopsy)
-        read.append(Column(results.lowest, results.fault))
-        is_out = _inclusion(criteria, view, reader, results, has_no_biopsy).known_to_be_out(len(view))
-        for match in reader.draft.ledger().matches:
-            if match.variable in TREATMENTS:
-                treatment = VARIABLES[match.variable]
-                values = reader.recorded(treatment).values
-                unless_unclear(partial(refuse_later_treatment, treatment, source, match.header, values, results.lowest))
-
-        asked = Questions(
-            view=view,
-            options=options,
-            criteria=criteria,
-            biopsy=view.results(results),
-            remaining=~is_out,
-            presumed=presumed,
-        )
-        questions = list(asked.about_columns())
-        with suppress(UnclearColumn):  # every study that offers policies compares with PI-RADS
-            if PIRADS in columns or "policy" in type(options).model_fields:
-                questions += asked.about_blank_pirads(view.column(PIRADS, reader.read(PIRADS)))
-        wanted_no = (criteria.variables[rule.input] for rule in criteria.rules if (rule.op == "=") != bool(rule.value))
-        for variable in dict.fromkeys([*predictors, *variables, *wanted_no]):
-            if variable.kind == "yes_no" and variable in columns:
-                questions += asked.about_yes_or_blank(variable, view.column(variable, columns[variable]))
-        doubts |= {str(question): question for question in questions}
-
-    is_counted = view.counts & (view.record >= 0) & ~is_out[view.record]
-    refusals = refusals_within(read, is_counted, reader.draft.ledger().refusals, source)
-    for loss in settle(source, list(doubts.values()), refusals, outcome_keys(source, options.outcome)):
-        reader.draft.note(loss)
-    assert results is not None  # or it would have been refused
-    return results, has_no_biopsy
-
-
-def _inclusion(
-    criteria: Criteria, view: View, reader: VariableReader, results: BiopsyResults, has_no_biopsy: Bools
-) -> Inclusion:
-    inclusion = included_by(criteria, view, reader)
-    records = (view.highest(has_no_biopsy, view.counts) == 1) & np.isnan(view.results(results).lowest)
-    return replace(inclusion, findings=(*inclusion.findings, Finding("left_out", "without a biopsy", records)))
 
 
 def _order_of(

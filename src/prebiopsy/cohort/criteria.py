@@ -42,6 +42,10 @@ class TextTest:
     word: str | None = None
     negated: bool = False
 
+    def __str__(self) -> str:
+        """The test as a criterion, ready to be typed."""
+        return self.key if self.word is None else f"{self.key}{'!=' if self.negated else '='}{self.word}"
+
     def holds(self, source: Source) -> Bools:
         """In each row of the table. A code passes for its label."""
         codes, texts = source.meanings(self.key, source.legend(self.key))

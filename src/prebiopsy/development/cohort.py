@@ -18,7 +18,8 @@ from prebiopsy.cohort.findings import Finding, check_criteria
 from prebiopsy.cohort.inclusion import Inclusion
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.source import Source
-from prebiopsy.cohort.structure.structure import ViewUnit, structure_of
+from prebiopsy.cohort.structure.building import structure_of
+from prebiopsy.cohort.structure.structure import ViewUnit
 from prebiopsy.development.feature_screening import unmeasured_rows, without_unusable
 from prebiopsy.development.robustness import Robustness, robustness_of, without_fragile
 from prebiopsy.errors import Advice, InputError, Setting

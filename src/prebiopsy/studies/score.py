@@ -17,7 +17,7 @@ from prebiopsy.cohort.inclusion import included_by, view_with_criteria
 from prebiopsy.cohort.ledger import Ledger, Note
 from prebiopsy.cohort.opening import reads_table
 from prebiopsy.cohort.options import ApplyingOptions
-from prebiopsy.cohort.structure.structure import structure_of
+from prebiopsy.cohort.structure.building import structure_of
 from prebiopsy.cohort.structure.view import View
 from prebiopsy.errors import Advice, InputError, advice_on
 from prebiopsy.files.reading import PathLike

@@ -14,7 +14,7 @@ from prebiopsy.cohort.opening import reads_table
 from prebiopsy.cohort.options import ApplyingOptions
 from prebiopsy.cohort.recognition import with_sketch
 from prebiopsy.cohort.simulated import marked_if_simulated
-from prebiopsy.cohort.structure.structure import structure_of
+from prebiopsy.cohort.structure.building import structure_of
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.assessment import REFERENCE_THRESHOLD, Assessment, assess
 from prebiopsy.evaluation.frames import measures_frame, thresholds_frame

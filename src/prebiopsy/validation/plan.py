@@ -11,7 +11,8 @@ from prebiopsy.clinical.variables import Variable
 from prebiopsy.cohort.cohort import BiopsyCohort, read_biopsy_cohort
 from prebiopsy.cohort.ledger import Note
 from prebiopsy.cohort.source import Source
-from prebiopsy.cohort.structure.structure import Structure, ViewUnit, structure_of
+from prebiopsy.cohort.structure.building import structure_of
+from prebiopsy.cohort.structure.structure import Structure, ViewUnit
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.formulas.criteria import parse_criteria
 from prebiopsy.formulas.policies import parse_policies

@@ -20,7 +20,7 @@ from prebiopsy.cohort.ledger import Ledger, Refusal
 from prebiopsy.cohort.opening import open_source
 from prebiopsy.cohort.options import OutcomeOptions, TableOptions
 from prebiopsy.cohort.source import Source, recodings_of
-from prebiopsy.cohort.structure.structure import structure_of
+from prebiopsy.cohort.structure.building import structure_of
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.fitting.methods.choice import chosen_method
 from prebiopsy.formulas.terms import FormulaParser
