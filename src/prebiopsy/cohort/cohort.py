@@ -79,7 +79,7 @@ class BiopsyCohort(Cohort):
     assumed: Mapping[Variable, Bools]  # where a value is the user's assumption, and was not observed
 
     def inputs_of(self, model: Model) -> dict[str, Column]:
-        """A refused cell costs a study no man where the model allows the value to be unknown."""
+        """A model's inputs. A refused cell counts as unknown where the model allows that, and so costs no man."""
         columns = super().inputs_of(model)
         for variable in dispensable_inputs(model):
             columns[variable.name] = replace(columns[variable.name], fault=np.zeros(len(self), np.int32))
@@ -157,7 +157,7 @@ def read_biopsy_cohort(
         grouping=grouping,
         groupings=groupings,
         characteristics={variable: view.column(variable, each).values for variable, each in characteristics.items()},
-        assumed=_assumed(source, view, [*characteristics, *columns]),
+        assumed=_assumed_records(source, view, [*characteristics, *columns]),
     )
 
 
@@ -184,7 +184,7 @@ def _order_of(
 
 
 def dispensable_inputs(model: Model) -> list[Variable]:
-    """Those without which a man still has a risk, and on which neither his eligibility nor his MRI hangs."""
+    """A model's optional inputs, apart from PI-RADS and those that decide eligibility."""
     deciding = {PIRADS.name, *(name for criterion in model.eligibility for name in criterion.inputs)}
     return [entry.variable for entry in model.predictors if entry.optional and entry.name not in deciding]
 
@@ -206,7 +206,7 @@ def _read_columns(
     return columns
 
 
-def _assumed(source: Source, view: View, variables: Iterable[Variable]) -> dict[Variable, Bools]:
+def _assumed_records(source: Source, view: View, variables: Iterable[Variable]) -> dict[Variable, Bools]:
     """Where a variable is known only by an assumption, about itself or about what it follows from."""
     if not source.assumed:
         return {}

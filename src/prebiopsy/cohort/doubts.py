@@ -41,7 +41,7 @@ def settle(
     if len(unclear) == 1 and not refusals:
         raise unclear[0]
     cells = [
-        _doubt(source, refusal, is_outcome=refusal.fault.header in outcome_keys)
+        _cell_error(source, refusal, is_outcome=refusal.fault.header in outcome_keys)
         for group in (of_outcome, others)
         for refusal in sorted(group, key=lambda each: (each.fault.header, -len(each.rows)))[:MOST_DOUBTS]
     ]
@@ -56,12 +56,12 @@ def _rows(refusals: Iterable[Refusal]) -> list[int]:
 
 
 def few_men(rows: int) -> int:
-    """A few men are 3, or 2% up to 10."""
+    """The number of men that count as a few: 3, or 2% of the rows up to 10."""
     return min(10, max(3, rows // 50))
 
 
 def _lose_too_much(refusals: Sequence[Refusal], rows: int) -> bool:
-    """Impossible numbers, of which any large table has some, may cost 1%."""
+    """Whether refused cells cost more than a few men. Impossible numbers, which any large table has, may cost 1%."""
     few = few_men(rows)
     to_text = _rows(refusal for refusal in refusals if not is_number(refusal.fault.text))
     stops = any(refusal.fault.stops for refusal in refusals)
@@ -69,7 +69,7 @@ def _lose_too_much(refusals: Sequence[Refusal], rows: int) -> bool:
 
 
 def _loss(refusals: Sequence[Refusal]) -> Assumption:
-    """Without the cells' texts, as reports leave the hospital."""
+    """State the rows that are lost. It quotes no cell, as reports leave the hospital."""
     lost = _rows(refusals)
     headers = dict.fromkeys(quoted(each.fault.header) if each.fault.header else "the whole row" for each in refusals)
     return Assumption(
@@ -78,13 +78,13 @@ def _loss(refusals: Sequence[Refusal]) -> Assumption:
     )
 
 
-def _doubt(source: Source, refusal: Refusal, *, is_outcome: bool) -> InputError:
+def _cell_error(source: Source, refusal: Refusal, *, is_outcome: bool) -> InputError:
     fault = refusal.fault
-    remedy = fault.remedy or _recoding(source, fault, is_outcome=is_outcome)
+    remedy = fault.remedy or _recoding_advice(source, fault, is_outcome=is_outcome)
     return InputError(f"{fault} ({men(len(refusal.rows))}, {refusal.where}).", remedy=remedy)
 
 
-def _recoding(source: Source, fault: CellFault, *, is_outcome: bool) -> Advice:
+def _recoding_advice(source: Source, fault: CellFault, *, is_outcome: bool) -> Advice:
     if not fault.header:
         return Advice("Correct it in the table.")
     if as_code(fault.text) in map(as_code, source.recodings.get(fault.header, {}).values()):

@@ -16,6 +16,8 @@ Topic = Literal["left_out", "ineligible", "missing", "outside", "assumed", "unkn
 
 @dataclass(frozen=True)
 class Finding:
+    """One statement, and the records of which it is true."""
+
     topic: Topic
     phrase: str
     rows: Bools
@@ -36,7 +38,7 @@ def check_criteria(
     *,
     allow_ineligible: bool = False,
 ) -> list[Finding]:
-    """Who fails each criterion, and for whom it could only be assumed."""
+    """Find who fails each criterion, and for whom it can only be assumed."""
     values = {name: column.values for name, column in columns.items()}
     findings = []
     for criterion in criteria:

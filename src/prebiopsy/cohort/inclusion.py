@@ -97,7 +97,7 @@ def included_by(criteria: Criteria, view: View, reader: VariableReader) -> Inclu
 
 
 def _records_passing(test: TextTest, view: View) -> Bools:
-    """A record is blank in a column only if all its rows are."""
+    """The records in which a test holds. A record is blank in a column only if all its rows are."""
     rows = rows_passing(test, view.structure, view.unit)
     if test.word == BLANK and not test.negated:
         return np.equal(view.highest(~rows, view.counts), 0)

@@ -18,7 +18,7 @@ from prebiopsy.wording import listed, quoted
 
 
 def key_columns(table: Table, other: Table, key: str | None) -> tuple[list[str], list[str]]:
-    """From "id", "id=study_number" or "exam=patient+study"; by default each table's patient identifier."""
+    """Parse a key such as "id", "id=study_number" or "exam=patient+study". The default is the patient identifier."""
 
     def columns(source: Table, text: str) -> list[str]:
         exact = text.strip() in source.columns
@@ -39,8 +39,8 @@ def key_columns(table: Table, other: Table, key: str | None) -> tuple[list[str],
     return [found], [matching]
 
 
-def _keys(table: Table, columns: Sequence[str]) -> list[tuple[str, ...]]:
-    """Case, punctuation and the leading zeros that spreadsheets drop do not count, unless that would merge two keys."""
+def _normalised_keys(table: Table, columns: Sequence[str]) -> list[tuple[str, ...]]:
+    """Each row's key, without case, punctuation and leading zeros. Keys that differ only in those are refused."""
     spellings: dict[tuple[str, ...], tuple[str, int]] = {}
     keys = []
     for row, cells in enumerate(zip(*map(table.texts, columns), strict=True)):
@@ -61,9 +61,9 @@ def _keys(table: Table, columns: Sequence[str]) -> list[tuple[str, ...]]:
 def matched_rows(table: Table, other: Table, own: Sequence[str], theirs: Sequence[str]) -> Ints:
     """For each row of the table its row in the other, or -1."""
     rows: dict[tuple[str, ...], list[int]] = {}
-    for row, key in enumerate(_keys(other, theirs)):
+    for row, key in enumerate(_normalised_keys(other, theirs)):
         rows.setdefault(key, []).append(row)
-    found = [rows.get(key, []) if key else [] for key in _keys(table, own)]
+    found = [rows.get(key, []) if key else [] for key in _normalised_keys(table, own)]
     if repeated := {tuple(each): None for each in found if len(each) > 1}:
         more = f" (as do {len(repeated) - 1:,} more groups)" if len(repeated) > 1 else ""
         raise InputError(
@@ -86,7 +86,7 @@ def matched_rows(table: Table, other: Table, own: Sequence[str], theirs: Sequenc
 
 
 def cells_at(other: Table, key: str, rows: Ints, *, as_text: bool) -> Cells:
-    """Empty where the row is -1."""
+    """Take a column's cells at these rows; they are empty where the row is -1."""
     cells = other.texts(key) if as_text else other.columns[key].tolist()
     return np.array([*cells, "" if as_text else None], dtype=object)[rows]
 

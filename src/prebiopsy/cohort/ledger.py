@@ -72,7 +72,7 @@ class Ledger:
     simulated: bool
 
     def with_notes(self, notes: Iterable[Note]) -> "Ledger":
-        """With what later steps noted or assumed, each once."""
+        """Add what later steps noted or assumed, each once."""
         return replace(self, entries=tuple(dict.fromkeys((*self.entries, *notes))))
 
     @property

@@ -41,7 +41,7 @@ def reads_table(study: Callable[[OwnOptions], Returned]) -> Callable[[OwnOptions
 def open_source(
     given: TableSource, options: TableOptions, variables: Iterable[Variable] = (), complete: Completion | None = None
 ) -> Source:
-    """The options may name `variables` as well as the clinical ones."""
+    """Read a table, join the second to it and apply the options, which may name these `variables` too."""
     table = read_table(given, options.sheet, options.encoding)
     assumptions: list[str] = []
     links: dict[str, Ints] = {}
@@ -74,7 +74,7 @@ def _joined_table(given: TableSource, encoding: str | None) -> Table:
 
 
 def as_second_table(error: InputError) -> InputError:
-    """The joined table has its own option for the encoding, and none for the sheet."""
+    """Restate an error for the joined table, which has its own option for the encoding and none for the sheet."""
     if error.option == "encoding":
         return InputError(error.cause, place=Setting("join_encoding"), remedy=error.remedy)
     if error.option != "sheet":

@@ -61,11 +61,12 @@ def with_sketch(model: Model, cohort: BiopsyCohort, rows: Bools) -> Model:
 
 
 def fitted_on(model: Model, cohort: BiopsyCohort, rows: Bools) -> Overlap | None:
-    """None unless the model, or one that it was updated from, was clearly fitted on some of these rows."""
+    """Estimate how many of these rows the model or its parent was fitted on. None unless clearly some."""
     analysed = int(rows.sum())
     usable = (sketch for sketch in model.fitted_on if set(sketch.variables) <= {*_CLINICAL, *model.variables})
     shared = max(
-        (_shared(sketch, _columns(sketch.variables, model, cohort, rows), analysed) for sketch in usable), default=0
+        (_estimated_overlap(sketch, _columns(sketch.variables, model, cohort, rows), analysed) for sketch in usable),
+        default=0,
     )
     return Overlap(min(shared, analysed), analysed) if shared else None
 
@@ -79,7 +80,7 @@ def _columns(names: Sequence[str], model: Model, cohort: BiopsyCohort, rows: Boo
     ]
 
 
-def _shared(sketch: Sketch, columns: list[Floats], rows: int) -> int:
+def _estimated_overlap(sketch: Sketch, columns: list[Floats], rows: int) -> int:
     stored = np.frombuffer(base64.b64decode(sketch.counters), np.int8).astype(np.int64)
     hashes = _hashes(columns, rows)
     own = _counters(hashes, len(stored))
@@ -96,7 +97,7 @@ def _shared(sketch: Sketch, columns: list[Floats], rows: int) -> int:
 
 
 def _hashes(columns: list[Floats], rows: int) -> NDArray[np.uint64]:
-    """One for each distinct row."""
+    """Hash each distinct row."""
     mixed = row_hashes(columns, rows)
     mixed.sort()  # several times quicker than the hash table of np.unique
     return np.delete(mixed, np.flatnonzero(mixed[1:] == mixed[:-1]))

@@ -22,7 +22,7 @@ _QUARTILE_SPAN = 1.349  # of a normal law, in standard deviations
 
 
 def marked_if_simulated(model: Model, fitted_on: Ledger) -> Model:
-    """The caveat goes wherever the model does, and stands beside every risk that it gives."""
+    """Add a caveat to a model that was fitted on simulated men. It stands beside every risk that the model gives."""
     return model.model_copy(update={"caveat": _CAVEAT}) if fitted_on.simulated else model
 
 
