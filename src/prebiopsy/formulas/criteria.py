@@ -10,6 +10,7 @@ from prebiopsy.cohort.options import OutcomeOptions, TableOptions
 from prebiopsy.cohort.structure.identifiers import reader_key
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.formulas.terms import FormulaParser
+from prebiopsy.tables.tokens import outside_quotes, split_at
 from prebiopsy.wording import listed, quoted
 
 _EQUALITY = re.compile(r"(?P<header>.*?[^<>!=])(?P<sign>!=|≠|==?)(?P<value>[^=]*)", re.DOTALL)
@@ -58,7 +59,7 @@ def _rule(parser: FormulaParser, text: str, of_rows: set[str | None], *, includi
         return Rule("", conditions=tuple(map(parser.criterion, parser.comparisons_in(text))))
 
     texts, conditions, phrases = [], [], []
-    for part in [text] if _text_test(parser, text) else _AND.split(text):
+    for part in _split_at_and(parser, text):
         if test := _text_test(parser, part):
             texts.append(test)
             phrases.append(_phrase(test))
@@ -73,6 +74,15 @@ def _rule(parser: FormulaParser, text: str, of_rows: set[str | None], *, includi
         conditions=tuple(conditions),
         picks_rows=not conditions and all(test.key in of_rows or test.word is None for test in texts),
     )
+
+
+def _split_at_and(parser: FormulaParser, text: str) -> list[str]:
+    """Split a criterion into the tests that must all hold. A header or value that holds "and" stays whole."""
+    if _text_test(parser, text):
+        return [text]
+    if not outside_quotes(text).strip():  # pasted with the quotation marks that a shell needs
+        text = text.strip().strip('"')
+    return split_at(text, _AND, brackets="")  # a header such as "1) Age" may hold half a pair
 
 
 def _text_test(parser: FormulaParser, text: str) -> TextTest | None:

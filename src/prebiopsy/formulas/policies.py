@@ -14,6 +14,7 @@ from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.formulas.terms import MAX_CHARACTERS, FormulaParser
 from prebiopsy.model.conditions import Condition
 from prebiopsy.model.policies import Policy, psa_density, usual_policies
+from prebiopsy.tables.tokens import is_balanced, is_bracketed, outside_quotes, split_at
 from prebiopsy.wording import quoted, sentence
 
 POLICY_HELP = 'A biopsy rule to compare with, such as "pirads>=4 or (pirads=3 and psa_density>=0.15)".'
@@ -65,6 +66,8 @@ def parse_policies(parser: FormulaParser, texts: Sequence[str]) -> Policies:
 def _policy(parser: FormulaParser, text: str) -> Policy:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"is longer than {MAX_CHARACTERS} characters.", place=quoted(text))
+    if not is_balanced(text):
+        raise InputError("its brackets or quotation marks do not pair up.", place=quoted(text), remedy=_HOW)
     alternatives = _alternatives(parser, text, text)
     for usual in usual_policies():
         if set(map(frozenset, usual.any_of)) == set(map(frozenset, alternatives)):
@@ -75,44 +78,24 @@ def _policy(parser: FormulaParser, text: str) -> Policy:
 
 
 def _alternatives(parser: FormulaParser, text: str, whole: str) -> Alternatives:
-    """Groups of conditions, any one of which is enough. "and" binds more tightly than "or"."""
+    """Parse a rule into groups of conditions, any one of which is enough. "and" binds more tightly than "or"."""
     text = text.strip()
-    depths = _depths(text, whole)
-    if len(parts := _split(text, _OR, depths)) > 1:
+    if len(parts := split_at(text, _OR)) > 1:
         return [group for part in parts for group in _alternatives(parser, part, whole)]
-    if len(parts := _split(text, _AND, depths)) > 1:
+    if len(parts := split_at(text, _AND)) > 1:
         groups: Alternatives = [()]
         for part in parts:
             groups = [(*first, *second) for first, second in product(groups, _alternatives(parser, part, whole))]
             if len(groups) > _MAX_ALTERNATIVES:
                 raise InputError("has too many alternatives.", place=quoted(whole), remedy="Simplify it.")
         return groups
-    if text.startswith("(") and all(depths[:-1]):
+    if is_bracketed(text):
         return _alternatives(parser, text[1:-1], whole)
     return [tuple(_comparison(parser, each, whole) for each in parser.comparisons_in(text))]
 
 
-def _depths(text: str, whole: str) -> list[int]:
-    """How deep in brackets and quotation marks the text is after each letter."""
-    depths, depth, in_quotes = [], 0, False
-    for letter in text:
-        in_quotes ^= letter == '"'
-        if not in_quotes:
-            depth += (letter == "(") - (letter == ")")
-        depths.append(depth + in_quotes)
-    if depth or in_quotes or min(depths, default=0) < 0:
-        raise InputError("its brackets or quotation marks do not pair up.", place=quoted(whole), remedy=_HOW)
-    return depths
-
-
-def _split(text: str, joint: re.Pattern[str], depths: list[int]) -> list[str]:
-    joints = [found for found in joint.finditer(text) if not depths[found.start()]]
-    starts, ends = [0, *(found.end() for found in joints)], [*(found.start() for found in joints), len(text)]
-    return [text[start:end] for start, end in zip(starts, ends, strict=True)]
-
-
 def _comparison(parser: FormulaParser, text: str, whole: str) -> Condition:
-    signs = re.findall(r"[<>=≤≥≠]+", re.sub(r'"[^"]*"', "", text))
+    signs = re.findall(r"[<>=≤≥≠]+", outside_quotes(text))
     if len(signs) != 1:
         raise InputError(f"{quoted(text)} is not one comparison.", place=quoted(whole), remedy=_HOW)
     condition = Condition.model_validate(parser.criterion(text).model_dump(include=set(Condition.model_fields)))
