@@ -9,7 +9,7 @@ from prebiopsy.errors import InputError
 from prebiopsy.imaging import read_mask
 from prebiopsy.imaging.adc import adc_factor, mean_in_largest_circle
 from prebiopsy.imaging.geometry import image_like, in_scanner_order, placed_on
-from prebiopsy.imaging.masks import read_region
+from prebiopsy.imaging.masks.reading import read_region
 
 IMAGE = oblique_image()
 BLOCK = np.zeros((6, 20, 24), np.uint8)

@@ -5,7 +5,7 @@ import SimpleITK as sitk
 from imaging.simulated_dicom import SECRETS, oblique_image, slices, square, structure_set, write
 from radiomics.lesions import simulated_man
 
-from prebiopsy.imaging import dicom_headers
+from prebiopsy.imaging.dicom import headers
 from prebiopsy.studies.extract import extract
 from prebiopsy.studies.scan import scan
 
@@ -61,7 +61,7 @@ def test_damage_is_reported_and_the_rest_is_listed(run, export):
 
 def test_workers_find_the_same(export, monkeypatch):
     alone = scan(export)
-    monkeypatch.setattr(dicom_headers, "FILES_WORTH_WORKERS", 0)
+    monkeypatch.setattr(headers, "FILES_WORTH_WORKERS", 0)
     assert scan(export, jobs=2) == alone
 
 

@@ -31,7 +31,7 @@ def content_signature(path: Path) -> str:
 
 
 def _is_dicom_mask(path: Path) -> bool:
-    from prebiopsy.imaging.dicom_headers import SEGMENTATIONS, find_series
+    from prebiopsy.imaging.dicom.headers import SEGMENTATIONS, find_series
 
     return any(series.modality in SEGMENTATIONS for series in find_series(path)[0])
 

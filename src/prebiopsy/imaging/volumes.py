@@ -137,7 +137,7 @@ def _read_dicom(
     contrast: Contrast | None,
     choose: Callable[[Sequence[_Candidate]], tuple[int, tuple[str, ...]]],
 ) -> Volume:
-    from prebiopsy.imaging.dicom_volumes import choose_series, is_plan_image, read_stack, refuse_missing_ends, stacks
+    from prebiopsy.imaging.dicom.stacks import choose_series, is_plan_image, read_stack, refuse_missing_ends, stacks
 
     found, damaged = choose_series(path, None if series is None else str(series), contrast or "image")
     volumes = stacks(found)

@@ -17,9 +17,9 @@ from prebiopsy.errors import InputError
 from prebiopsy.files.reading import PathLike
 from prebiopsy.imaging.geometry import APART_MM, displacement_mm
 from prebiopsy.imaging.identity import mismatch
-from prebiopsy.imaging.label_maps import Selection, select
-from prebiopsy.imaging.masks import read_selection
-from prebiopsy.imaging.segments import Label
+from prebiopsy.imaging.masks.label_maps import Selection, select
+from prebiopsy.imaging.masks.reading import read_selection
+from prebiopsy.imaging.masks.segments import Label
 from prebiopsy.imaging.volumes import Volume, read_volume
 from prebiopsy.radiomics.computing import compute
 from prebiopsy.radiomics.kernels.discretise import responsible_setting

@@ -24,7 +24,7 @@ from prebiopsy.tables.writing import check_writable, table_bytes, write_table
 from prebiopsy.wording import counted, decimal, significant
 
 if TYPE_CHECKING:
-    from prebiopsy.imaging.export_listing import ListedSeries
+    from prebiopsy.imaging.inventory.listing import ListedSeries
 
 ICC_GRADES = {"Below 0.50": -np.inf, "0.50 to 0.75": 0.5, "0.75 to 0.90": 0.75, "0.90 or more": 0.9}
 REDRAWINGS: dict[Redrawing, str] = {"second_reader": "between two readers", "perturbations": "under perturbed outlines"}

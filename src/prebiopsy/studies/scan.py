@@ -17,8 +17,8 @@ from prebiopsy.wording import listed
 if TYPE_CHECKING:
     import pandas as pd
 
-    from prebiopsy.imaging.export_listing import ListedSeries
-    from prebiopsy.imaging.manifest_draft import Needs, Row
+    from prebiopsy.imaging.inventory.listing import ListedSeries
+    from prebiopsy.imaging.inventory.manifest_draft import Needs, Row
     from prebiopsy.radiomics.recipes.format import RecipeLike
 else:  # the options are defined without the imaging extra
     RecipeLike = str | Any
@@ -116,10 +116,10 @@ def scan(options: ScanOptions) -> Scan:
     [('axial', '64 × 64 × 1')]
     """
     with needs_extra("imaging"):
-        from prebiopsy.imaging.dicom_headers import find_series
-        from prebiopsy.imaging.export_listing import list_studies
-        from prebiopsy.imaging.manifest_draft import draft_manifest
-        from prebiopsy.imaging.mask_files import with_mask_files
+        from prebiopsy.imaging.dicom.headers import find_series
+        from prebiopsy.imaging.inventory.listing import list_studies
+        from prebiopsy.imaging.inventory.manifest_draft import draft_manifest
+        from prebiopsy.imaging.inventory.mask_files import with_mask_files
 
     needs = _needs(options.recipe)
     folder = Path(options.folder).absolute()
@@ -150,7 +150,7 @@ def scan(options: ScanOptions) -> Scan:
 
 
 def _needs(given: "RecipeLike | None") -> "Needs":
-    from prebiopsy.imaging.manifest_draft import Needs
+    from prebiopsy.imaging.inventory.manifest_draft import Needs
 
     if given is None:
         return Needs()

@@ -9,7 +9,7 @@ from radiomics.lesions import simulated_man
 
 from prebiopsy.errors import InputError
 from prebiopsy.imaging import bias_field
-from prebiopsy.imaging.label_maps import select
+from prebiopsy.imaging.masks.label_maps import select
 from prebiopsy.radiomics.batch.agreement import agreement
 from prebiopsy.radiomics.batch.readings import read_readings
 from prebiopsy.radiomics.preparation.grids import Grid

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from prebiopsy.imaging.dicom_headers import first_header
-from prebiopsy.imaging.identifiers import codes_for
-from prebiopsy.imaging.manifest_draft import LOCAL_COLUMNS
+from prebiopsy.imaging.dicom.headers import first_header
+from prebiopsy.imaging.dicom.identifiers import codes_for
+from prebiopsy.imaging.inventory.manifest_draft import LOCAL_COLUMNS
 from prebiopsy.imaging.plain_names import WITHHELD, is_plain
 from prebiopsy.radiomics.batch.cases import Outcome
 from prebiopsy.radiomics.batch.manifest import folder_of, is_empty, with_columns

@@ -8,7 +8,7 @@ import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
 from prebiopsy.imaging.geometry import Box
-from prebiopsy.imaging.label_maps import Selection
+from prebiopsy.imaging.masks.label_maps import Selection
 from prebiopsy.radiomics.preparation.grids import TIE_VOXELS, Grid, IndexMap, Voxels, facing_forward, grown, within
 from prebiopsy.radiomics.preparation.interpolation import resample_indices, resample_physically
 

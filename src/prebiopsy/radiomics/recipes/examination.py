@@ -10,7 +10,7 @@ from prebiopsy.errors import InputError
 from prebiopsy.files.reading import PathLike
 from prebiopsy.imaging.adc import UNIT
 from prebiopsy.imaging.geometry import volume_mm3
-from prebiopsy.imaging.label_maps import select
+from prebiopsy.imaging.masks.label_maps import select
 from prebiopsy.radiomics.columns import MEAN_ADC
 from prebiopsy.radiomics.measurement import Measurement, measure
 from prebiopsy.radiomics.preparation.outlines import Outline

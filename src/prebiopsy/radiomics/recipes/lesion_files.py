@@ -12,7 +12,7 @@ from prebiopsy.errors import InputError
 from prebiopsy.imaging import bias_field
 from prebiopsy.imaging.adc import UNIT, adc_factor
 from prebiopsy.imaging.geometry import image_like, in_scanner_order
-from prebiopsy.imaging.masks import ball_on, read_region
+from prebiopsy.imaging.masks.reading import ball_on, read_region
 from prebiopsy.imaging.overlay import overlays
 from prebiopsy.imaging.plain_names import plain_path
 from prebiopsy.imaging.volumes import Volume, holds_dicom, read_volume

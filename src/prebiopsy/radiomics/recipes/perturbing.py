@@ -6,7 +6,7 @@ import numpy as np
 
 from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.label_maps import select
+from prebiopsy.imaging.masks.label_maps import select
 from prebiopsy.radiomics.columns import MEAN_ADC
 from prebiopsy.radiomics.computing import compute
 from prebiopsy.radiomics.perturbation_settings import Perturbing

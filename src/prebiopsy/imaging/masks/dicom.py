@@ -7,15 +7,15 @@ import pydicom
 import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.dicom_headers import reading
-from prebiopsy.imaging.dicom_seg import decoded_segment
-from prebiopsy.imaging.dicom_volumes import choose_series
+from prebiopsy.imaging.dicom.headers import reading
+from prebiopsy.imaging.dicom.identifiers import without_identity
+from prebiopsy.imaging.dicom.stacks import choose_series
 from prebiopsy.imaging.geometry import marked_box
-from prebiopsy.imaging.identifiers import without_identity
 from prebiopsy.imaging.identity import Identity
-from prebiopsy.imaging.label_maps import Selection
-from prebiopsy.imaging.rtstruct import closed_contours, filled_contours
-from prebiopsy.imaging.segments import Label, Segment, choose_segment
+from prebiopsy.imaging.masks.label_maps import Selection
+from prebiopsy.imaging.masks.rtstruct import closed_contours, filled_contours
+from prebiopsy.imaging.masks.seg import decoded_segment
+from prebiopsy.imaging.masks.segments import Label, Segment, choose_segment
 
 
 def read_dicom_mask(path: Path, label: Label, images: Sequence[sitk.Image]) -> Selection:

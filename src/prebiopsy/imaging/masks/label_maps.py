@@ -14,7 +14,7 @@ from prebiopsy.errors import InputError
 from prebiopsy.imaging.geometry import Box, image_like, marked_box
 from prebiopsy.imaging.identity import Identity
 from prebiopsy.imaging.image_files import volumes_in
-from prebiopsy.imaging.segments import Label, Segment, choose_segment
+from prebiopsy.imaging.masks.segments import Label, Segment, choose_segment
 
 _LABEL_ROUNDING = 1e-3  # NIfTI's scale factor turns 1 into 0.99999994
 

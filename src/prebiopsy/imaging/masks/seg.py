@@ -9,8 +9,8 @@ from pydicom import Dataset
 
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.dicom_tags import first_item, functional_group
-from prebiopsy.imaging.dicom_volumes import stored_values
+from prebiopsy.imaging.dicom.stacks import stored_values
+from prebiopsy.imaging.dicom.tags import first_item, functional_group
 from prebiopsy.imaging.geometry import ON_SLICE, affine, image_from, placed_on
 from prebiopsy.imaging.sources import refuse_oversize
 

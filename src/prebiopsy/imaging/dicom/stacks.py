@@ -15,7 +15,7 @@ from pydicom.pixels.decoders.base import get_decoder
 
 from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.dicom_headers import (
+from prebiopsy.imaging.dicom.headers import (
     SEGMENTATIONS,
     Frame,
     Series,

@@ -13,8 +13,8 @@ from prebiopsy.errors import InputError
 from prebiopsy.files.reading import PathLike
 from prebiopsy.imaging.geometry import affine, image_like, transformed
 from prebiopsy.imaging.image_files import read_file
-from prebiopsy.imaging.label_maps import Selection, select
-from prebiopsy.imaging.segments import Label
+from prebiopsy.imaging.masks.label_maps import Selection, select
+from prebiopsy.imaging.masks.segments import Label
 from prebiopsy.imaging.volumes import Volume, holds_dicom
 
 
@@ -91,7 +91,7 @@ def ball_on(image: sitk.Image, centre_mm: Sequence[float], radius_mm: float) -> 
 
 def read_selection(path: Path, label: Label, images: Sequence[sitk.Image], layer: int | None) -> Selection:
     if holds_dicom(path):
-        from prebiopsy.imaging.dicom_masks import read_dicom_mask
+        from prebiopsy.imaging.masks.dicom import read_dicom_mask
 
         return read_dicom_mask(path, label, images)
     stored = read_file(path)

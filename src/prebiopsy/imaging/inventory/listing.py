@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.dicom_headers import SEGMENTATIONS, Series
-from prebiopsy.imaging.dicom_masks import segments_in
-from prebiopsy.imaging.dicom_volumes import Stack, is_plan_image, plane_name, stack_affine, stacks
-from prebiopsy.imaging.segments import Segment
+from prebiopsy.imaging.dicom.headers import SEGMENTATIONS, Series
+from prebiopsy.imaging.dicom.stacks import Stack, is_plan_image, plane_name, stack_affine, stacks
+from prebiopsy.imaging.masks.dicom import segments_in
+from prebiopsy.imaging.masks.segments import Segment
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import numpy as np
 import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.export_listing import ListedSeries
 from prebiopsy.imaging.image_files import read_file
-from prebiopsy.imaging.label_maps import segments_of
+from prebiopsy.imaging.inventory.listing import ListedSeries
+from prebiopsy.imaging.masks.label_maps import segments_of
 from prebiopsy.imaging.sources import files_under
 from prebiopsy.progress import Progress
 

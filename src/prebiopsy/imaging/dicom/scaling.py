@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydicom.dataset import Dataset
 
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.dicom_tags import PrivateTag, first_item, functional_group, private_number, private_value
+from prebiopsy.imaging.dicom.tags import PrivateTag, first_item, functional_group, private_number, private_value
 
 _SCALE_SLOPE = PrivateTag("Philips", 0x2005, "Philips MR Imaging DD 001", 0x0E, "<f")
 _PHILIPS_FRAME = PrivateTag("Philips", 0x2005, "Philips MR Imaging DD 005", 0x0F, usual_block=0x14)

@@ -26,9 +26,9 @@ from prebiopsy.imaging.acquisition import (
     stated_contrast,
     vendor_named,
 )
-from prebiopsy.imaging.dicom_scaling import Scaling, frame_scaling
-from prebiopsy.imaging.dicom_tags import PrivateTag, first_item, functional_group, private_number, terms
-from prebiopsy.imaging.identifiers import without_identity
+from prebiopsy.imaging.dicom.identifiers import without_identity
+from prebiopsy.imaging.dicom.scaling import Scaling, frame_scaling
+from prebiopsy.imaging.dicom.tags import PrivateTag, first_item, functional_group, private_number, terms
 from prebiopsy.imaging.sources import files_under, is_dicom, listing_signature
 from prebiopsy.progress import Progress, silent
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prebiopsy.imaging.acquisition import is_near_b_value
-from prebiopsy.imaging.export_listing import ListedSeries
+from prebiopsy.imaging.inventory.listing import ListedSeries
+from prebiopsy.imaging.masks.segments import Segment
 from prebiopsy.imaging.plain_names import is_plain
-from prebiopsy.imaging.segments import Segment
 from prebiopsy.wording import listed
 
 # For the person who completes the draft. Their cells go into no other file.

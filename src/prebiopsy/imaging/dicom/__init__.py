@@ -1,0 +1,1 @@
+"""DICOM images: headers, the series and volumes in them, and their values."""

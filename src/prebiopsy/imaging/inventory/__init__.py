@@ -1,0 +1,1 @@
+"""The inventory of a DICOM export, and the manifest that `scan` drafts from it."""

@@ -1,0 +1,1 @@
+"""Masks from label maps, DICOM SEG and RTSTRUCT. `reading` chooses the reader."""
