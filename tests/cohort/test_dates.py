@@ -8,6 +8,7 @@ import pytest
 
 import prebiopsy
 from prebiopsy.cohort.columns.dates import dates_in, holds_dates
+from prebiopsy.cohort.columns.roles import Content, find_roles
 from prebiopsy.cohort.source import Source
 from prebiopsy.model.inputs import Input
 from prebiopsy.tables.reading import read_table
@@ -136,7 +137,14 @@ def test_the_dates_of_a_column_sort_and_never_ask():
 
 @pytest.mark.parametrize("cells", [["12x10x11", "10x11x12"], ["12;10;11", "9;10;11"], [43101, 43500], ["3+4", "4+3"]])
 def test_sizes_and_numbers_are_no_dates(cells):
-    assert not holds_dates(source_of(cells), "Seen")
+    table = read_table(pd.DataFrame({"Seen": cells}))
+    assert not holds_dates(source_of(cells), "Seen") and find_roles(table, {}).contents["Seen"] is Content.OTHER
+
+
+@pytest.mark.parametrize("cells", [["2017-03-04 10:30", "2017-05-06"], ["3/25/17", "n/a"], ["4-Mar-2017", "5 May 17"]])
+def test_what_reads_as_dates_has_the_role_of_dates(cells):
+    table = read_table(pd.DataFrame({"Seen": cells}))
+    assert holds_dates(source_of(cells), "Seen") and find_roles(table, {}).contents["Seen"] is Content.DATE
 
 
 def test_picai_by_the_date_of_its_mri(shared):

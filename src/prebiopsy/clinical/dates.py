@@ -5,13 +5,17 @@ whole year 19510000.
 """
 
 import datetime
+import math
 import re
-from typing import Literal
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Literal, get_args
 
-from prebiopsy.clinical.text import UNKNOWN_WORDS, Unreadable, tidy
+from prebiopsy.clinical.text import UNKNOWN_WORDS, Unreadable, is_number, tidy
 from prebiopsy.clinical.vocabulary import spellings
 
 DateOrder = Literal["day_first", "month_first"]
+DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 
 YEAR, MONTH, DAY = 10_000, 100, 1  # the place of each in a date's number
 _SPREADSHEET_DAY_ZERO = datetime.date(1899, 12, 30)
@@ -38,6 +42,23 @@ def read_date(text: str, order: DateOrder, *, latest_year: int) -> float:
     if date.year not in _POSSIBLE_YEARS:
         raise Unreadable("is not a possible date")
     return float(date.year * YEAR + date.month * MONTH + date.day)
+
+
+def are_mostly_dates(texts: Iterable[str], *, allow_numbers: bool = False) -> bool:
+    """Whether over half of the known texts are dates. A number such as 43101 is one only with `allow_numbers`.
+
+    >>> are_mostly_dates(["4-Mar-1951", "03/25/17", "n/a", "3+4"]), are_mostly_dates(["43101"])
+    (True, False)
+    """
+    known = [text for text in texts if tidy(text) not in UNKNOWN_WORDS]
+    return sum(_is_date(text) for text in known if allow_numbers or not is_number(text)) > len(known) / 2
+
+
+def _is_date(text: str) -> bool:
+    for order in DATE_ORDERS:
+        with suppress(Unreadable):
+            return not math.isnan(read_date(text, order, latest_year=datetime.date.today().year))
+    return False
 
 
 def read_period(text: str) -> float | None:

@@ -2,15 +2,14 @@
 
 import datetime
 from collections.abc import Callable, Sequence
-from typing import get_args
 
 import numpy as np
 
 from prebiopsy.arrays import Floats
 from prebiopsy.clinical.cells import Reading
-from prebiopsy.clinical.dates import DateOrder, read_date, read_period
+from prebiopsy.clinical.dates import DATE_ORDERS, DateOrder, are_mostly_dates, read_date, read_period
 from prebiopsy.clinical.headers import mentions, names_variable, parse_header
-from prebiopsy.clinical.text import UNKNOWN_WORDS, Unreadable, is_number, tidy
+from prebiopsy.clinical.text import Unreadable
 from prebiopsy.clinical.variables import DATES, VARIABLES, Variable
 from prebiopsy.cohort.columns.column import Column
 from prebiopsy.cohort.columns.draft import LedgerDraft
@@ -19,8 +18,7 @@ from prebiopsy.cohort.source import Source
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.wording import listed, quoted
 
-_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
-_TEXTS_THAT_SETTLE_THE_KIND = 40
+_TEXTS_SAMPLED = 40
 _DATE_HEADERS = ("examination_date.names", "birth_date.names", "biopsy_date.names")
 
 
@@ -32,7 +30,7 @@ class DateColumns:
         self._cells = {key: source.distinct(key) for key in keys}
         self._readings = {
             order: {key: _read(texts, order, _latest_year(source, key)) for key, (_, texts) in self._cells.items()}
-            for order in ((source.date_order,) if source.date_order else _ORDERS)
+            for order in ((source.date_order,) if source.date_order else DATE_ORDERS)
         }
         refused = {
             order: {(key, index) for key, reading in readings.items() for index in reading.refusals}
@@ -56,7 +54,7 @@ class DateColumns:
         """Ask for the order if it changes the `result`, which is a function of each column's dates."""
         results = [result(*(self.values(key, order) for key in self._keys)) for order in self.orders]
         if not np.array_equal(results[0], results[-1], equal_nan=True):
-            day_first, month_first = (Setting("date_order", order) for order in _ORDERS)
+            day_first, month_first = (Setting("date_order", order) for order in DATE_ORDERS)
             raise UnclearColumn(
                 f"the dates in {listed(map(quoted, self._cells))} could have the day or the month first.",
                 variable=variable,
@@ -77,10 +75,7 @@ def holds_dates(source: Source, key: str) -> bool:
     """Whether most of a column's texts are dates. A number such as 43101 is one only under a header that says so."""
     header = source.table.headers[key]
     is_headed = "date" in parse_header(header).words or mentions(header, *_DATE_HEADERS)
-    known = [text for text in source.distinct(key)[1][:_TEXTS_THAT_SETTLE_THE_KIND] if tidy(text) not in UNKNOWN_WORDS]
-    texts = [text for text in known if is_headed or not is_number(text)]
-    is_date = np.any([np.isfinite(_read(texts, order, _latest_year(source, key)).values) for order in _ORDERS], axis=0)
-    return bool(is_date.sum() > len(known) / 2)
+    return are_mostly_dates(source.distinct(key)[1][:_TEXTS_SAMPLED], allow_numbers=is_headed)
 
 
 def typed_date(text: str, source: Source, key: str, within: str) -> float:

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 
 from prebiopsy.clinical import grades
+from prebiopsy.clinical.dates import are_mostly_dates
 from prebiopsy.clinical.headers import known_variable, names_variable, parse_header, selects_men, squashed, words_of
 from prebiopsy.clinical.text import is_number
 from prebiopsy.clinical.variables import DATES, PATIENT_ID
@@ -65,7 +66,6 @@ _REDCAP = re.compile(r"redcap.+|repeatinst(?:rument|ance)|eventname|dataaccessgr
 _IDENTIFYING = {"id", "uid", "mrn", "accession", "unnamed"}
 _JOINED_ID = re.compile(r"[a-z](?:ID|Id)$|^(?i:(?:row|case|patient)?[ _]?index)$")
 _TISSUE = re.compile(r"\b(?:cores?\d*|histo(?:log|path)\w*|patholog\w*|prostatectomy|cribriform)\b")
-_DATE = re.compile(r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){1,2})(?:[ T]\d\d?:.*)?")
 NO_FEATURES = "none"  # in place of their names
 _MOST_CODES = 12
 _CELLS_SAMPLED = 200
@@ -113,7 +113,10 @@ def _content_of(table: Table, key: str) -> Content:
         return Content.FEATURE
     if content is Content.IDENTIFIER and holds_fractions(cells):  # "Id" is also the inverse difference of a texture
         return Content.OTHER
-    return content or (Content.DATE if _holds_dates(cells) else Content.OTHER)
+    if content is None and cells.dtype.kind not in "fiu":
+        sample = map(as_text, cells[:: 1 + len(cells) // 5])
+        return Content.DATE if are_mostly_dates(sample) else Content.OTHER
+    return content or Content.OTHER
 
 
 @lru_cache(maxsize=2**17)
@@ -211,13 +214,6 @@ def holds_fractions(cells: Cells) -> bool:
     """Whether a column's numbers have more decimals than an identifier such as 3.017, of a centre and a man."""
     texts = [as_text(cell) for cell in _sampled(cells)[:5]]
     return sum(bool(re.fullmatch(r"-?\d+[.,]\d{5,}", text)) for text in texts) > 2
-
-
-def _holds_dates(cells: Cells) -> bool:
-    if cells.dtype.kind in "fiu":
-        return False
-    texts = [text for cell in cells[:: 1 + len(cells) // 5] if (text := as_text(cell).strip())]
-    return sum(bool(_DATE.fullmatch(text)) for text in texts) > len(texts) / 2
 
 
 def _stem(header: str) -> str:
