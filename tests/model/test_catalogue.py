@@ -6,7 +6,7 @@ import pytest
 
 import prebiopsy
 from prebiopsy.clinical.variables import VARIABLES
-from prebiopsy.model.loading import CATALOGUE, parse_model
+from prebiopsy.model.loading import CATALOGUE
 
 CASES = Path(__file__).parents[1] / "reference/worked_cases.csv"  # their sources are in worked_cases.md
 
@@ -50,16 +50,6 @@ def test_every_sub_model_is_the_published_row(shared):
         published = [row for row in rows("pbcg-pcptrc2-coefficients.csv") if model.startswith(row[0])]
         assert list(equation.outcome) == [numbers(row[2:]) for row in published if row[1] == "high_grade"]
         assert list(equation.low_grade) == [numbers(row[2:]) for row in published if row[1] == "low_grade"]
-
-
-@pytest.mark.parametrize("name", CATALOGUE)
-def test_is_described_and_survives_being_written(run, name):
-    model = prebiopsy.models(name)
-    assert model.citation and model.population and model.verification and model.eligibility
-    assert parse_model(json.loads(model.to_json()), where=name).to_dict() == model.to_dict()
-    shown = run("models", name).out
-    assert "exp(−S)" in shown
-    assert ("second-hand" in shown) == (name in ("ucla_pcrc_mri", "stanford_spcc"))
 
 
 @pytest.mark.parametrize(

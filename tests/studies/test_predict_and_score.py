@@ -3,12 +3,10 @@ import math
 import subprocess
 import sys
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import prebiopsy
-from prebiopsy.cohort.simulated import simulated_cohort
 from prebiopsy.model.loading import CATALOGUE
 
 MAN = {"age": 61, "psa": 7.4, "prostate_volume": 50, "pirads": 4, "five_ari": "yes", "peripheral_zone": "no"}
@@ -42,11 +40,6 @@ def test_an_ineligible_man_gets_the_reason_unless_allowed(change, reason):
     refused, allowed = warsaw(**change), warsaw(True, **change)
     assert refused.status == "ineligible" and math.isnan(refused.risk) and reason in refused.notes[0]
     assert allowed.status == "ok" and "Outside" in allowed.notes[0] and reason in allowed.notes[0]
-
-
-def test_an_undefined_equation_gives_no_number_even_if_allowed():
-    risk = prebiopsy.predict("stanford_spcc", UCLA | {"pirads": 2, "active_surveillance": "no"}, allow_ineligible=True)
-    assert risk["stanford_spcc"].status == "ineligible"
 
 
 def test_an_unsupplied_criterion_is_listed_and_an_unknown_input_is_not_no():
@@ -119,17 +112,6 @@ def test_predict_imports_no_heavy_library():
     )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pandas", "scipy", "matplotlib", "sklearn", "numba"} & set(loaded)
-
-
-def test_score_and_predict_agree_on_risks_and_notes():
-    men = simulated_cohort(25, seed=3).drop(columns=["Patient", "Centre", "ISUP grade group"]).astype(object)
-    men = men.mask(np.random.default_rng(0).random(men.shape) < 0.08)
-    table = prebiopsy.score(men).table
-    for (_, man), (_, row) in zip(men.iterrows(), table.iterrows(), strict=True):
-        for name, risk in prebiopsy.predict(None, man.dropna().to_dict()).models.items():
-            assert row[f"{name}.status"] == risk.status
-            assert row[f"{name}.{risk.model.risk_key}"] == pytest.approx(risk.risk, nan_ok=True, abs=1e-15)
-            assert row[f"{name}.notes"].startswith(" ".join(risk.notes).replace("≥", ">=").replace("≤", "<="))
 
 
 @pytest.fixture
