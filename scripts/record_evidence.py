@@ -13,7 +13,7 @@ from typing import Any
 import prebiopsy
 from prebiopsy.cli.flags import as_flag
 from prebiopsy.errors import Setting
-from prebiopsy.evaluation.performance import Measures
+from prebiopsy.evaluation.measures import Measures
 from prebiopsy.evaluation.thresholds import ConfusionMatrix
 from prebiopsy.model.evidence import Evidence
 from prebiopsy.model.json_layout import laid_out

@@ -11,7 +11,6 @@ from prebiopsy.clinical.variables import Variable
 from prebiopsy.evaluation import group_tests
 from prebiopsy.evaluation.baseline import characteristic
 from prebiopsy.evaluation.mann_whitney import mann_whitney_p
-from prebiopsy.evaluation.tails import chi_square_of, chi_square_tail, two_sided_t
 from prebiopsy.report.sections.tables import table_one
 from prebiopsy.wording import NONE
 
@@ -33,29 +32,14 @@ def test_p_values_equal_scipy(size, decimals):
     assert group_tests.chi_square_p(table) == pytest.approx(stats.chi2_contingency(table, correction=False).pvalue)
 
 
-@pytest.mark.parametrize("degrees", [1, 2, 3, 4, 7, 50, 501, 9998])
-def test_tails_equal_scipy(degrees):
-    for statistic in (0, 1e-4, 0.3, 1, 1.7, 1.8, 2.5, 6, 30):
-        expected = 2 * stats.t.sf(statistic, degrees + 0.4)
-        assert two_sided_t(-statistic, degrees + 0.4) == pytest.approx(expected, rel=1e-8, abs=0)
-        expected = stats.chi2.sf(statistic * degrees, degrees)
-        assert chi_square_tail(statistic * degrees, degrees) == pytest.approx(expected, rel=1e-8, abs=1e-300)
-
-
-def test_a_default_development_imports_no_scipy(tmp_path):
+def test_a_default_development_does_not_import_scipy_stats(tmp_path):
     code = (
         "import sys, prebiopsy; men = prebiopsy.simulated_cohort()[:150];"
         " prebiopsy.save(prebiopsy.develop(men, outcome='ISUP grade group', repeats=2, bootstrap=5), sys.argv[1]);"
         " print(*sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", code, tmp_path / "out"], capture_output=True, text=True, check=True)
-    assert "scipy" not in done.stdout.split()
-
-
-@pytest.mark.parametrize("degrees", [1, 2, 5, 40])
-@pytest.mark.parametrize("p", [1e-200, 1e-6, 0.05, 0.9])
-def test_the_chi_square_of_a_p_equals_scipy(p, degrees):
-    assert chi_square_of(p, degrees) == pytest.approx(stats.chi2.isf(p, degrees), rel=1e-9)
+    assert "scipy.stats" not in done.stdout.split()
 
 
 @pytest.mark.parametrize(("known", "is_shown"), [(1, False), (4, False), (5, True)])

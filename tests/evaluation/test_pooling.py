@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prebiopsy.evaluation.performance import measure as measure_all
+from prebiopsy.evaluation.measures import estimate_measures
 from prebiopsy.evaluation.pooling import across_centres, between_variance, pool
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -21,7 +21,7 @@ def assert_equal(pooled, expected):
 
 
 def pooled_sites(event, log_odds, sites):
-    return across_centres({name: measure_all(event[rows], log_odds[rows]) for name, rows in sites.items()})
+    return across_centres({name: estimate_measures(event[rows], log_odds[rows]) for name, rows in sites.items()})
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,8 @@ import pytest
 import prebiopsy
 from prebiopsy.evaluation.discrimination import paired_aucs
 from prebiopsy.evaluation.estimate import Z_95
-from prebiopsy.evaluation.performance import MEASURES, evaluate, measure
+from prebiopsy.evaluation.measures import estimate_measures
+from prebiopsy.evaluation.performance import evaluate
 from prebiopsy.model.equations import risk_from
 
 SANDWICH = json.loads((Path(__file__).parents[1] / "reference/validation.json").read_text())["clustered"]
@@ -20,9 +21,9 @@ def log_odds_of(men):
     return (score + 1.2 * (men.pirads > 3)).to_numpy()
 
 
-@pytest.mark.parametrize("name", MEASURES)
+@pytest.mark.parametrize("name", SANDWICH["errors"])
 def test_intervals_equal_sandwich(simulated, name):
-    found = getattr(measure(simulated.cspca.to_numpy() == 1, log_odds_of(simulated), MAN), name)
+    found = getattr(estimate_measures(simulated.cspca.to_numpy() == 1, log_odds_of(simulated), MAN), name)
     margin = math.log(found.high / found.value) if name == "observed_to_expected" else found.high - found.value
     assert margin / Z_95 == pytest.approx(SANDWICH["errors"][name], rel=1e-6)
     assert found.method.endswith("clustered by man")
@@ -44,10 +45,10 @@ def lesions(random, men):
 
 def test_intervals_cover_the_truth_with_several_lesions_per_man():
     random = np.random.default_rng(15)
-    vast = measure(*lesions(random, 300_000))
+    vast = estimate_measures(*lesions(random, 300_000))
     truth = {"auc": vast.auc.value, "brier": vast.brier.value}
     truth |= {"observed_to_expected": 1, "calibration_intercept": 0, "calibration_slope": 1}
-    cohorts = [measure(*lesions(random, 250)) for _ in range(1500)]
+    cohorts = [estimate_measures(*lesions(random, 250)) for _ in range(1500)]
     for name, value in truth.items():
         covered = np.mean([getattr(each, name).low <= value <= getattr(each, name).high for each in cohorts])
         assert 0.93 <= covered <= 0.97, name

@@ -15,7 +15,8 @@ from prebiopsy.cohort.columns.outcome import BiopsyResults
 from prebiopsy.cohort.grouping import are_enough_to_show
 from prebiopsy.evaluation.baseline import Characteristic, against_excluded, characteristic
 from prebiopsy.evaluation.markers import MarkerComparison, compare_with_marker, usual_markers
-from prebiopsy.evaluation.performance import Measures, Performance, evaluate, measure
+from prebiopsy.evaluation.measures import Measures, estimate_measures
+from prebiopsy.evaluation.performance import Performance, evaluate
 from prebiopsy.evaluation.thresholds import ConfusionMatrix, biopsy_counts
 from prebiopsy.model.equations import risk_from
 from prebiopsy.prediction.sample import INCOMPLETE, Sample
@@ -39,7 +40,7 @@ class Subgroup:
     @classmethod
     def of(cls, name: str, event: Bools, log_odds: Floats, threshold: float, man: Ints) -> "Subgroup":
         (decisions,) = biopsy_counts(event, risk_from(log_odds), [threshold], man)
-        measures = measure(event, log_odds, man)
+        measures = estimate_measures(event, log_odds, man)
         return cls(name, n=len(event), events=int(event.sum()), measures=measures, decisions=decisions)
 
     @classmethod

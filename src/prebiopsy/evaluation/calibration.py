@@ -1,6 +1,7 @@
 """Whether risks are right on average, spread rightly, and right at each level."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,6 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.estimate import Z_95, Estimate, proportion
-from prebiopsy.evaluation.rubin import over_copies
 from prebiopsy.model.equations import risk_from
 from prebiopsy.model.terms import spline_piece
 from prebiopsy.regression.design import Design, with_intercept
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _CURVE_POINTS = 60
 _BINS = 40
+_BATCH_TOLERANCE = 3e-2  # leaves about 1e-4 in a coefficient, far below its resampling error
 _EVENTS_FOR_FOUR_KNOTS = 100
 _CURVE_LIMIT = 7.0  # log odds; beyond it every risk is drawn at the edge anyway
 
@@ -41,43 +42,53 @@ def fit_line(
     return clustered(fit_logistic(likelihood, np.array([0.0, 1.0]), tolerance=tolerance), likelihood, man)
 
 
-def last_coefficient(fits: LogisticFits) -> Floats:
+def intercept(event: Bools, log_odds: Floats, man: Ints | None = None) -> Estimate:
+    """Estimate the calibration intercept: what must be added to the log odds to make them right on average."""
+    return _wald_estimate(fit_intercept, event, log_odds, man)
+
+
+def slope(event: Bools, log_odds: Floats, man: Ints | None = None) -> Estimate:
+    """Estimate the calibration slope, which is below 1 if the risks are too extreme."""
+    return _wald_estimate(fit_line, event, log_odds, man)
+
+
+def _wald_estimate(fit: Callable[..., LogisticFits], event: Bools, log_odds: Floats, man: Ints | None) -> Estimate:
+    """Return the fit's last coefficient with Wald's interval; NaN with one outcome or without convergence."""
+    if event.all() or not event.any():
+        return Estimate(math.nan)
+    fits = fit(event.astype(float), log_odds, np.ones((1, len(event))), man=man)
+    if not fits.converged[0]:
+        return Estimate(math.nan)
+    method = f"Wald, {CLUSTERED}" if fits.clustered else "Wald"
+    return Estimate.normal(fits.coefficients[0, -1], math.sqrt(fits.variance[0, -1]), method)
+
+
+def batched_intercepts(outcome: Floats, log_odds: Floats, weights: Floats) -> Floats:
+    """Compute the calibration intercept of each resample; NaN where the fit fails."""
+    return _last_coefficients(fit_intercept(outcome, log_odds, weights, tolerance=_BATCH_TOLERANCE))
+
+
+def batched_slopes(outcome: Floats, log_odds: Floats, weights: Floats) -> Floats:
+    """Compute the calibration slope of each resample; NaN where the fit fails."""
+    return _last_coefficients(fit_line(outcome, log_odds, weights, tolerance=_BATCH_TOLERANCE))
+
+
+def _last_coefficients(fits: LogisticFits) -> Floats:
     return np.where(fits.converged, fits.coefficients[:, -1], np.nan)
 
 
-def intercept_and_slope(event: Bools, log_odds: Floats, man: Ints | None = None) -> tuple[Estimate, Estimate]:
-    """Log odds (copies, rows) are of imputed copies."""
-    if event.all() or not event.any():
-        return Estimate(math.nan), Estimate(math.nan)
-    data = event.astype(float), log_odds, np.ones(np.atleast_2d(log_odds).shape)
-    intercepts, slopes = _wald(fit_intercept(*data, man=man)), _wald(fit_line(*data, man=man))
-    if log_odds.ndim == 1:
-        return intercepts[0], slopes[0]
-    return (
-        over_copies("calibration_intercept", intercepts, len(event)).estimate,
-        over_copies("calibration_slope", slopes, len(event)).estimate,
-    )
-
-
-def _wald(fits: LogisticFits) -> list[Estimate]:
-    """Of the last coefficient of each fit."""
-    method = f"Wald, {CLUSTERED}" if fits.clustered else "Wald"
-    return [
-        Estimate.normal(value, math.sqrt(variance), method) if converged else Estimate(math.nan)
-        for value, variance, converged in zip(
-            fits.coefficients[:, -1], fits.variance[:, -1], fits.converged, strict=True
-        )
-    ]
+def mean_loss(losses: Floats, man: Ints | None = None) -> Estimate:
+    """Estimate the mean of each row's loss, with a normal interval."""
+    mean, method = float(losses.mean()), "normal approximation"
+    if has_several_rows(man):
+        error, method = clustered_error((losses - mean) / len(losses), man), f"{method}, {CLUSTERED}"
+    else:
+        error = losses.std(ddof=1) / math.sqrt(len(losses)) if len(losses) > 1 else math.nan
+    return Estimate.normal(mean, error, method)
 
 
 def brier_score(event: Bools, risk: Floats, man: Ints | None = None) -> Estimate:
-    errors = (risk - event) ** 2
-    score, method = float(errors.mean()), "normal approximation"
-    if has_several_rows(man):
-        spread, method = clustered_error((errors - score) / len(errors), man), f"{method}, {CLUSTERED}"
-    else:
-        spread = errors.std(ddof=1) / math.sqrt(len(errors)) if len(errors) > 1 else math.nan
-    return Estimate.normal(score, spread, method).within(0, 1)
+    return mean_loss((risk - event) ** 2, man).within(0, 1)
 
 
 def observed_to_expected(event: Bools, risk: Floats, man: Ints | None = None) -> Estimate:

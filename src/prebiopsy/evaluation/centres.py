@@ -11,7 +11,7 @@ from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.evaluation.assessment import Subgroup
 from prebiopsy.evaluation.policies import BIOPSY_ALL, Consequences, PolicyComparison
-from prebiopsy.evaluation.scales import on_normal_scale
+from prebiopsy.evaluation.scales import Scale
 
 LEAST_OF_EACH_OUTCOME = 5
 Level = Literal["too low", "too high", "not clearly off", "unknown"]
@@ -19,7 +19,7 @@ Level = Literal["too low", "too high", "not clearly off", "unknown"]
 
 def level_of_risks(group: Subgroup, groups: int) -> Level:
     """Whether a group's observed/expected differs from 1, allowing for the number of groups by Bonferroni's rule."""
-    log_ratio, error = on_normal_scale("observed_to_expected", group.measures.observed_to_expected)
+    log_ratio, error = Scale.LOG.transform(group.measures.observed_to_expected)
     if not error > 0:
         return "unknown"
     if abs(log_ratio) <= error * NormalDist().inv_cdf(1 - 0.025 / groups):

@@ -8,7 +8,8 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.estimate import Estimate, two_sided_p
-from prebiopsy.evaluation.rubin import over_copies
+from prebiopsy.evaluation.rubin import pool_imputations
+from prebiopsy.evaluation.scales import Scale
 from prebiopsy.regression.sandwich import CLUSTERED, clustered_error, has_several_rows
 
 if TYPE_CHECKING:
@@ -137,7 +138,7 @@ def _mean_placement(event: Bools, placements: Floats, man: Ints | None, method: 
 
 def _area(event: Bools, placements: Floats, man: Ints | None) -> Estimate:
     if placements.ndim == 2:
-        return over_copies("auc", [_area(event, copy, man) for copy in placements], len(event)).estimate
+        return pool_imputations([_area(event, copy, man) for copy in placements], Scale.LOGIT, len(event)).estimate
     return _mean_placement(event, placements, man, "DeLong")[0].within(0, 1)
 
 
@@ -192,9 +193,8 @@ def paired_aucs(event: Bools, first: Floats, second: Floats, man: Ints | None = 
 def _difference(event: Bools, placements: Floats, man: Ints | None) -> AucDifference:
     """From the differences of two scores' placements."""
     if placements.ndim == 2:
-        combined = over_copies(
-            "difference", [_difference(event, copy, man).difference for copy in placements], len(event)
-        )
+        differences = [_difference(event, copy, man).difference for copy in placements]
+        combined = pool_imputations(differences, Scale.LINEAR, len(event))
         return AucDifference(combined.estimate, combined.p)
     difference, error = _mean_placement(event, placements, man, "paired DeLong")
     if error:

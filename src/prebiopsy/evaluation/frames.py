@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.assessment import Subgroup
-from prebiopsy.evaluation.performance import MEASURES, Measures, Performance
+from prebiopsy.evaluation.measures import Measures
+from prebiopsy.evaluation.performance import Performance
 from prebiopsy.evaluation.policies import PolicyComparison
 from prebiopsy.evaluation.pooling import AcrossCentres
 from prebiopsy.evaluation.thresholds import RATES
@@ -27,9 +28,9 @@ def frame_of(records: Iterable[Mapping[str, object]], index: list[str]) -> "pd.D
 def measures_frame(measures: Mapping[str, Measures], level: str) -> "pd.DataFrame":
     """A row for each measure of each entry. `level` says what the entries are."""
     records = [
-        {level: name, "measure": measure, **asdict(getattr(own, measure))}
+        {level: name, "measure": measure, **asdict(estimate)}
         for name, own in measures.items()
-        for measure in MEASURES
+        for measure, estimate in own.items()
     ]
     return frame_of(records, [level, "measure"])
 
@@ -65,11 +66,10 @@ def policies_frame(comparison: PolicyComparison) -> "pd.DataFrame":
 def groups_frame(models: Mapping[str, Mapping[str, Subgroup]], option: str) -> "pd.DataFrame":
     """A row for each measure of each group of each model. `option` is the one that asks for the groups."""
     records = [
-        {"model": model, "group": name, "measure": measure, "n": group.n, "events": group.events}
-        | asdict(getattr(group.measures, measure))
+        {"model": model, "group": name, "measure": measure, "n": group.n, "events": group.events} | asdict(estimate)
         for model, groups in models.items()
         for name, group in groups.items()
-        for measure in MEASURES
+        for measure, estimate in group.measures.items()
     ]
     if not records:
         raise _not_divided(option)
@@ -81,7 +81,7 @@ def pooled_frame(models: Mapping[str, AcrossCentres | None]) -> "pd.DataFrame":
         {"model": model, "measure": measure, **asdict(estimate)}
         for model, pooled in models.items()
         if pooled
-        for measure, estimate in vars(pooled).items()
+        for measure, estimate in pooled.items()
     ]
     if not records:
         raise _not_divided("centre")

@@ -1,14 +1,16 @@
-"""The p-values of Table 1, without SciPy, whose import takes longer than a whole study."""
+"""The p-values of Table 1.
+
+They take their distributions from `scipy.special`. Importing `scipy.stats` would add a fifth to a whole `develop`, and
+it has no exact Fisher test for more than two rows.
+"""
 
 import math
 from functools import reduce
-from statistics import NormalDist
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
 from prebiopsy.arrays import Bools, Floats, Ints
-from prebiopsy.evaluation.tails import chi_square_of, chi_square_tail, two_sided_t
 from prebiopsy.regression.sandwich import design_effect, has_several_rows
 
 # Royston's algorithm AS R94 (1995). Each is a polynomial, from its constant upwards.
@@ -23,18 +25,23 @@ _SMALL_UP_TO = 11
 
 
 def clustered_p(p: float, scores: Floats, event: Bools, man: Ints | None, degrees: int = 1) -> float:
-    """The p of a test that took rows for different men, with its chi-square divided by the design effect.
+    """Correct a p-value for a man's several rows, by dividing its chi-square by the design effect.
 
-    `scores`, (columns, rows), are what the test compared between the outcomes: values, ranks or marks of categories.
+    `scores`, (columns, rows), are what the test compared between the outcomes: values, ranks or category indicators.
     """
+    from scipy.special import chdtrc, chdtri
+
     if math.isnan(p) or not has_several_rows(man):
         return p
     influence = (scores - scores.mean(axis=1, keepdims=True)) * (event - event.mean())
-    return chi_square_tail(chi_square_of(p, degrees) / float(design_effect(influence, man).mean()), degrees)
+    chi_square = chdtri(degrees, max(p, 1e-300))  # a p that underflowed to 0 would make it infinite
+    return float(chdtrc(degrees, chi_square / design_effect(influence, man).mean()))
 
 
 def shapiro_wilk_p(values: Floats) -> float:
-    """Of three or more values that are not all equal."""
+    """Test three or more values, not all equal, for normality by Shapiro and Wilk's test."""
+    from scipy.special import ndtr
+
     count = len(values)
     statistic = float(np.corrcoef(_shapiro_wilk_weights(count), np.sort(values))[0, 1] ** 2)
     if count == 3:
@@ -45,12 +52,13 @@ def shapiro_wilk_p(values: Floats) -> float:
         mean, log_sd = polyval(count, _SMALL_MEAN), polyval(count, _SMALL_LOG_SD)
     else:
         mean, log_sd = polyval(math.log(count), _MEAN), polyval(math.log(count), _LOG_SD)
-    return math.erfc((shortfall - mean) / math.exp(log_sd) / math.sqrt(2)) / 2
+    return float(ndtr((mean - shortfall) / math.exp(log_sd)))
 
 
 def _shapiro_wilk_weights(count: int) -> Floats:
-    places = (np.arange(1, count + 1) - 0.375) / (count + 0.25)
-    scores = np.array(list(map(NormalDist().inv_cdf, places.tolist())))
+    from scipy.special import ndtri
+
+    scores: Floats = ndtri((np.arange(1, count + 1) - 0.375) / (count + 0.25))
     if count == 3:
         return scores
     ends = 2 if count > 5 else 1
@@ -60,10 +68,13 @@ def _shapiro_wilk_weights(count: int) -> Floats:
 
 
 def welch_p(first: Floats, second: Floats) -> float:
+    """Test whether two means differ, by Welch's two-sided t-test."""
+    from scipy.special import stdtr
+
     sizes = np.array([len(first), len(second)])
     variances = np.array([first.var(ddof=1), second.var(ddof=1)]) / sizes
     degrees = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
-    return two_sided_t(float(first.mean() - second.mean()) / math.sqrt(variances.sum()), float(degrees))
+    return float(2 * stdtr(degrees, -abs(first.mean() - second.mean()) / math.sqrt(variances.sum())))
 
 
 def expected_counts(table: Ints) -> Floats:
@@ -72,13 +83,15 @@ def expected_counts(table: Ints) -> Floats:
 
 
 def chi_square_p(table: Ints) -> float:
-    """Pearson's, of a table with two columns."""
+    """Test a table with two columns for association, by Pearson's chi-square."""
+    from scipy.special import chdtrc
+
     expected = expected_counts(table)
-    return chi_square_tail(float(((table - expected) ** 2 / expected).sum()), len(table) - 1)
+    return float(chdtrc(len(table) - 1, ((table - expected) ** 2 / expected).sum()))
 
 
 def fisher_p(table: Ints) -> float:
-    """With two columns, every table that has these margins can be listed."""
+    """Test a table with two columns by Fisher's exact test, listing every table that has its margins."""
     table = table[np.argsort(table.sum(axis=1))]
     by_row = [_log_binomials(total) for total in table.sum(axis=1).tolist()]
     *smaller, largest = by_row
@@ -91,7 +104,9 @@ def fisher_p(table: Ints) -> float:
 
 
 def _log_binomials(total: int) -> Floats:
-    """Of choosing 0, 1, … `total` of `total`."""
-    factorials = np.array([math.lgamma(count + 1) for count in range(total + 1)])
+    """Return the log of the number of ways to choose 0, 1, … `total` of `total`."""
+    from scipy.special import gammaln
+
+    factorials = gammaln(np.arange(total + 1) + 1)
     binomials: Floats = factorials[-1] - factorials - factorials[::-1]
     return binomials

@@ -1,6 +1,8 @@
-"""The Mann–Whitney test, for one variable or for a batch, as `scipy.stats.mannwhitneyu` gives it."""
+"""The Mann–Whitney test, batched for the feature filter that every resample repeats.
 
-import math
+It equals `scipy.stats.mannwhitneyu`. Table 1 calls it as a batch of one.
+"""
+
 from functools import lru_cache
 from typing import cast
 
@@ -8,7 +10,6 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.discrimination import Ranking
-from prebiopsy.evaluation.estimate import two_sided_p
 from prebiopsy.evaluation.group_tests import clustered_p
 from prebiopsy.regression.sandwich import has_several_rows
 
@@ -16,7 +17,7 @@ _EXACT_UP_TO = 8  # in the smaller group
 
 
 def mann_whitney_p(values: Floats, event: Bools) -> float:
-    """Two-sided.
+    """Test whether one variable differs between the outcomes, two-sided.
 
     >>> mann_whitney_p(np.array([1.0, 2, 3, 4, 5]), np.array([False, False, False, True, True]))
     0.2
@@ -28,7 +29,7 @@ def mann_whitney_p(values: Floats, event: Bools) -> float:
 
 
 def clustered_mann_whitney_p(p: float, values: Floats, event: Bools, man: Ints) -> float:
-    """The test's `p`, with allowance for a man's several rows."""
+    """Correct the test's `p` for a man's several rows."""
     if not has_several_rows(man):
         return p
     ordered = np.sort(values)
@@ -37,15 +38,18 @@ def clustered_mann_whitney_p(p: float, values: Floats, event: Bools, man: Ints) 
 
 
 def p_of_u(u: Floats, events: Ints, others: Ints, ties: Floats) -> Floats:
-    """Exact for a small group without ties, and otherwise normal, with corrections for ties and continuity.
+    """Convert U to a two-sided p-value.
 
+    It is exact for a small group without ties, and otherwise normal, with corrections for ties and continuity.
     `u` and `ties`, Σ (t³ − t) over the groups of t equal values, are (samples, variables). `events` and `others` count
     each sample's two groups. A constant variable gets NaN.
     """
+    from scipy.special import ndtr
+
     pairs, size = (events * others)[:, None], (events + others)[:, None]
     lower = np.minimum(u, pairs - u)
     spread = np.sqrt(pairs / 12 * ((size + 1) - ties / (size * (size - 1))))
-    p = _normal_p(np.maximum(pairs / 2 - 0.5 - lower, 0) / np.where(spread > 0, spread, np.nan))
+    p: Floats = 2 * ndtr(-np.maximum(pairs / 2 - 0.5 - lower, 0) / np.where(spread > 0, spread, np.nan))
     for sample in np.flatnonzero(np.minimum(events, others) <= _EXACT_UP_TO):
         untied = ties[sample] == 0
         if untied.any():
@@ -54,18 +58,9 @@ def p_of_u(u: Floats, events: Ints, others: Ints, ties: Floats) -> Floats:
     return p
 
 
-def _normal_p(z: Floats) -> Floats:
-    """Only a batch repays the import of SciPy."""
-    if z.size == 1:
-        return np.full(z.shape, two_sided_p(z.item()))
-    from scipy.special import erfc
-
-    return cast(Floats, erfc(z / math.sqrt(2)))
-
-
 @lru_cache(maxsize=256)
 def _exact_p(smaller: int, larger: int) -> Floats:
-    """The two-sided p of each lower U. Its counts are the coefficients of a Gaussian binomial.
+    """Tabulate the two-sided p of each lower U, whose counts are the coefficients of a Gaussian binomial.
 
     >>> _exact_p(2, 3)[:3].round(3).tolist()  # of ten arrangements, one has U = 0, one U = 1 and two U = 2
     [0.2, 0.4, 0.8]

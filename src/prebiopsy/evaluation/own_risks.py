@@ -164,11 +164,10 @@ def assess_calibration(outcome: ArrayLike, risk: ArrayLike) -> Calibration:
     check_paired(outcome=outcome, risk=risk)
     event, risks = as_events(outcome), as_risks(risk)
     log_odds = as_log_odds(risks)
-    intercept, slope = calibration.intercept_and_slope(event, log_odds)
     return Calibration(
         observed_to_expected=calibration.observed_to_expected(event, risks),
-        intercept=intercept,
-        slope=slope,
+        intercept=calibration.intercept(event, log_odds),
+        slope=calibration.slope(event, log_odds),
         brier=calibration.brier_score(event, risks),
         curve=calibration.Smoother(event, log_odds).curve(event, log_odds),
     )

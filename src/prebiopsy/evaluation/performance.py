@@ -1,54 +1,19 @@
 """Everything that is said about one set of risks."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation import calibration
-from prebiopsy.evaluation.discrimination import RocCurve, auc, roc_curve
+from prebiopsy.evaluation.discrimination import RocCurve, roc_curve
 from prebiopsy.evaluation.estimate import Estimate
-from prebiopsy.evaluation.rubin import over_copies
+from prebiopsy.evaluation.measures import Measures, estimate_measures
 from prebiopsy.evaluation.thresholds import CURVE_THRESHOLDS, TABLE_THRESHOLDS, ConfusionMatrix, biopsy_counts
 from prebiopsy.model.equations import risk_from
 from prebiopsy.regression.sandwich import has_several_rows
 
 HISTOGRAM_EDGES = np.linspace(0, 1, 21)
-
-
-@dataclass(frozen=True)
-class Measures:
-    auc: Estimate
-    brier: Estimate
-    observed_to_expected: Estimate
-    calibration_intercept: Estimate
-    calibration_slope: Estimate
-
-    def to_dict(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in MEASURES}
-
-
-MEASURES = tuple(field.name for field in fields(Measures))
-
-
-def measure(event: Bools, log_odds: Floats, man: Ints | None = None) -> Measures:
-    """Discrimination and calibration, with the arguments of `evaluate`."""
-    risk, man = risk_from(log_odds), man if has_several_rows(man) else None
-
-    def of_risks(name: str, estimate: Callable[[Bools, Floats, Ints | None], Estimate]) -> Estimate:
-        if risk.ndim == 1:
-            return estimate(event, risk, man)
-        return over_copies(name, [estimate(event, copy, man) for copy in risk], len(event)).estimate
-
-    intercept, slope = calibration.intercept_and_slope(event, log_odds, man)
-    return Measures(
-        auc=auc(event, log_odds, man),
-        brier=of_risks("brier", calibration.brier_score),
-        observed_to_expected=of_risks("observed_to_expected", calibration.observed_to_expected),
-        calibration_intercept=intercept,
-        calibration_slope=slope,
-    )
 
 
 @dataclass(frozen=True)
@@ -121,7 +86,7 @@ def evaluate(event: Bools, log_odds: Floats, threshold: float, man: Ints | None 
         n=len(event),
         events=int(event.sum()),
         mean_risk=float(risk.mean()),
-        measures=measure(event, log_odds, man),
+        measures=estimate_measures(event, log_odds, man),
         at_threshold=biopsy_counts(event, risk, [threshold], man)[0],
         rows_at_threshold=biopsy_counts(event, risk, [threshold])[0],
         thresholds=biopsy_counts(event, risk, sorted({*TABLE_THRESHOLDS, threshold}), man),

@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
 
 from prebiopsy.arrays import Floats
 from prebiopsy.evaluation.estimate import Estimate
-from prebiopsy.evaluation.performance import Measures
-from prebiopsy.evaluation.scales import on_normal_scale, on_usual_scale
+from prebiopsy.evaluation.measures import ByMeasure, Measure, Measures, group_measures
 
 LEAST_FOR_PREDICTION = 3
 # Candidates for the variance between centres, as shares of the squared range of their estimates.
@@ -145,20 +143,12 @@ def pool(estimates: Mapping[str, tuple[float, float]]) -> PooledEstimate:
     )
 
 
-@dataclass(frozen=True)
-class AcrossCentres:
+class AcrossCentres(ByMeasure[PooledEstimate]):
     """A model's performance, pooled across the centres in which it was measured."""
-
-    auc: PooledEstimate
-    observed_to_expected: PooledEstimate
-    calibration_slope: PooledEstimate
-
-    def to_dict(self) -> dict[str, object]:
-        return dict(vars(self))
 
 
 def across_centres(centres: Mapping[str, Measures]) -> AcrossCentres:
-    """Pool the logit of the AUC, the log of observed/expected and the calibration slope, each as `pool` does.
+    """Pool each of the `group_measures` on its own scale, as `pool` does.
 
     Parameters
     ----------
@@ -172,16 +162,17 @@ def across_centres(centres: Mapping[str, Measures]) -> AcrossCentres:
 
     Examples
     --------
-    >>> from prebiopsy.evaluation.performance import measure
+    >>> from prebiopsy.evaluation.measures import estimate_measures
     >>> random = np.random.default_rng(1)
     >>> log_odds = random.normal(size=(3, 300))
     >>> event = random.logistic(size=(3, 300)) < log_odds
-    >>> across_centres({f"site {site}": measure(event[site], log_odds[site]) for site in range(3)}).auc.centres
+    >>> sites = {f"site {site}": estimate_measures(event[site], log_odds[site]) for site in range(3)}
+    >>> across_centres(sites).auc.centres
     3
     """
 
-    def pooled(measure: str) -> PooledEstimate:
-        estimates = {name: on_normal_scale(measure, getattr(own, measure)) for name, own in centres.items()}
-        return pool(estimates).transformed(partial(on_usual_scale, measure))
+    def pooled(measure: Measure) -> PooledEstimate:
+        estimates = {name: measure.scale.transform(own[measure.name]) for name, own in centres.items()}
+        return pool(estimates).transformed(measure.scale.inverse)
 
-    return AcrossCentres(**{field.name: pooled(field.name) for field in fields(AcrossCentres)})
+    return AcrossCentres({measure.name: pooled(measure) for measure in group_measures()})

@@ -8,7 +8,7 @@ import numpy as np
 
 from prebiopsy.arrays import Floats
 from prebiopsy.evaluation.estimate import Estimate
-from prebiopsy.evaluation.scales import on_normal_scale, on_usual_scale
+from prebiopsy.evaluation.scales import Scale
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ def rubins_rules(values: Floats, variances: Floats, residual_degrees: int) -> Co
     return Combined(estimate, error, float(2 * stdtr(degrees, -abs(value) / error)))
 
 
-def over_copies(measure: str, estimates: Sequence[Estimate], rows: int) -> Combined:
-    """Rubin's rules on the measure's normal scale. If some copy has no interval, the mean has none either."""
-    values, errors = np.array([on_normal_scale(measure, estimate) for estimate in estimates]).T
+def pool_imputations(estimates: Sequence[Estimate], scale: Scale, rows: int) -> Combined:
+    """Apply Rubin's rules on the given scale. If some copy has no interval, the mean has none either."""
+    values, errors = np.array([scale.transform(estimate) for estimate in estimates]).T
     if np.isnan(errors).any():
         return Combined(Estimate(float(np.mean([estimate.value for estimate in estimates]))))
     combined = rubins_rules(values, errors**2, max(rows - 1, 1))
     scaled = combined.estimate
-    value, low, high = (on_usual_scale(measure, end) for end in (scaled.value, scaled.low, scaled.high))
+    value, low, high = (scale.inverse(end) for end in (scaled.value, scaled.low, scaled.high))
     return Combined(Estimate(value, low=low, high=high, method=scaled.method), p=combined.p)

@@ -1,6 +1,7 @@
-"""The scale on which each measure is about normal, and on which centres and imputed copies are therefore pooled."""
+"""Scales on which an estimate is about normal, for pooling it across centres or imputed copies."""
 
 import math
+from enum import Enum
 
 import numpy as np
 
@@ -8,22 +9,27 @@ from prebiopsy.evaluation.estimate import Z_95, Estimate
 from prebiopsy.model.equations import risk_from
 
 
-def on_normal_scale(measure: str, estimate: Estimate) -> tuple[float, float]:
-    """A value and its standard error: the logit of an AUC, the logarithm of observed/expected, others as they are."""
-    value = estimate.value
-    if math.isnan(estimate.low) or (measure == "auc" and value in (0, 1)):
-        return math.nan, math.nan
-    if measure == "observed_to_expected":
-        return math.log(value), math.log(estimate.high / value) / Z_95
-    error = max(estimate.high - value, value - estimate.low) / Z_95  # the other end may be cut off at 0 or 1
-    if measure == "auc":
-        return math.log(value / (1 - value)), error / (value * (1 - value))
-    return value, error
+class Scale(Enum):
+    LINEAR = "linear"
+    LOG = "log"
+    LOGIT = "logit"
 
+    def transform(self, estimate: Estimate) -> tuple[float, float]:
+        """Return the value and its standard error on this scale; NaN for an estimate without an interval."""
+        value = estimate.value
+        if math.isnan(estimate.low) or (self is Scale.LOGIT and value in (0, 1)):
+            return math.nan, math.nan
+        if self is Scale.LOG:
+            return math.log(value), math.log(estimate.high / value) / Z_95
+        error = max(estimate.high - value, value - estimate.low) / Z_95  # the other end may be cut off at 0 or 1
+        if self is Scale.LOGIT:
+            return math.log(value / (1 - value)), error / (value * (1 - value))
+        return value, error
 
-def on_usual_scale(measure: str, value: float) -> float:
-    if measure == "auc":
-        return float(risk_from(np.array(value)))
-    if measure == "observed_to_expected":
-        return Estimate(value).exp().value
-    return value
+    def inverse(self, value: float) -> float:
+        """Take a value on this scale back to the estimate's own."""
+        if self is Scale.LOGIT:
+            return float(risk_from(np.array(value)))
+        if self is Scale.LOG:
+            return Estimate(value).exp().value
+        return value

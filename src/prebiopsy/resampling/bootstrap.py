@@ -6,9 +6,9 @@ import numpy as np
 
 from prebiopsy.arrays import Floats
 from prebiopsy.evaluation.calibration import Smoother
-from prebiopsy.evaluation.discrimination import Ranking
 from prebiopsy.evaluation.estimate import Estimate
-from prebiopsy.evaluation.performance import MEASURES, Performance
+from prebiopsy.evaluation.measures import MEASURES, Batch
+from prebiopsy.evaluation.performance import Performance
 from prebiopsy.evaluation.thresholds import RATES
 from prebiopsy.model.equations import risk_from
 from prebiopsy.resampling import scoring
@@ -16,11 +16,6 @@ from prebiopsy.resampling.procedure import Resampler, bootstrap_weights
 from prebiopsy.resampling.scoring import Resampled, Scores
 
 _WATCHED_MEN = 400
-_LIMITS = {
-    "observed_to_expected": (0, np.inf),
-    "calibration_intercept": (-np.inf, np.inf),
-    "calibration_slope": (-np.inf, np.inf),
-}
 
 
 @dataclass(frozen=True)
@@ -68,21 +63,18 @@ def bootstrap(
     ) -> tuple[Scores, Scores, Scores]:
         weights = bootstrap_weights(resampler.patient, len(items), sampling)
         fitted = resampler.fit(weights, fitting)
-        ranking, risk = Ranking(fitted.log_odds, event), risk_from(fitted.log_odds)
+        batch = Batch(event, fitted.log_odds)
         positive = fitted.log_odds >= fitted.cuts(resampler.threshold, event, weights)[:, None]
 
         def scored(rows: Floats) -> Scores:
-            calibration = scoring.calibration_scores(event, fitted.log_odds, rows, risk)
-            return scoring.only(
-                fitted.succeeded,
-                {"auc": ranking.auc(rows), **calibration, **scoring.rate_scores(event, positive, rows)},
-            )
+            scores = scoring.measure_scores(batch, rows) | scoring.rate_scores(event, positive, rows)
+            return scoring.only(fitted.succeeded, scores)
 
         own, whole = scored(weights), scored(np.ones_like(weights))
         own_curve, whole_curve = smoother.resampled(event, fitted.log_odds, weights, None)
         extras = {
             "curve": own_curve - whole_curve,
-            "risk": risk[:, watched].astype(np.float32),
+            "risk": batch.risk[:, watched].astype(np.float32),
             "changed": (positive[:, watched] != biopsied).mean(axis=1),
             "chosen": fitted.chosen.astype(float),
         }
@@ -91,9 +83,7 @@ def bootstrap(
 
     optimism, unseen, extras = map(scoring.joined, zip(*resampler.batches("Bootstrap", count, work), strict=True))
     choices, method = resampler.procedure.choices, f"optimism-corrected bootstrap, {count:,} resamples"
-    estimates = {name: getattr(apparent.measures, name) for name in MEASURES} | {
-        name: apparent.rows_at_threshold.rate(name) for name in RATES
-    }
+    estimates = {**apparent.measures, **{name: apparent.rows_at_threshold.rate(name) for name in RATES}}
     corrected = {
         name: _corrected(name, estimate, float(scoring.defined_mean(optimism[name])), method)
         for name, estimate in estimates.items()
@@ -116,9 +106,8 @@ def bootstrap(
 
 
 def _corrected(name: str, apparent: Estimate, optimism: float, method: str) -> Estimate:
-    value, low, high = np.clip(
-        np.array([apparent.value, apparent.low, apparent.high]) - optimism, *_LIMITS.get(name, (0, 1))
-    ).tolist()
+    limits = MEASURES[name].limits if name in MEASURES else (0, 1)
+    value, low, high = np.clip(np.array([apparent.value, apparent.low, apparent.high]) - optimism, *limits).tolist()
     return replace(
         apparent, value=value, low=low, high=high, method=f"{method}; the apparent interval shifted by the optimism"
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
-from prebiopsy.evaluation.discrimination import Ranking
+from prebiopsy.evaluation.measures import Batch
 from prebiopsy.evaluation.thresholds import ConfusionMatrix, highest_per_man
 from prebiopsy.resampling import scoring
 from prebiopsy.resampling.procedure import Resampler, stratified_folds
@@ -55,7 +55,7 @@ def cross_validate(
         members, present = _members(fold, folds)
         within = np.take_along_axis(fitted.log_odds, members, axis=1)
         scores = {
-            "auc": Ranking(within, event[members]).auc(present),
+            **scoring.measure_scores(Batch(event[members], within), present, within_folds=True),
             **scoring.rate_scores(event[members], within >= cuts[:, None], present),
         }
         own_fit = fold + folds * np.arange(len(items))[:, None]
@@ -64,7 +64,8 @@ def cross_validate(
         details = {"auc": np.where(fitted.succeeded, scores["auc"], np.nan)}
         if keep_repeats:
             details |= {"log_odds": np.where(judged, pooled, np.nan), "fold": fold.astype(float)}
-        scores = scoring.only(fitted.succeeded, scores) | scoring.calibration_scores(event, pooled, judged)
+        scores = scoring.only(fitted.succeeded, scores)
+        scores |= scoring.measure_scores(Batch(event, pooled), judged, within_folds=False)
         of_men, failed = highest_per_man(pooled, resampler.patient), highest_per_man(judged == 0, resampler.patient)
         if net_benefit_at:
             own_fits = own_fit[:, np.unique(resampler.patient, return_index=True)[1]]

@@ -7,7 +7,8 @@ import numpy as np
 from prebiopsy.arrays import Floats
 from prebiopsy.cohort.cohort import BiopsyCohort
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.evaluation.performance import Measures, Performance, evaluate, every_threshold
+from prebiopsy.evaluation.measures import Measures
+from prebiopsy.evaluation.performance import Performance, evaluate, every_threshold
 from prebiopsy.evaluation.thresholds import RATES
 from prebiopsy.model.format import Model, ReportedPerformance
 from prebiopsy.prediction.sample import Sample

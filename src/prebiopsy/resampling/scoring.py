@@ -6,14 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
-from prebiopsy.evaluation.calibration import fit_intercept, fit_line, last_coefficient
 from prebiopsy.evaluation.estimate import Estimate
-from prebiopsy.evaluation.performance import MEASURES, Measures
+from prebiopsy.evaluation.measures import MEASURES, Batch, Measures
 from prebiopsy.evaluation.thresholds import RATES, rate_fractions
-from prebiopsy.model.equations import risk_from
 
 Scores = dict[str, Floats]
-_TOLERANCE = 3e-2  # leaves about 1e-4 in a calibration coefficient, far below its resampling error
 
 
 @dataclass(frozen=True)
@@ -39,15 +36,11 @@ class Resampled:
         }
 
 
-def calibration_scores(event: Bools, log_odds: Floats, weights: Floats, risk: Floats | None = None) -> Scores:
-    outcome, risk = event.astype(float), risk_from(log_odds) if risk is None else risk
+def measure_scores(batch: Batch, weights: Floats, *, within_folds: bool | None = None) -> Scores:
+    """Score each fit by every measure, or only by those whose `within_folds` is as given."""
+    chosen = [each for each in MEASURES.values() if within_folds in (None, each.within_folds)]
     with np.errstate(invalid="ignore", divide="ignore"):
-        return {
-            "brier": np.vecdot(weights, np.square(risk - outcome)) / weights.sum(axis=1),
-            "observed_to_expected": weights @ outcome / np.vecdot(weights, risk),
-            "calibration_intercept": last_coefficient(fit_intercept(outcome, log_odds, weights, tolerance=_TOLERANCE)),
-            "calibration_slope": last_coefficient(fit_line(outcome, log_odds, weights, tolerance=_TOLERANCE)),
-        }
+        return {each.name: each.score(batch, weights) for each in chosen}
 
 
 def rate_scores(event: Bools, biopsied: Bools, weights: Floats) -> Scores:
@@ -91,7 +84,8 @@ def summarised(
     resamples: int,
 ) -> Resampled:
     """`chosen` has a row for each resample that succeeded."""
-    measures, rates = (Measures(*(estimates[name] for name in MEASURES)), {name: estimates[name] for name in RATES})
+    measures = Measures({name: estimates[name] for name in MEASURES})
+    rates = {name: estimates[name] for name in RATES}
     shares = dict(zip(choices, defined_mean(chosen).tolist(), strict=True))
     return Resampled(method, measures, rates, spreads, resamples, resamples - len(chosen), shares)
 

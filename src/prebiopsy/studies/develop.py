@@ -1,7 +1,7 @@
 """A new model from local patients, with its whole procedure validated."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -19,6 +19,7 @@ from prebiopsy.development.shortcuts import Shortcuts, find_shortcuts
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.assessment import Assessment, assess
 from prebiopsy.evaluation.frames import measures_frame, policies_frame, thresholds_frame
+from prebiopsy.evaluation.measures import Measures
 from prebiopsy.evaluation.paired import PairedComparison
 from prebiopsy.evaluation.performance import Performance
 from prebiopsy.fitting.comparison import Comparator, ComparedProcedure, compare
@@ -143,7 +144,7 @@ class Development(TableResult[DevelopOptions]):
     def _measures(self) -> "pd.DataFrame":
         measures = {"apparent": self.assessment.performance.measures, **self.validation.measures}
         if own := self.comparison.get(self.method.name):
-            measures["cross_validation"] = replace(measures["cross_validation"], auc=own.auc)
+            measures["cross_validation"] = Measures({**measures["cross_validation"], "auc": own.auc})
         if self.validation_set:
             measures["validation_set"] = self.validation_set.measures
         return measures_frame(measures, "validation")

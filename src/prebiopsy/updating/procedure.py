@@ -11,7 +11,6 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.calibration import fit_intercept, fit_line
-from prebiopsy.evaluation.tails import chi_square_tail
 from prebiopsy.fitting.design.predictors import Scaling
 from prebiopsy.fitting.logistic.diagnosis import independent_columns
 from prebiopsy.model.equations import risk_from
@@ -179,13 +178,15 @@ class UpdateProcedure:
 
     def closed_test(self, weights: Floats, alpha: float, tolerance: float) -> ClosedTest:
         """The first change that a refit by maximum likelihood does not beat."""
+        from scipy.special import chdtrc
+
         refit = self._free_refit(weights, tolerance)
         log_odds = [*(self.predictions(change, weights, tolerance)[0] for change in CHANGES[:3]), refit.log_odds]
         deviance = np.vecdot(row_deviance(np.array(log_odds), self.event.astype(float)), weights)
         # The refit has at least the two parameters of a recalibration.
         degrees = np.maximum(1 + refit.estimated.sum(axis=1), 2) - np.arange(3)[:, None]
         gain = np.maximum(deviance[:3] - deviance[2:].min(axis=0), 0) / self.design_effect
-        p = np.where(degrees > 0, np.vectorize(chi_square_tail)(gain, np.maximum(degrees, 1)), 1.0)
+        p = np.where(degrees > 0, chdtrc(np.maximum(degrees, 1), gain), 1.0)
         return ClosedTest(deviance, p, np.cumprod(p < alpha, axis=0).sum(axis=0))
 
     def fit(self, weights: Floats, random: np.random.Generator) -> Predictions:

@@ -8,7 +8,6 @@ from prebiopsy.arrays import Floats
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.evaluation.repeated import mean_over_folds
-from prebiopsy.evaluation.tails import chi_square_tail
 from prebiopsy.evaluation.thresholds import CURVE_THRESHOLDS, ConfusionMatrix
 from prebiopsy.fitting.logistic.inference import Regression, fit_whole_cohort
 from prebiopsy.fitting.logistic.joint_tests import JointTest, wald_test
@@ -100,8 +99,10 @@ def added_value(
 
 
 def _likelihood_ratio_test(fall_in_deviance: float, degrees: int) -> JointTest:
+    from scipy.special import chdtrc
+
     chi_square = max(fall_in_deviance, 0)
-    return JointTest("Added terms", chi_square, degrees, chi_square_tail(chi_square, degrees), "likelihood ratio")
+    return JointTest("Added terms", chi_square, degrees, float(chdtrc(degrees, chi_square)), "likelihood ratio")
 
 
 def _paired(base: Floats, full: Floats, folds: int) -> tuple[float, Estimate]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
-from prebiopsy.evaluation.tails import chi_square_tail
 from prebiopsy.fitting.design.predictors import Candidates
 
 
@@ -29,13 +28,13 @@ class JointTest:
 
 def wald_test(label: str, coefficients: Floats, covariance: Floats, terms: Bools) -> JointTest:
     """That these terms' coefficients are all 0. A row for each imputed copy is pooled as mice's D1 does."""
+    from scipy.special import chdtrc, fdtrc
+
     estimates, within = coefficients[:, terms], covariance[:, terms][:, :, terms].mean(axis=0)
     (copies, count), mean = estimates.shape, estimates.mean(axis=0)
     chi_square = float(mean @ np.linalg.solve(within, mean))
     if copies == 1:
-        return JointTest(label, chi_square, count, chi_square_tail(chi_square, count), "Wald")
-    from scipy.special import fdtrc
-
+        return JointTest(label, chi_square, count, float(chdtrc(count, max(chi_square, 0))), "Wald")
     between = np.atleast_2d(np.cov(estimates, rowvar=False))
     increase = max((1 + 1 / copies) * float(np.trace(np.linalg.solve(within, between))) / count, 1e-8)
     chi_square /= 1 + increase

@@ -105,17 +105,17 @@ class _ForestRow:
 def _forest_rows(groups: Sequence[Subgroup], overall: Subgroup, across: AcrossCentres | None) -> list[_ForestRow]:
     def of_group(group: Subgroup, name: str, marker: str) -> _ForestRow:
         counts = f"{group.decisions.cancers:,}/{group.decisions.men:,}"
-        return _ForestRow(textwrap.wrap(name, _NAME_LETTERS), counts, vars(group.measures), marker)
+        return _ForestRow(textwrap.wrap(name, _NAME_LETTERS), counts, group.measures, marker)
 
     names = distinctly_shortened([group.name for group in groups], _MOST_NAME_LETTERS)
     rows = [of_group(group, name, "s") for group, name in zip(groups, names, strict=True)]
     rows.append(of_group(overall, overall.name, "D"))
     if across and across.auc.centres > 1:
-        rows.append(_ForestRow(["Random-effects mean"], "", vars(across), "D"))
+        rows.append(_ForestRow(["Random-effects mean"], "", across, "D"))
     if across and not math.isnan(across.auc.prediction_low):
         ranges = {
             name: Estimate(math.nan, low=pooled.prediction_low, high=pooled.prediction_high)
-            for name, pooled in vars(across).items()
+            for name, pooled in across.items()
         }
         rows.append(_ForestRow(["A new centre (prediction)"], "", ranges, ""))
     return rows

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from prebiopsy.cohort.ledger import Ledger
 from prebiopsy.errors import InputError
+from prebiopsy.evaluation.measures import MEASURES, Measure
 from prebiopsy.evaluation.performance import Performance
 from prebiopsy.files.reading import PathLike
 from prebiopsy.files.staging import write_file
@@ -21,7 +22,7 @@ from prebiopsy.report.figures.drawing import picture
 from prebiopsy.report.figures.nomogram import nomogram_figure
 from prebiopsy.report.sections import tables
 from prebiopsy.report.sections.equation import equation_text
-from prebiopsy.report.sections.estimates import p_value, scaled, three_decimals, with_interval, with_spread
+from prebiopsy.report.sections.estimates import p_value, scaled, with_interval, with_spread
 from prebiopsy.resampling.internal_validation import InternalValidation
 from prebiopsy.resampling.options import ResamplingOptions
 from prebiopsy.resampling.scoring import Resampled
@@ -96,12 +97,12 @@ def odds_ratio_cells(coefficient: Coefficient | None, step: float) -> tuple[str,
     return with_interval(estimate.exp(), show), p_value(coefficient.p)
 
 
-def _measure_cell(scheme: Performance | Resampled, name: str) -> str:
-    is_fine = name in ("auc", "brier")
-    estimate, spread = getattr(scheme.measures, name), _spread(scheme, name)
-    if math.isnan(spread):
-        return with_interval(estimate, three_decimals if is_fine else decimal)
-    return with_spread(estimate.value, spread, 3 if is_fine else 2)
+def _measure_cell(scheme: Performance | Resampled, measure: Measure) -> str:
+    estimate, spread = scheme.measures[measure.name], _spread(scheme, measure.name)
+    if not math.isnan(spread):
+        return with_spread(estimate.value, spread, measure.digits)
+    # Plain `decimal`, with its two digits, gains more where they would hide an interval's sign or width.
+    return with_interval(estimate, decimal if measure.digits == 2 else partial(decimal, digits=measure.digits))
 
 
 def _rate_cell(scheme: Performance | Resampled, name: str) -> str:
@@ -119,7 +120,7 @@ def _spread(scheme: Performance | Resampled, name: str) -> float:
 
 def validation_table(columns: Sequence[tuple[str, Performance | Resampled]], threshold: str, unit: str) -> TableBlock:
     schemes = [scheme for _, scheme in columns]
-    rows = [(label, *(_measure_cell(each, name) for each in schemes)) for name, label in tables.MEASURE_LABELS.items()]
+    rows = [(measure.label, *(_measure_cell(each, measure) for each in schemes)) for measure in MEASURES.values()]
     rows += [(label, *(_rate_cell(each, name) for each in schemes)) for name, label in tables.RATE_LABELS.items()]
     failures = [f"{each.failed:,} of {each.resamples:,}" if isinstance(each, Resampled) else "" for each in schemes]
     header = ("", *(name for name, _ in columns))

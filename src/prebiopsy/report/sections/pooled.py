@@ -6,17 +6,24 @@ from collections.abc import Sequence
 from prebiopsy.evaluation.assessment import Subgroup
 from prebiopsy.evaluation.centres import level_of_risks
 from prebiopsy.evaluation.estimate import Estimate
+from prebiopsy.evaluation.measures import MEASURES, group_measures
 from prebiopsy.evaluation.pooling import AcrossCentres, PooledEstimate
 from prebiopsy.report.document.blocks import TableBlock
 from prebiopsy.report.sections.estimates import interval, with_interval
-from prebiopsy.report.sections.tables import MEASURE_LABELS
 from prebiopsy.wording import decimal, listed
 
 _ENOUGH_CENTRES = 5
+
+
+def _in_sentence(label: str) -> str:
+    """Lower a label's first letter, unless it begins an abbreviation."""
+    return label if label[:2].isupper() else label[0].lower() + label[1:]
+
+
+_POOLED = [f"{_in_sentence(each.label)} ({each.scale.value} scale)" for each in group_measures()]
 POOLING_METHODS = (
-    "The logit of the AUC, the logarithm of observed/expected and the calibration slope were pooled across centres by"
-    " restricted maximum likelihood, with Hartung–Knapp confidence intervals and 95% prediction intervals from t with"
-    " two degrees of freedom fewer than there were centres."
+    f"The {listed(_POOLED)} were pooled across centres by restricted maximum likelihood, with Hartung–Knapp confidence"
+    " intervals and 95% prediction intervals from t with two degrees of freedom fewer than there were centres."
 )
 
 
@@ -27,13 +34,11 @@ def _prediction(estimate: PooledEstimate) -> str:
 def across_centres_table(across: AcrossCentres) -> TableBlock:
     rows, notes = [], ["The prediction interval says what to expect at a new centre, and needs three centres."]
     measures_without: dict[str, list[str]] = {}
-    for name, estimate in vars(across).items():
-        rows.append((MEASURE_LABELS[name], with_interval(estimate), _prediction(estimate), str(estimate.centres)))
+    for name, estimate in across.items():
+        label = MEASURES[name].label
+        rows.append((label, with_interval(estimate), _prediction(estimate), str(estimate.centres)))
         if estimate.left_out:
-            label = MEASURE_LABELS[name]
-            measures_without.setdefault(listed(estimate.left_out), []).append(
-                label if label.isupper() else label.lower()
-            )
+            measures_without.setdefault(listed(estimate.left_out), []).append(_in_sentence(label))
     notes += [f"{centres} could not be pooled for {listed(labels)}." for centres, labels in measures_without.items()]
     header = ("", "Mean (95% CI)", "95% prediction interval", "Centres")
     return TableBlock("Pooled across centres by random effects", header, rows, " ".join(notes))

@@ -6,7 +6,8 @@ from functools import partial
 
 from prebiopsy.cohort.ledger import Ledger, Refusal
 from prebiopsy.evaluation.assessment import Assessment, Subgroup
-from prebiopsy.evaluation.performance import Measures, Performance
+from prebiopsy.evaluation.measures import Measures
+from prebiopsy.evaluation.performance import Performance
 from prebiopsy.evaluation.pooling import AcrossCentres
 from prebiopsy.evaluation.thresholds import ConfusionMatrix
 from prebiopsy.prediction.sample import Flow, records_of_men

@@ -6,7 +6,8 @@ from prebiopsy.cohort.grouping import LEAST_GROUP
 from prebiopsy.evaluation.assessment import Assessment, Subgroup
 from prebiopsy.evaluation.baseline import Characteristic
 from prebiopsy.evaluation.markers import MarkerComparison
-from prebiopsy.evaluation.performance import Measures, Performance
+from prebiopsy.evaluation.measures import MEASURES, Measures, group_measures
+from prebiopsy.evaluation.performance import Performance
 from prebiopsy.evaluation.thresholds import ConfusionMatrix
 from prebiopsy.prediction.sample import Sample, in_unit
 from prebiopsy.report.document.blocks import INDENT, TableBlock
@@ -21,13 +22,6 @@ from prebiopsy.report.sections.estimates import (
 )
 from prebiopsy.wording import NONE, men, percent, significant, threshold_percent
 
-MEASURE_LABELS = {
-    "auc": "AUC",
-    "brier": "Brier score",
-    "observed_to_expected": "Observed/expected",
-    "calibration_intercept": "Calibration intercept",
-    "calibration_slope": "Calibration slope",
-}
 RATE_LABELS = {
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
@@ -35,7 +29,6 @@ RATE_LABELS = {
     "npv": "NPV",
     "accuracy": "Accuracy",
 }
-_IDEALS = ("1; chance is 0.5", "0", "1", "0", "1")
 EVENT_NAMES = {"gg2_plus": "significant cancer", "any_cancer": "cancer", "gg3_plus": "grade group ≥3"}
 
 
@@ -108,9 +101,14 @@ def _count_and_percent(count: int, total: int) -> str:
 
 def measures_table(measures: Measures) -> TableBlock:
     rows = [
-        (label, three_decimals(estimate.value), interval(estimate, three_decimals), estimate.method or NONE, ideal)
-        for (name, label), ideal in zip(MEASURE_LABELS.items(), _IDEALS, strict=True)
-        if (estimate := getattr(measures, name))
+        (
+            MEASURES[name].label,
+            three_decimals(estimate.value),
+            interval(estimate, three_decimals),
+            estimate.method or NONE,
+            MEASURES[name].ideal,
+        )
+        for name, estimate in measures.items()
     ]
     note = (
         "Observed/expected above 1 and an intercept above 0 mean that risks were too low. A slope below 1 means that"
@@ -192,25 +190,14 @@ def subgroups_table(caption: str, groups: Sequence[Subgroup]) -> TableBlock:
             group.name,
             f"{group.decisions.men:,}",
             f"{group.decisions.cancers:,}",
-            *(
-                with_interval(getattr(group.measures, name))
-                for name in ("auc", "observed_to_expected", "calibration_slope")
-            ),
+            *(with_interval(group.measures[each.name]) for each in group_measures()),
             f"{group.decisions.spared:,}",
             f"{group.decisions.false_negative:,}",
         )
         for group in groups
     ]
-    header = (
-        "",
-        "Men",
-        "Cancers",
-        "AUC",
-        "Observed/expected",
-        "Calibration slope",
-        "Biopsies avoided",
-        "Cancers missed",
-    )
+    labels = [each.label for each in group_measures()]
+    header = ("", "Men", "Cancers", *labels, "Biopsies avoided", "Cancers missed")
     note = (
         f"With 95% CIs, and counts at a threshold of {threshold_percent(groups[0].decisions.threshold)}. Groups of"
         " under five men are merged or left out."

@@ -3,6 +3,7 @@
 from functools import partial
 
 from prebiopsy.evaluation.assessment import ENOUGH_EVENTS, Subgroup
+from prebiopsy.evaluation.measures import MEASURES
 from prebiopsy.evaluation.performance import Performance
 from prebiopsy.prediction.sample import in_unit
 from prebiopsy.report import brief
@@ -134,10 +135,10 @@ def _sample_size(validated: Validated) -> list[Block]:
         return []
     rows, is_precise = [], True
     for measure, count in size.men.items():
-        estimate = getattr(performance.measures, measure)
+        estimate = performance.measures[measure]
         is_precise &= estimate.high - estimate.low <= size.widths[measure]
         wanted, reached = significant(size.widths[measure]), decimal(estimate.high - estimate.low)
-        rows.append((tables.MEASURE_LABELS[measure], wanted, f"{count:,}", reached))
+        rows.append((MEASURES[measure].label, wanted, f"{count:,}", reached))
     analysed = performance.at_threshold.men
     if is_precise:
         verdict = "and its intervals are already as narrow as wanted"
