@@ -9,7 +9,7 @@ import nbformat
 import pytest
 
 import prebiopsy
-from prebiopsy.studies.develop import DevelopOptions
+from prebiopsy.studies.develop_options import DevelopOptions
 
 ROOT = Path(__file__).parents[1]
 API_PAGE = runpy.run_path(str(ROOT / "scripts/write_api_page.py"))

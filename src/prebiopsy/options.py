@@ -5,9 +5,18 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import update_wrapper
-from typing import Any, Literal, ParamSpec, Self, TypeVar, cast, get_args, get_origin
+from typing import Any, ClassVar, Literal, ParamSpec, Self, TypeVar, cast, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+    field_validator,
+)
 from pydantic.fields import FieldInfo
 from pydantic_core import core_schema
 
@@ -16,6 +25,7 @@ from prebiopsy.wording import suggestion
 
 Shape = Literal["switch", "choice", "list", "mapping", "value"]
 SHARES = ("RISK", "SHARE")  # the metavars of options that may be given as a percentage
+RADIOMICS_HEADING = "Radiomics (only for tables of image features)"
 UNCHECKED = GetPydanticSchema(lambda _type, _handler: core_schema.any_schema())
 """Marks the type of a table, model or function, which the code that opens it checks."""
 
@@ -51,6 +61,9 @@ def shape_of(field: FieldInfo) -> Shape:
     return "list" if get_origin(field.annotation) is Sequence else "value"
 
 
+Group = TypeVar("Group", bound="Options")
+
+
 class Options(BaseModel):
     """A command's arguments. Those with `exclude=True`, such as the table, are no part of a study file."""
 
@@ -58,10 +71,20 @@ class Options(BaseModel):
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
     )
 
+    groups: ClassVar[tuple[type["Options"], ...]] = ()  # whose options it holds: see `composed`
+    heading: ClassVar[str] = ""  # of its options in the help, if not its docstring
+
     @classmethod
     def settable(cls) -> dict[str, FieldInfo]:
         """The options that a flag, a study file or a form may set."""
         return {name: field for name, field in cls.model_fields.items() if not field.exclude}
+
+    @classmethod
+    def heading_of(cls, name: str) -> str:
+        """The heading of the group or class that defines an option."""
+        owners = (*cls.groups, *(base for base in reversed(cls.__mro__) if issubclass(base, Options)))
+        owner = next(each for each in owners if name in each.settable())
+        return owner.heading or (owner.__doc__ or "").rstrip(".")
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -76,6 +99,8 @@ class Options(BaseModel):
             finding = error.errors()[0]
             raise field_fault(finding).at(Setting(str(finding["loc"][0]))) from None
         options.check()
+        for group in cls.groups:
+            options.group(group)
         return options
 
     @classmethod
@@ -85,6 +110,10 @@ class Options(BaseModel):
 
     def check(self) -> None:
         """Refuse options that do not go together."""
+
+    def group(self, kind: type[Group]) -> Group:
+        """Take out one group of these options, checked by the group's own rules."""
+        return kind.parse({name: getattr(self, name) for name in kind.model_fields})
 
     def is_set(self, name: str) -> bool:
         """Whether an option asks for something that its default does not."""
@@ -126,6 +155,23 @@ class Options(BaseModel):
             if pairs.setdefault(key.strip(), entry.strip()) != entry.strip():
                 raise InputError(f'"{key}" is given twice, with different values.', place=Setting(name))
         return pairs
+
+
+def composed(name: str, groups: Iterable[type[Options]]) -> type[Options]:
+    """Make one class that holds the options of several groups side by side.
+
+    A group's rules stay in the group, and `Options.group` takes it out again. To read an option that is defined
+    elsewhere, a group declares it with `exclude=True`.
+    """
+    distinct = tuple(dict.fromkeys(groups))
+    fields: dict[str, Any] = {}
+    for group in distinct:
+        if twice := fields.keys() & group.settable().keys():
+            raise TypeError(f"{group.__name__} defines {min(twice)}, and so does another group.")
+        fields |= {key: (field.annotation, field) for key, field in group.settable().items()}
+    kind: type[Options] = create_model(name, __base__=Options, **fields)
+    kind.groups = distinct
+    return kind
 
 
 def _is_number(value: object) -> bool:

@@ -1,22 +1,29 @@
 """Flags made from a command's options, so that each option is defined once."""
 
 import argparse
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic.fields import FieldInfo
 
-from prebiopsy.options import Options, choices_of, shape_of
+from prebiopsy.options import RADIOMICS_HEADING, Options, choices_of, shape_of
 from prebiopsy.shell import flag_name
 
+SEVERAL_MODELS = "Repeat for several. Default: the whole catalogue."
+_WHO_IS_COUNTED = "Who is counted (answers to questions that a run may ask)"
+# These sections of the help come last, and take options from the sections that define them.
+_LAST_SECTIONS = {
+    _WHO_IS_COUNTED: ("matching_rows", "bare_rows", "level", "ignore", "no_biopsy", "reader", "date"),
+    RADIOMICS_HEADING: ("features", "same_recipe"),
+}
 
-def add_model_flag(
-    parser: argparse.ArgumentParser, description: str = "Repeat for several. Default: the whole catalogue."
-) -> None:
+
+def add_model_flag(parser: argparse._ActionsContainer, description: str = SEVERAL_MODELS) -> None:
     parser.add_argument("--model", action="append", metavar="M", help=f"A catalogue id or a model file. {description}")
 
 
-def add_out_flags(parser: argparse.ArgumentParser, **out: Any) -> None:
-    """`out` is as for `add_argument`."""
+def add_out_flags(parser: argparse._ActionsContainer, **out: Any) -> None:
+    """Add --out, with the keywords of `add_argument` in `out`, and --overwrite."""
     parser.add_argument("--out", **out)
     parser.add_argument(
         "--overwrite",
@@ -25,21 +32,53 @@ def add_out_flags(parser: argparse.ArgumentParser, **out: Any) -> None:
     )
 
 
-def add_table_arguments(parser: argparse.ArgumentParser, options: type[Options]) -> None:
-    """Of a command that reads a cohort."""
-    parser.add_argument("table", metavar="TABLE", help=options.model_fields["table"].description)
-    parser.add_argument("--study", metavar="FILE", help=options.model_fields["study"].description)
-    add_option_flags(parser, options)
+def add_table_arguments(
+    parser: argparse.ArgumentParser,
+    options: type[Options],
+    usual: Sequence[str],
+    *,
+    model_help: str = SEVERAL_MODELS,
+    remarks: Mapping[str, str] | None = None,
+    out: tuple[str, str] = ("DIR", "The folder for the report and results."),
+) -> None:
+    """Add the arguments of a command that reads a cohort, with the `usual` options first.
+
+    A section of the command's own precedes those that it shares with others. `remarks` open sections, by heading, and
+    `out` is the metavar and help of --out.
+    """
+    fields, first = options.model_fields, parser.add_argument_group("Usual options")
+    first.add_argument("table", metavar="TABLE", help=fields["table"].description)
+    if "model" in fields:
+        add_model_flag(first, model_help)
+    _add_flags(first, options, usual)
+    first.add_argument("--study", metavar="FILE", help=fields["study"].description)
+    add_out_flags(first, required=True, metavar=out[0], help=out[1])
+
+    placed = {*usual, *(name for names in _LAST_SECTIONS.values() for name in names)}
+    sections = dict(reversed(_sections(options, [name for name in options.settable() if name not in placed]).items()))
+    for heading, names in _LAST_SECTIONS.items():
+        sections[heading] = [*(name for name in names if name in fields), *sections.pop(heading, ())]
+    for heading, own in sections.items():
+        _add_flags(parser.add_argument_group(heading, (remarks or {}).get(heading)), options, own)
 
 
 def add_option_flags(parser: argparse.ArgumentParser, options: type[Options]) -> None:
-    """The flags are grouped under the docstring of the class that defines each."""
-    groups: dict[type, Any] = {}
-    for name, field in options.settable().items():
-        owner = next(base for base in reversed(options.__mro__) if name in getattr(base, "model_fields", {}))
-        if owner not in groups:
-            groups[owner] = parser.add_argument_group((owner.__doc__ or "").rstrip("."))
-        groups[owner].add_argument(flag_name(name), default=None, help=_help(field), **_how_given(field))
+    """Add a flag for each option, under the heading of the class that defines it."""
+    for heading, names in _sections(options, list(options.settable())).items():
+        _add_flags(parser.add_argument_group(heading), options, names)
+
+
+def _sections(options: type[Options], names: Sequence[str]) -> dict[str, list[str]]:
+    sections: dict[str, list[str]] = {}
+    for name in names:
+        sections.setdefault(options.heading_of(name), []).append(name)
+    return sections
+
+
+def _add_flags(section: argparse._ActionsContainer, options: type[Options], names: Sequence[str]) -> None:
+    for name in names:
+        field = options.model_fields[name]
+        section.add_argument(flag_name(name), default=None, help=_help(field), **_how_given(field))
 
 
 def _help(field: FieldInfo) -> str:

@@ -2,7 +2,7 @@ import argparse
 from pathlib import Path
 
 from prebiopsy.cli import SOME_FAILED, SUCCESS
-from prebiopsy.cli.arguments import add_model_flag, add_out_flags, add_table_arguments, given_options
+from prebiopsy.cli.arguments import add_table_arguments, given_options
 from prebiopsy.cli.terminal import say, show, show_advice
 from prebiopsy.files.ownership import check_place, refuse_overwriting
 from prebiopsy.output.presenting import summary_blocks
@@ -11,11 +11,12 @@ from prebiopsy.report.brief import ledger_in_full
 from prebiopsy.studies.score import ScoreOptions, score
 from prebiopsy.tables.writing import check_writable
 
+USUAL = ("column", "unit", "assume", "allow_ineligible")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_flag(parser)
-    add_out_flags(parser, required=True, metavar="FILE", help="The scored table: .csv, .tsv or .xlsx.")
-    add_table_arguments(parser, ScoreOptions)
+    parser.usage = "%(prog)s TABLE --out FILE [options]"
+    add_table_arguments(parser, ScoreOptions, USUAL, out=("FILE", "The scored table: .csv, .tsv or .xlsx."))
 
 
 def run(arguments: argparse.Namespace) -> int:

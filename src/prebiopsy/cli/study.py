@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from prebiopsy.cli import SOME_FAILED, SUCCESS
-from prebiopsy.cli.arguments import add_out_flags, add_table_arguments, given_options
+from prebiopsy.cli.arguments import given_options
 from prebiopsy.cli.terminal import progress_bars, say, show, show_advice
 from prebiopsy.options import Options
 from prebiopsy.output.folder import Folder
@@ -14,11 +14,6 @@ from prebiopsy.output.presenting import summary_blocks
 from prebiopsy.output.saving import save
 from prebiopsy.report.brief import ledger_in_full
 from prebiopsy.studies.study_file import TABLE_ANSWERS, stored_options, study_text
-
-
-def add_study_arguments(parser: argparse.ArgumentParser, options: type[Options]) -> None:
-    add_out_flags(parser, required=True, metavar="DIR", help="The folder for the report and results.")
-    add_table_arguments(parser, options)
 
 
 def run_study(study: Callable[..., Any], arguments: argparse.Namespace, options: type[Options]) -> int:

@@ -1,13 +1,15 @@
 import argparse
 
-from prebiopsy.cli.arguments import add_model_flag
-from prebiopsy.cli.study import add_study_arguments, run_study
+from prebiopsy.cli.arguments import add_table_arguments
+from prebiopsy.cli.study import run_study
 from prebiopsy.studies.update import UpdateOptions, update
+
+USUAL = ("outcome", "method", "threshold", "include", "exclude", "title")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_flag(parser, "The one to update.")
-    add_study_arguments(parser, UpdateOptions)
+    parser.usage = "%(prog)s TABLE --model M --outcome COLUMN --out DIR [options]"
+    add_table_arguments(parser, UpdateOptions, USUAL, model_help="The one to update.")
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -1,13 +1,15 @@
 import argparse
 
-from prebiopsy.cli.arguments import add_model_flag
-from prebiopsy.cli.study import add_study_arguments, run_study
+from prebiopsy.cli.arguments import add_table_arguments
+from prebiopsy.cli.study import run_study
 from prebiopsy.studies.validate import ValidateOptions, validate
+
+USUAL = ("outcome", "threshold", "missing", "include", "exclude", "centre", "by")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_flag(parser)
-    add_study_arguments(parser, ValidateOptions)
+    parser.usage = "%(prog)s TABLE --outcome COLUMN --out DIR [options]"
+    add_table_arguments(parser, ValidateOptions, USUAL)
 
 
 def run(arguments: argparse.Namespace) -> int:

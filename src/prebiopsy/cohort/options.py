@@ -100,7 +100,7 @@ class OutcomeOptions(TableOptions):
         "The biopsy result: yes/no, grade groups or Gleason scores. It is required. Of several, the highest counts.",
     )
     outcome_is: Literal["gg2_plus", "any_cancer", "gg3_plus", "grade_group", "gleason"] | None = option(
-        None, "", "What that column records, if its header does not say."
+        None, "", "What the column of results records, if its header does not say."
     )
     blank_outcome: Literal["benign", "unknown"] | None = option(None, "", "What an empty result means.")
     no_biopsy: Sequence[str] = option(

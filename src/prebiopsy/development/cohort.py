@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,19 +13,19 @@ from prebiopsy.cohort.cohort import BiopsyCohort, Cohort, read_biopsy_cohort, re
 from prebiopsy.cohort.columns.column import Column
 from prebiopsy.cohort.columns.variable_reader import VariableReader
 from prebiopsy.cohort.criteria import Criteria
-from prebiopsy.cohort.findings import Finding, check_criteria
+from prebiopsy.cohort.findings import check_criteria
 from prebiopsy.cohort.inclusion import Inclusion
 from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.structure.building import structure_of
 from prebiopsy.cohort.structure.structure import ViewUnit
-from prebiopsy.development.feature_screening import unmeasured_rows, without_unusable
 from prebiopsy.development.robustness import Robustness, robustness_of, without_fragile
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.design.development_data import DevelopmentData, development_data
 from prebiopsy.fitting.design.proposal import Proposal, men_lacking, needed_variables, without_unavailable
 from prebiopsy.fitting.method import Method, parsed
 from prebiopsy.fitting.options import FittingOptions, RobustnessOptions
+from prebiopsy.fitting.training_set import TrainingSet
 from prebiopsy.formulas.criteria import parse_criteria
 from prebiopsy.formulas.policies import Policies, parse_policies
 from prebiopsy.formulas.terms import FormulaParser
@@ -38,22 +37,23 @@ from prebiopsy.radiomics.feature_tables import with_features_of
 from prebiopsy.resampling.internal_validation import refuse_too_few
 from prebiopsy.resampling.procedure import stratified_split
 from prebiopsy.tables.reading import read_table
-from prebiopsy.wording import listed, quoted
+from prebiopsy.wording import quoted
 
 
 @dataclass(frozen=True)
 class OtherMethod:
     """One to run on the same folds."""
 
-    method: Method[Any]
+    method: Method
     table: str = ""  # the path of its own features
     if_available: bool = False  # it is dropped where the table lacks its usual candidates
     predictors: tuple[str, ...] = ()  # in place of its usual ones
 
 
 @dataclass(frozen=True)
-class DevelopmentCohort:
-    cohort: BiopsyCohort
+class DevelopmentCohort(TrainingSet):
+    """The training set, with all else that `develop` read from the table."""
+
     unit: ViewUnit  # whose risk the model gives
     outcome: Outcome
     events: Column
@@ -61,10 +61,8 @@ class DevelopmentCohort:
     criteria_inputs: tuple[Input, ...]  # those that are no clinical variables
     policies: Policies
     restrictions: tuple[str, ...]  # that say where the men came from, and so shut out nobody else
-    sample: Sample  # the training rows
     held_out: Bools  # the rows kept for validation
-    data: DevelopmentData
-    others: tuple[tuple[Method[Any], DevelopmentData], ...]
+    others: tuple[tuple[Method, DevelopmentData], ...]
     robustness: Robustness | None
     notes: tuple[Note, ...]
     paths: tuple[Path | None, ...]
@@ -74,16 +72,21 @@ class DevelopmentCohort:
 class _Arm:
     """A method with its candidates, and the cohort that holds their values."""
 
-    method: Method[Any]
+    method: Method
     proposal: Proposal
     cohort: Cohort
     if_available: bool = False
 
+    def screened(self, sample: Sample) -> "_Arm":
+        return replace(
+            self, proposal=self.method.analysis.screen(self.proposal, self.cohort, sample, self.method.label)
+        )
+
 
 def read_development_cohort(
     source: Source,
-    options: RobustnessOptions,
-    method: Method[Any],
+    options: FittingOptions,
+    method: Method,
     others: Sequence[OtherMethod],
     models: Sequence[Model],
 ) -> DevelopmentCohort:
@@ -116,8 +119,10 @@ def read_development_cohort(
     for entry in described:
         _check_described(entry, cohort, sample)
 
-    arms = [_screened(arm, sample) for arm in arms]
-    robustness, redrawn_notes = robustness_of(arms[0].proposal, cohort, sample.included, options)
+    arms = [arm.screened(sample) for arm in arms]
+    robustness, redrawn_notes = robustness_of(
+        arms[0].proposal, cohort, sample.included, options.group(RobustnessOptions)
+    )
     arms[0] = replace(arms[0], proposal=without_fragile(arms[0].proposal, robustness))
     data = [development_data(arm.proposal, arm.cohort, sample.included, sample.event, sample.man) for arm in arms]
     if grouping := cohort.grouping:
@@ -145,7 +150,7 @@ def read_development_cohort(
     )
 
 
-def _published_criteria(method: Method[Any], models: Sequence[Model]) -> Criteria:
+def _published_criteria(method: Method, models: Sequence[Model]) -> Criteria:
     """A model that is a term brings its eligibility with it."""
     sources = [load_model(method.criteria_of), *models] if method.criteria_of else models
     rules = tuple(dict.fromkeys(rule for model in sources for rule in model.eligibility))
@@ -238,8 +243,7 @@ def _with_all_candidates(cohort: BiopsyCohort, outcome: Outcome, arms: Sequence[
     """The men who suit every method, so that all are judged on the same ones."""
     findings, columns = list(inclusion.findings), list(inclusion.columns)
     for arm in arms:
-        if arm.method.takes_features:
-            findings.append(Finding("missing", "features (not extracted)", unmeasured_rows(arm.proposal, arm.cohort)))
+        findings += arm.method.analysis.exclusions(arm.proposal, arm.cohort)
     for arm in arms:
         columns += [arm.cohort.columns[entry.variable] for model in arm.proposal.models for entry in model.predictors]
         for variable in needed_variables(arm.proposal.candidates):
@@ -259,17 +263,11 @@ def _training_sample(cohort: BiopsyCohort, sample: Sample, options: FittingOptio
     return sample, held_out
 
 
-def _screened(arm: _Arm, sample: Sample) -> _Arm:
-    if not arm.method.takes_features:
-        return arm
-    return replace(arm, proposal=without_unusable(arm.proposal, arm.cohort, sample, arm.method.label))
-
-
 def _notes(arms: Sequence[_Arm]) -> Iterator[Note]:
     own = arms[0].proposal
     if any(candidate.need == "usual" for candidate in own.candidates):
         labels = dict.fromkeys(candidate.label for candidate in own.candidates)
-        names = listed(labels, most=6 if arms[0].method.takes_features else 12)
+        names = arms[0].method.analysis.list_predictors(labels)
         yield Assumption(f"No predictors were named, so the candidates are {names}.", option="predictors")
     for arm in arms:
         yield from arm.proposal.notes

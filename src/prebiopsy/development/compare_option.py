@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any
 
 from prebiopsy.clinical.variables import VARIABLES
 from prebiopsy.development.cohort import OtherMethod
@@ -13,13 +12,15 @@ from prebiopsy.fitting.method import Method
 from prebiopsy.fitting.methods import METHODS
 from prebiopsy.fitting.methods.penalised import PenalisedMethod
 from prebiopsy.fitting.methods.psa_density import PSA_DENSITY_ALONE
+from prebiopsy.fitting.options import ComparisonOptions
 from prebiopsy.formulas.terms import Formula, FormulaParser, models_named
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import CATALOGUE, load_model
 from prebiopsy.tables.lists import split_list
 from prebiopsy.wording import quoted, suggestion
 
-_COMPARABLE = [name for name, method in METHODS.items() if method.takes_features]
+_COMPARABLE = [name for name, method in METHODS.items() if ComparisonOptions in method.option_groups]
+_REFERENCE_METHODS = {PSA_DENSITY: PSA_DENSITY_ALONE}
 _COMPARE = Setting("compare")
 
 
@@ -35,7 +36,7 @@ def names_a_file(text: str) -> bool:
     return in_terms or any(_is_model_file(entry) or _has_own_table(entry) for entry in _entries(text))
 
 
-def asked_comparisons(texts: Sequence[str], method: Method[Any], parser: FormulaParser) -> Comparisons:
+def asked_comparisons(texts: Sequence[str], method: Method, parser: FormulaParser) -> Comparisons:
     """Each text lists methods, models and clinical terms. The terms of one text make one model."""
     others, models = [], []
     for text in texts:
@@ -49,8 +50,7 @@ def asked_comparisons(texts: Sequence[str], method: Method[Any], parser: Formula
             else:
                 terms.append(entry)
         others += _clinical_model(terms, parser)
-    if method.takes_features:
-        others.append(OtherMethod(PSA_DENSITY_ALONE, if_available=True))
+    others += [OtherMethod(_REFERENCE_METHODS[name], if_available=True) for name in method.analysis.reference_methods]
     loaded = tuple(map(load_model, models))
     names = [method.name, *(other.method.name for other in others), *(model.id for model in loaded)]
     if twice := next((name for name in names if names.count(name) > 1), None):

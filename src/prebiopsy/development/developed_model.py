@@ -1,7 +1,6 @@
 """From a method's fit to its model file."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from prebiopsy._version import __version__
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.cohort.recognition import with_sketch
 from prebiopsy.development.cohort import DevelopmentCohort
-from prebiopsy.development.training_domain import with_domain
 from prebiopsy.fitting.method import Fit, Method
 from prebiopsy.fitting.options import FittingOptions
 from prebiopsy.model.equations import risk_from
@@ -36,13 +34,8 @@ def learnt_threshold(rule: ThresholdRule, fit: Fit, event: Bools) -> float:
     return min(max(rounded, 1e-9), 0.999)
 
 
-def is_unfit_for_decisions(method: Method[Any], fit: Fit, men_fitted: int) -> bool:
-    """With under half of Riley's minimum of men, or under all of it for a model of features."""
-    return (men_fitted if method.takes_features else 2 * men_fitted) < fit.sample_size.minimum
-
-
 def developed_model(
-    method: Method[Any], fit: Fit, developed_on: DevelopmentCohort, threshold: float, options: FittingOptions
+    method: Method, fit: Fit, developed_on: DevelopmentCohort, threshold: float, options: FittingOptions
 ) -> Model:
     data, values = developed_on.data, developed_on.data.candidates.values
     used = list(dict.fromkeys(name for term in fit.equation.terms for name in term.inputs))
@@ -62,7 +55,7 @@ def developed_model(
         population=population,
         verification=f"Fitted by prebiopsy {__version__} ({fit.kind}). Not validated externally.",
         notes=fit.model_notes,
-        caveat=_TOO_FEW_MEN if is_unfit_for_decisions(method, fit, data.men) else "",
+        caveat=_TOO_FEW_MEN if method.analysis.is_too_small(data.men, fit.sample_size) else "",
         threshold=threshold if suggests_threshold else None,
         inputs=tuple(inputs),
         eligibility=(*developed_on.criteria, *(rule for rule in data.unseen_categories if rule.input in used)),
@@ -74,8 +67,7 @@ def developed_model(
         ),
     )
     model = with_sketch(model, developed_on.cohort, developed_on.sample.included)
-    if method.takes_features:
-        model = with_domain(model, developed_on)
+    model = method.analysis.with_domain(model, developed_on)
     return parse_model(model.to_dict(), where="The developed model")
 
 

@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from prebiopsy.arrays import Floats
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.errors import Advice
 from prebiopsy.evaluation.sample_size import FALLBACK_SHARE, SampleSize, highest_r2, riley_minimum
+from prebiopsy.fitting.analysis import AnalysisPlan
 from prebiopsy.fitting.comparison import Comparator
 from prebiopsy.fitting.design.development_data import DevelopmentData
 from prebiopsy.fitting.design.proposal import Candidate, Need, Proposal
@@ -20,10 +21,9 @@ from prebiopsy.fitting.options import FittingOptions
 from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.model.equations import Equation
 from prebiopsy.model.format import CentreSpread, Recalibration
+from prebiopsy.options import Options
 from prebiopsy.processes import Map
 from prebiopsy.progress import Progress
-
-OwnOptions = TypeVar("OwnOptions", bound=FittingOptions)
 
 FEW_RESAMPLES: dict[str, Any] = {"repeats": 10, "bootstrap": 0}  # the defaults for a table of features
 USUAL_CANDIDATES = (
@@ -82,7 +82,7 @@ class Workers:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method(ABC, Generic[OwnOptions]):
+class Method(ABC):
     """One way from a cohort to a model. An instance listed in `methods.METHODS` is a choice of `develop`."""
 
     name: str
@@ -91,29 +91,33 @@ class Method(ABC, Generic[OwnOptions]):
     defaults: Mapping[str, Any] = field(default_factory=dict)  # for options that the user leaves out
     criteria_of: str | None = None  # a catalogue model whose eligibility it adopts
 
-    options: ClassVar[type[FittingOptions]] = FittingOptions  # any other option is refused
-    takes_features: ClassVar[bool] = False  # many candidates for few lesions, so that cross-validation leads
+    option_groups: ClassVar[tuple[type[Options], ...]] = ()  # besides FittingOptions; any other option is refused
+    analysis: ClassVar[AnalysisPlan] = AnalysisPlan()
     libraries: ClassVar[tuple[str, ...]] = ()  # whose versions results.json records besides the usual ones
 
     @abstractmethod
-    def fit(self, data: DevelopmentData, options: OwnOptions, workers: Workers) -> Fit: ...
+    def fit(self, data: DevelopmentData, options: FittingOptions, workers: Workers) -> Fit: ...
 
-    def suited_to(self, parser: FormulaParser, options: OwnOptions) -> "Method[Any]":
+    def suited_to(self, parser: FormulaParser, options: FittingOptions) -> "Method":
         """Itself, or the version of it that these predictors call for."""
         return self
 
-    def propose(self, parser: FormulaParser, options: OwnOptions) -> Proposal:
+    def propose(self, parser: FormulaParser, options: FittingOptions) -> Proposal:
         """The candidates, from the options and the table's headers."""
         if named := parser.several(options.predictors):
             return Proposal(parsed(parser, named, "required"))
         return Proposal(parsed(parser, self.candidates, "usual"))
 
-    def comparator(self, data: DevelopmentData, options: OwnOptions, workers: Workers) -> Comparator:
+    def comparator(self, data: DevelopmentData, options: FittingOptions, workers: Workers) -> Comparator:
         """The procedure alone, to run on another method's folds."""
         return self.fit(data, options, workers).whole_procedure
 
     def workers(self, jobs: int | None) -> AbstractContextManager[Map]:
         return nullcontext(map)
+
+    @property
+    def option_names(self) -> set[str]:
+        return {name for group in self.option_groups for name in group.settable()}
 
     @property
     def nameable(self) -> list[Variable]:

@@ -1,17 +1,17 @@
-"""The options that every way of fitting a model shares."""
+"""The options that every method has, and the groups of options that several methods list."""
 
 import os
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import field_serializer
+from pydantic import BeforeValidator, PlainSerializer
 
 from prebiopsy.clinical.grades import Outcome
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.assessment import REFERENCE_THRESHOLD
 from prebiopsy.files.reading import PathLike, printable
 from prebiopsy.formulas.policies import POLICY_HELP
-from prebiopsy.options import UNCHECKED, needs, option
+from prebiopsy.options import RADIOMICS_HEADING, UNCHECKED, Options, needs, option
 from prebiopsy.radiomics.batch.readings import Readings
 from prebiopsy.resampling.options import ResamplingOptions
 from prebiopsy.resampling.procedure import ThresholdRule
@@ -39,9 +39,9 @@ class FittingOptions(ResamplingOptions):
     )
     threshold: float | None = option(None, "RISK", "Biopsy at this risk (0 to 1). Default: 0.1.", gt=0, lt=1)
     sensitivity: float | None = option(
-        None, "SHARE", "Instead, learn the threshold that finds this share of cancers.", gt=0, le=1
+        None, "SHARE", "Learn the threshold that finds this share of cancers, instead of fixing it.", gt=0, le=1
     )
-    youden: bool = option(False, "", "Instead, learn the threshold with the highest Youden index.")
+    youden: bool = option(False, "", "Learn the threshold with the highest Youden index, instead of fixing it.")
     split: float | None = option(
         None, "SHARE", "Keep this random share of the men out of development, for validation.", ge=0, le=0.9
     )
@@ -67,16 +67,35 @@ class FittingOptions(ResamplingOptions):
         return ThresholdRule("youden") if self.youden else ThresholdRule("fixed", self.threshold or REFERENCE_THRESHOLD)
 
 
-class RobustnessOptions(FittingOptions):
-    """Redrawn outlines."""
+def _file_name(given: object) -> str | None:
+    return printable(str(given)) if isinstance(given, str | os.PathLike) else None
+
+
+def _paths_as_texts(entries: Sequence[Any]) -> list[Any]:
+    return [os.fspath(entry) if isinstance(entry, os.PathLike) else entry for entry in entries]
+
+
+class RobustnessOptions(Options):
+    """Filtering features by their agreement under redrawn outlines."""
+
+    heading = RADIOMICS_HEADING
 
     min_icc: float | None = option(
         None, "ICC", "Keep only features with this ICC, such as 0.75, under extract's redrawn outlines.", gt=0, le=1
     )
-    redrawn: Annotated[PathLike | Readings | None, UNCHECKED] = option(
+    redrawn: Annotated[PathLike | Readings | None, UNCHECKED, PlainSerializer(_file_name)] = option(
         None, "FILE", "The file ending in _redrawn.npz that extract wrote, if it is not beside the table."
     )
 
-    @field_serializer("redrawn")
-    def _file_by_name(self, given: object) -> str | None:
-        return printable(str(given)) if isinstance(given, str | os.PathLike) else None
+
+class ComparisonOptions(Options):
+    """Further comparators. A method that lists this group can also be another's comparator."""
+
+    heading = RADIOMICS_HEADING
+
+    compare: Annotated[Sequence[str], BeforeValidator(_paths_as_texts)] = option(
+        (),
+        "WHAT",
+        'Also judge on the same folds: pirads, clinical terms such as "age,log(psa)", a model, or a radiomics method.'
+        " METHOD=TABLE gives a method the features of its own recipe.",
+    )

@@ -3,53 +3,48 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from prebiopsy.cohort.cohort import model_variables
 from prebiopsy.cohort.opening import open_source, reads_table
 from prebiopsy.cohort.simulated import marked_if_simulated
 from prebiopsy.development.cohort import DevelopmentCohort, read_development_cohort
-from prebiopsy.development.comparators import model_comparator, usual_comparators
 from prebiopsy.development.compare_option import Comparisons, asked_comparisons
 from prebiopsy.development.developed_model import developed_model, learnt_threshold
 from prebiopsy.development.held_out import Centres, against_policies, by_centre, on_validation_set
+from prebiopsy.development.model_comparator import model_comparator
 from prebiopsy.development.redrawn_risks import RedrawnRisks, redrawn_risks, robustness_content
 from prebiopsy.development.robustness import Robustness
-from prebiopsy.development.shortcuts import Shortcuts, find_shortcuts
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.assessment import Assessment, assess
 from prebiopsy.evaluation.frames import measures_frame, policies_frame, thresholds_frame
 from prebiopsy.evaluation.measures import Measures
 from prebiopsy.evaluation.paired import PairedComparison
 from prebiopsy.evaluation.performance import Performance
-from prebiopsy.fitting.comparison import Comparator, ComparedProcedure, compare
+from prebiopsy.fitting.analysis import Evidence
+from prebiopsy.fitting.comparison import Comparator, ComparedProcedure
 from prebiopsy.fitting.design.development_data import DevelopmentData
+from prebiopsy.fitting.features.shortcuts import Shortcuts
 from prebiopsy.fitting.frames import coefficients_frame, risk_columns
 from prebiopsy.fitting.logistic.added_value import AddedValue, added_value
 from prebiopsy.fitting.method import Fit, Method, Workers
 from prebiopsy.fitting.methods import METHODS
-from prebiopsy.fitting.methods.choice import MethodOptions, chosen_method
 from prebiopsy.formulas.terms import FormulaParser, models_named
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import load_model
 from prebiopsy.options import command
 from prebiopsy.prediction.one_man import Risk, marked_man
 from prebiopsy.progress import labelled
-from prebiopsy.radiomics.batch.provenance import Provenance, provenance_of
+from prebiopsy.radiomics.batch.provenance import Provenance
 from prebiopsy.radiomics.batch.readings import Redrawing
-from prebiopsy.radiomics.feature_tables import abridged
 from prebiopsy.radiomics.model_features import with_features
-from prebiopsy.resampling.internal_validation import InternalValidation, validate_internally
+from prebiopsy.resampling.internal_validation import InternalValidation
 from prebiopsy.resampling.procedure import Resampler
+from prebiopsy.studies.develop_options import DevelopOptions, chosen_method
 from prebiopsy.studies.run import TableResult, record_run
-from prebiopsy.studies.study_file import StudyArguments
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-class DevelopOptions(MethodOptions, StudyArguments):
-    command = "develop"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -87,14 +82,12 @@ class Development(TableResult[DevelopOptions]):
     """
 
     model: Model
-    method: Method[Any]
+    method: Method
     data: DevelopmentData
     fit: Fit
     assessment: Assessment
-    validation: InternalValidation
+    evidence: Evidence
     comparators: tuple[Comparator, ...]  # the method itself first
-    comparison: Mapping[str, ComparedProcedure]
-    shortcuts: Shortcuts | None
     made_with: Provenance | None
     robustness: Robustness | None
     redrawn_risks: Mapping[Redrawing, RedrawnRisks]
@@ -103,6 +96,18 @@ class Development(TableResult[DevelopOptions]):
     centres: Centres | None
     against_policies: PairedComparison | None
     marked: Risk | None
+
+    @property
+    def validation(self) -> InternalValidation:
+        return self.evidence.validation
+
+    @property
+    def comparison(self) -> Mapping[str, ComparedProcedure]:
+        return self.evidence.comparison
+
+    @property
+    def shortcuts(self) -> Shortcuts | None:
+        return self.evidence.shortcuts
 
     @property
     def advice(self) -> list[Advice]:
@@ -183,10 +188,7 @@ class Development(TableResult[DevelopOptions]):
         }
         if own := self.comparison.get(self.method.name):
             content["cross_validation"] = own.cross_validation.to_dict() | {"auc": own.auc}
-        if self.method.takes_features:
-            content["comparison"] = self.comparison
-            content["shortcuts"] = self.shortcuts
-            content["univariate"] = {each.name: each.associations for each in self.comparators if each.associations}
+        content |= self.evidence.details
         if self.added_value:
             content["added_value"] = self.added_value
         if self.robustness:
@@ -233,6 +235,7 @@ def develop(options: DevelopOptions) -> Development:
     """
     options, method, asked, developed_on = men_to_develop_on(options)
     cohort, sample, data = developed_on.cohort, developed_on.sample, developed_on.data
+    analysis = method.analysis
 
     with method.workers(options.jobs) as each:
         workers = Workers(each, options.progress)
@@ -240,57 +243,48 @@ def develop(options: DevelopOptions) -> Development:
         threshold = learnt_threshold(options.threshold_rule, fit, data.event)
         model = marked_if_simulated(developed_model(method, fit, developed_on, threshold, options), cohort.ledger)
         marked = marked_man(model, options.mark)
-        described = [entry.variable for entry in (model.predictors if method.takes_features else data.inputs.values())]
+        described = analysis.baseline_variables(model, data)
         assessment = assess(sample, fit.log_odds, threshold, cohort, model.outcome, described)
+        apparent = assessment.performance
 
         comparators = [fit.whole_procedure, *fit.variants]
-        if method.takes_features:
-            comparators += [other.comparator(own, options, workers) for other, own in developed_on.others]
-            comparators += [model_comparator(other, developed_on) for other in asked.models]
-            comparators += usual_comparators(developed_on, comparators)
+        comparators += [other.comparator(own, options, workers) for other, own in developed_on.others]
+        comparators += [model_comparator(other, developed_on) for other in asked.models]
+        comparators += analysis.comparators(developed_on, comparators)
         resampler = _resampler(data, options, fit.whole_procedure, named=len(comparators) > 1)
-        validation = validate_internally(
-            resampler, options, fit.log_odds, assessment.performance, keep_repeats=method.takes_features
+        evidence = analysis.validate(
+            developed_on, comparators, resampler, options, fit.log_odds, apparent, options.progress
         )
-        comparison, shortcuts, folded = {}, None, validation.cross_validation
-        if method.takes_features:
-            comparison = compare(comparators, resampler, folded, threshold, options.progress) if folded else {}
-            shortcuts = find_shortcuts(developed_on, resampler, folded)
         added = None
         if fit.regression and data.added:
             added = added_value(fit.regression, data.added, resampler, options, threshold)
         centres = by_centre(resampler, cohort.grouping, sample.included, threshold) if cohort.grouping else None
 
     validation_set, assumptions = on_validation_set(model, developed_on, threshold) if options.split else (None, [])
-    ledger = cohort.ledger.with_notes([*developed_on.notes, *assumptions])
-    if method.takes_features:
-        ledger = abridged(ledger, model)
+    ledger = analysis.abridge(cohort.ledger.with_notes([*developed_on.notes, *assumptions]), model)
+    folded = evidence.validation.cross_validation
     paths = (*developed_on.paths, *asked.model_files, options.study)
     return Development(
-        model=validation.recorded_in(
-            model, assessment.performance, validation_set, cross_validation_first=method.takes_features
-        ),
+        model=analysis.with_performance(model, evidence.validation, apparent, validation_set),
         method=method,
         data=data,
         fit=fit,
         assessment=assessment,
-        validation=validation,
+        evidence=evidence,
         comparators=tuple(comparators),
-        comparison=comparison,
-        shortcuts=shortcuts,
-        made_with=provenance_of(cohort.table) if method.takes_features or model.recipe else None,
+        made_with=analysis.provenance(model, cohort.table),
         robustness=developed_on.robustness,
         redrawn_risks=redrawn_risks(model, data.candidates.values, developed_on.robustness, threshold),
         added_value=added,
         validation_set=validation_set,
         centres=centres,
-        against_policies=against_policies(model, developed_on, validation.cross_validation, threshold, options.seed),
+        against_policies=against_policies(model, developed_on, folded, threshold, options.seed),
         marked=marked,
         run=record_run("develop", options, cohort.source.table, ledger, other_paths=paths, libraries=method.libraries),
     )
 
 
-def men_to_develop_on(options: DevelopOptions) -> tuple[DevelopOptions, Method[Any], Comparisons, DevelopmentCohort]:
+def men_to_develop_on(options: DevelopOptions) -> tuple[DevelopOptions, Method, Comparisons, DevelopmentCohort]:
     """Read the table, settle the method with its options and comparisons, and select the men. Nothing is fitted."""
     models = [load_model(name) for name in models_named([*options.predictors, *options.added, *options.rival])]
     nameable = METHODS[options.method].nameable if options.method else []

@@ -68,10 +68,7 @@ _FOLDED = {
 }
 CHOICE_NAMES = {
     **{str(outcome): name for outcome, name in OUTCOME_NAMES.items()},
-    **{
-        name: f"{method.label} (radiomics)" if method.takes_features else method.label
-        for name, method in METHODS.items()
-    },
+    **{name: method.label + method.analysis.label_suffix for name, method in METHODS.items()},
     "aic": "stepwise by AIC",
     "p": "stepwise by p-value",
     "screen": "screen, then eliminate",

@@ -16,7 +16,8 @@ from prebiopsy.model.format import Model
 from prebiopsy.options import shape_of
 from prebiopsy.prediction.sample import Flow, Sample
 from prebiopsy.radiomics.model_features import open_for_models
-from prebiopsy.studies.develop import DevelopOptions, men_to_develop_on
+from prebiopsy.studies.develop import men_to_develop_on
+from prebiopsy.studies.develop_options import DevelopOptions
 from prebiopsy.studies.score import ScoreOptions, ScoringPlan
 from prebiopsy.studies.update import UpdateOptions, men_to_update_on
 from prebiopsy.studies.validate import ValidateOptions

@@ -13,7 +13,7 @@ from prebiopsy.fitting.methods import METHODS
 from prebiopsy.options import Options, choices_of, shape_of
 from prebiopsy.resampling.options import ResamplingOptions
 from prebiopsy.shell import flag_name, flag_with, shell_word
-from prebiopsy.studies.develop import DevelopOptions
+from prebiopsy.studies.develop_options import DevelopOptions
 from prebiopsy.studies.update import UpdateOptions
 from prebiopsy.studies.validate import ValidateOptions
 from prebiopsy.web.controls import CHOICE_NAMES, OF_RESULTS, OF_ROWS, OWN_CONTROLS, PROMINENT, label

@@ -22,11 +22,10 @@ from prebiopsy.cohort.options import OutcomeOptions, TableOptions
 from prebiopsy.cohort.source import Source, recodings_of
 from prebiopsy.cohort.structure.building import structure_of
 from prebiopsy.errors import InputError, Setting
-from prebiopsy.fitting.methods.choice import chosen_method
 from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.model.format import Model
 from prebiopsy.radiomics.batch.readings import REDRAWN
-from prebiopsy.studies.develop import DevelopOptions
+from prebiopsy.studies.develop_options import DevelopOptions, chosen_method
 from prebiopsy.tables.table import Table
 from prebiopsy.web.controls import as_control
 from prebiopsy.web.counting import Counts, who_is_counted
@@ -115,12 +114,11 @@ def _reader(source: Source, form: Form, chosen: Sequence[Model]) -> VariableRead
 
 
 def _read_own_predictors(reader: VariableReader, options: DevelopOptions) -> None:
-    """So that their problem cells are listed too. Those of a thousand features would drown the others."""
+    """So that their problem cells are listed too."""
     parser = FormulaParser(reader.source, options.outcome)
     method, _ = chosen_method(parser, options)
-    if not method.takes_features:
-        for variable in method.propose(parser, options).variables:
-            reader.read(variable)
+    for variable in method.analysis.variables_to_review(lambda: method.propose(parser, options)):
+        reader.read(variable)
 
 
 def _variable(reader: VariableReader, variable: Variable, chosen: Sequence[Model]) -> dict[str, Any]:

@@ -1,11 +1,12 @@
-"""The registry of methods. Each is one entry here, and nothing else knows it by name."""
+"""The list of methods, from which `develop` takes its choices and their options."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from prebiopsy.fitting.method import Method
 from prebiopsy.fitting.methods import corsi, fixed_features, penalised, regression
+from prebiopsy.options import composed
 
-METHODS: dict[str, Method[Any]] = {
+METHODS: dict[str, Method] = {
     method.name: method
     for method in (
         regression.LOGISTIC,
@@ -18,3 +19,13 @@ METHODS: dict[str, Method[Any]] = {
         fixed_features.JIN_2022,
     )
 }
+
+if TYPE_CHECKING:
+    # A type checker cannot run `composed`, so it learns develop's keywords from this list of the same groups.
+    from prebiopsy.fitting.methods.classifier import ClassifierOptions
+    from prebiopsy.fitting.methods.regression_options import RegressionOptions
+    from prebiopsy.fitting.options import ComparisonOptions, RobustnessOptions
+
+    class MethodOptions(RobustnessOptions, RegressionOptions, ComparisonOptions, ClassifierOptions): ...
+else:
+    MethodOptions = composed("MethodOptions", (group for method in METHODS.values() for group in method.option_groups))

@@ -1,31 +1,31 @@
 """What the methods that train a classifier on radiomic features share."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import field_validator
 
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.errors import InputError
+from prebiopsy.fitting.analysis import AnalysisPlan
 from prebiopsy.fitting.comparison import Comparator
 from prebiopsy.fitting.design.development_data import DevelopmentData
 from prebiopsy.fitting.design.proposal import Proposal
+from prebiopsy.fitting.features.analysis import RadiomicsPlan
 from prebiopsy.fitting.features.associations import associations
 from prebiopsy.fitting.features.classifiers.learners import ClassifierProcedure, Learner, TrainedClassifier
 from prebiopsy.fitting.features.classifiers.search import Lesions
 from prebiopsy.fitting.features.pool import FeaturePool, feature_input
 from prebiopsy.fitting.method import FEW_RESAMPLES, Fit, Method, Workers, minimum_for_features
-from prebiopsy.fitting.options import RobustnessOptions
+from prebiopsy.fitting.options import ComparisonOptions, FittingOptions, RobustnessOptions
 from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.model.classifiers import Classifier
 from prebiopsy.model.equations import Equation, Logistic
-from prebiopsy.options import option
+from prebiopsy.options import RADIOMICS_HEADING, Options, option
 from prebiopsy.processes import Map, mapping_in_processes
 from prebiopsy.radiomics.columns import MEAN_ADC
 
@@ -33,25 +33,10 @@ SOURCE = "The procedure follows Corsi et al. (J Clin Med 2022;11(21):6304)."
 _DEFAULTS = FEW_RESAMPLES | {"youden": True}
 
 
-class FeatureOptions(RobustnessOptions):
-    """The methods for features, which by default run 10 repeats and no bootstrap."""
+class ClassifierOptions(Options):
+    """The search for features and a classifier."""
 
-    compare: Sequence[str] = option(
-        (),
-        "WHAT",
-        'Also judge on the same folds: pirads, clinical terms such as "age,log(psa)", a model, or a radiomics method.'
-        " METHOD=TABLE gives a method the features of its own recipe.",
-    )
-
-    @field_validator("compare", mode="before")
-    @classmethod
-    def _paths_as_texts(cls, value: Any) -> Any:
-        entries = value if isinstance(value, list | tuple) else [value]
-        return [os.fspath(entry) if isinstance(entry, os.PathLike) else entry for entry in entries]
-
-
-class ClassifierOptions(FeatureOptions):
-    """The papers' radiomics methods, which by default use the Youden threshold."""
+    heading = RADIOMICS_HEADING
 
     pool_share: float = option(
         0.5, "SHARE", "corsi_2022 keeps the groups of features chosen in this share of trials.", gt=0, le=1
@@ -67,11 +52,11 @@ class ClassifierOptions(FeatureOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifierMethod(Method[ClassifierOptions]):
+class ClassifierMethod(Method):
     defaults: dict[str, Any] = field(default_factory=_DEFAULTS.copy)
 
-    options = ClassifierOptions
-    takes_features = True
+    option_groups = (RobustnessOptions, ComparisonOptions, ClassifierOptions)
+    analysis: ClassVar[AnalysisPlan] = RadiomicsPlan()
     libraries = ("scikit-learn", "imbalanced-learn")
 
     @abstractmethod
@@ -85,26 +70,27 @@ class ClassifierMethod(Method[ClassifierOptions]):
     def account(self, candidate_count: int, options: ClassifierOptions) -> str:
         """How the classifier is found, for the Methods."""
 
-    def propose(self, parser: FormulaParser, options: ClassifierOptions) -> Proposal:
+    def propose(self, parser: FormulaParser, options: FittingOptions) -> Proposal:
         pool = FeaturePool(parser)
         pool.add_named(options.predictors)
         if not options.predictors:
             self.fill(pool, parser)
         return pool.proposal()
 
-    def comparator(self, data: DevelopmentData, options: ClassifierOptions, workers: Workers) -> Comparator:
-        lesions, names = lesions_of(data), data.candidates.names
+    def comparator(self, data: DevelopmentData, options: FittingOptions, workers: Workers) -> Comparator:
+        lesions, names, own = lesions_of(data), data.candidates.names, options.group(ClassifierOptions)
         return Comparator(
             name=self.name,
             label=self.label,
-            procedure=ClassifierProcedure(self.learner(options, in_fold=True), lesions, names, workers.each),
-            account=self.account(len(names), options),
+            procedure=ClassifierProcedure(self.learner(own, in_fold=True), lesions, names, workers.each),
+            account=self.account(len(names), own),
             associations=associations(data),
         )
 
-    def fit(self, data: DevelopmentData, options: ClassifierOptions, workers: Workers) -> Fit:
+    def fit(self, data: DevelopmentData, options: FittingOptions, workers: Workers) -> Fit:
         lesions, random = lesions_of(data), np.random.default_rng([options.seed, *b"final"])
-        trained = self.learner(options, in_fold=False).learn(lesions, random, partial(_counting, workers))
+        learner = self.learner(options.group(ClassifierOptions), in_fold=False)
+        trained = learner.learn(lesions, random, partial(_counting, workers))
         log_odds, classifier = trained.log_odds(lesions.values), trained.classifier
         if np.ptp(log_odds) == 0 and not trained.search:
             raise InputError(

@@ -13,6 +13,7 @@ from prebiopsy.fitting.features.classifiers.univariable_filter import MAX_CORREL
 from prebiopsy.fitting.features.pool import FeaturePool
 from prebiopsy.fitting.method import Fit, Workers
 from prebiopsy.fitting.methods.classifier import ClassifierMethod, ClassifierOptions, lesions_of
+from prebiopsy.fitting.options import FittingOptions
 from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.wording import counted, decimal, percent
 
@@ -39,12 +40,12 @@ class CorsiMethod(ClassifierMethod):
             pool_size=options.pool_size,
         )
 
-    def comparator(self, data: DevelopmentData, options: ClassifierOptions, workers: Workers) -> Comparator:
+    def comparator(self, data: DevelopmentData, options: FittingOptions, workers: Workers) -> Comparator:
         return replace(super().comparator(data, options, workers), nested=True)
 
-    def fit(self, data: DevelopmentData, options: ClassifierOptions, workers: Workers) -> Fit:
+    def fit(self, data: DevelopmentData, options: FittingOptions, workers: Workers) -> Fit:
         fit = super().fit(data, options, workers)
-        search = fit.search
+        search, own = fit.search, options.group(ClassifierOptions)
         assert search
         advice = []
         if search.written != search.combinations[0]:
@@ -54,9 +55,7 @@ class CorsiMethod(ClassifierMethod):
         return replace(
             fit,
             whole_procedure=replace(fit.whole_procedure, un_nested=search.written),
-            variants=()
-            if options.with_patient_values
-            else (self._with_all_classifiers(data, options, workers, search),),
+            variants=() if own.with_patient_values else (self._with_all_classifiers(data, own, workers, search),),
             findings=tuple(_findings(search)),
             advice=tuple(advice),
             details={**fit.details, "un_nested": _un_nested(search, data.candidates.term_names)},

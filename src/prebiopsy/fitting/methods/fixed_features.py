@@ -11,6 +11,7 @@ from prebiopsy.fitting.features.classifiers.algorithms import DISCRIMINANT, FORE
 from prebiopsy.fitting.features.classifiers.learners import FixedLearner
 from prebiopsy.fitting.features.pool import FeaturePool, feature_input
 from prebiopsy.fitting.methods.classifier import ClassifierMethod, ClassifierOptions
+from prebiopsy.fitting.options import FittingOptions
 from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.model.data import MAX_TERMS
 from prebiopsy.radiomics.batch.provenance import provenance_of
@@ -58,11 +59,11 @@ class FixedFeaturesMethod(ClassifierMethod):
     classifier: Algorithm
     settings: str = ""  # of the classifier, for the Methods
 
-    def suited_to(self, parser: FormulaParser, options: ClassifierOptions) -> "FixedFeaturesMethod":
+    def suited_to(self, parser: FormulaParser, options: FittingOptions) -> "FixedFeaturesMethod":
         """With other predictors it is no longer the paper's model, and does not go by its name."""
         return replace(self, label=sentence(self.classifier.label)) if options.predictors else self
 
-    def propose(self, parser: FormulaParser, options: ClassifierOptions) -> Proposal:
+    def propose(self, parser: FormulaParser, options: FittingOptions) -> Proposal:
         proposal = super().propose(parser, options)
         if (count := len(proposal.candidates)) > MAX_TERMS:
             raise InputError(

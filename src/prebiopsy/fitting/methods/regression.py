@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.sample_size import riley_minimum_from_fit
 from prebiopsy.fitting.comparison import PENALISED, Comparator
 from prebiopsy.fitting.design.development_data import DevelopmentData
 from prebiopsy.fitting.design.proposal import Candidate, Proposal
+from prebiopsy.fitting.features.analysis import RadiomicsPlan
 from prebiopsy.fitting.features.pool import (
     FeaturePool,
     has_clinical_columns,
@@ -23,6 +24,7 @@ from prebiopsy.fitting.logistic.procedure import LogisticProcedure, Plan
 from prebiopsy.fitting.method import FEW_RESAMPLES, Fit, Method, Workers, minimum_for_features, parsed
 from prebiopsy.fitting.methods.regression_account import account, missing_values, repeated_steps
 from prebiopsy.fitting.methods.regression_options import RegressionOptions
+from prebiopsy.fitting.options import FittingOptions, RobustnessOptions
 from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.imputation.chained_equations import missing_counts
 from prebiopsy.model.data import MAX_TERMS as MAX_TERMS_IN_A_FILE
@@ -32,61 +34,64 @@ MAX_TERMS = 500
 
 
 @dataclass(frozen=True, kw_only=True)
-class RegressionMethod(Method[RegressionOptions]):
+class RegressionMethod(Method):
     rivals: tuple[str, ...] = ()
 
-    options = RegressionOptions
+    option_groups = (RobustnessOptions, RegressionOptions)
     most_terms: ClassVar[int] = MAX_TERMS
 
-    def suited_to(self, parser: FormulaParser, options: RegressionOptions) -> Method[Any]:
+    def suited_to(self, parser: FormulaParser, options: FittingOptions) -> Method:
         """Ridge and lasso take a wide table too. A clinical table's unnamed predictors stay the clinical ones."""
+        own = options.group(RegressionOptions)
         meant = bool(options.predictors) or not has_clinical_columns(parser)
-        if options.shrinks and options.missing == "exclude" and meant and is_wide(parser, options.predictors):
-            return RegressionOnFeatures(name=self.name, label=sentence(options.penalty), defaults=FEW_RESAMPLES)
+        if own.shrinks and own.missing == "exclude" and meant and is_wide(parser, options.predictors):
+            return RegressionOnFeatures(name=self.name, label=sentence(own.penalty), defaults=FEW_RESAMPLES)
         return self
 
-    def propose(self, parser: FormulaParser, options: RegressionOptions) -> Proposal:
+    def propose(self, parser: FormulaParser, options: FittingOptions) -> Proposal:
+        own = options.group(RegressionOptions)
         named = with_patterns_spelt_out(parser, options.predictors)
         usual: list[str] = []
-        rivals: Sequence[str] = options.rival
+        rivals: Sequence[str] = own.rival
         if not named and not rivals:
             usual, rivals = list(self.candidates), self.rivals
-            if options.shrinks:  # these compare no rivals, so the first set joins the candidates
+            if own.shrinks:  # these compare no rivals, so the first set joins the candidates
                 usual, rivals = [*usual, *parser.several(rivals[:1])], ()
         rival_sets = tuple(tuple(parser.several([rival])) for rival in rivals)
         required = [*named, *(text for rival in rival_sets for text in rival)]
         _refuse_too_many(len(set(required)), "predictors", self.most_terms)
         base = (*parsed(parser, usual, "usual"), *parsed(parser, required, "required"))
-        added = _added_candidates(parser, options.added, base)
+        added = _added_candidates(parser, own.added, base)
         in_question = {candidate.inputs for candidate in added if not candidate.formula.parts}
         candidates = (*(each for each in base if each.need == "required" or each.inputs not in in_question), *added)
         return Proposal(
             candidates,
             added=tuple(candidate.name for candidate in added),
             rivals=rival_sets,
-            imputed=options.missing == "impute",
+            imputed=own.missing == "impute",
             notes=tuple(presumptions(parser, candidates)),
         )
 
-    def fit(self, data: DevelopmentData, options: RegressionOptions, workers: Workers) -> Fit:
+    def fit(self, data: DevelopmentData, options: FittingOptions, workers: Workers) -> Fit:
+        own = options.group(RegressionOptions)
         term_count = len(data.candidates.term_names)
         _refuse_too_many(term_count, "terms", self.most_terms)
         plan = Plan(
-            select=options.select,
-            direction=options.direction or "backward",
-            alpha=options.alpha,
-            penalty=options.penalty,
-            strength=options.strength,
+            select=own.select,
+            direction=own.direction or "backward",
+            alpha=own.alpha,
+            penalty=own.penalty,
+            strength=own.strength,
             rivals=data.rivals,
-            imputations=options.imputations,
+            imputations=own.imputations,
         )
         centre, centre_names = None, None
-        if options.centre_intercepts and data.centres:
+        if own.centre_intercepts and data.centres:
             centre, centre_names = numbered_centres(data.centres, data.event, data.patient)
         procedure = LogisticProcedure(data.candidates, data.event, data.patient, plan, centre=centre)
         regression = fit_whole_cohort(procedure, options.seed)
         fit = Fit(
-            kind=f"{options.penalty} logistic regression" if options.shrinks else "logistic regression",
+            kind=f"{own.penalty} logistic regression" if own.shrinks else "logistic regression",
             equation=regression.equation,
             log_odds=regression.log_odds,
             kept=regression.chosen,
@@ -106,17 +111,17 @@ class RegressionMethod(Method[RegressionOptions]):
 class RegressionOnFeatures(RegressionMethod):
     """Ridge or lasso alone on a wide table, as glmnet fits them: every term is penalised, and none is clipped."""
 
-    takes_features = True
+    analysis = RadiomicsPlan()
     most_terms = MAX_TERMS_IN_A_FILE
 
-    def propose(self, parser: FormulaParser, options: RegressionOptions) -> Proposal:
+    def propose(self, parser: FormulaParser, options: FittingOptions) -> Proposal:
         pool = FeaturePool(parser, any_term=True)
         pool.add_named(options.predictors)
         if not options.predictors:
             pool.add_every_feature()
         return pool.proposal()
 
-    def fit(self, data: DevelopmentData, options: RegressionOptions, workers: Workers) -> Fit:
+    def fit(self, data: DevelopmentData, options: FittingOptions, workers: Workers) -> Fit:
         return replace(super().fit(data, options, workers), sample_size=minimum_for_features(data))
 
 

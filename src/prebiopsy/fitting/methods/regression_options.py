@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.logistic.procedure import PenaltyChoice, Select
 from prebiopsy.fitting.logistic.selection import Direction
-from prebiopsy.fitting.options import RobustnessOptions
-from prebiopsy.options import needs, option
+from prebiopsy.options import Options, needs, option
 
 
-class RegressionOptions(RobustnessOptions):
+class RegressionOptions(Options):
     """Logistic regression."""
 
     added: Sequence[str] = option((), "A,B", "Terms, such as a new marker, to fit and test on top of the predictors.")
@@ -33,13 +34,13 @@ class RegressionOptions(RobustnessOptions):
     centre_intercepts: bool = option(
         False, "", "Fit common slopes, pool the centres' intercepts, and give each risk its range across hospitals."
     )
+    centre: str | None = Field(default=None, exclude=True)  # every method's option, which `check` reads
 
     @property
     def shrinks(self) -> bool:
         return self.penalty in ("ridge", "lasso")
 
     def check(self) -> None:
-        super().check()
         if self.shrinks and (self.select != "none" or self.rival):
             other = Setting("rival" if self.rival else "select")
             raise InputError(

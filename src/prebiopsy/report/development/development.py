@@ -60,8 +60,8 @@ def document(result: Development) -> Document:
         Heading("Performance"),
         *comparison.headline_table(result),
         _performance_table(result),
-        # On its own men a flexible classifier looks perfect, so only its held-out curves are drawn.
-        *(comparison.curves(result) if result.method.takes_features else _apparent_performance(result)),
+        *comparison.curves(result),
+        *_apparent_curves(result),
     ]
     if features := [*feature_tables.selection_blocks(result), *feature_tables.univariable_tables(result)]:
         blocks += [Heading("Features"), *features]
@@ -89,7 +89,7 @@ def document(result: Development) -> Document:
         *map(Paragraph, methods_paragraphs(result, recipe)),
         checklist,
     ]
-    if result.method.takes_features:
+    if "CLEAR" in result.method.analysis.checklists:
         blocks.append(clear_table(result, recipe_described=bool(recipe)))
     return Document(f"Development: {model.title}", sections.subtitle(ledger, flow), blocks)
 
@@ -117,8 +117,10 @@ def _performance_table(result: Development) -> TableBlock:
     return fitted.validation_table(columns, threshold, result.assessment.sample.flow.unit)
 
 
-def _apparent_performance(result: Development) -> list[Block]:
-    assessment, apparent = result.assessment, result.assessment.performance
+def _apparent_curves(result: Development) -> list[Block]:
+    assessment, apparent = result.assessment, result.evidence.apparent_curves
+    if not apparent:
+        return []
     distribution = sections.distribution_figure("", assessment, tables.EVENT_NAMES[result.model.outcome])
     blocks: list[Block] = [
         sections.roc_figure("", assessment, "ROC curves on the men that the model was fitted on."),

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from prebiopsy.development.shortcuts import RecurringValue, SiteEffect
 from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.fitting.comparison import CLINICAL, PIRADS, PSA_DENSITY, SIZE, ComparedProcedure
+from prebiopsy.fitting.features.shortcuts import RecurringValue, SiteEffect
 from prebiopsy.report.document.blocks import Block, Heading, Paragraph, TableBlock
 from prebiopsy.report.sections.estimates import with_interval
 from prebiopsy.studies.develop import Development

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 
-from prebiopsy.development.developed_model import is_unfit_for_decisions
 from prebiopsy.fitting.comparison import ComparedProcedure
 from prebiopsy.prediction.sample import records_of_men
 from prebiopsy.report.development import added_value, images_added, robustness
@@ -66,8 +65,7 @@ def _what_was_fitted(result: Development) -> str:
     if result.fit.feature_groups:
         terms = result.fit.whole_procedure.clinical_terms
         return f"{text} It uses {listed([*terms, counted(len(result.model.features), 'feature')])}{among}."
-    most = 6 if result.method.takes_features else 12  # the names of features are long
-    return f"{text} It uses {listed((labels[name] for name in fit.kept), most=most)}{among}."
+    return f"{text} It uses {result.method.analysis.list_predictors(labels[name] for name in fit.kept)}{among}."
 
 
 def _discrimination(result: Development) -> str:
@@ -115,13 +113,12 @@ def _warnings(result: Development) -> Iterator[str]:
             f"The cohort is {'far too small' if far_too_small else 'too small'}: {count:,} is below {_minimum(result)}."
             " Expect the model to be overfitted and individual risks to be unstable."
         )
-        is_unfit = is_unfit_for_decisions(result.method, result.fit, count)
+        is_unfit = result.method.analysis.is_too_small(count, result.fit.sample_size)
         yield f"{text} Do not use it to decide on a biopsy." if is_unfit else text
     yield from result.fit.cautions
     if not model.threshold:
         yield "The model file therefore suggests no threshold."
-    if result.method.takes_features and result.validation.bootstrap and not result.validation.cross_validation:
-        yield "No cross-validation was run, so every figure is optimistic."
+    yield from result.evidence.cautions
     if not model.recipe and model.features:
         yield (
             "The table does not record how its features were made, so the model file has no recipe: it cannot measure"

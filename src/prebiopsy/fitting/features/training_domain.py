@@ -3,7 +3,7 @@
 import numpy as np
 
 from prebiopsy.arrays import Floats
-from prebiopsy.development.cohort import DevelopmentCohort
+from prebiopsy.fitting.training_set import TrainingSet
 from prebiopsy.model.domain import SCANNER_COLUMNS, Domain, distance_outside
 from prebiopsy.model.format import Model
 from prebiopsy.prediction.domain import scanner_names
@@ -13,14 +13,14 @@ _LEAST_LIMIT = 0.05  # as if one feature in fourteen lay a whole width outside
 _MOST_SCANNERS = 100
 
 
-def with_domain(model: Model, developed_on: DevelopmentCohort) -> Model:
+def with_domain(model: Model, training: TrainingSet) -> Model:
     """The limit is twice the distance that 99% of the training lesions keep from the ranges of the others.
 
     It is never so tight that one feature less than a width outside its range could reach it.
     """
     if not model.features:
         return model
-    data, rows = developed_on.data, developed_on.sample.included
+    data, rows = training.data, training.sample.included
     columns = np.array([data.candidates.values[entry.name] for entry in model.features])
     held_out = np.zeros(columns.shape[1])
     for fold in range(_FOLDS):
@@ -29,7 +29,7 @@ def with_domain(model: Model, developed_on: DevelopmentCohort) -> Model:
     limit = max(_MARGIN * np.quantile(held_out, _CENTILE), 1 / len(columns), _LEAST_LIMIT)
     scanners = {}
     for column in SCANNER_COLUMNS:
-        names = sorted(set(np.array(scanner_names(developed_on.cohort.table, column))[rows].tolist()) - {""})
+        names = sorted(set(np.array(scanner_names(training.cohort.table, column))[rows].tolist()) - {""})
         if 0 < len(names) <= _MOST_SCANNERS:
             scanners[column] = tuple(name[:300] for name in names)
     return model.model_copy(update={"domain": Domain(distance_limit=float(f"{limit:.2g}"), scanners=scanners)})

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import prebiopsy
-from prebiopsy.development.shortcuts import RecurringValue, recurring_values
+from prebiopsy.fitting.features.shortcuts import RecurringValue, recurring_values
 from prebiopsy.report.brief import column_roles
 
 

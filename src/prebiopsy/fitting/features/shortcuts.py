@@ -8,10 +8,10 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.cohort.columns.roles import names_a_site
 from prebiopsy.cohort.grouping import LEAST_GROUP
-from prebiopsy.development.cohort import DevelopmentCohort
 from prebiopsy.evaluation.discrimination import Ranking
 from prebiopsy.fitting.design.predictors import Candidates
 from prebiopsy.fitting.features.blend_procedure import BlendProcedure, clinical_and_features, unpenalised_and_penalised
+from prebiopsy.fitting.training_set import TrainingSet
 from prebiopsy.progress import labelled
 from prebiopsy.resampling.cross_validation import CrossValidation, cross_validate
 from prebiopsy.resampling.procedure import Resampler
@@ -47,14 +47,14 @@ class Shortcuts:
     recurring_values: tuple[RecurringValue, ...]
 
 
-def find_shortcuts(developed_on: DevelopmentCohort, resampler: Resampler, folded: CrossValidation | None) -> Shortcuts:
-    data = developed_on.data
+def find_shortcuts(training: TrainingSet, resampler: Resampler, folded: CrossValidation | None) -> Shortcuts:
+    data = training.data
     features = unpenalised_and_penalised(*clinical_and_features(data.candidates))[1]
     if not features.predictors:
         return Shortcuts((), ())
-    source, view = developed_on.cohort.source, developed_on.cohort.view
+    source, view = training.cohort.source, training.cohort.view
     columns = {
-        key: view.codes(key, source.groups(key)[0])[developed_on.sample.included]
+        key: view.codes(key, source.groups(key)[0])[training.sample.included]
         for key in filter(names_a_site, source.table.columns)
     }
     if data.centres:

@@ -1,4 +1,4 @@
-"""The choice of a method: the options that go with each, and the one that a table calls for if none is named."""
+"""The options of `develop`, and the choice of a method when none is named."""
 
 from typing import Any, Self
 
@@ -6,20 +6,21 @@ from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.features.pool import is_wide
 from prebiopsy.fitting.method import Method
-from prebiopsy.fitting.methods import METHODS
-from prebiopsy.fitting.methods.classifier import ClassifierOptions
+from prebiopsy.fitting.methods import METHODS, MethodOptions
 from prebiopsy.fitting.methods.penalised import PENALISED_BLEND
 from prebiopsy.fitting.methods.regression import LOGISTIC
-from prebiopsy.fitting.methods.regression_options import RegressionOptions
-from prebiopsy.fitting.options import THRESHOLD_OPTIONS
+from prebiopsy.fitting.options import THRESHOLD_OPTIONS, FittingOptions
 from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.options import option
+from prebiopsy.studies.study_file import StudyArguments
 
 DEFAULTS = (LOGISTIC, PENALISED_BLEND)
 
 
-class MethodOptions(ClassifierOptions, RegressionOptions):
+class DevelopOptions(MethodOptions, FittingOptions, StudyArguments):
     """The method."""
+
+    command = "develop"
 
     method: str | None = option(
         None,
@@ -43,8 +44,8 @@ class MethodOptions(ClassifierOptions, RegressionOptions):
         return {name: value for name, value in defaults.items() if name not in superseded} | given
 
     @classmethod
-    def unused_by(cls, method: Method[Any]) -> list[str]:
-        return [name for name in cls.settable() if name != "method" and name not in method.options.model_fields]
+    def unused_by(cls, method: Method) -> list[str]:
+        return [name for name in MethodOptions.settable() if name not in method.option_names]
 
     @classmethod
     def unused_by_default(cls) -> list[str]:
@@ -58,7 +59,7 @@ class MethodOptions(ClassifierOptions, RegressionOptions):
             raise InputError(cause, place=Setting(name), remedy=remedy)
         super().check()
 
-    def settled_on(self, method: Method[Any]) -> Self:
+    def settled_on(self, method: Method) -> Self:
         """With the method that the table calls for and its defaults, so that results.json repeats the study."""
         if method is METHODS.get(self.method or ""):
             return self
@@ -68,11 +69,11 @@ class MethodOptions(ClassifierOptions, RegressionOptions):
         return settled
 
 
-def chosen_method(parser: FormulaParser, options: MethodOptions) -> tuple[Method[Any], list[Note]]:
+def chosen_method(parser: FormulaParser, options: DevelopOptions) -> tuple[Method, list[Note]]:
     """The method named, else the penalised one for a wide table, unless an option of logistic regression is given."""
     if options.method:
         return METHODS[options.method].suited_to(parser, options), []
-    of_regression = LOGISTIC.options.model_fields.keys() - PENALISED_BLEND.options.model_fields.keys()
+    of_regression = LOGISTIC.option_names - PENALISED_BLEND.option_names
     # Features that the user names are meant to be used, however few.
     of_features = bool(options.features and not options.predictors and parser.source.roles.features)
     if any(map(options.is_set, of_regression)) or not (of_features or is_wide(parser, options.predictors)):

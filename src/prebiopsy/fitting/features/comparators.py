@@ -1,47 +1,47 @@
-"""What a model of features is judged against: the clinical terms, the radiologist, lesion size and other models."""
+"""What a model of features is judged against: the clinical terms, the radiologist and lesion size."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.clinical.variables import VARIABLES, Variable
-from prebiopsy.cohort.cohort import Cohort, read_cohort
+from prebiopsy.cohort.cohort import Cohort
 from prebiopsy.cohort.columns.variable_reader import VariableReader
-from prebiopsy.cohort.findings import Finding
-from prebiopsy.cohort.recognition import fitted_on
-from prebiopsy.development.cohort import DevelopmentCohort
-from prebiopsy.errors import InputError, Setting
+from prebiopsy.errors import InputError
 from prebiopsy.fitting.comparison import CLINICAL, PENALISED, PIRADS, SIZE, Comparator
 from prebiopsy.fitting.design.development_data import DevelopmentData
 from prebiopsy.fitting.design.predictors import Candidates, Predictor
 from prebiopsy.fitting.design.proposal import LEAST_KNOWN
-from prebiopsy.fitting.features.blend_procedure import BlendProcedure, clinical_and_features
-from prebiopsy.fitting.methods.penalised import USUAL_CLINICAL_TERMS, blend_comparator
-from prebiopsy.model.format import Model
+from prebiopsy.fitting.features.blend import CLIPPED_SHARE, LASSO_SHARE, MOST_FEATURES
+from prebiopsy.fitting.features.blend_procedure import BlendProcedure, clinical_and_features, unpenalised_and_penalised
+from prebiopsy.fitting.logistic.penalties import INNER_FOLDS
+from prebiopsy.fitting.training_set import TrainingSet
 from prebiopsy.model.inputs import Input
 from prebiopsy.model.terms import Linear, Logarithm, QuantityTerm
-from prebiopsy.prediction.applying import apply_model
-from prebiopsy.prediction.sample import select_sample
-from prebiopsy.progress import silent
 from prebiopsy.radiomics.columns import size_column
-from prebiopsy.radiomics.model_features import with_features
-from prebiopsy.resampling.procedure import ONE_REPEAT_A_BATCH, Predictions
-from prebiopsy.tables.numbering import highest_of
+from prebiopsy.wording import counted, listed, percent
+
+USUAL_CLINICAL_TERMS = (
+    Linear(input="age"),
+    Logarithm(input="psa", log="ln"),
+    Logarithm(input="psa_density", log="ln"),
+    Linear(input="pirads"),
+)
 
 
-def usual_comparators(developed_on: DevelopmentCohort, taken: Sequence[Comparator]) -> list[Comparator]:
+def usual_comparators(training: TrainingSet, taken: Sequence[Comparator]) -> list[Comparator]:
     """Those that every model of features meets, besides the `taken` ones, of which the first is its own.
 
     None of them costs the model a lesion: each is judged on those that have its values.
     """
-    data, rows = developed_on.data, developed_on.sample.included
-    values = {variable: column[rows] for variable, column in developed_on.cohort.characteristics.items()}
+    data, rows = training.data, training.sample.included
+    values = {variable: column[rows] for variable, column in training.cohort.characteristics.items()}
     comparators = list(_with_and_without_images(data, values, taken))
     if pirads := _known_terms([Linear(input="pirads")], values, least_known=0):
         comparators.append(blend_comparator(PIRADS, "PI-RADS alone", data, clinical=pirads))
-    if size := _size(developed_on.cohort, rows):
+    if size := _size(training.cohort, rows):
         comparators.append(blend_comparator(SIZE, "Lesion size alone", data, clinical=size))
     return comparators
 
@@ -98,52 +98,44 @@ def _size(cohort: Cohort, rows: Bools) -> Candidates | None:
     return _known_terms([term], {variable: column}, least_known=0)
 
 
-@dataclass(frozen=True)
-class FinishedModel:
-    """A procedure that learns nothing."""
-
-    log_odds: Floats
-
-    choices = ()
-    cells_per_fit = ONE_REPEAT_A_BATCH
-
-    def fit(self, weights: Floats, random: np.random.Generator) -> Predictions:
-        count = len(weights)
-        return Predictions(np.tile(self.log_odds, (count, 1)), np.ones(count, bool), np.empty((count, 0), bool))
-
-
-def model_comparator(model: Model, developed_on: DevelopmentCohort) -> Comparator:
-    """A published or saved model as it stands, on the lesions that it gives a risk."""
-    source, view, rows = developed_on.cohort.source, developed_on.cohort.view, developed_on.sample.included
-    table, caveats = with_features(source.table, [model], same_recipe=False, progress=silent)
-    own = read_cohort(VariableReader(replace(source, table=table), [model]), view, [model])
-    application = apply_model(model, own)
-    findings = list(application.findings)
-    log_odds = application.log_odds
-    if model.unit == "man" and "pirads" in model.variables:  # a lesser lesion's PI-RADS would understate his risk
-        examination, pirads = view.structure.examination[view.lead], application.values["pirads"]
-        findings.append(
-            Finding("missing", "the man's highest PI-RADS", pirads < highest_of(examination, pirads)[examination])
-        )
-        log_odds = np.where(findings[-1].rows, np.nan, log_odds)
-    sample = select_sample(developed_on.cohort, developed_on.outcome, findings, application.columns.values())
-    log_odds = log_odds[rows]
-    known = ~np.isnan(log_odds)
-    if len(np.unique(developed_on.data.event[known])) < 2:
-        raise InputError(
-            f"{model.title} gives too few of the lesions a risk. Excluded: {sample.flow.losses}.",
-            place=Setting("compare"),
-            remedy="Add the columns that it needs, or leave it out.",
-        )
-    sentences = [f"{model.display_name} was applied as it stands.", *caveats, *sample.caveats]
-    if model.outcome != developed_on.outcome:
-        sentences.append(f"Its risks are of {model.outcome_name}.")
-    cohort = replace(developed_on.cohort, columns={**developed_on.cohort.columns, **own.columns})
-    overlap = fitted_on(model, cohort, rows)
+def blend_comparator(
+    name: str,
+    label: str,
+    data: DevelopmentData,
+    *,
+    clinical: Candidates | None = None,
+    features: Candidates | None = None,
+) -> Comparator:
+    terms = tuple(predictor.label for predictor in clinical.predictors) if clinical else ()
+    unpenalised, penalised = unpenalised_and_penalised(clinical, features) if features else (clinical, None)
+    procedure = BlendProcedure(event=data.event, patient=data.patient, clinical=unpenalised, features=penalised)
+    labels = listed((predictor.label for predictor in unpenalised.predictors), most=40) if unpenalised else ""
+    count = len(penalised.predictors) if penalised else 0
     return Comparator(
-        name=f"model({model.id})",
-        label=f"{model.display_name} (fitted on {overlap.whom})" if overlap else model.display_name,
-        procedure=FinishedModel(np.nan_to_num(log_odds)),
-        account=" ".join(sentences),
-        known=known,
+        name=name,
+        label=label,
+        procedure=procedure,
+        account=f"{label}: {' '.join(_account(labels, count))}",
+        nested=count > 0,
+        clinical_terms=terms,
+        known=procedure.known,
+    )
+
+
+def _account(labels: str, count: int) -> Iterator[str]:
+    if not count:
+        yield f"a logistic regression on {labels}."
+        return
+    yield (
+        f"each of {counted(count, 'feature')} was clipped to its {percent(CLIPPED_SHARE, 1)} and"
+        f" {percent(1 - CLIPPED_SHARE, 1)} quantiles in the training lesions, rounded outwards, and z-scored."
+    )
+    if count > MOST_FEATURES:
+        yield f"The {MOST_FEATURES:,} with the highest score tests were kept, anew in every inner and outer fold."
+    start = f"a logistic regression on {labels}, which were not penalised" if labels else "the overall risk"
+    yield (
+        f"A ridge and an elastic net (lasso share {LASSO_SHARE:g}) were fitted by least squares to the working response"
+        f" of {start}. Each was averaged over its strengths, weighted by their likelihood in an inner"
+        f" {INNER_FOLDS}-fold cross-validation, and the score was the mean of the two. The risk came from a logistic"
+        f" regression on the inner folds' held-out scores{' and the clinical terms' if labels else ''}."
     )

@@ -1,0 +1,99 @@
+"""The analysis plan of a method that takes a table of image features."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from prebiopsy.arrays import Floats
+from prebiopsy.clinical.variables import Variable
+from prebiopsy.cohort.cohort import Cohort
+from prebiopsy.cohort.findings import Finding
+from prebiopsy.cohort.ledger import Ledger
+from prebiopsy.evaluation.performance import Performance
+from prebiopsy.evaluation.sample_size import SampleSize
+from prebiopsy.fitting.analysis import AnalysisPlan, Evidence
+from prebiopsy.fitting.comparison import PSA_DENSITY, Comparator, compare
+from prebiopsy.fitting.design.development_data import DevelopmentData
+from prebiopsy.fitting.design.proposal import Proposal
+from prebiopsy.fitting.features.comparators import usual_comparators
+from prebiopsy.fitting.features.screening import unmeasured_rows, without_unusable
+from prebiopsy.fitting.features.shortcuts import find_shortcuts
+from prebiopsy.fitting.features.training_domain import with_domain
+from prebiopsy.fitting.options import FittingOptions
+from prebiopsy.fitting.training_set import TrainingSet
+from prebiopsy.model.format import Model
+from prebiopsy.prediction.sample import Sample
+from prebiopsy.progress import Progress
+from prebiopsy.radiomics.batch.provenance import Provenance, provenance_of
+from prebiopsy.radiomics.feature_tables import abridged
+from prebiopsy.resampling.internal_validation import InternalValidation, validate_internally
+from prebiopsy.resampling.procedure import Resampler
+from prebiopsy.tables.table import Table
+from prebiopsy.wording import listed
+
+_ONLY_BOOTSTRAP = "No cross-validation was run, so every figure is optimistic."
+
+
+class RadiomicsPlan(AnalysisPlan):
+    """The plan for many candidates and few lesions: screen the features, and cross-validate against comparators."""
+
+    label_suffix = " (radiomics)"
+    reference_methods = (PSA_DENSITY,)
+    checklists = ("CLEAR",)
+
+    def variables_to_review(self, propose: Callable[[], Proposal]) -> Sequence[Variable]:
+        return ()  # the problem cells of a thousand features would drown the others
+
+    def exclusions(self, proposal: Proposal, cohort: Cohort) -> list[Finding]:
+        return [Finding("missing", "features (not extracted)", unmeasured_rows(proposal, cohort))]
+
+    def screen(self, proposal: Proposal, cohort: Cohort, sample: Sample, label: str) -> Proposal:
+        return without_unusable(proposal, cohort, sample, label)
+
+    def is_too_small(self, men: int, size: SampleSize) -> bool:
+        return men < size.minimum
+
+    def with_domain(self, model: Model, training: TrainingSet) -> Model:
+        return with_domain(model, training)
+
+    def baseline_variables(self, model: Model, data: DevelopmentData) -> list[Variable]:
+        return [entry.variable for entry in model.predictors]
+
+    def comparators(self, training: TrainingSet, taken: Sequence[Comparator]) -> list[Comparator]:
+        return usual_comparators(training, taken)
+
+    def validate(
+        self,
+        training: TrainingSet,
+        comparators: Sequence[Comparator],
+        resampler: Resampler,
+        options: FittingOptions,
+        log_odds: Floats,
+        apparent: Performance,
+        progress: Progress,
+    ) -> Evidence:
+        """Gives no apparent curves, since a flexible classifier looks perfect on its own lesions."""
+        validation = validate_internally(resampler, options, log_odds, apparent, keep_repeats=True)
+        folded, threshold = validation.cross_validation, apparent.at_threshold.threshold
+        comparison = compare(comparators, resampler, folded, threshold, progress) if folded else {}
+        shortcuts = find_shortcuts(training, resampler, folded)
+        univariate = {each.name: each.associations for each in comparators if each.associations}
+        return Evidence(
+            validation=validation,
+            comparison=comparison,
+            shortcuts=shortcuts,
+            cautions=(_ONLY_BOOTSTRAP,) if validation.bootstrap and not folded else (),
+            details={"comparison": comparison, "shortcuts": shortcuts, "univariate": univariate},
+        )
+
+    def with_performance(
+        self, model: Model, validation: InternalValidation, apparent: Performance, validation_set: Performance | None
+    ) -> Model:
+        return validation.recorded_in(model, apparent, validation_set, cross_validation_first=True)
+
+    def provenance(self, model: Model, table: Table) -> Provenance | None:
+        return provenance_of(table)
+
+    def abridge(self, ledger: Ledger, model: Model) -> Ledger:
+        return abridged(ledger, model)
+
+    def list_predictors(self, labels: Iterable[str]) -> str:
+        return listed(labels, most=6)  # the names of features are long
