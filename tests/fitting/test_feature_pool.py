@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import prebiopsy
-from prebiopsy.fitting.features.classifiers.algorithms import DISCRIMINANT, standardised
+from prebiopsy.fitting.features.classifiers.algorithms import DISCRIMINANT
 from prebiopsy.model.roles import is_radiomic_name
 from prebiopsy.radiomics.columns import restates_outcome
 
@@ -80,7 +80,7 @@ def test_a_good_score_is_no_copy_of_the_outcome():
 def test_a_discriminant_stays_finite_where_a_training_set_is_split_perfectly():
     event = np.arange(80) % 3 == 0
     training = np.arange(80) >= np.arange(20)[:, None]
-    scores = DISCRIMINANT.scores(standardised(event[:, None] * 0.7, training), event, training, 0)
+    scores = DISCRIMINANT.fold_scores(event[:, None] * 0.7, event, training, 0)
     assert np.abs(scores).max() < 10 and ((scores > 0) == event).all()
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.calibration import fit_intercept, fit_line
-from prebiopsy.fitting.design.predictors import Scaling
 from prebiopsy.fitting.logistic.diagnosis import independent_columns
 from prebiopsy.model.equations import risk_from
 from prebiopsy.regression.design import Design
@@ -28,6 +27,7 @@ from prebiopsy.regression.logistic import (
 )
 from prebiopsy.regression.sandwich import clustered, design_effect, has_several_rows
 from prebiopsy.resampling.procedure import Predictions
+from prebiopsy.resampling.transforms import Columns, RobustScaling, Scaling
 
 Change = Literal["none", "intercept", "slope", "refit"]
 CHANGES: tuple[Change, ...] = get_args(Change)
@@ -81,7 +81,7 @@ class UpdateProcedure:
 
     @cached_property
     def scaling(self) -> Scaling:
-        return Scaling.of(self.columns)
+        return RobustScaling.fit(Columns(self.columns), np.ones(len(self.event)))
 
     @cached_property
     def _design(self) -> Design:

@@ -10,7 +10,6 @@ from prebiopsy._version import __version__
 from prebiopsy.arrays import Bools, Ints
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.files.reading import sha256
-from prebiopsy.fitting.design.predictors import Scaling
 from prebiopsy.fitting.logistic.inference import Coefficient, pooled_coefficients
 from prebiopsy.model.equations import Logistic, Submodels
 from prebiopsy.model.format import Model, Parent, Recalibration
@@ -20,6 +19,7 @@ from prebiopsy.prediction.applying import Application
 from prebiopsy.prediction.sample import Flow, Sample
 from prebiopsy.regression.logistic import EXACT
 from prebiopsy.resampling.options import ResamplingOptions
+from prebiopsy.resampling.transforms import Scaling
 from prebiopsy.updating.procedure import CHANGE_NAMES, Change, UpdateProcedure
 from prebiopsy.wording import listed
 

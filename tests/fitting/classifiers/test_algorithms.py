@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 import prebiopsy
-from prebiopsy.fitting.features.classifiers.algorithms import CORSI_CLASSIFIERS, RIDGE, SMOTE_FOREST, standardised
+from prebiopsy.fitting.features.classifiers.algorithms import CORSI_CLASSIFIERS, RIDGE, SMOTE_FOREST
 from prebiopsy.fitting.features.classifiers.learners import platt
 from prebiopsy.fitting.features.classifiers.search import Lesions, search
 from prebiopsy.model.loading import parse_model
@@ -74,7 +74,7 @@ def test_a_saved_model_predicts_new_men_as_scikit_learn_does(plain, men, name, t
 def test_batched_scores_equal_one_fit_per_training_set(plain, men, name):
     values, event = (part[:80] for part in men)
     sets = Lesions(values, event, np.arange(80)).training_sets(1, np.random.default_rng(0))[:2]
-    for rows, scores in zip(sets, KINDS[name].scores(standardised(values, sets), event, sets, 7), strict=True):
+    for rows, scores in zip(sets, KINDS[name].fold_scores(values, event, sets, 7), strict=True):
         expected = plain.scores_of(pipeline(plain, name).fit(values[rows], event[rows]), values)
         np.testing.assert_allclose(scores, expected, rtol=0, atol=1e-9)
 

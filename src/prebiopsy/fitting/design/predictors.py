@@ -8,7 +8,6 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.model.terms import SplinePiece, Term, Values, Variables, spline_piece
-from prebiopsy.regression.design import Design, with_intercept
 from prebiopsy.regression.knots import spline_knots
 
 
@@ -99,35 +98,3 @@ class Candidates:
             for piece in range(1, predictor.knot_count - 1):
                 terms.append(SplinePiece.of(predictor.terms[0], knots=knots[index][:, 0].tolist(), piece=piece))
         return terms
-
-
-@dataclass(frozen=True)
-class Scaling:
-    """Columns are fitted centred and scaled. That changes no prediction; it keeps the arithmetic well conditioned."""
-
-    centre: Floats
-    scale: Floats
-
-    @classmethod
-    def of(cls, columns: Floats) -> "Scaling":
-        # By the bulk of the men: one PSA of 2,000 must not shrink everyone else's spline to nothing.
-        low, high = np.quantile(columns, [0.05, 0.95], axis=1, keepdims=True) if columns.size else (0, 0)
-        bulk, whole = np.clip(columns, low, high), columns.std(axis=1)
-        spread = np.where(bulk.std(axis=1) > 1e-6 * whole, bulk.std(axis=1), whole)
-        return cls(bulk.mean(axis=1), np.where(spread > 1e-12 * np.abs(columns).max(axis=1), spread, 1))
-
-    @classmethod
-    def identity(cls, terms: int) -> "Scaling":
-        return cls(np.zeros(terms), np.ones(terms))
-
-    def design(self, columns: Floats) -> Design:
-        design = with_intercept(columns)
-        design.columns[..., 1:, :] -= self.centre[:, None]
-        design.columns[..., 1:, :] /= self.scale[:, None]
-        return design
-
-    def original(self, coefficients: Floats, covariance: Floats) -> tuple[Floats, Floats]:
-        """A batch's coefficients and their covariance in the columns' own units."""
-        change = np.diag(np.concatenate([[1], 1 / self.scale]))
-        change[0, 1:] = -self.centre / self.scale
-        return coefficients @ change.T, change @ covariance @ change.T

@@ -6,6 +6,7 @@ is least squares on its working response. Their score then enters a logistic reg
 each lesion's score taken from fits that did not see it (pre-validation).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,14 +16,16 @@ from numpy.typing import NDArray
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.fitting.features.classifiers.learners import LEAST_SLOPE, softened
 from prebiopsy.fitting.logistic.penalties import INNER_FOLDS, path_has_ended
-from prebiopsy.model.equations import risk_from
+from prebiopsy.model.equations import Logistic, risk_from
+from prebiopsy.model.terms import Term
 from prebiopsy.regression.design import Design, with_intercept
 from prebiopsy.regression.elastic_net import ElasticNet
 from prebiopsy.regression.logistic import Likelihood, fit_logistic
 from prebiopsy.regression.quadratic import Quadratic
 from prebiopsy.resampling.procedure import stratified_folds
+from prebiopsy.resampling.transforms import Clipping, Columns, Pipeline, Scaling, linear_equation
 
-CLIPPED_SHARE = 0.025  # on each side
+FEATURE_TRANSFORMS = (Clipping, Scaling)
 MOST_FEATURES = 1500  # which leaves a model file room for clinical terms
 LASSO_SHARE = 0.3
 _NOISE_TO_SIGNAL = np.geomspace(100, 0.01, 7)  # a ridge's best strength is this ratio times the number of features
@@ -31,72 +34,56 @@ _PATH = 0.6 ** np.arange(1, 13)  # of the elastic net's strength that drops ever
 
 @dataclass(frozen=True)
 class Blend:
-    """log odds = intercept + clinical · terms + coefficients · clipped features, all in their own units."""
+    """log odds = intercept + clinical · scaled clinical terms + coefficients · transformed features."""
 
+    clinical_pipeline: Pipeline
+    feature_pipeline: Pipeline
     intercept: float
     clinical: Floats
     coefficients: Floats  # 0 for a feature that is left out
-    limits: Floats  # (2, features)
     held_out_log_odds: Floats  # of the training rows
     converged: bool
     features_inform: bool  # the held-out score rose with the outcome
 
-    def clipped(self, features: Floats) -> Floats:
-        return np.clip(features, self.limits[0, :, None], self.limits[1, :, None])
+    def transformed(self, clinical: Floats, features: Floats) -> Floats:
+        """Return the features as the coefficients take them."""
+        return self.feature_pipeline.apply(Columns(features, covariates=clinical))
 
     def log_odds(self, clinical: Floats, features: Floats) -> Floats:
-        return self.intercept + self.clinical @ clinical + self.coefficients @ self.clipped(features)
+        clinical_part = self.clinical @ self.clinical_pipeline.apply(Columns(clinical))
+        return self.intercept + clinical_part + self.coefficients @ self.transformed(clinical, features)
+
+    def equation(self, clinical: Sequence[Term], features: Sequence[Term]) -> Logistic:
+        """Write the fit for a model file, given the term of each column."""
+        kept = np.flatnonzero(self.coefficients).tolist()
+        columns = [self.clinical_pipeline.stored(column, term) for column, term in enumerate(clinical)]
+        columns += [self.feature_pipeline.stored(column, features[column]) for column in kept]
+        return linear_equation(self.intercept, [*self.clinical.tolist(), *self.coefficients[kept].tolist()], columns)
 
 
 def fit_blend(clinical: Floats, features: Floats, event: Bools, patient: Ints, random: np.random.Generator) -> Blend:
-    """Both arrays are (terms, rows), and either may have no terms."""
-    limits = clipping_limits(features)
-    clinical_z, clinical_centre, clinical_scale = _standardised(clinical)
-    feature_z, centre, scale = _standardised(np.clip(features, limits[0, :, None], limits[1, :, None]))
+    """Fit the blend on all these rows. Both arrays are (terms, rows), and either may have no terms."""
+    weights = np.ones(len(event))
+    clinical_pipeline, clinical_z = Pipeline.fit_apply([Scaling], Columns(clinical), weights)
+    feature_pipeline, z = Pipeline.fit_apply(FEATURE_TRANSFORMS, Columns(features, covariates=clinical), weights)
     base = with_intercept(clinical_z)
     direction = np.zeros(len(features))
     held_out: Floats = np.zeros(len(event))
-    if (varies := scale > 0).any():
-        direction[varies], held_out = _score(base, feature_z[varies], event, patient, random)
+    if (varies := np.ptp(z, axis=1) > 0).any():
+        direction[varies], held_out = _score(base, z[varies], event, patient, random)
 
     spread = float(held_out.std()) or 1.0
     line, slope, converged = _calibrated(base, held_out / spread, event)
-    coefficients, own = direction * slope / spread * scale, line[1:] * clinical_scale
     return Blend(
-        intercept=float(line[0] - own @ clinical_centre - coefficients @ centre),
-        clinical=own,
-        coefficients=coefficients,
-        limits=limits,
+        clinical_pipeline=clinical_pipeline,
+        feature_pipeline=feature_pipeline,
+        intercept=float(line[0]),
+        clinical=line[1:],
+        coefficients=direction * slope / spread,
         held_out_log_odds=base.times(line[None])[0] + slope * held_out / spread,
         converged=converged,
         features_inform=slope > LEAST_SLOPE,
     )
-
-
-def clipping_limits(features: Floats) -> Floats:
-    """The outer centiles, rounded outwards so that neither is a patient's own value, (2, features).
-
-    >>> clipping_limits(np.linspace(0, 123, 200)[None]).ravel().tolist()
-    [0.0, 120.0]
-    """
-    ordered = np.sort(features, axis=1)
-    place = round(CLIPPED_SHARE * (features.shape[1] - 1))
-    low, high = ordered[:, place], ordered[:, -1 - place]
-    width = np.where(high - low > 1e-9 * np.abs(high), high - low, 0)  # else it differs only by rounding error
-    digits = 1 - np.floor(np.log10(np.where(width > 0, width, 1)))
-    up, down = 10 ** np.maximum(digits, 0), 10 ** np.maximum(-digits, 0)  # whole powers, so that limits print short
-    rounded = np.array([np.floor(low * up / down), np.ceil(high * up / down)]) * down / up
-    return np.where(width > 0, rounded, 0)
-
-
-def _standardised(columns: Floats) -> tuple[Floats, Floats, Floats]:
-    """The z-scores, the means, and the factor that scaled each column, which is 0 for a constant one."""
-    centre = columns.mean(axis=1)
-    z = columns - centre[:, None]
-    spread = np.sqrt(np.vecdot(z, z) / z.shape[1])
-    scale = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 1e-13 * np.abs(centre))
-    z *= scale[:, None]
-    return z, centre, scale
 
 
 def _logistic(design: Design, event: Bools, weights: Floats, offset: Floats | None = None) -> tuple[Floats, Bools]:

@@ -14,13 +14,14 @@ from prebiopsy.fitting.comparison import CLINICAL, PENALISED, PIRADS, SIZE, Comp
 from prebiopsy.fitting.design.development_data import DevelopmentData
 from prebiopsy.fitting.design.predictors import Candidates, Predictor
 from prebiopsy.fitting.design.proposal import LEAST_KNOWN
-from prebiopsy.fitting.features.blend import CLIPPED_SHARE, LASSO_SHARE, MOST_FEATURES
+from prebiopsy.fitting.features.blend import LASSO_SHARE, MOST_FEATURES
 from prebiopsy.fitting.features.blend_procedure import BlendProcedure, clinical_and_features, unpenalised_and_penalised
 from prebiopsy.fitting.logistic.penalties import INNER_FOLDS
 from prebiopsy.fitting.training_set import TrainingSet
 from prebiopsy.model.inputs import Input
 from prebiopsy.model.terms import Linear, Logarithm, QuantityTerm
 from prebiopsy.radiomics.columns import size_column
+from prebiopsy.resampling.transforms import CLIPPED_SHARE
 from prebiopsy.wording import counted, listed, percent
 
 USUAL_CLINICAL_TERMS = (

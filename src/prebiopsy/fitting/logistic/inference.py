@@ -10,7 +10,6 @@ from prebiopsy.arrays import Bools, Floats
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.estimate import Estimate, two_sided_p
 from prebiopsy.evaluation.rubin import rubins_rules
-from prebiopsy.fitting.design.predictors import Scaling
 from prebiopsy.fitting.logistic.centre_intercepts import CentreFits
 from prebiopsy.fitting.logistic.diagnosis import check_design, failure
 from prebiopsy.fitting.logistic.joint_tests import JointTest, joint_tests
@@ -21,6 +20,7 @@ from prebiopsy.model.terms import Term
 from prebiopsy.regression.design import Design
 from prebiopsy.regression.logistic import EXACT, Likelihood, LogisticFits, fit_logistic
 from prebiopsy.regression.sandwich import CLUSTERED, clustered
+from prebiopsy.resampling.transforms import Scaling
 from prebiopsy.wording import listed
 
 
@@ -190,7 +190,7 @@ def _copies_apart(prepared: PreparedSamples) -> Likelihood:
 def pooled_coefficients(
     fits: LogisticFits, scaling: Scaling, residual_degrees: int, penalty: str = "none"
 ) -> list[Coefficient]:
-    coefficients, covariance = scaling.original(fits.coefficients, fits.covariance)
+    coefficients, covariance = scaling.unscaled(fits.coefficients, fits.covariance)
     if penalty in ("ridge", "lasso"):
         return [Coefficient(Estimate(value, method=penalty)) for value in coefficients[0].tolist()]
     variances = np.diagonal(covariance, axis1=1, axis2=2)

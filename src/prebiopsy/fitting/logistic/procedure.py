@@ -8,7 +8,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.discrimination import Ranking
-from prebiopsy.fitting.design.predictors import Candidates, Scaling
+from prebiopsy.fitting.design.predictors import Candidates
 from prebiopsy.fitting.logistic.centre_intercepts import CentreFits, fit_centre_intercepts
 from prebiopsy.fitting.logistic.imputed_copies import ImputedCopies
 from prebiopsy.fitting.logistic.penalties import fit_penalised
@@ -18,6 +18,7 @@ from prebiopsy.regression.design import Design
 from prebiopsy.regression.logistic import RESAMPLE, Likelihood, LogisticFits
 from prebiopsy.regression.sandwich import has_several_rows
 from prebiopsy.resampling.procedure import Predictions
+from prebiopsy.resampling.transforms import Columns, RobustScaling, Scaling
 
 RESAMPLE_IMPUTATIONS = 2
 Select = Literal["none", "screen", "aic", "p"]
@@ -61,7 +62,7 @@ class LogisticProcedure:
     event: Bools
     patient: Ints
     plan: Plan
-    scaling: Scaling | None = None
+    scaling: Scaling | None = None  # changes no prediction; it only keeps the arithmetic well conditioned
     start: Floats | None = None  # only saves Newton steps
     centre: Ints | None = None  # numbered from 0, if each centre has an intercept of its own
 
@@ -145,7 +146,8 @@ class LogisticProcedure:
 
     def scaled_on(self, prepared: PreparedSamples) -> tuple["LogisticProcedure", PreparedSamples]:
         """Take the scaling from a single sample that was prepared without one."""
-        scaling = Scaling.of(prepared.likelihood.design.columns[0, 1:])
+        stack = prepared.likelihood.design
+        scaling = RobustScaling.fit(Columns(stack.columns[0, 1:]), np.ones(stack.rows))
         fitting, predicting = (
             scaling.design(design.columns[0, 1:]) for design in (prepared.likelihood.design, prepared.for_prediction)
         )

@@ -1,6 +1,5 @@
 """A penalised logistic equation of a wide table of features, with unpenalised clinical terms beside them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +9,6 @@ from threadpoolctl import threadpool_limits
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.comparison import PENALISED, Comparator
 from prebiopsy.fitting.design.development_data import DevelopmentData
-from prebiopsy.fitting.design.predictors import Candidates
 from prebiopsy.fitting.design.proposal import Proposal
 from prebiopsy.fitting.features.analysis import RadiomicsPlan
 from prebiopsy.fitting.features.associations import associations
@@ -22,8 +20,6 @@ from prebiopsy.fitting.features.pool import FeaturePool
 from prebiopsy.fitting.method import FEW_RESAMPLES, Fit, Method, Workers, minimum_for_features
 from prebiopsy.fitting.options import ComparisonOptions, FittingOptions, RobustnessOptions
 from prebiopsy.formulas.terms import FormulaParser
-from prebiopsy.model.equations import Logistic
-from prebiopsy.model.terms import Clipped, Term
 from prebiopsy.wording import listed
 
 _LEAST_EVENTS_PER_CLINICAL_TERM = 2
@@ -59,14 +55,15 @@ class PenalisedMethod(Method):
         with threadpool_limits(1):
             blend = procedure.learn(everyone, np.random.default_rng([options.seed, *b"final"]))
         _refuse_inestimable(procedure, blend)
-        equation = Logistic(intercept=blend.intercept, terms=tuple(_terms(blend, clinical, features)))
+        equation = blend.equation(clinical.terms(clinical.knots(clinical.values, everyone[None])), features.terms({}))
+        columns = procedure.clinical_columns(everyone), procedure.feature_columns
         kept = [name for name, coefficient in zip(features.names, blend.coefficients, strict=True) if coefficient]
-        groups = carrying_groups(blend.clipped(procedure.feature_columns), blend.coefficients, features.names)
-        values = {"intercept": blend.intercept} | {term.name: term.coefficient for term in equation.terms}
+        groups = carrying_groups(blend.transformed(*columns), blend.coefficients, features.names)
+        values = {"intercept": equation.intercept} | {term.name: term.coefficient for term in equation.terms}
         return Fit(
             kind="penalised logistic regression",
             equation=equation,
-            log_odds=blend.log_odds(procedure.clinical_columns(everyone), procedure.feature_columns),
+            log_odds=blend.log_odds(*columns),
             kept=(*clinical.names, *kept),
             whole_procedure=replace(whole, is_combined=bool(whole.clinical_terms)),
             sample_size=minimum_for_features(data),
@@ -112,12 +109,3 @@ def _refuse_inestimable(procedure: BlendProcedure, blend: Blend) -> None:
             f" many for {rarer:,} lesions with the rarer outcome.",
             remedy=Advice("Name fewer clinical terms in ", Setting("predictors"), "."),
         )
-
-
-def _terms(blend: Blend, clinical: Candidates, features: Candidates) -> Iterator[Term]:
-    knots = clinical.knots(clinical.values, np.ones((1, clinical.rows)))
-    for term, coefficient in zip(clinical.terms(knots), blend.clinical.tolist(), strict=True):
-        yield term.model_copy(update={"coefficient": coefficient})
-    for predictor, coefficient, limits in zip(features.predictors, blend.coefficients, blend.limits.T, strict=True):
-        if coefficient:
-            yield Clipped(input=predictor.inputs[0], limits=tuple(limits), coefficient=coefficient)

@@ -10,8 +10,9 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.model.classifiers import Neighbours, SupportVectors, Trees, kernel_score, neighbour_share
-from prebiopsy.model.equations import Equation, Logistic
+from prebiopsy.model.equations import Equation
 from prebiopsy.model.terms import Term
+from prebiopsy.resampling.transforms import Columns, Pipeline, ScaledTerm, Scaling, Transform, linear_equation
 
 NEIGHBOURS, LEAST_IN_LEAF = 5, 5
 # Corsi et al. 2022, section 2.5.1. The number of trees is scikit-learn's default.
@@ -25,20 +26,6 @@ FOREST = {
 }
 _CHUNK_CELLS = 2**17
 _NO_VARIANCE = 1e-20  # of z-scores
-
-
-def scaling(values: Floats, training: Bools) -> tuple[Floats, Floats]:
-    """Each training set's means and standard deviations, (fits, 1, features). A constant keeps a scale of 1."""
-    shares = (training / training.sum(axis=1, keepdims=True))[:, None]
-    centre = shares @ values
-    spread = np.sqrt(shares @ np.square(values - centre))
-    return centre, np.where(spread > 1e-12 * np.abs(centre), spread, 1)
-
-
-def standardised(values: Floats, training: Bools) -> Floats:
-    """Every row in each training set's own units, (fits, rows, features)."""
-    centre, scale = scaling(values, training)
-    return (values - centre) / scale
 
 
 @contextmanager
@@ -58,19 +45,32 @@ class Algorithm(ABC):
     label: str
     holds_patients: bool = False
     oversamples: bool = False
+    transforms: tuple[type[Transform], ...] = (Scaling,)
+
+    def fold_scores(self, values: Floats, event: Bools, training: Bools, seed: int) -> Floats:
+        """Fit the transforms and the classifier on each training set, and score every row: (fits, rows).
+
+        `values` is (rows, features). Each training set has both outcomes.
+        """
+        _, z = Pipeline.fit_apply(self.transforms, Columns(values.T), training.astype(float))
+        return self._scores(z.mT, event, training, seed)
 
     @abstractmethod
-    def scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
-        """Every row's score, (fits, rows), from z (fits, rows, features). Each training set has both outcomes."""
+    def _scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
+        """Do the same from transformed values, (fits, rows, features)."""
 
     @abstractmethod
-    def _equation(self, z: Floats, event: Bools, seed: int, scaled: dict[str, Any]) -> Equation: ...
+    def _equation(self, z: Floats, event: Bools, seed: int, columns: Sequence[ScaledTerm]) -> Equation: ...
 
     def equation(self, terms: Sequence[Term], values: Floats, event: Bools, seed: int) -> Equation:
-        """The fit on all these rows."""
-        centre, scale = (part[0, 0] for part in scaling(values, np.ones((1, len(event)), bool)))
-        scaled = {"terms": terms, "centre": centre.tolist(), "scale": scale.tolist()}
-        return self._equation((values - centre) / scale, event, seed, scaled)
+        """Fit on all these rows, and write that fit for a model file."""
+        pipeline, z = Pipeline.fit_apply(self.transforms, Columns(values.T), np.ones(len(event)))
+        return self._equation(z.T, event, seed, [pipeline.stored(column, term) for column, term in enumerate(terms)])
+
+
+def _classifier_keys(columns: Sequence[ScaledTerm]) -> dict[str, Any]:
+    terms, centre, scale = zip(*((column.term, column.centre, column.scale) for column in columns), strict=True)
+    return {"terms": terms, "centre": centre, "scale": scale}
 
 
 class _Linear(Algorithm):
@@ -78,16 +78,13 @@ class _Linear(Algorithm):
     def lines(self, z: Floats, event: Bools, training: Bools) -> tuple[Floats, Floats]:
         """Intercepts (fits,) and slopes (fits, features)."""
 
-    def scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
+    def _scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
         intercepts, slopes = self.lines(z, event, training)
         return cast(Floats, intercepts[:, None] + np.vecdot(z, slopes[:, None]))
 
-    def _equation(self, z: Floats, event: Bools, seed: int, scaled: dict[str, Any]) -> Equation:
+    def _equation(self, z: Floats, event: Bools, seed: int, columns: Sequence[ScaledTerm]) -> Equation:
         intercepts, slopes = self.lines(z[None], event, np.ones((1, len(event)), bool))
-        raw = slopes[0] / scaled["scale"]
-        pairs = zip(scaled["terms"], raw.tolist(), strict=True)
-        terms = tuple(term.model_copy(update={"coefficient": slope}) for term, slope in pairs)
-        return Logistic(intercept=float(intercepts[0] - raw @ scaled["centre"]), terms=terms)
+        return linear_equation(float(intercepts[0]), slopes[0].tolist(), columns)
 
 
 class Discriminant(_Linear):
@@ -132,7 +129,7 @@ class Svm(Algorithm):
         # The fit is not random. Given a number, every fit would build a generator, which takes a tenth of its time.
         return SVC(kernel=kernel, degree=self.degree, gamma="auto", coef0=1, random_state=np.random.RandomState(0))
 
-    def scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
+    def _scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
         machine, scores = self._machine(), np.empty(training.shape)
         with _unchecked():
             for own, rows, out in zip(z, training, scores, strict=True):
@@ -140,7 +137,7 @@ class Svm(Algorithm):
                 out[:] = kernel_score(own, fit.support_vectors_, fit.dual_coef_[0], fit.intercept_[0], self.degree)
         return scores
 
-    def _equation(self, z: Floats, event: Bools, seed: int, scaled: dict[str, Any]) -> Equation:
+    def _equation(self, z: Floats, event: Bools, seed: int, columns: Sequence[ScaledTerm]) -> Equation:
         fit = self._machine().fit(z, event)
         order = np.lexsort(fit.support_vectors_.T)  # so that the file does not follow the table's rows
         return SupportVectors(
@@ -149,21 +146,23 @@ class Svm(Algorithm):
             intercept=float(fit.intercept_[0]),
             weights=fit.dual_coef_[0, order].tolist(),
             points=fit.support_vectors_[order].tolist(),
-            **scaled,
+            **_classifier_keys(columns),
         )
 
 
 class Nearest(Algorithm):
-    def scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
+    def _scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
         points, count = np.where(training[:, :, None], z, np.inf), min(NEIGHBOURS, int(training.sum(axis=1).min()))
         step = max(1, _CHUNK_CELLS // len(event) ** 2)
         parts = (slice(start, start + step) for start in range(0, len(z), step))
         return np.concatenate([neighbour_share(z[part], points[part], event.astype(float), count) for part in parts])
 
-    def _equation(self, z: Floats, event: Bools, seed: int, scaled: dict[str, Any]) -> Equation:
+    def _equation(self, z: Floats, event: Bools, seed: int, columns: Sequence[ScaledTerm]) -> Equation:
         order = np.lexsort(z.T)
         outcomes, count = event[order].astype(int).tolist(), min(NEIGHBOURS, len(z))
-        return Neighbours(kind="neighbours", count=count, outcomes=outcomes, points=z[order].tolist(), **scaled)
+        return Neighbours(
+            kind="neighbours", count=count, outcomes=outcomes, points=z[order].tolist(), **_classifier_keys(columns)
+        )
 
 
 class _Grown(Algorithm):
@@ -171,7 +170,7 @@ class _Grown(Algorithm):
     def grow(self, z: Floats, event: Bools, seed: int) -> list[Any]:
         """scikit-learn's `tree_` of each tree."""
 
-    def scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
+    def _scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
         scores = np.zeros(training.shape)
         with _unchecked():
             for own, rows, out in zip(z, training, scores, strict=True):
@@ -179,13 +178,13 @@ class _Grown(Algorithm):
                 out[:] = sum(tree.predict(single)[:, 1] for tree in trees) / len(trees)
         return scores
 
-    def _equation(self, z: Floats, event: Bools, seed: int, scaled: dict[str, Any]) -> Equation:
+    def _equation(self, z: Floats, event: Bools, seed: int, columns: Sequence[ScaledTerm]) -> Equation:
         def nodes(tree: Any) -> tuple[tuple[float, ...], ...]:
             parts = (tree.value[:, 0, 1], tree.feature, tree.threshold, tree.children_left, tree.children_right)
             rows = zip(*(part.tolist() for part in parts), strict=True)
             return tuple(row[:1] if row[-1] < 0 else row[1:] for row in rows)
 
-        return Trees(kind="trees", trees=tuple(map(nodes, self.grow(z, event, seed))), **scaled)
+        return Trees(kind="trees", trees=tuple(map(nodes, self.grow(z, event, seed))), **_classifier_keys(columns))
 
 
 class OneTree(_Grown):

@@ -8,7 +8,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.evaluation.calibration import fit_intercept, fit_line
-from prebiopsy.fitting.features.classifiers.algorithms import MARKER, RIDGE, Algorithm, standardised
+from prebiopsy.fitting.features.classifiers.algorithms import MARKER, RIDGE, Algorithm
 from prebiopsy.fitting.features.classifiers.search import ClassifierSearch, Lesions, search
 from prebiopsy.fitting.features.classifiers.univariable_filter import UnivariableFilter
 from prebiopsy.model.equations import Equation
@@ -90,7 +90,7 @@ class FixedLearner:
         else:
             training = lesions.training_sets(1 if classifier.oversamples else CALIBRATION_REPEATS, random)
             counted = ~training
-        scores = classifier.scores(standardised(lesions.values, training), event, training, seed)
+        scores = classifier.fold_scores(lesions.values, event, training, seed)
         # A forest all but separates its own training rows, so a threshold from those would miss many new cancers.
         held_out = scores[counted.argmax(axis=0), np.arange(len(event))] if classifier.oversamples else None
         line, held_up = platt(scores, event, counted)
@@ -131,8 +131,7 @@ class SearchingLearner:
         # steeper than that of folds which choose their features anew.
         anew = _scores_selecting_anew(lesions, best.classifier, len(best.features), calibration, seed)
         steepest = platt(anew, lesions.event, ~calibration)[0].slope * anew[~calibration].std()
-        z = standardised(lesions.values[:, best.features], calibration)
-        scores = best.classifier.scores(z, lesions.event, calibration, seed)
+        scores = best.classifier.fold_scores(lesions.values[:, best.features], lesions.event, calibration, seed)
         equation = _equation(best.classifier, best.features, lesions, seed)
         line, held_up = platt(scores, lesions.event, ~calibration, steepest)
         return TrainedClassifier(best.features, best.classifier, equation, line, uninformative=held_up, search=found)
@@ -142,7 +141,7 @@ def _scores_selecting_anew(lesions: Lesions, classifier: Algorithm, count: int, 
     scores, turns = np.zeros(training.shape), UnivariableFilter(lesions.values, lesions.event).select(training)
     for out, rows, turn in zip(scores, training[:, None], turns, strict=True):
         if (own := np.flatnonzero((turn > 0) & (turn <= count))).size:
-            out[:] = classifier.scores(standardised(lesions.values[:, own], rows), lesions.event, rows, seed)[0]
+            out[:] = classifier.fold_scores(lesions.values[:, own], lesions.event, rows, seed)[0]
     return scores
 
 

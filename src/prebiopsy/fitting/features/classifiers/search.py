@@ -9,7 +9,7 @@ import numpy as np
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.discrimination import Ranking
-from prebiopsy.fitting.features.classifiers.algorithms import Algorithm, standardised
+from prebiopsy.fitting.features.classifiers.algorithms import Algorithm
 from prebiopsy.fitting.features.classifiers.univariable_filter import UnivariableFilter, group_votes, most_chosen
 from prebiopsy.processes import Map
 from prebiopsy.resampling.procedure import men_of_rarer_outcome, stratified_folds
@@ -97,7 +97,7 @@ def _tried(
     event: Bools, training: Bools, seed: int, candidate: tuple[tuple[int, ...], Floats, Algorithm]
 ) -> Combination:
     features, values, classifier = candidate
-    scores = classifier.scores(standardised(values, training), event, training, seed)
+    scores = classifier.fold_scores(values, event, training, seed)
     return judged(features, classifier, scores, event, training)
 
 
