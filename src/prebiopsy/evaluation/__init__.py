@@ -1,4 +1,4 @@
-"""How good risks are: discrimination, calibration, net benefit, thresholds and sample size.
+"""Evaluation of risks: discrimination, calibration, net benefit, thresholds and sample size.
 
 The functions here take outcomes and risks from any source, as lists, arrays or pandas Series.
 """

@@ -103,7 +103,7 @@ class Assessment:
 
 
 def _graded_results(biopsy: BiopsyResults) -> dict[Variable, Floats]:
-    """Nothing where the table records only yes or no."""
+    """Give the biopsy results as variables for Table 1; none where the table records only yes or no."""
     if not (biopsy.decides("any_cancer") and biopsy.decides("gg2_plus")):
         return {}
     return {
@@ -116,7 +116,10 @@ def _graded_results(biopsy: BiopsyResults) -> dict[Variable, Floats]:
 def assess(
     sample: Sample, log_odds: Floats, threshold: float, cohort: BiopsyCohort, outcome: Outcome, own: Iterable[Variable]
 ) -> Assessment:
-    """`log_odds` are of the included records. Table 1 describes the variables `own` besides the usual ones."""
+    """Evaluate a model on a sample, and compare it with single markers.
+
+    `log_odds` are of the included records. Table 1 describes the variables `own` besides the usual ones.
+    """
     own, risk = list(own), risk_from(log_odds)
     markers = usual_markers(cohort.described(own, sample.included))
     comparisons = (compare_with_marker(sample.event, risk, marker, sample.man) for marker in markers)

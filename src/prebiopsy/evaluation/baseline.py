@@ -1,4 +1,4 @@
-"""Two groups of men side by side: those with and without the outcome, or those analysed and excluded."""
+"""Baseline characteristics (Table 1), of men with and without the outcome or of those analysed and excluded."""
 
 import math
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ _COUNTED = ("lesion_count",)  # numbers with so few values that quartiles would 
 
 @dataclass(frozen=True)
 class Characteristic:
-    """Each summary is a triple: all men, those without the outcome, those with it."""
+    """One variable's row of Table 1. Each summary is a triple: all men, those without the outcome, those with it."""
 
     label: str
     missing: int
@@ -36,22 +36,25 @@ class Characteristic:
 
     @property
     def totals(self) -> list[int]:
-        """Of each group's counts."""
+        """The number of rows counted in each group."""
         return [sum(column) for column in zip(*(counts for _, counts in self.counts), strict=True)]
 
 
 def characteristic(
     variable: Variable, values: Floats, event: Bools, man: Ints, *, tested: bool = True
 ) -> Characteristic:
-    """Some value must be known. If one outcome has none, its summary is empty and there is no test."""
+    """Summarise one variable by outcome, and test the difference.
+
+    Some value must be known. If one outcome has none, its summary is empty and there is no test.
+    """
     known = ~np.isnan(values)
     missing, values, event, man = int((~known).sum()), values[known], event[known], man[known]
     tested = tested and 0 < event.sum() < len(event) and bool(np.ptp(values))
     if variable.kind == "number" and variable.name not in _COUNTED:
         if any(group.size and not np.ptp(group) for group in (man[event], man[~event])):
             # One man's own value would show, or follow from the other two columns.
-            return _numeric(variable.heading, missing, (values, values[:0], values[:0]))
-        row = _numeric(variable.heading, missing, (values, values[~event], values[event]))
+            return _numeric_summary(variable.heading, missing, (values, values[:0], values[:0]))
+        row = _numeric_summary(variable.heading, missing, (values, values[~event], values[event]))
         return _with_numeric_test(row, values, event, man) if tested else row
     levels = [0.0, 1.0] if variable.kind == "yes_no" else np.unique(values).tolist()
     marks = values == np.array(levels)[:, None]
@@ -61,13 +64,16 @@ def characteristic(
     )
     if not tested:
         return Characteristic(variable.label, missing, counts=counts)
-    test, p = _association(table)
+    test, p = _test_association(table)
     p = group_tests.clustered_p(p, marks.astype(float), event, man, degrees=len(levels) - 1)
     return Characteristic(variable.label, missing, test=test, p=p, counts=counts)
 
 
 def against_excluded(sample: Sample, outcome: Outcome, described: Mapping[Variable, Floats]) -> list[Characteristic]:
-    """All, the excluded and the analysed, in the variables that enough men of each have. Values are of all records."""
+    """Compare the excluded with the analysed, in the variables that enough men of each have.
+
+    `described` holds the values of all records.
+    """
     compared, man = sample.included | sample.excluded, sample.view.man
     result = Variable("outcome", sentence(OUTCOME_NAMES[outcome]), "yes_no")
 
@@ -85,7 +91,7 @@ def against_excluded(sample: Sample, outcome: Outcome, described: Mapping[Variab
     ]
 
 
-def _numeric(label: str, missing: int, groups: tuple[Floats, ...]) -> Characteristic:
+def _numeric_summary(label: str, missing: int, groups: tuple[Floats, ...]) -> Characteristic:
     moments, quartiles = [], []
     for group in groups:
         known = group if group.size else np.array([math.nan])
@@ -95,7 +101,7 @@ def _numeric(label: str, missing: int, groups: tuple[Floats, ...]) -> Characteri
 
 
 def _with_numeric_test(row: Characteristic, values: Floats, event: Bools, man: Ints) -> Characteristic:
-    """Welch's t-test if Shapiro–Wilk finds both groups compatible with a normal law, else Mann–Whitney."""
+    """Add Welch's t-test if Shapiro–Wilk finds both groups compatible with normality, else Mann–Whitney."""
     groups = values[~event], values[event]
     testable = all(3 <= len(group) <= _SHAPIRO_LIMIT and np.ptp(group) > 0 for group in groups)
     shapiro_p = min(map(group_tests.shapiro_wilk_p, groups)) if testable else math.nan
@@ -106,8 +112,8 @@ def _with_numeric_test(row: Characteristic, values: Floats, event: Bools, man: I
     return replace(row, test=test, p=p, shapiro_p=shapiro_p)
 
 
-def _association(table: Ints) -> tuple[str, float]:
-    """Pearson's chi-square, or Fisher's exact test where an expected count is under 5."""
+def _test_association(table: Ints) -> tuple[str, float]:
+    """Test a table by Pearson's chi-square, or by Fisher's exact test where an expected count is under 5."""
     totals = sorted(table.sum(axis=1).tolist())
     can_be_listed = math.prod(total + 1 for total in totals[:-1]) <= _MAX_EXACT_TABLES
     if can_be_listed and group_tests.expected_counts(table).min() < 5:

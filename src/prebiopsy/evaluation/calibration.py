@@ -1,4 +1,4 @@
-"""Whether risks are right on average, spread rightly, and right at each level."""
+"""Calibration: observed/expected, the intercept and slope, the Brier score and the smooth curve."""
 
 import math
 from collections.abc import Callable
@@ -29,7 +29,7 @@ _CURVE_LIMIT = 7.0  # log odds; beyond it every risk is drawn at the edge anyway
 def fit_intercept(
     event: Floats, log_odds: Floats, weights: Floats, *, tolerance: float = EXACT, man: Ints | None = None
 ) -> LogisticFits:
-    """Calibration in the large: the intercept with the log odds as an offset."""
+    """Fit calibration in the large: an intercept, with the log odds as an offset."""
     likelihood = Likelihood(Design(np.ones((1, log_odds.shape[-1]))), event, weights, offset=log_odds)
     return clustered(fit_logistic(likelihood, tolerance=tolerance), likelihood, man)
 
@@ -37,7 +37,7 @@ def fit_intercept(
 def fit_line(
     event: Floats, log_odds: Floats, weights: Floats, *, tolerance: float = EXACT, man: Ints | None = None
 ) -> LogisticFits:
-    """The intercept and slope of the outcome on the log odds."""
+    """Fit the intercept and slope of the outcome on the log odds."""
     likelihood = Likelihood(with_intercept(log_odds[..., None, :]), event, weights)
     return clustered(fit_logistic(likelihood, np.array([0.0, 1.0]), tolerance=tolerance), likelihood, man)
 
@@ -194,7 +194,7 @@ class Smoother:
     def curve(
         self, event: Bools, log_odds: Floats, weight: float = 1.0, man: Ints | None = None
     ) -> CalibrationCurve | None:
-        """With a pointwise 95% band; None if the data do not determine it."""
+        """Fit the calibration curve with a pointwise 95% band; None if the data do not determine it."""
         design = self._design(np.clip(log_odds, -_CURVE_LIMIT, _CURVE_LIMIT))
         likelihood = Likelihood(design, event.astype(float), np.full((1, len(event)), weight))
         fits = fit_logistic(likelihood)
@@ -212,7 +212,7 @@ class Smoother:
         )
 
     def resampled(self, event: Bools, log_odds: Floats, *weight_sets: Floats | None) -> list[Floats]:
-        """Curves of a batch, (fits, points), under each set of weights. NaN where a fit fails.
+        """Fit the curves of a batch, (fits, points), under each set of weights. NaN where a fit fails.
 
         Rows are first pooled into narrow bins, so these fits cost the same for any number of men.
         """
@@ -232,7 +232,7 @@ class Smoother:
 
 
 def risk_groups(event: Bools, risk: Floats, weight: float = 1.0) -> tuple[tuple[float, Estimate], ...]:
-    """Mean risk and observed share in up to ten groups of about equal size. Equal risks stay together."""
+    """Give the mean risk and observed share of up to ten groups of about equal size. Equal risks stay together."""
     count = int(np.clip(len(risk) * weight // 20, 2, 10))
     group = np.searchsorted(np.quantile(risk, np.arange(1, count) / count), risk)
     members = [group == index for index in np.unique(group)]

@@ -1,4 +1,4 @@
-"""Each centre by itself: its men, every model on the same ones, and the way of choosing men that suits it."""
+"""Results within one centre: its men's characteristics, each model's measures and the best-supported strategy."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ Level = Literal["too low", "too high", "not clearly off", "unknown"]
 
 
 def level_of_risks(group: Subgroup, groups: int) -> Level:
-    """Whether a group's observed/expected differs from 1, allowing for the number of groups by Bonferroni's rule."""
+    """Test whether a group's observed/expected differs from 1, with Bonferroni's correction for all groups."""
     log_ratio, error = Scale.LOG.transform(group.measures.observed_to_expected)
     if not error > 0:
         return "unknown"
@@ -36,7 +36,8 @@ class Summary:
     missing: int = 0
 
 
-def summarised(described: Mapping[Variable, Floats], rows: Bools) -> dict[Variable, Summary]:
+def summarise_variables(described: Mapping[Variable, Floats], rows: Bools) -> dict[Variable, Summary]:
+    """Summarise each variable over one centre's rows."""
     summaries = {}
     for variable, column in described.items():
         values = column[rows]
@@ -70,7 +71,7 @@ class Centre:
 
 
 def best_supported(own: PolicyComparison, overall: PolicyComparison) -> Consequences | None:
-    """The first in the overall ranking that here is ahead of biopsy for all and not clearly beaten.
+    """Choose a centre's strategy: the first overall that here is ahead of biopsy for all and not clearly beaten.
 
     A centre's own leader is mostly noise, since it has few men and there are many centres. But a rule that missed too
     many of its cancers to pay must not be advised for want of proof against it, and one that is clearly worse overall

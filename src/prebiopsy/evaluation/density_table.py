@@ -24,7 +24,7 @@ class DensityTable:
 
 
 def density_table(pirads: Floats, density: Floats, rows: BiopsiedRows) -> DensityTable | None:
-    """Of the men for whom both are known, each with his highest values. None if there is no such man."""
+    """Count men and cancers by each man's highest PI-RADS and density; None if no man has both."""
     known = ~np.isnan(pirads + density)
     if not known.any():
         return None

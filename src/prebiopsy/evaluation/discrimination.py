@@ -38,7 +38,7 @@ class Ranking:
         return cast(Floats, self._sorted.reshape(self.shape))
 
     def tally(self, weights: Floats | None = None) -> tuple[Floats, Floats]:
-        """The weight of non-events and of events in each slot."""
+        """Sum the weight of non-events and of events in each slot."""
         ordered = None if weights is None else weights.ravel()[self._order]
         others, events = (
             np.bincount(self._cell, ordered, 2 * len(self._cell)).astype(float, copy=False).reshape(2, *self.shape)
@@ -46,7 +46,7 @@ class Ranking:
         return others, events
 
     def auc(self, weights: Floats | None = None) -> Floats:
-        """NaN for a sample with only one outcome."""
+        """Compute each fit's AUC; NaN for a sample with only one outcome."""
         others, events = self.tally(weights)
         reached = np.cumsum(others, axis=1)
         concordant = np.vecdot(events, reached) - np.vecdot(events, others) / 2
@@ -55,7 +55,10 @@ class Ranking:
         return area
 
     def rates(self, weights: Floats | None = None) -> tuple[Floats, Floats, Bools]:
-        """Sensitivity and specificity of `score >= cut` for each slot, and which slots are in the sample."""
+        """Compute the sensitivity and specificity of `score >= cut` at each slot.
+
+        The third array marks the slots that are in the sample.
+        """
         others, events = self.tally(weights)
         missed, spared = np.cumsum(events, axis=1), np.cumsum(others, axis=1)
         with np.errstate(invalid="ignore"):
@@ -64,12 +67,12 @@ class Ranking:
         return sensitivity, specificity, others + events > 0
 
     def cut_for_sensitivity(self, sensitivity: float, weights: Floats | None = None) -> Floats:
-        """The highest cut that finds at least this share of events."""
+        """Find the highest cut that finds at least this share of events."""
         found, _, present = self.rates(weights)
         return cast(Floats, np.where(present & (found >= sensitivity - 1e-12), self.cuts, -np.inf).max(axis=1))
 
     def youden_cut(self, weights: Floats | None = None) -> Floats:
-        """The cut with the highest sensitivity + specificity; of equals, the more sensitive."""
+        """Find the cut with the highest sensitivity + specificity; of equals, the more sensitive."""
         found, spared, present = self.rates(weights)
         best = np.argmax(np.where(present, np.round(found + spared, 12), -1), axis=1)
         return cast(Floats, self.cuts[np.arange(len(best)), best])
@@ -112,7 +115,10 @@ def roc_curve(event: Bools, score: Floats) -> RocCurve:
 
 
 def _placements(event: Bools, score: Floats) -> Floats:
-    """For each man, the share of the other group that he is rightly ordered against. Of copies, a row for each."""
+    """Compute DeLong's placement values: for each man, the share of the other group that he is rightly ordered against.
+
+    Imputed copies get a row each.
+    """
     if score.ndim == 2:
         return np.array([_placements(event, copy) for copy in score])
     distinct, rank = np.unique(score, return_inverse=True)
@@ -124,7 +130,7 @@ def _placements(event: Bools, score: Floats) -> Floats:
 
 
 def _mean_placement(event: Bools, placements: Floats, man: Ints | None, method: str) -> tuple[Estimate, float]:
-    """With DeLong's interval, and its standard error."""
+    """Average the placement values. Returns the mean with DeLong's interval, and its standard error."""
     of_events, of_others = placements.compress(event), placements.compress(~event)
     mean, is_clustered = float(of_events.mean()), has_several_rows(man)
     if min(len(of_events), len(of_others)) < 2:
@@ -136,9 +142,11 @@ def _mean_placement(event: Bools, placements: Floats, man: Ints | None, method: 
     return Estimate.normal(mean, error, f"{method}, {CLUSTERED}" if is_clustered else method), error
 
 
-def _area(event: Bools, placements: Floats, man: Ints | None) -> Estimate:
+def _auc_from_placements(event: Bools, placements: Floats, man: Ints | None) -> Estimate:
     if placements.ndim == 2:
-        return pool_imputations([_area(event, copy, man) for copy in placements], Scale.LOGIT, len(event)).estimate
+        return pool_imputations(
+            [_auc_from_placements(event, copy, man) for copy in placements], Scale.LOGIT, len(event)
+        ).estimate
     return _mean_placement(event, placements, man, "DeLong")[0].within(0, 1)
 
 
@@ -150,7 +158,7 @@ def auc(event: Bools, score: Floats, man: Ints | None = None) -> Estimate:
     """
     if event.all() or not event.any():
         return Estimate(math.nan)
-    return _area(event, _placements(event, score), man)
+    return _auc_from_placements(event, _placements(event, score), man)
 
 
 @dataclass(frozen=True, repr=False)
@@ -180,20 +188,22 @@ class PairedAucs:
 
 
 def paired_aucs(event: Bools, first: Floats, second: Floats, man: Ints | None = None) -> PairedAucs:
-    """Two AUCs on the same men, with DeLong's paired test. Identical curves give p = 1."""
+    """Compare two AUCs on the same men by DeLong's paired test. Identical curves give p = 1."""
     if event.all() or not event.any():
         unknown = Estimate(math.nan)
         return PairedAucs(unknown, unknown, AucDifference(unknown, math.nan))
     of_first, of_second = _placements(event, first), _placements(event, second)
     return PairedAucs(
-        _area(event, of_first, man), _area(event, of_second, man), _difference(event, of_first - of_second, man)
+        _auc_from_placements(event, of_first, man),
+        _auc_from_placements(event, of_second, man),
+        _auc_difference(event, of_first - of_second, man),
     )
 
 
-def _difference(event: Bools, placements: Floats, man: Ints | None) -> AucDifference:
-    """From the differences of two scores' placements."""
+def _auc_difference(event: Bools, placements: Floats, man: Ints | None) -> AucDifference:
+    """Test a difference in AUC, given the differences of two scores' placement values."""
     if placements.ndim == 2:
-        differences = [_difference(event, copy, man).difference for copy in placements]
+        differences = [_auc_difference(event, copy, man).difference for copy in placements]
         combined = pool_imputations(differences, Scale.LINEAR, len(event))
         return AucDifference(combined.estimate, combined.p)
     difference, error = _mean_placement(event, placements, man, "paired DeLong")

@@ -1,4 +1,4 @@
-"""A number that says how it was made."""
+"""Estimates with confidence intervals, and Wilson's interval of a proportion."""
 
 import math
 from dataclasses import dataclass
@@ -33,10 +33,12 @@ class Estimate:
 
     @classmethod
     def normal(cls, value: float, standard_error: float, method: str) -> "Estimate":
+        """Build the 95% interval from a standard error."""
         margin = Z_95 * float(standard_error)
         return cls(float(value), float(value) - margin, float(value) + margin, method)
 
     def within(self, low: float, high: float) -> "Estimate":
+        """Clip the interval to these limits."""
         return Estimate(self.value, max(self.low, low), min(self.high, high), self.method)
 
     def exp(self) -> "Estimate":
@@ -66,7 +68,7 @@ class Estimate:
 
 
 def proportion(count: float, total: float) -> Estimate:
-    """With Wilson's score interval, which stays sensible at 0 of 28.
+    """Estimate a proportion with Wilson's score interval, which stays sensible at 0 of 28.
 
     >>> round(proportion(0, 28).high, 4)
     0.1206

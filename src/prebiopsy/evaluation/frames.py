@@ -26,7 +26,7 @@ def frame_of(records: Iterable[Mapping[str, object]], index: list[str]) -> "pd.D
 
 
 def measures_frame(measures: Mapping[str, Measures], level: str) -> "pd.DataFrame":
-    """A row for each measure of each entry. `level` says what the entries are."""
+    """Build a row for each measure of each entry. `level` says what the entries are."""
     records = [
         {level: name, "measure": measure, **asdict(estimate)}
         for name, own in measures.items()
@@ -45,7 +45,7 @@ def thresholds_frame(performances: Mapping[str, Performance], level: str) -> "pd
 
 
 def policies_frame(comparison: PolicyComparison) -> "pd.DataFrame":
-    """A row for each model and policy, with its net benefit less that of the leader."""
+    """Build a row for each model and policy, with its net benefit less that of the leader."""
     leader, records = comparison.leader, []
     for each in comparison.ranked:
         gap = each.minus.get(leader.name)
@@ -64,7 +64,7 @@ def policies_frame(comparison: PolicyComparison) -> "pd.DataFrame":
 
 
 def groups_frame(models: Mapping[str, Mapping[str, Subgroup]], option: str) -> "pd.DataFrame":
-    """A row for each measure of each group of each model. `option` is the one that asks for the groups."""
+    """Build a row for each measure of each group of each model. `option` is the one that asks for the groups."""
     records = [
         {"model": model, "group": name, "measure": measure, "n": group.n, "events": group.events} | asdict(estimate)
         for model, groups in models.items()
@@ -72,7 +72,7 @@ def groups_frame(models: Mapping[str, Mapping[str, Subgroup]], option: str) -> "
         for measure, estimate in group.measures.items()
     ]
     if not records:
-        raise _not_divided(option)
+        raise _no_groups_error(option)
     return frame_of(records, ["model", "group", "measure"])
 
 
@@ -84,9 +84,9 @@ def pooled_frame(models: Mapping[str, AcrossCentres | None]) -> "pd.DataFrame":
         for measure, estimate in pooled.items()
     ]
     if not records:
-        raise _not_divided("centre")
+        raise _no_groups_error("centre")
     return frame_of(records, ["model", "measure"])
 
 
-def _not_divided(option: str) -> InputError:
+def _no_groups_error(option: str) -> InputError:
     return InputError("The men were not divided that way.", remedy=Advice("Run it with ", Setting(option), "."))

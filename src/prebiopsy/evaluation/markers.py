@@ -48,6 +48,7 @@ class MarkerComparison:
 
 
 def at_target_sensitivity(event: Bools, score: Floats, man: Ints | None = None) -> ConfusionMatrix:
+    """Count decisions, in men, at the highest cut that reaches the target sensitivity."""
     event, score = highest_per_man(event, man), highest_per_man(score, man)
     every_event = np.broadcast_to(event, score.shape).ravel()
     cut = float(Ranking(score.reshape(1, -1), every_event).cut_for_sensitivity(TARGET_SENSITIVITY)[0])
@@ -55,7 +56,7 @@ def at_target_sensitivity(event: Bools, score: Floats, man: Ints | None = None) 
 
 
 def compare_with_marker(event: Bools, risk: Floats, marker: Marker, man: Ints | None = None) -> MarkerComparison | None:
-    """On the men whose marker is known; None if that leaves nothing to compare."""
+    """Compare a model with a marker on the men whose marker is known; None if there is nothing to compare."""
     known = ~np.isnan(marker.values)
     sign = -1 if marker.falls_with_risk else 1
     event, risk, score = event[known], risk[..., known], sign * marker.values[known]

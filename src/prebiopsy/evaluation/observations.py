@@ -1,4 +1,4 @@
-"""A caller's own outcomes, scores and risks, checked once and turned into arrays."""
+"""Checks that turn a caller's outcomes, scores and risks into arrays."""
 
 from decimal import Decimal
 from numbers import Real
@@ -15,7 +15,7 @@ _OUTCOME_CODING = "Give 1 or True for a man with the outcome, and 0 or False for
 
 
 def check_paired(**arguments: ArrayLike) -> None:
-    """Each argument must hold one value for each man, in the same order."""
+    """Check that each argument holds one value for each man, in the same order."""
     columns = {name: _as_series(values, name) for name, values in arguments.items()}
     first, *others = columns
     for name in others:
@@ -36,7 +36,7 @@ def check_paired(**arguments: ArrayLike) -> None:
 
 
 def as_events(outcome: ArrayLike) -> Bools:
-    values = _numbers(outcome, "outcome", if_not_numbers=_OUTCOME_CODING)
+    values = _finite_numbers(outcome, "outcome", if_not_numbers=_OUTCOME_CODING)
     codes = np.unique(values)
     if not np.isin(codes, (0, 1)).all():
         remedy = _OUTCOME_CODING
@@ -53,7 +53,7 @@ def as_events(outcome: ArrayLike) -> Bools:
 
 
 def as_scores(scores: ArrayLike, name: str) -> Floats:
-    return _numbers(scores, name, if_not_numbers="Convert it to numbers, in which higher means more likely.")
+    return _finite_numbers(scores, name, if_not_numbers="Convert it to numbers, in which higher means more likely.")
 
 
 def as_risks(risk: ArrayLike) -> Floats:
@@ -74,7 +74,7 @@ def as_log_odds(risk: Floats) -> Floats:
     certain = (risk == 0) | (risk == 1)
     if certain.any():
         raise InputError(
-            f"is exactly 0 or 1 {_positions(certain)}, and such a risk has no log odds to calibrate.",
+            f"is exactly 0 or 1 {_describe_positions(certain)}, and such a risk has no log odds to calibrate.",
             place=Setting("risk"),
             remedy="Give the unrounded risks, or limit them yourself, as in numpy.clip(risk, 0.005, 0.995).",
         )
@@ -82,7 +82,7 @@ def as_log_odds(risk: Floats) -> Floats:
 
 
 def as_thresholds(thresholds: ArrayLike, name: str) -> list[float]:
-    values = _numbers(thresholds, name, if_not_numbers="Write 10% as 0.1.")
+    values = _finite_numbers(thresholds, name, if_not_numbers="Write 10% as 0.1.")
     outside = values[(values <= 0) | (values >= 1)]
     if outside.size:
         raise InputError(f"{outside[0]:g} is not above 0 and below 1.", place=Setting(name), remedy="Write 10% as 0.1.")
@@ -106,12 +106,12 @@ def _as_series(values: ArrayLike, name: str) -> "pd.Series[float]":
     return series
 
 
-def _numbers(values: ArrayLike, name: str, *, if_not_numbers: str) -> Floats:
+def _finite_numbers(values: ArrayLike, name: str, *, if_not_numbers: str) -> Floats:
     series = _as_series(values, name)
     missing = series.isna().to_numpy()
     if missing.any():
         raise InputError(
-            f"is missing {_positions(missing)}.",
+            f"is missing {_describe_positions(missing)}.",
             place=Setting(name),
             remedy="Fill in the values, or leave those rows out of every argument.",
         )
@@ -121,12 +121,12 @@ def _numbers(values: ArrayLike, name: str, *, if_not_numbers: str) -> Floats:
     numbers: Floats = series.to_numpy(dtype=float)
     if np.isinf(numbers).any():
         raise InputError(
-            f"is infinite {_positions(np.isinf(numbers))}.", place=Setting(name), remedy="Give finite numbers."
+            f"is infinite {_describe_positions(np.isinf(numbers))}.", place=Setting(name), remedy="Give finite numbers."
         )
     return numbers
 
 
-def _positions(found: Bools) -> str:
+def _describe_positions(found: Bools) -> str:
     positions = np.flatnonzero(found).tolist()
     noun = "position" if len(positions) == 1 else "positions"
     return f"at {noun} {listed(positions, most=5)} (counted from 0)"

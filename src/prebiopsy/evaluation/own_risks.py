@@ -1,4 +1,4 @@
-"""The measures of a validation for outcomes and risks from any source. Each checks its arguments, then delegates."""
+"""The public functions of `evaluation`, for outcomes and risks from any source. Each checks, then delegates."""
 
 from numpy.typing import ArrayLike
 

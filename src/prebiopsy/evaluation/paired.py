@@ -1,4 +1,4 @@
-"""Which models and policies can be compared on the same men, and that comparison."""
+"""The paired comparison of models and policies, and the choice of the rows and strategies that it can include."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -33,7 +33,10 @@ class PolicyAdvice:
 
 
 def policy_advice(policies: Policies, cohort: BiopsyCohort, imputed: Mapping[str, Floats]) -> PolicyAdvice:
-    """`imputed` holds copies, (copies, rows), of the variables whose gaps were filled."""
+    """Apply each policy to every row.
+
+    `imputed` holds copies, (copies, rows), of the variables whose gaps were filled.
+    """
     values, variables = policies.values(cohort), {**VARIABLES, **policies.variables}
     shape = next((copies.shape for copies in imputed.values()), (1, len(cohort)))
     completed = {name: np.broadcast_to(imputed.get(name, column), shape) for name, column in values.items()}
@@ -89,7 +92,7 @@ def paired_comparison(
     seed: int,
     least_kept: float = LEAST_KEPT,
 ) -> PairedComparison:
-    """Compare on the rows that every strategy decides.
+    """Compare models and policies on the rows that every one of them decides.
 
     Beginning with the model that suits most rows, each other joins if it leaves the share `least_kept` of those. The
     user's policies always join, and the usual ones if the table has what they need for enough men.

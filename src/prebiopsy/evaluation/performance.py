@@ -1,4 +1,4 @@
-"""Everything that is said about one set of risks."""
+"""The full evaluation of one set of risks: its measures, its curves and its counts at each threshold."""
 
 from dataclasses import dataclass
 
@@ -45,12 +45,12 @@ class Performance:
 
 
 def every_threshold(threshold: float) -> list[float]:
-    """Those at which `evaluate` counts decisions, rising."""
+    """List the thresholds at which `evaluate` counts decisions, in rising order."""
     return sorted({threshold, *TABLE_THRESHOLDS, *CURVE_THRESHOLDS})
 
 
 def evaluate(event: Bools, log_odds: Floats, threshold: float, man: Ints | None = None) -> Performance:
-    """Discrimination, calibration and the consequences of each threshold.
+    """Evaluate discrimination, calibration and the consequences of each threshold.
 
     Parameters
     ----------

@@ -38,7 +38,7 @@ class Strategy:
 
 @dataclass(frozen=True)
 class BiopsiedRows:
-    """What a comparison needs to know of each row."""
+    """Each row's outcome, man and grade, against which strategies are compared."""
 
     event: Bools
     man: Ints
@@ -91,7 +91,7 @@ class PolicyComparison:
 
     @property
     def contenders(self) -> list[Consequences]:
-        """A model's result on the men that it was fitted on is no evidence for it."""
+        """The strategies that can be ranked, which leaves out any model that was fitted on these men."""
         return [each for each in self.ranked if not each.strategy.fitted_on_these_men]
 
     @property
@@ -100,6 +100,7 @@ class PolicyComparison:
 
     @property
     def level_with_leader(self) -> list[Consequences]:
+        """The contenders that the leader does not clearly beat."""
         return [each for each in self.contenders[1:] if each.name not in self.leader.beats]
 
     @property
@@ -197,7 +198,7 @@ class _NetBenefits:
         values, samples, disagreements = [], [], []
         for copy in biopsied:
             # Men with one outcome and the same decisions are interchangeable, so a sample is a count of each kind.
-            examples, counts = _kinds_of_men(np.vstack([event, copy]))
+            examples, counts = _distinct_columns(np.vstack([event, copy]))
             chosen = copy[:, examples]
             gains = (chosen * np.where(event[examples], 1, -odds)).T / men
             values.append(counts @ gains)
@@ -224,7 +225,7 @@ class _NetBenefits:
         return Estimate.normal(difference, self._paired_error[first, second], f"paired, {self._METHOD}")
 
     def clearly_better(self) -> Bools:
-        """For each pair, whether the first is ahead by more than chance puts any pair apart in 95% of samples."""
+        """Test each pair: is the first ahead by more than chance puts any pair apart in 95% of samples?"""
         first, second = np.nonzero(np.triu(self._disagreements > 0))
         chance = np.ascontiguousarray((self._samples - self._value).T)
         widest = np.abs(chance[first] - chance[second]) / self._paired_error[first, second][:, None]
@@ -234,8 +235,12 @@ class _NetBenefits:
         return ahead
 
 
-def _kinds_of_men(facts: Bools) -> tuple[Ints, Ints]:
-    """One man of each distinct column of (facts, men), and how many are like him."""
+def _distinct_columns(facts: Bools) -> tuple[Ints, Ints]:
+    """Find the distinct columns of (facts, men).
+
+    Returns one man of each, and how many are like him. `np.unique(axis=1)` does the same seven times more slowly, and
+    this runs for every copy.
+    """
     order = np.lexsort(np.packbits(facts, axis=0))
     ordered = facts[:, order]
     starts = np.flatnonzero(np.append(True, (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)))

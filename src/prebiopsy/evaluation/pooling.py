@@ -1,4 +1,4 @@
-"""Random-effects pooling: what centres have in common, and how far a new centre may be from it."""
+"""Random-effects meta-analysis of centres, with a prediction interval for a new centre."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -60,7 +60,7 @@ class PooledEstimate(Estimate):
 
 
 def between_variance(estimates: Floats, variances: Floats) -> Floats:
-    """The REML estimate of the variance between centres, for each row of (batch, centres).
+    """Estimate the variance between centres by REML, for each row of (batch, centres).
 
     A centre with an infinite variance takes no part, and every row needs one that does. The restricted likelihood can
     have two peaks, so a grid finds the higher one before bisection finds its top.

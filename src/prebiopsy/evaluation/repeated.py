@@ -1,4 +1,4 @@
-"""Drawing conclusions from repeated cross-validation, in which every man is judged many times."""
+"""Estimates and curves from repeated cross-validation, in which every man is held out many times."""
 
 import math
 from dataclasses import replace
@@ -17,7 +17,7 @@ _ROC_POINTS = 400
 
 
 def mean_over_folds(values: Floats, folds: int) -> AucDifference:
-    """The mean with its interval, and the p of a mean of 0. NaN marks a fold without a value.
+    """Average the folds' values, with an interval and the p of a mean of 0. NaN marks a fold without a value.
 
     Training sets overlap, so the variance of the mean is s² × (1/n + 1/(folds − 1)), not s²/n.
     """
@@ -36,7 +36,7 @@ def mean_over_folds(values: Floats, folds: int) -> AucDifference:
 
 
 def over_repeats(event: Bools, log_odds: Floats, fold: Floats, threshold: float, man: Ints) -> Performance | None:
-    """For drawing curves from all held-out predictions, (repeats, rows), with bands as wide as one repeat's.
+    """Evaluate all held-out predictions, (repeats, rows), for drawing curves with bands as wide as one repeat's.
 
     Averaging each man's predictions first would judge an ensemble, which does better than the one model written.
     """
@@ -54,7 +54,7 @@ def over_repeats(event: Bools, log_odds: Floats, fold: Floats, threshold: float,
 
 
 def mean_roc(event: Bools, log_odds: Floats, fold: Floats) -> RocCurve:
-    """The folds' mean sensitivity at each specificity, so that its area is the mean AUC, which pooling would lower."""
+    """Average the folds' sensitivity at each specificity. Its area is the mean AUC, which pooling would lower."""
     specificity = (np.arange(_ROC_POINTS) + 0.5) / _ROC_POINTS
     held_out = (
         (scores, (own == number) & ~np.isnan(scores))

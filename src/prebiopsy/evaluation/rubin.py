@@ -1,4 +1,4 @@
-"""One estimate from those of several imputed copies of a cohort."""
+"""Rubin's rules, which pool the estimates of several imputed copies of a cohort."""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ class Combined:
 
 
 def rubins_rules(values: Floats, variances: Floats, residual_degrees: int) -> Combined:
-    """Rubin's rules with Barnard and Rubin's degrees of freedom, as mice's `pool` has them."""
+    """Pool estimates by Rubin's rules with Barnard and Rubin's degrees of freedom, as mice's `pool` does."""
     from scipy.special import stdtr, stdtrit
 
     copies, value = len(values), float(values.mean())

@@ -28,11 +28,13 @@ class SampleSize:
 
 
 def highest_r2(prevalence: float) -> float:
+    """Compute the highest Cox–Snell R² that is possible at this prevalence."""
     return 1 - math.exp(2 * (prevalence * math.log(prevalence) + (1 - prevalence) * math.log(1 - prevalence)))
 
 
 def riley_minimum(parameters: int, prevalence: float, cox_snell_r2: float, basis: str = "given") -> SampleSize:
-    """
+    """Compute the number of men needed to develop a model, by Riley's three criteria.
+
     >>> riley_minimum(24, 0.174, 0.288).minimum  # pmsampsize's own example
     662
     """
@@ -49,7 +51,9 @@ def riley_minimum(parameters: int, prevalence: float, cox_snell_r2: float, basis
 
 
 def riley_minimum_from_fit(parameters: int, men: int, event: Bools, deviance: float) -> SampleSize:
-    """With the R² of the fit, less its own optimism; or 15% of the highest possible if that leaves next to nothing.
+    """Compute Riley's minimum from a fit's R² less its optimism.
+
+    If that leaves next to nothing, 15% of the highest possible R² is taken.
 
     `event` and `deviance` are of rows. A man's several rows count as one in the optimism.
     """
@@ -82,7 +86,7 @@ class ValidationSize:
 def validation_minimum(
     prevalence: float, auc: float, log_odds: Floats, widths: Mapping[str, float]
 ) -> ValidationSize | None:
-    """How many men it takes to estimate each measure of a well calibrated model to a stated precision.
+    """Compute how many men it takes to estimate each measure of a well calibrated model to a stated precision.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""What happens if men are biopsied at or above a cut."""
+"""Confusion matrices, rates and net benefit of biopsy at or above a threshold."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -75,6 +75,7 @@ class ConfusionMatrix:
 
     @property
     def net_benefit_of_all(self) -> float:
+        """The net benefit of biopsy for every man."""
         all_biopsied = ConfusionMatrix(
             self.threshold,
             true_positive=self.cancers,
@@ -86,7 +87,7 @@ class ConfusionMatrix:
 
     @property
     def net_biopsies_avoided(self) -> float:
-        """Per man, against biopsy for all, after paying for the missed cancers."""
+        """Biopsies avoided per man against biopsy for all, net of the missed cancers."""
         return (self.net_benefit - self.net_benefit_of_all) * (1 - self.threshold) / self.threshold
 
     def to_dict(self) -> dict[str, object]:
@@ -132,7 +133,7 @@ class DecisionCurve:
 def rate_fractions(
     true_positive: Floats, false_positive: Floats, true_negative: Floats, false_negative: Floats
 ) -> dict[str, tuple[Floats, Floats]]:
-    """Numerator and denominator of each rate."""
+    """Give the numerator and denominator of each rate."""
     right = true_positive + true_negative
     return {
         "sensitivity": (true_positive, true_positive + false_negative),
@@ -144,7 +145,7 @@ def rate_fractions(
 
 
 def confusion_matrices(event: Bools, score: Floats, thresholds: Iterable[float]) -> tuple[ConfusionMatrix, ...]:
-    """Of scores (rows,), or the rounded mean counts of several copies of them, (copies, rows)."""
+    """Count decisions at each threshold. Several copies of the scores, (copies, rows), give rounded mean counts."""
     cuts, copies = list(thresholds), np.atleast_2d(score)
 
     def below_each_cut(group: Bools) -> list[int]:
@@ -168,7 +169,7 @@ def confusion_matrices(event: Bools, score: Floats, thresholds: Iterable[float])
 
 
 def highest_per_man(values: PerRow, man: Ints | None) -> PerRow:
-    """Each man's highest value along the last axis.
+    """Take each man's highest value along the last axis.
 
     >>> highest_per_man(np.array([0.2, 0.7, 0.4]), np.array([0, 1, 0])).tolist()
     [0.4, 0.7]
@@ -177,7 +178,7 @@ def highest_per_man(values: PerRow, man: Ints | None) -> PerRow:
 
 
 def _with_slack(risk: Floats) -> Floats:
-    """A calculator's 10% reaches a threshold of 10%, whatever its way through the log odds did to its last digit."""
+    """Allow for rounding, so that a risk of 10% still reaches a threshold of 10% after a trip through the log odds."""
     return risk * (1 + BOUNDARY_SLACK)
 
 
@@ -188,5 +189,5 @@ def reaches(risk: Floats, threshold: float) -> Bools:
 def biopsy_counts(
     event: Bools, risk: Floats, thresholds: Iterable[float], man: Ints | None = None
 ) -> tuple[ConfusionMatrix, ...]:
-    """Counted in men: one is spared if all his rows are, and has the outcome if any of them has."""
+    """Count decisions in men: one is spared if all his rows are, and has the outcome if any of them has."""
     return confusion_matrices(highest_per_man(event, man), _with_slack(highest_per_man(risk, man)), thresholds)

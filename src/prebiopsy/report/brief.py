@@ -1,4 +1,4 @@
-"""Short accounts of what has no report of its own: a scored table, the catalogue, a model and a ledger."""
+"""Short summaries of what has no report of its own: a scored table, the catalogue, a model and a ledger."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -58,7 +58,7 @@ def scores(result: "Scores") -> list[Block]:
 
 
 def _account_of_scores(result: "Scores") -> str:
-    """Of the model that scored most men."""
+    """Word the account of the model that scored most men."""
     name = max(result.models, key=lambda name: result.models[name].counts["ok"])
     done = "scored" if len(result.models) == 1 else f"scored by {result.titles[name]}"
     return account(result.models[name].flow, done)
@@ -115,7 +115,7 @@ def columns_table(ledger: Ledger) -> TableBlock:
 
 
 def column_roles(ledger: Ledger) -> list[str]:
-    """A sentence for each role, which together account for every column of the table."""
+    """Write a sentence for each role, which together account for every column of the table."""
     unused, sentences = set(ledger.unused), []
     for role, title in _ROLES.items():
         keys = ledger.columns_in(role)
@@ -152,31 +152,35 @@ def model_facts(model: Model) -> list[tuple[str, str]]:
         "Gives a risk for": _UNITS[model.unit],
         "Caveat": model.caveat,
         "Source": model.citation,
-        "Updated from": _parent(model),
+        "Updated from": _parent_text(model),
         "Population": model.population,
         "Only for men with": "; ".join(rule.describe(model.variables) for rule in model.eligibility),
         "Needs": inputs(False),
         "Imaging recipe": f"{model.recipe.name} ({model.recipe.fingerprint})" if model.recipe else "",
         "Can also use": inputs(True),
         "Threshold": threshold_percent(model.threshold) if model.threshold else "none suggested",
-        "Reported performance": "; ".join(_reported(entry, model) for entry in model.performance) or "none recorded",
+        "Reported performance": "; ".join(_performance_text(entry, model) for entry in model.performance)
+        or "none recorded",
         "On public cohorts": _on_public_cohorts(model),
-        "Spread across hospitals": _spread(model),
+        "Spread across hospitals": _centre_spread_text(model),
         "Verification": model.verification or ("Second-hand." if model.second_hand else "none recorded"),
         "Notes": " ".join(model.notes),
     }
     return [(name, text) for name, text in facts.items() if text]
 
 
-def _parent(model: Model) -> str:
-    """The file records only the parent's id, which for a published model means nothing to a reader."""
+def _parent_text(model: Model) -> str:
+    """Name the model that this one was updated from.
+
+    The file records only its id, which for a published model means nothing to a reader.
+    """
     if not (parent := model.parent):
         return ""
     name = load_model(parent.id).display_name if parent.id in CATALOGUE else parent.id
     return f"{name} ({parent.method}). {parent.citation}"
 
 
-def _spread(model: Model) -> str:
+def _centre_spread_text(model: Model) -> str:
     if not (spread := model.centre_spread):
         return ""
     return f"The intercepts of {spread.centres} centres had a standard deviation of {decimal(spread.sd)}."
@@ -191,7 +195,7 @@ def _on_public_cohorts(model: Model) -> str:
 
 
 def evidence_sentence(model: Model) -> str:
-    """How a model did on the public cohorts that it was not fitted on."""
+    """Say how a model did on the public cohorts that it was not fitted on."""
     tests = [each for each in evidence_for(model) if not each.fitted_on]
     if not tests:
         return "It has not been tested on the public cohorts."
@@ -201,7 +205,7 @@ def evidence_sentence(model: Model) -> str:
     return f"On {sum(each.men for each in tests):,} men of {cohorts}: AUC {areas}, observed/expected {ratios}."
 
 
-def _reported(entry: ReportedPerformance, model: Model) -> str:
+def _performance_text(entry: ReportedPerformance, model: Model) -> str:
     figures = (
         ("lesions" if model.unit == "lesion" else "men", entry.men, "{:,}".format),
         ("cancers", entry.events, "{:,}".format),
@@ -221,7 +225,7 @@ def description(model: Model) -> list[Block]:
 
 
 def ledger_in_full(ledger: Ledger) -> list[Block]:
-    """For the user's own screen: unlike a report, it quotes refused cells."""
+    """Show how a table was read, for the user's own screen. Unlike a report, it quotes refused cells."""
     blocks: list[Block] = [columns_table(ledger)]
     blocks.append(Bullets([*column_roles(ledger), *ledger.notes]))
     if ledger.refusals:

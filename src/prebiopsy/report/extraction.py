@@ -63,13 +63,13 @@ def _scan_summary(result: Scan) -> list[Block]:
     header = ("Series", "Description", "Holds", "Plane", "Size", "Details", "Path")
     tables = []
     for (patient, study), members in groupby(result.series, lambda series: (series.patient, series.study)):
-        rows = [_scan_row(alike, result.folder) for alike in _folded(members)]
+        rows = [_scan_row(alike, result.folder) for alike in _group_time_points(members)]
         tables.append(TableBlock(f"Patient scanned-{patient}, study {study}", header, rows, numbers=False))
     return [*tables, Bullets([*_first_few([*result.unreadable]), *result.notes, MAY_IDENTIFY])]
 
 
-def _folded(study: Iterable["ListedSeries"]) -> Iterator[list["ListedSeries"]]:
-    """Each series alone, but together the time points of a dynamic study that was stored as a series for each."""
+def _group_time_points(study: Iterable["ListedSeries"]) -> Iterator[list["ListedSeries"]]:
+    """Group the time points of a dynamic study that was stored as a series for each. Other series stay alone."""
 
     def kind(series: "ListedSeries") -> object:
         if series.contents or series.problem:
@@ -102,7 +102,7 @@ def _first_few(faults: list[str]) -> list[str]:
 
 
 def extraction_files(out: PathLike) -> tuple[Path, Path, Path, Path]:
-    """The names of the table, its quality-control page, its table of ICCs and its redrawn outlines' values."""
+    """Name the table, its quality-control page, its table of ICCs and its redrawn outlines' values."""
     check_writable(out)
     table = Path(out)
     page, redrawn = (table.with_name(table.stem + ending) for ending in ("_quality.html", FILE_ENDING))
@@ -124,7 +124,7 @@ def save_extraction(result: Extraction, out: PathLike, *, overwrite: bool = Fals
 
 
 def quality_page(result: Extraction) -> str:
-    """Every lesion's outlines on its images: failed rows first, then by their number of warnings."""
+    """Render every lesion's outlines on its images: failed rows first, then by their number of warnings."""
     from prebiopsy.imaging.overlay import COLOURS, NAMES
     from prebiopsy.radiomics.batch.manifest import input_cells
 
@@ -164,7 +164,7 @@ def _agreement_summary(result: Extraction, redrawing: Redrawing) -> dict[str, ob
 
 
 def manifest_cells(result: Scan, folder: Path) -> list[dict[str, str]]:
-    """The draft manifest with its paths relative to a folder."""
+    """Give the draft manifest with its paths relative to a folder."""
 
     def written(cell: str | Path) -> str:
         if isinstance(cell, str):

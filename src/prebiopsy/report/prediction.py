@@ -22,15 +22,19 @@ _STRONGEST = 12
 
 def summary(result: Prediction) -> list[Block]:
     lead = result.lead
-    blocks: list[Block] = [_answer(lead, result)] if lead else []
-    if needs := list(_what_is_needed(result)):
+    blocks: list[Block] = [_risk_callout(lead, result)] if lead else []
+    if needs := list(_missing_input_sentences(result)):
         blocks.append(Paragraph(" ".join(needs)))
     blocks += _policies(result)
     if lead:
         blocks.append(_contributions(lead))
     others = [risk for risk in result.models.values() if risk.status == "ok" and not risk.lead]
-    blocks += _group("Other models that use the MRI", [risk for risk in others if risk.model.uses_mri], result)
-    blocks += _group("Models that do not use the MRI", [risk for risk in others if not risk.model.uses_mri], result)
+    blocks += _models_under_heading(
+        "Other models that use the MRI", [risk for risk in others if risk.model.uses_mri], result
+    )
+    blocks += _models_under_heading(
+        "Models that do not use the MRI", [risk for risk in others if not risk.model.uses_mri], result
+    )
     if rows := [
         (each.model.display_name, " ".join(each.notes)) for each in result.models.values() if each.status != "ok"
     ]:
@@ -38,17 +42,17 @@ def summary(result: Prediction) -> list[Block]:
     return [*blocks, *map(Paragraph, result.derived), Paragraph("A research tool, not a medical device.")]
 
 
-def _group(heading: str, risks: Sequence[Risk], result: Prediction) -> list[Block]:
-    return [Heading(heading, 3), *(_answer(risk, result) for risk in risks)] if risks else []
+def _models_under_heading(heading: str, risks: Sequence[Risk], result: Prediction) -> list[Block]:
+    return [Heading(heading, 3), *(_risk_callout(risk, result) for risk in risks)] if risks else []
 
 
-def _answer(risk: Risk, result: Prediction) -> Callout:
+def _risk_callout(risk: Risk, result: Prediction) -> Callout:
     model = risk.model
     title = f"{model.display_name}: {risk_percent(risk.risk, model.threshold, 0)} risk of {model.outcome_name}"
-    return Callout(title, list(_about(risk, result)), "warning" if risk.cautions else "summary")
+    return Callout(title, list(_risk_sentences(risk, result)), "warning" if risk.cautions else "summary")
 
 
-def _about(risk: Risk, result: Prediction) -> Iterator[str]:
+def _risk_sentences(risk: Risk, result: Prediction) -> Iterator[str]:
     model = risk.model
     yield from risk.cautions
     if risk.range_across_hospitals:
@@ -63,8 +67,8 @@ def _about(risk: Risk, result: Prediction) -> Iterator[str]:
     yield from filter(None, [evidence_sentence(model), model.caveat])
 
 
-def _what_is_needed(result: Prediction) -> Iterator[str]:
-    """Why the preferred model gives no risk, and the fewest values that would give one."""
+def _missing_input_sentences(result: Prediction) -> Iterator[str]:
+    """Say why the preferred model gives no risk, and the fewest values that would give one."""
     preferred = result[result.order[0]]
     if preferred.status == "ineligible" and len(result.models) > 1:
         yield f"{preferred.model.display_name} is not for him. {preferred.notes[0]}"
@@ -74,7 +78,7 @@ def _what_is_needed(result: Prediction) -> Iterator[str]:
 
 
 def density_text(density: float) -> str:
-    """Never rounded up to a policy's limit that it does not reach.
+    """Format a PSA density, never rounding it up to a policy's limit that it does not reach.
 
     >>> density_text(0.1357), density_text(0.1496)
     ('0.14', '0.1496')
@@ -99,7 +103,7 @@ def _policies(result: Prediction) -> list[Block]:
 
 
 def _contributions(risk: Risk) -> TableBlock:
-    """The strongest first, whichever way it points."""
+    """Tabulate each input's odds ratio, the strongest first, whichever way it points."""
     changes = sorted(risk.contributions, key=lambda change: -max(change.odds_ratio, 1 / (change.odds_ratio or 1e-300)))
     rows = [
         (change.label, change.value, f"× {significant(change.odds_ratio, 2)}", change.reference) for change in changes

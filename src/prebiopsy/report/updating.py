@@ -22,7 +22,7 @@ from prebiopsy.wording import NONE, decimal, percent, sentence, significant
 _STABLE_CHOICE = 0.8
 
 
-def _after(result: Update) -> tuple[str, Performance]:
+def _performance_after(result: Update) -> tuple[str, Performance]:
     if result.change != "none" and result.validation.held_out:
         return "cross-validated", result.validation.held_out
     return "apparent", result.apparent
@@ -32,12 +32,12 @@ def opening(result: Update) -> list[Block]:
     before, flow = result.before.performance, result.before.sample.flow
     sentences = [
         f"{result.parent.display_name} was applied to {flow.analysed}; {flow.events:,} {flow.of_them} had"
-        f" {result.model.outcome_name}. {_why(result)}"
+        f" {result.model.outcome_name}. {_choice_sentence(result)}"
     ]
     if result.change == "none":
         sentences.append(sections.cost_sentence(before.at_threshold, "At a threshold of"))
     else:
-        basis, after = _after(result)
+        basis, after = _performance_after(result)
         sentences += [
             _before_and_after(result),
             sections.cost_sentence(before.at_threshold, "Before, at a threshold of"),
@@ -48,7 +48,7 @@ def opening(result: Update) -> list[Block]:
     return [opening_account(flow, result.before.against_excluded), Callout(title, sentences), *cautions]
 
 
-def _why(result: Update) -> str:
+def _choice_sentence(result: Update) -> str:
     choice, made = result.choice, CHANGE_NAMES[result.change]
     if not choice.briers:
         return f"As requested, it was given {made}."
@@ -108,7 +108,7 @@ def summary(result: Update) -> list[Block]:
 
 def document(result: Update) -> Document:
     model = result.model
-    basis, after = _after(result)
+    basis, after = _performance_after(result)
     when = "" if result.change == "none" else f" after the update ({basis})"
     blocks = [
         *opening(result),
@@ -118,7 +118,7 @@ def document(result: Update) -> Document:
         *fitted.instability_figure(result.validation),
         tables.thresholds_table(after, f"What each threshold would have done{when}"),
         Heading("The update"),
-        *_choice(result),
+        *_choice_tables(result),
         Heading("The model"),
         *fitted.the_model(model, result.marked),
         _provenance(result),
@@ -141,7 +141,7 @@ def _provenance(result: Update) -> Bullets:
 
 
 def _figures(result: Update) -> list[Block]:
-    before, (basis, after) = result.before.performance, _after(result)
+    before, (basis, after) = result.before.performance, _performance_after(result)
     threshold = after.at_threshold.threshold
     if result.change == "none":
         return [
@@ -160,7 +160,7 @@ def _figures(result: Update) -> list[Block]:
     ]
 
 
-def _choice(result: Update) -> list[Block]:
+def _choice_tables(result: Update) -> list[Block]:
     choice = result.choice
     header = ["", "Deviance", "p against the refit"]
     rows = [
@@ -197,7 +197,10 @@ def _choice(result: Update) -> list[Block]:
 
 
 def _digits_to_tell_apart(briers: list[float]) -> int:
-    """The choice rests on the lowest, so it must not be printed as a tie."""
+    """Count the decimals that tell the Brier scores apart.
+
+    The choice rests on the lowest, so it must not be printed as a tie.
+    """
     apart = (digits for digits in range(4, 7) if len({decimal(brier, digits) for brier in briers}) == len(briers))
     return next(apart, 7)
 

@@ -68,7 +68,7 @@ def bootstrap(
 
         def scored(rows: Floats) -> Scores:
             scores = scoring.measure_scores(batch, rows) | scoring.rate_scores(event, positive, rows)
-            return scoring.only(fitted.succeeded, scores)
+            return scoring.keep_succeeded(fitted.succeeded, scores)
 
         own, whole = scored(weights), scored(np.ones_like(weights))
         own_curve, whole_curve = smoother.resampled(event, fitted.log_odds, weights, None)
@@ -79,9 +79,9 @@ def bootstrap(
             "chosen": fitted.chosen.astype(float),
         }
         unseen = scored((weights == 0).astype(float)) if out_of_bag else {}
-        return {name: own[name] - whole[name] for name in own}, unseen, scoring.only(fitted.succeeded, extras)
+        return {name: own[name] - whole[name] for name in own}, unseen, scoring.keep_succeeded(fitted.succeeded, extras)
 
-    optimism, unseen, extras = map(scoring.joined, zip(*resampler.batches("Bootstrap", count, work), strict=True))
+    optimism, unseen, extras = map(scoring.concatenate, zip(*resampler.batches("Bootstrap", count, work), strict=True))
     choices, method = resampler.procedure.choices, f"optimism-corrected bootstrap, {count:,} resamples"
     estimates = {**apparent.measures, **{name: apparent.rows_at_threshold.rate(name) for name in RATES}}
     corrected = {
@@ -96,8 +96,8 @@ def bootstrap(
             risk, low, high, float(np.abs(extras["risk"] - risk).mean()), float(extras["changed"].mean())
         )
     return Bootstrap(
-        scoring.summarised(method, corrected, {}, choices, extras["chosen"], count),
-        scoring.averaged(f"out-of-bag bootstrap, {count:,} resamples", unseen, choices, extras["chosen"], count)
+        scoring.summarise(method, corrected, {}, choices, extras["chosen"], count),
+        scoring.average(f"out-of-bag bootstrap, {count:,} resamples", unseen, choices, extras["chosen"], count)
         if out_of_bag
         else None,
         np.clip(apparent.curve.observed - scoring.defined_mean(extras["curve"]), 0, 1) if apparent.curve else None,

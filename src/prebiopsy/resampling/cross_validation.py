@@ -64,7 +64,7 @@ def cross_validate(
         details = {"auc": np.where(fitted.succeeded, scores["auc"], np.nan)}
         if keep_repeats:
             details |= {"log_odds": np.where(judged, pooled, np.nan), "fold": fold.astype(float)}
-        scores = scoring.only(fitted.succeeded, scores)
+        scores = scoring.keep_succeeded(fitted.succeeded, scores)
         scores |= scoring.measure_scores(Batch(event, pooled), judged, within_folds=False)
         of_men, failed = highest_per_man(pooled, resampler.patient), highest_per_man(judged == 0, resampler.patient)
         if net_benefit_at:
@@ -92,8 +92,8 @@ def cross_validate(
         totals += sums
         bands += counts
     method = f"stratified {folds}-fold cross-validation, {repeats:,} repeat{'s' * (repeats > 1)}"
-    summary = scoring.averaged(
-        method, scoring.joined(scores), resampler.procedure.choices, np.concatenate(chosen), folds * repeats
+    summary = scoring.average(
+        method, scoring.concatenate(scores), resampler.procedure.choices, np.concatenate(chosen), folds * repeats
     )
     cancers, others = int(has_cancer.sum()), int((~has_cancer).sum())
     below = bands[:, :-1] / np.maximum(bands[:, -1:], 1) * [[others], [cancers]]
@@ -101,7 +101,7 @@ def cross_validate(
         ConfusionMatrix(threshold, cancers - missed, others - spared, spared, missed)
         for threshold, spared, missed in zip(thresholds, *below.round().astype(int).tolist(), strict=True)
     )
-    whole = scoring.joined(kept)
+    whole = scoring.concatenate(kept)
     with np.errstate(invalid="ignore"):
         return CrossValidation(
             summary=summary,

@@ -1,4 +1,4 @@
-"""The measures of a batch of fits, one value per fit, and their summary over all batches."""
+"""Scoring a batch of fits, one value per fit, and summarising the scores of all batches."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ Scores = dict[str, Floats]
 
 @dataclass(frozen=True)
 class Resampled:
-    """What a scheme of internal validation expects of the procedure in new men."""
+    """The performance that one scheme of internal validation expects in new men."""
 
     method: str
     measures: Measures
@@ -44,6 +44,7 @@ def measure_scores(batch: Batch, weights: Floats, *, within_folds: bool | None =
 
 
 def rate_scores(event: Bools, biopsied: Bools, weights: Floats) -> Scores:
+    """Compute each fit's sensitivity, specificity, predictive values and accuracy under its weights."""
     outcome, positive = event.astype(float), weights * biopsied
     found, cancers = np.vecdot(positive, outcome), np.vecdot(weights, outcome)
     needless = positive.sum(axis=1) - found
@@ -52,17 +53,17 @@ def rate_scores(event: Bools, biopsied: Bools, weights: Floats) -> Scores:
         return {name: count / total for name, (count, total) in fractions.items()}
 
 
-def only(succeeded: Bools, scores: Scores) -> Scores:
+def keep_succeeded(succeeded: Bools, scores: Scores) -> Scores:
     return {name: values[succeeded] for name, values in scores.items()}
 
 
-def joined(batches: Iterable[Scores]) -> Scores:
+def concatenate(batches: Iterable[Scores]) -> Scores:
     parts = list(batches)
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def defined_mean(values: Floats) -> Floats:
-    """The mean along the first axis of the values that exist; NaN if none does."""
+    """Average the finite values along the first axis; NaN if there is none."""
     defined = np.isfinite(values)
     with np.errstate(invalid="ignore"):
         mean: Floats = np.where(defined, values, 0).sum(axis=0) / defined.sum(axis=0)
@@ -70,12 +71,12 @@ def defined_mean(values: Floats) -> Floats:
 
 
 def defined_sd(values: Floats) -> float:
-    """Of the values that exist; NaN for a single one, which has none."""
+    """Compute the standard deviation of the finite values; NaN with fewer than two."""
     known = values[np.isfinite(values)]
     return float(known.std()) if len(known) > 1 else np.nan
 
 
-def summarised(
+def summarise(
     method: str,
     estimates: Mapping[str, Estimate],
     spreads: Mapping[str, float],
@@ -83,14 +84,15 @@ def summarised(
     chosen: Floats,
     resamples: int,
 ) -> Resampled:
-    """`chosen` has a row for each resample that succeeded."""
+    """Collect a scheme's estimates and selection frequencies. `chosen` has a row for each resample that succeeded."""
     measures = Measures({name: estimates[name] for name in MEASURES})
     rates = {name: estimates[name] for name in RATES}
     shares = dict(zip(choices, defined_mean(chosen).tolist(), strict=True))
     return Resampled(method, measures, rates, spreads, resamples, resamples - len(chosen), shares)
 
 
-def averaged(method: str, scores: Scores, choices: tuple[str, ...], chosen: Floats, resamples: int) -> Resampled:
+def average(method: str, scores: Scores, choices: tuple[str, ...], chosen: Floats, resamples: int) -> Resampled:
+    """Summarise a scheme by each score's mean and standard deviation over the resamples."""
     spreads = {name: defined_sd(values) for name, values in scores.items()}
     estimates = {name: Estimate(float(defined_mean(values)), method=method) for name, values in scores.items()}
-    return summarised(method, estimates, spreads, choices, chosen, resamples)
+    return summarise(method, estimates, spreads, choices, chosen, resamples)

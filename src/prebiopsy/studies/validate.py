@@ -1,4 +1,4 @@
-"""How published models, outside risks and biopsy policies do on local patients."""
+"""The `validate` command: the performance of published models, outside risks and policies on local patients."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,14 +18,14 @@ from prebiopsy.options import command
 from prebiopsy.radiomics.model_features import open_for_models
 from prebiopsy.studies.run import TableResult, record_run
 from prebiopsy.studies.study_file import StudyArguments
-from prebiopsy.validation.judging import (
+from prebiopsy.validation.external import (
     HeadToHead,
     Setup,
     Validated,
-    centre_by_centre,
+    compare_within_centres,
+    evaluate_groups,
     head_to_head,
-    validated,
-    within,
+    validate_risks,
 )
 from prebiopsy.validation.options import ExternalValidationOptions
 from prebiopsy.validation.plan import ExternalCohort, ValidationPlan, main_outcome
@@ -88,7 +88,7 @@ class Validation(TableResult[ValidateOptions]):
             "policies" compares the models and policies on the same men. "centres" and "subgroups" have each group's
             measures, and "across_centres" their pooled values with prediction intervals.
             "risks" has every row of the input under its own index, with `<id>.outcome` and `<id>.risk` where a model
-            was judged on it.
+            was validated on it.
 
         Returns
         -------
@@ -137,7 +137,7 @@ class Validation(TableResult[ValidateOptions]):
 def validate(options: ValidateOptions) -> Validation:
     """Judge models against your own patients' biopsy results.
 
-    Each model is judged on the men for whom it is meant, by discrimination, calibration and net benefit. Then
+    Each model is validated on the men for whom it is meant, by discrimination, calibration and net benefit. Then
     all are compared on the same men with the usual biopsy policies and your own.
 
     Returns
@@ -148,7 +148,7 @@ def validate(options: ValidateOptions) -> Validation:
     Raises
     ------
     InputError
-        If the table or an option cannot be used, or no model can be judged on it.
+        If the table or an option cannot be used, or no model can be validated on it.
 
     References
     ----------
@@ -173,31 +173,33 @@ def validate(options: ValidateOptions) -> Validation:
         details = [reason.at(titles[name]) for name, reason in not_validated.items()]
         raise InputError(f"No model can be validated on {table.name}.", details=details)
 
-    judged, setups = dict[str, Validated](), [_setup(plan, view) for view in views]
+    validated, setups = dict[str, Validated](), [_setup(plan, view) for view in views]
     for view, setup in zip(views, setups, strict=True):
-        by_reader = _by_reader(plan, view)
+        by_reader = _risks_by_reader(plan, view)
         for risks in view.risks:
-            options.progress("Models", len(judged), sum(len(each.risks) for each in views))
+            options.progress("Models", len(validated), sum(len(each.risks) for each in views))
             threshold = options.threshold or risks.own_threshold or REFERENCE_THRESHOLD
-            judged[risks.id] = own = validated(risks, threshold, setup)
+            validated[risks.id] = own = validate_risks(risks, threshold, setup)
             if risks.id in by_reader:
                 grouping, of_readings = by_reader[risks.id]
-                judged[risks.id] = replace(
-                    own, by={**own.by, grouping.header: within(grouping, of_readings, threshold)}
+                validated[risks.id] = replace(
+                    own, by={**own.by, grouping.header: evaluate_groups(grouping, of_readings, threshold)}
                 )
 
     found, setup, cohort = views[0].risks, setups[0], views[0].cohort
     outcome = main_outcome({risks.outcome for risks in found})
-    comparison = _on_same_men([judged[risks.id] for risks in found if risks.outcome == outcome], setup, are_named)
-    best_first = dict.fromkeys([*(each.name for each in comparison.comparison.of_kind("model")), *judged])
+    comparison = _compare_models([validated[risks.id] for risks in found if risks.outcome == outcome], setup, are_named)
+    best_first = dict.fromkeys([*(each.name for each in comparison.comparison.of_kind("model")), *validated])
     pairs = (head_to_head(*pair, view.cohort) for view in views for pair in combinations(view.risks, 2))
     notes = [note for view in views for note in (*view.cohort.ledger.entries, *view.notes)]
     notes += [note for view in views for note in view.cohort.view.notes_on_men_with_several(view.analysed)]
     ledger = cohort.ledger.with_notes(notes)
     return Validation(
-        models={name: judged[name] for name in best_first},
+        models={name: validated[name] for name in best_first},
         comparison=comparison,
-        centres=centre_by_centre(cohort.grouping, comparison, judged, outcome, setup) if cohort.grouping else (),
+        centres=compare_within_centres(cohort.grouping, comparison, validated, outcome, setup)
+        if cohort.grouping
+        else (),
         restrictions=plan.criteria.restrictions,
         not_validated=not_validated,
         titles=titles,
@@ -216,8 +218,11 @@ def _setup(plan: ValidationPlan, view: ExternalCohort) -> Setup:
     )
 
 
-def _by_reader(plan: ValidationPlan, view: ExternalCohort) -> dict[str, tuple[Grouping, ExternalRisks]]:
-    """Each reader's subgroup holds all that he read, and not only the readings that were chosen to stand for a man."""
+def _risks_by_reader(plan: ValidationPlan, view: ExternalCohort) -> dict[str, tuple[Grouping, ExternalRisks]]:
+    """Compute each model's risks on every reading, for the subgroups by reader.
+
+    A reader's subgroup holds all that he read, and not only the readings that were chosen to stand for a man.
+    """
     key = plan.structure.identifiers.get("reader", "")
     if key not in view.cohort.groupings or OTHER_READERS not in view.cohort.view.further_rows:
         return {}
@@ -227,8 +232,11 @@ def _by_reader(plan: ValidationPlan, view: ExternalCohort) -> dict[str, tuple[Gr
     return {risks.id: (readings.cohort.groupings[key], risks) for risks in readings.risks}
 
 
-def _on_same_men(models: Sequence[Validated], setup: Setup, are_named: bool) -> PairedComparison:
-    """At the threshold that the models share, if they do. Named models all take part, however few men suit them all."""
+def _compare_models(models: Sequence[Validated], setup: Setup, are_named: bool) -> PairedComparison:
+    """Compare the models on the same men, at their threshold if they share one.
+
+    Named models all take part, however few men suit them all.
+    """
     if len(models) == 1:
         return models[0].against_policies
     thresholds = {each.assessment.performance.at_threshold.threshold for each in models}

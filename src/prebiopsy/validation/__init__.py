@@ -1,1 +1,1 @@
-"""External validation: judging finished models on men who are new to them."""
+"""External validation: evaluating finished models on men who are new to them."""

@@ -1,4 +1,4 @@
-"""The options of a validation on men who are new to the models."""
+"""The options of an external validation."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal
@@ -43,7 +43,7 @@ class ExternalValidationOptions(OutcomeOptions, ApplyingOptions):
 
     @field_validator("precision")
     @classmethod
-    def _are_widths(cls, widths: Mapping[str, float]) -> Mapping[str, float]:
+    def _check_widths(cls, widths: Mapping[str, float]) -> Mapping[str, float]:
         for measure, width in widths.items():
             if measure not in USUAL_WIDTHS:
                 raise InputError(f"{quoted(measure)} is no measure.", remedy=suggestion(measure, USUAL_WIDTHS))
@@ -53,7 +53,7 @@ class ExternalValidationOptions(OutcomeOptions, ApplyingOptions):
 
     @field_serializer("by")
     def _one_division_as_text(self, by: Sequence[str]) -> Sequence[str] | None:
-        """Readers of results.json expect a single column as text."""
+        """Write a single grouping as text, which readers of results.json expect."""
         return by if len(by) > 1 else next(iter(by), None)
 
     def check(self) -> None:

@@ -1,4 +1,4 @@
-"""From a source and the options of `validate` to each model's risks, on the view that its unit asks for."""
+"""Reading the cohorts of a validation and each model's risks, on the view that its unit asks for."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ from prebiopsy.wording import quoted
 
 @dataclass(frozen=True)
 class ExternalCohort:
-    """One view of the table, with the risks that can be judged on it."""
+    """One view of the table, with the risks that can be evaluated on it."""
 
     cohort: BiopsyCohort
     risks: Sequence[ExternalRisks]
@@ -40,13 +40,13 @@ class ExternalCohort:
 
     @property
     def analysed(self) -> Bools:
-        """The records that any of the risks is judged on."""
+        """The records on which any set of risks is evaluated."""
         records: Bools = np.any([risks.sample.included for risks in self.risks], axis=0)
         return records
 
 
 def main_outcome(outcomes: set[Outcome]) -> Outcome:
-    """Of several models' outcomes, the one on which they are compared."""
+    """Choose the outcome on which models with different outcomes are compared."""
     return next(outcome for outcome in OUTCOME_NAMES if outcome in outcomes)
 
 
@@ -74,7 +74,7 @@ class ValidationPlan:
             raise InputError(f"{quoted(name)} is also a model's id.", place=Setting("risk_column"), remedy="Rename it.")
 
     def cohorts(self) -> list[ExternalCohort]:
-        """One for the models of men, and one for those of lesions if that is another view.
+        """Read one cohort for the models of men, and one for those of lesions if that is another view.
 
         Columns of risks join the first. By themselves they are of lesions if they differ between a man's rows.
         """
@@ -108,7 +108,7 @@ class ValidationPlan:
             categories=[division.title for division in self.divisions if not division.variables],
         )
         outside, notes = risks_of_columns(cohort, columns, options)
-        imputed = self._imputed(models, {risks.outcome for risks in outside}, cohort)
+        imputed = self._impute(models, {risks.outcome for risks in outside}, cohort)
         found, not_applicable = [], dict[str, InputError]()
         for model in models:
             try:
@@ -117,8 +117,11 @@ class ValidationPlan:
                 not_applicable[model.id] = reason
         return ExternalCohort(cohort, [*found, *outside], not_applicable, imputed, notes)
 
-    def _imputed(self, models: Sequence[Model], of_columns: set[Outcome], cohort: BiopsyCohort) -> ImputedInputs:
-        """A column of risks has no inputs, but the policies that it is compared with do."""
+    def _impute(self, models: Sequence[Model], of_columns: set[Outcome], cohort: BiopsyCohort) -> ImputedInputs:
+        """Impute missing inputs, if that was asked for.
+
+        A column of risks has no inputs, but the policies that it is compared with do.
+        """
         decided = [model for model in models if cohort.biopsy.decides(model.outcome)]
         outcomes = of_columns | {model.outcome for model in decided}
         if self.options.missing != "impute" or not outcomes:

@@ -1,4 +1,4 @@
-"""The risks that a validation judges, whether a model gives them or a column holds them, and the men who have one."""
+"""The risks to be validated, from a model or a column, with the sample of men who have one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -57,9 +57,9 @@ class ExternalRisks:
 def risks_of_model(
     model: Model, cohort: BiopsyCohort, imputed: ImputedInputs, *, allow_ineligible: bool
 ) -> ExternalRisks:
-    """Raises NotApplicable."""
+    """Apply a model to the cohort. Raises NotApplicable if it cannot be validated there."""
     application = applied_for_outcome(model, cohort, allow_ineligible=allow_ineligible)
-    findings, log_odds = _with_imputed(application, imputed)
+    findings, log_odds = _apply_imputations(application, imputed)
     sample = analysable_sample(cohort, model.outcome, findings, application.columns.values())
     return ExternalRisks(
         id=model.id,
@@ -72,8 +72,11 @@ def risks_of_model(
     )
 
 
-def _with_imputed(application: Application, imputed: ImputedInputs) -> tuple[list[Finding], Floats]:
-    """Only required inputs are filled in. A model has its own way with an optional one."""
+def _apply_imputations(application: Application, imputed: ImputedInputs) -> tuple[list[Finding], Floats]:
+    """Recompute findings and log odds with the imputed inputs.
+
+    Only required inputs are filled in, since a model has its own handling of an optional one.
+    """
     model, size = application.model, len(application.log_odds)
     findings, filled = [], {}
     lacking = np.any([np.zeros(size, bool), *(column.refused for column in application.columns.values())], axis=0)
@@ -106,7 +109,7 @@ def risks_of_columns(
     variables: Mapping[str, Variable],
     options: ExternalValidationOptions,
 ) -> tuple[list[ExternalRisks], list[Note]]:
-    """Unless the user says otherwise, they are risks of what a yes/no result records, or of significant cancer."""
+    """Read columns of risks. By default they are risks of what a yes/no result records, or of significant cancer."""
     source, found, notes = cohort.source, [], list[Note]()
     outcome = options.risk_of or next((name for name in OUTCOME_NAMES if cohort.biopsy.decides(name)), "gg2_plus")
     for header, variable in variables.items():

@@ -52,7 +52,7 @@ class TableBlock:
 
     @property
     def tied_header(self) -> list[str]:
-        """For a page, where a line must not end inside "95% CI" or "of 310"."""
+        """The header with no-break spaces, so that a line does not end inside "95% CI" or "of 310"."""
         return [_TIED_SPACE.sub("\N{NO-BREAK SPACE}", name) for name in self.header]
 
     @property
@@ -61,7 +61,7 @@ class TableBlock:
 
     @property
     def has_long_words(self) -> bool:
-        """Such as the names of features, which would widen it past the page."""
+        """Whether the first column has a word, such as a feature's name, that would widen the table past the page."""
         return any(len(word) > LONG_WORD for row in self.rows for word in row[0].split())
 
 
@@ -97,7 +97,7 @@ class Document:
         return [block for block in (*self.blocks, *folded) if isinstance(block, Figure)]
 
     def captions(self) -> list[str]:
-        """Each block's numbered caption; empty for those without one."""
+        """Give each block's numbered caption; empty for those without one."""
         counts, captions = {"Table": 0, "Figure": 0}, []
         for block in self.blocks:
             if isinstance(block, TableBlock | Figure) and block.caption:

@@ -1,4 +1,4 @@
-"""Scripts and data inside a page, whose policy lets no other script run."""
+"""Pages with inline scripts and data, whose content security policy lets no other script run."""
 
 import base64
 import hashlib

@@ -79,7 +79,7 @@ def word_document(document: Document, pictures: Mapping[str, Picture]) -> bytes:
     paragraph(f"Made with prebiopsy {__version__}, a research tool and not a medical device.", "Note")
     content = io.BytesIO()
     word.save(content)
-    return _undated(content)
+    return _strip_timestamps(content)
 
 
 def _fitting_width_inches(picture: Picture) -> float:
@@ -87,8 +87,8 @@ def _fitting_width_inches(picture: Picture) -> float:
     return min(picture.width_inches, _TEXT_INCHES, _TALLEST_PICTURE_INCHES * pixels.px_width / pixels.px_height)
 
 
-def _undated(archive: io.BytesIO) -> bytes:
-    """Without the time of writing, so that a repeated run gives the same file and the same hash."""
+def _strip_timestamps(archive: io.BytesIO) -> bytes:
+    """Strip the timestamps from a zip archive, so that a repeated run gives the same file and the same hash."""
     content = io.BytesIO()
     with zipfile.ZipFile(archive) as dated, zipfile.ZipFile(content, "w") as undated:
         for name in dated.namelist():
@@ -119,22 +119,22 @@ def _blank_file(title: str) -> WordFile:
     return word
 
 
-def _twips(text: str) -> int:
-    """About the width of a cell that holds this on one line, in bold."""
+def _width_twips(text: str) -> int:
+    """Estimate the width of a cell that holds this text on one line, in bold."""
     narrow = sum(letter in _NARROW_LETTERS for letter in text)
     return _LETTER_TWIPS * (len(text) - narrow) + _NARROW_TWIPS * narrow + _MARGINS_TWIPS
 
 
-def _lines(figure: str) -> list[str]:
-    """A long figure may break before its interval, and nowhere else."""
+def _split_at_interval(figure: str) -> list[str]:
+    """Split a long figure before its interval, the only place where it may break."""
     return re.split(r" (?=\()", figure, maxsplit=1) if len(figure) > _SHORT_FIGURE else [figure]
 
 
 def _wanted_widths(heading: str, cells: Sequence[str], *, are_figures: bool) -> tuple[int, int, int]:
-    """What must not break; then that with whole figures; then that with whole words too."""
-    pieces = [piece for cell in cells for piece in (_lines(cell) if are_figures else cell.split())]
-    least = min(max(map(_twips, ["00", *re.split("[ \n]", heading), *pieces])), _LONGEST_WORD_TWIPS)
-    whole = max([least, *(_twips(cell[:70]) for cell in cells)])
+    """Estimate three widths of a column: the least, one that keeps figures whole, and one that keeps all text whole."""
+    pieces = [piece for cell in cells for piece in (_split_at_interval(cell) if are_figures else cell.split())]
+    least = min(max(map(_width_twips, ["00", *re.split("[ \n]", heading), *pieces])), _LONGEST_WORD_TWIPS)
+    whole = max([least, *(_width_twips(cell[:70]) for cell in cells)])
     if are_figures:
         return least, whole, whole
     least = max(least, min(whole, _LEAST_TEXT_TWIPS))
@@ -142,7 +142,7 @@ def _wanted_widths(heading: str, cells: Sequence[str], *, are_figures: bool) -> 
 
 
 def _table_xml(table: TableBlock) -> str:
-    """Written as XML, since python-docx takes quadratic time to fill cells one by one."""
+    """Write a table as XML, since python-docx takes quadratic time to fill cells one by one."""
     columns = enumerate(zip(table.tied_header, *table.rows, strict=True))
     wanted = np.array(
         [_wanted_widths(heading, cells, are_figures=table.holds_figures(index)) for index, (heading, *cells) in columns]
@@ -155,7 +155,7 @@ def _table_xml(table: TableBlock) -> str:
     size = f'<w:sz w:val="{max(12, int(2 * _CELL_POINTS * scale))}"/>' if scale < 0.999 else ""
 
     def run_xml(text: str, *, broken: bool, bold: bool) -> str:
-        lines = (escape(_NOT_XML.sub(" ", line)) for line in (_lines(text) if broken else text.split("\n")))
+        lines = (escape(_NOT_XML.sub(" ", line)) for line in (_split_at_interval(text) if broken else text.split("\n")))
         content = "<w:br/>".join(f'<w:t xml:space="preserve">{line}</w:t>' for line in lines)
         return f"<w:r><w:rPr>{'<w:b/>' if bold else ''}{size}</w:rPr>{content}</w:r>"
 

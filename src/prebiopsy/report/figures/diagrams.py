@@ -36,7 +36,7 @@ _RATIO_TICKS = ((0.25, 0.5, 1, 2, 4), (0.1, 0.3, 1, 3, 10), (0.01, 0.1, 1, 10, 1
 
 
 def _flow_boxes(flow: Flow, event_name: str) -> list[tuple[list[str], bool]]:
-    """Each box's lines, and whether it branches off to the side."""
+    """Give each box's lines, and whether it branches off to the side."""
 
     def whose(count: int) -> list[str]:
         return [] if flow.unit == "men" else [f"of {men(count)}"]
@@ -122,7 +122,7 @@ def _forest_rows(groups: Sequence[Subgroup], overall: Subgroup, across: AcrossCe
 
 
 def _ratio_ticks(estimates: Sequence[Estimate]) -> Sequence[float]:
-    """The narrowest scale that holds every ratio, since the groups that are furthest off matter most."""
+    """Choose the narrowest scale that holds every ratio, since the groups that are furthest off matter most."""
     farthest = max((max(each.value, 1 / each.value) for each in estimates if each.value > 0), default=1)
     return next((ticks for ticks in _RATIO_TICKS if farthest <= ticks[-1]), _RATIO_TICKS[-1])
 

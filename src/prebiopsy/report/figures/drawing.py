@@ -53,7 +53,7 @@ _STYLE: dict[Any, Any] = {
 
 
 def panel(x_label: str, y_label: str, *, height_inches: float = 3.3) -> tuple[Drawing, Axes]:
-    """One column wide. Margins are fixed, as automatic layout would draw everything twice."""
+    """Make axes one column wide. Margins are fixed, as automatic layout would draw everything twice."""
     drawing = Drawing(figsize=(COLUMN_INCHES, height_inches))
     bottom = 0.45 / height_inches
     axes = drawing.add_axes((0.165, bottom, 0.79, 0.975 - bottom))
@@ -65,7 +65,7 @@ def panel(x_label: str, y_label: str, *, height_inches: float = 3.3) -> tuple[Dr
 
 
 def canvas(width_inches: float, height_inches: float) -> tuple[Drawing, Axes]:
-    """A blank page measured in inches from its top left corner."""
+    """Make a blank page measured in inches from its top left corner."""
     drawing = Drawing(figsize=(width_inches, height_inches))
     axes = drawing.add_axes((0, 0, 1, 1), xlim=(0, width_inches), ylim=(height_inches, 0))
     axes.set_axis_off()
@@ -82,7 +82,10 @@ def shortened(text: str, most: int) -> str:
 
 
 def distinctly_shortened(texts: Sequence[str], most: int) -> list[str]:
-    """Labels that stand side by side. Where cutting the end would make two alike, what they share is cut instead."""
+    """Shorten labels and keep them distinct.
+
+    Where cutting the end would make two alike, what they share is cut instead.
+    """
     labels = [shortened(text, most) for text in texts]
     for label in set(labels):
         alike = [index for index, each in enumerate(labels) if each == label]
@@ -97,21 +100,24 @@ def distinctly_shortened(texts: Sequence[str], most: int) -> list[str]:
 
 
 def picture(figure: Figure) -> Picture:
-    return _encoded(*_drawn(figure))
+    return _encode(*_render(figure))
 
 
 def pictures(figures: Sequence[Figure], progress: Progress) -> dict[str, Picture]:
-    """Compressing a PNG frees the interpreter, so it goes on while the next figure is drawn."""
+    """Render figures as SVG and PNG.
+
+    Compressing a PNG releases the GIL, so it goes on while the next figure is drawn.
+    """
     encoding: dict[str, Future[Picture]] = {}
     with ThreadPoolExecutor(1) as encoder:
         for figure in figures:
             progress("Figures", len(encoding), len(figures))
-            encoding[figure.name] = encoder.submit(_encoded, *_drawn(figure))
+            encoding[figure.name] = encoder.submit(_encode, *_render(figure))
     return {name: future.result() for name, future in encoding.items()}
 
 
-def _drawn(figure: Figure) -> tuple[bytes, Image.Image, float]:
-    """Its SVG, its pixels and its width in inches."""
+def _render(figure: Figure) -> tuple[bytes, Image.Image, float]:
+    """Draw a figure. Returns its SVG, its pixels and its width in inches."""
     with matplotlib.rc_context(matplotlib.rcParamsDefault | _STYLE | {"backend": "agg"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG uses the reader's fonts
         drawing, svg = figure.draw(), io.BytesIO()
@@ -123,7 +129,7 @@ def _drawn(figure: Figure) -> tuple[bytes, Image.Image, float]:
     return svg.getvalue(), pixels, drawing.get_figwidth()
 
 
-def _encoded(svg: bytes, pixels: Image.Image, width_inches: float) -> Picture:
+def _encode(svg: bytes, pixels: Image.Image, width_inches: float) -> Picture:
     png = io.BytesIO()
     pixels.convert("RGB").save(png, "PNG", dpi=(PNG_DPI, PNG_DPI), compress_level=2)
     return Picture(svg, png.getvalue(), width_inches)

@@ -1,4 +1,4 @@
-"""The picture of the groups of correlated features that carry a penalised model."""
+"""The bar chart of the groups of correlated features that contribute most to a penalised model."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -47,12 +47,12 @@ class Ruler:
 
     @property
     def is_band(self) -> bool:
-        """The stretch of risks at or above the threshold, which is shaded along the ruler before it."""
+        """Whether this is the stretch of risks at or above the threshold, which is shaded along the ruler before it."""
         return not self.labels
 
     @property
     def title_lines(self) -> list[str]:
-        """A feature's name has no spaces, so it may also break after an underscore."""
+        """The title, wrapped. A feature's name has no spaces, so it may also break after an underscore."""
         breakable = shortened(self.title, 150).replace("_", "_\t")
         lines = textwrap.wrap(breakable, 31, max_lines=5, placeholder="…", expand_tabs=False, replace_whitespace=False)
         return [line.replace("\t", "") for line in lines]
@@ -70,7 +70,8 @@ class Ruler:
         for lane in lanes:
             others = [(at, other) for at, own, other in self.labels if own == lane]
             if all(
-                abs(x - at) > (_letters(text) + _letters(other)) * _LETTER_INCHES / 2 + 0.05 for at, other in others
+                abs(x - at) > (_text_width(text) + _text_width(other)) * _LETTER_INCHES / 2 + 0.05
+                for at, other in others
             ):
                 self.labels.append((x, lane, text))
                 self.ticks.append(x)
@@ -78,13 +79,13 @@ class Ruler:
         return False
 
 
-def _letters(text: str) -> int:
-    """A Chinese character is as wide as two letters."""
+def _text_width(text: str) -> int:
+    """Measure a text's width in letters, of which a Chinese character takes two."""
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
 def rulers(nomogram: Nomogram, risk_title: str, threshold: float | None) -> list[Ruler]:
-    """The whole layout. Tests read a risk off it as a user would."""
+    """Lay out every ruler of a nomogram. Tests read a risk off this layout as a user would."""
     layout = [_points_ruler("Points", most=100, step=10)]
     for axis in nomogram.axes:
         layout += _axis_rulers(axis)
@@ -112,7 +113,7 @@ def _inches(points: float, most: float = 100) -> float:
 
 
 def _points_ruler(title: str, *, most: float, step: float) -> Ruler:
-    """Five ticks to a step, of which the first is labelled."""
+    """Build a scale of points, with five ticks to a step, of which the first is labelled."""
     ruler = Ruler(title, (LEFT_INCHES, LEFT_INCHES + WIDTH_INCHES))
     for index in range(round(5 * most / step) + 1):
         points = index * step / 5
@@ -152,7 +153,7 @@ def _run_ruler(title: str, run: tuple[Tick, ...], *, continuous: bool) -> Ruler:
 
 
 def _staircase(crowded: Ruler) -> Ruler:
-    """Each label gets a lane, and starts or ends at its own line, so that no line crosses a label."""
+    """Give each label a lane, starting or ending at its own line, so that no line crosses a label."""
     middle = _inches(50)
     left = sorted(((x, text) for x, _, text in crowded.labels if x <= middle), reverse=True)
     right = sorted((x, text) for x, _, text in crowded.labels if x > middle)
@@ -162,7 +163,7 @@ def _staircase(crowded: Ruler) -> Ruler:
 
 
 def _risk_ticks(nomogram: Nomogram, most: float, threshold: float | None) -> list[float]:
-    """The risks that lie on the scale, the most wanted first. A narrow scale gets finer ones too."""
+    """List the risks that lie on the scale, the most wanted first. A narrow scale gets finer ones too."""
     risks = [threshold, *RISK_TICKS] if threshold else list(RISK_TICKS)
     span = nomogram.risk_at(most) - nomogram.risk_at(0)
     if span < 0.5:
@@ -184,8 +185,8 @@ def nomogram_figure(nomogram: Nomogram, event_name: str, threshold: float | None
         if ruler.is_band:
             _draw_band(axes, ruler, y, has_man=has_man)
             continue
-        _draw_words(axes, ruler, y, is_scale=ruler is layout[0] or y > last_axis)
-        _draw_man(axes, ruler, y)
+        _draw_labels(axes, ruler, y, is_scale=ruler is layout[0] or y > last_axis)
+        _draw_marked_man(axes, ruler, y)
         segments += _segments(ruler, y)
     # One broken line draws far faster than a line for each tick.
     path = [point for segment in segments for point in (*segment, (math.nan, math.nan))]
@@ -194,7 +195,7 @@ def nomogram_figure(nomogram: Nomogram, event_name: str, threshold: float | None
 
 
 def _depths(layout: list[Ruler], *, has_man: bool) -> tuple[list[float], float]:
-    """Inches from the top of the page to each ruler, and to the end of the last."""
+    """Measure the inches from the top of the page to each ruler, and to the end of the last."""
     depths, y = [], 0.0
     for ruler in layout:
         if ruler.is_band:
@@ -219,7 +220,7 @@ def _draw_band(axes: Axes, band: Ruler, y: float, *, has_man: bool) -> None:
     axes.text(band.ends[1], y + below, band.note, ha="right", va="center", fontsize=_LABEL_SIZE, color=ACCENT)
 
 
-def _draw_words(axes: Axes, ruler: Ruler, y: float, *, is_scale: bool) -> None:
+def _draw_labels(axes: Axes, ruler: Ruler, y: float, *, is_scale: bool) -> None:
     title = "\n".join(ruler.title_lines)
     weight = "bold" if is_scale and len(ruler.title) < 20 else "normal"
     axes.text(0.03, y - 0.02, title, va="center", weight=weight, fontsize=7.5)
@@ -228,11 +229,11 @@ def _draw_words(axes: Axes, ruler: Ruler, y: float, *, is_scale: bool) -> None:
         if ruler.staircase:
             at, side = (x - 0.01, "left") if lane >= 0 else (x + 0.01, "right")
         else:
-            at, side = min(x, PAGE_INCHES - _letters(text) * _LETTER_INCHES / 2), "center"
+            at, side = min(x, PAGE_INCHES - _text_width(text) * _LETTER_INCHES / 2), "center"
         axes.text(at, y + offset, text, ha=side, va="baseline", fontsize=_LABEL_SIZE)
 
 
-def _draw_man(axes: Axes, ruler: Ruler, y: float) -> None:
+def _draw_marked_man(axes: Axes, ruler: Ruler, y: float) -> None:
     if ruler.marked is None:
         return
     axes.plot(ruler.marked, y, "o", color=EVENT, markersize=4.5, zorder=3)
@@ -250,7 +251,10 @@ def _draw_man(axes: Axes, ruler: Ruler, y: float) -> None:
 
 
 def _segments(ruler: Ruler, y: float) -> list[list[tuple[float, float]]]:
-    """The line and its ticks. A labelled tick points to its label, and the others are shorter."""
+    """List the segments of a ruler's line and ticks.
+
+    A labelled tick points to its label, and the others are shorter.
+    """
     lane_at = {x: lane for x, lane, _ in ruler.labels}
     segments = [[(ruler.ends[0], y), (ruler.ends[1], y)]]
     for x in ruler.ticks:

@@ -1,4 +1,4 @@
-"""The outlines that one man's risk was measured in, on his images."""
+"""The figure of one man's images, with the outlines that were measured."""
 
 import io
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _PANEL_INCHES = 3
 
 def outlines_block(pictures: Sequence["Picture"]) -> Figure:
     caption = "The outlines that were measured. Check that they lie on the lesion in every sequence."
-    return Figure("outlines", caption, partial(_drawn, pictures), wide=True, main=True)
+    return Figure("outlines", caption, partial(_draw_outlines, pictures), wide=True, main=True)
 
 
 def save_outlines(pictures: Sequence["Picture"], out: PathLike) -> None:
@@ -34,7 +34,7 @@ def save_outlines(pictures: Sequence["Picture"], out: PathLike) -> None:
     write_file(out, picture(outlines_block(pictures)).png)
 
 
-def _drawn(pictures: Sequence["Picture"]) -> "Drawing":
+def _draw_outlines(pictures: Sequence["Picture"]) -> "Drawing":
     from matplotlib.figure import Figure as Drawing
     from matplotlib.lines import Line2D
     from PIL import Image

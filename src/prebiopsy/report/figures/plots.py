@@ -44,15 +44,15 @@ def _style(index: int) -> dict[str, object]:
     return {"color": ACCENT, "zorder": 3} if index == 0 else rival_style(index - 1)
 
 
-def _legend(drawing: Drawing, axes: Axes, **style: Any) -> None:
-    """A long one would cover curves, so it goes underneath, where the drawing grows to hold it."""
+def _add_legend(drawing: Drawing, axes: Axes, **style: Any) -> None:
+    """Add a legend. A long one would cover curves, so it goes underneath, and the drawing grows to hold it."""
     if len(axes.get_legend_handles_labels()[1]) <= _MOST_ENTRIES_INSIDE:
         axes.legend(frameon=True, edgecolor="none", **style)
     else:
-        _legend_underneath(drawing, axes, **style)
+        _add_legend_underneath(drawing, axes, **style)
 
 
-def _legend_underneath(drawing: Drawing, axes: Axes, **style: Any) -> None:
+def _add_legend_underneath(drawing: Drawing, axes: Axes, **style: Any) -> None:
     entries = len(axes.get_legend_handles_labels()[1])
     (width, height), box = drawing.get_size_inches(), axes.get_position()
     added = 0.14 * (math.ceil(entries / 2) + ("title" in style)) + 0.1
@@ -63,7 +63,7 @@ def _legend_underneath(drawing: Drawing, axes: Axes, **style: Any) -> None:
 
 
 def roc(curves: Sequence[tuple[str, RocCurve, float]], at_threshold: ConfusionMatrix | None = None) -> Drawing:
-    """Each curve is (label, curve, area); the first is the model's."""
+    """Plot ROC curves. Each curve is (label, curve, area); the first is the model's."""
     drawing, axes = square("100 − specificity (%)", "Sensitivity (%)")
     labels = distinctly_shortened([label for label, _, _ in curves], 24)
     for index, (_, curve, area) in enumerate(curves):
@@ -76,7 +76,7 @@ def roc(curves: Sequence[tuple[str, RocCurve, float]], at_threshold: ConfusionMa
         axes.plot(
             *point, "o", color=ACCENT, markerfacecolor="white", markersize=5, zorder=4, clip_on=False, label=label
         )
-    _legend(drawing, axes, loc="lower right", title="AUC", title_fontsize=7, alignment="left")
+    _add_legend(drawing, axes, loc="lower right", title="AUC", title_fontsize=7, alignment="left")
     return drawing
 
 
@@ -87,7 +87,7 @@ def calibration(
     label: str = "Smooth curve, 95% band",
     with_figures: bool = True,
 ) -> Drawing:
-    """`others` are further curves: (label, predicted, observed)."""
+    """Plot the calibration curve and the groups by risk. `others` are further curves: (label, predicted, observed)."""
     drawing, axes = square("Predicted risk (%)", "Observed (%)")
     if curve := performance.curve:
         axes.fill_between(
@@ -110,7 +110,7 @@ def calibration(
         )
     # Risks that are too low put the curve above the diagonal, which leaves the corner below it free.
     corner = "lower right" if shares.mean() > risks.mean() else "upper left"
-    _legend(drawing, axes, loc=corner, title=figures, title_fontsize=7, alignment="left")
+    _add_legend(drawing, axes, loc=corner, title=figures, title_fontsize=7, alignment="left")
     return drawing
 
 
@@ -146,7 +146,7 @@ def risk_distribution(performance: Performance, event_name: str, unit: str) -> D
     return drawing
 
 
-def _against_threshold(
+def _plot_against_threshold(
     y_label: str, curves: Mapping[str, Floats], reference: Sequence[ConfusionMatrix]
 ) -> tuple[Drawing, Axes, Floats]:
     drawing, axes = panel("Risk threshold for biopsy (%)", y_label)
@@ -161,19 +161,22 @@ def _against_threshold(
 def decision_curve(curves: Curves, threshold: float) -> Drawing:
     first = next(iter(curves.values()))
     benefits = {label: np.array([row.net_benefit for row in rows]) for label, rows in curves.items()}
-    drawing, axes, thresholds = _against_threshold("Net benefit", benefits, first)
+    drawing, axes, thresholds = _plot_against_threshold("Net benefit", benefits, first)
     axes.plot(thresholds, [row.net_benefit_of_all for row in first], color=MUTED, linewidth=1, label="Biopsy all")
     axes.axhline(0, color=INK, linewidth=0.9, label="Biopsy none")
     prevalence = first[0].cancers / first[0].men
     legend_room = 0.07 * len(curves) if len(curves) + 2 <= _MOST_ENTRIES_INSIDE else 0
     axes.set_ylim(-0.15 * prevalence, prevalence * (1.08 + legend_room))
     _mark_threshold(axes, threshold)
-    _legend(drawing, axes, loc="upper right", labelspacing=0.3)
+    _add_legend(drawing, axes, loc="upper right", labelspacing=0.3)
     return drawing
 
 
 def strategies(models: Curves, policies: Curves, threshold: float) -> Drawing:
-    """Net benefit and net biopsies avoided side by side, above one legend. Models are solid and policies dashed."""
+    """Plot net benefit and net biopsies avoided side by side, above one legend.
+
+    Models are solid and policies dashed.
+    """
     curves = {**models, **policies}
     styles: list[dict[str, object]] = [{"color": colour} for colour, _ in zip(cycle((ACCENT, *COLOURS)), models)]
     styles += [{"color": INK, "linewidth": 0.9, "linestyle": dashes} for dashes, _ in zip(cycle(DASHES[:-1]), policies)]
@@ -214,12 +217,12 @@ def biopsies_avoided(rows: Sequence[ConfusionMatrix], threshold: float) -> Drawi
         "Biopsies avoided": np.array([100 * row.spared / row.men for row in rows]),
         "Net of missed cancers": np.array([100 * row.net_biopsies_avoided for row in rows]),
     }
-    drawing, axes, thresholds = _against_threshold("Per 100 men", curves, rows)
+    drawing, axes, thresholds = _plot_against_threshold("Per 100 men", curves, rows)
     axes.plot(thresholds, [100 * row.false_negative / row.men for row in rows], color=EVENT, label="Cancers missed")
     axes.axhline(0, color=LINE, linewidth=0.7, zorder=0)
     axes.set_ylim(max(-20, min(-2, curves["Net of missed cancers"].min() - 2)), 100)
     _mark_threshold(axes, threshold)
-    _legend_underneath(drawing, axes)
+    _add_legend_underneath(drawing, axes)
     return drawing
 
 

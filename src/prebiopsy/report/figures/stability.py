@@ -20,7 +20,7 @@ class Stability:
 
 
 def labelled_rows(labels: Sequence[str]) -> tuple[Drawing, Axes]:
-    """Axes for horizontal bars, with room for the long names of features."""
+    """Make axes for horizontal bars, with room for the long names of features."""
     rows = _ROW_INCHES * len(labels)
     height = rows + 0.8
     drawing = Drawing(figsize=(PAGE_INCHES, height))

@@ -13,32 +13,35 @@ _MOST_DIFFERENCES, _ALPHA = 3, 0.05
 
 
 def opening_account(flow: Flow, against_excluded: Sequence[Characteristic], done: str = "analysed") -> Block:
-    """The account. If over a tenth were left out it is a warning, which says how they differ from the rest."""
+    """Build the opening account.
+
+    If over a tenth were left out it is a warning, which says how they differ from the rest.
+    """
     lost, total, unit = flow.men_lost, flow.men_in_table, "men"
     if lost <= _MANY_LOST * total:  # men may remain, and yet lose many of their lesions or examinations
         lost, total, unit = sum(step.count for step in flow.lost), flow.records, flow.unit
     if lost <= _MANY_LOST * total:
         return Paragraph(account(flow, done))
     title = f"Left out: {lost:,} of the {total:,} {unit} ({percent(lost / total)})"
-    return Callout(title, [account(flow, done), _differences(against_excluded)], "warning")
+    return Callout(title, [account(flow, done), _differences_sentence(against_excluded)], "warning")
 
 
 def account(flow: Flow, done: str = "analysed") -> str:
-    """From the table's rows to its men, examinations or lesions, and from those to the ones analysed."""
+    """Word the flow from the table's rows to its men, examinations or lesions, and from those to the ones analysed."""
     further, whose = flow.at(FURTHER_ROWS), "" if flow.unit == "men" else f" of {men(flow.men_in_table)}"
     kept = "" if flow.unit == "men" else f" (of {men(flow.men)})"
     steps = [step for step in flow.exclusions if step not in further]
     if not further and not whose:
-        return _who_remained(flow.records, "men in the table", steps, done)
+        return _flow_sentence(flow.records, "men in the table", steps, done)
     parts = [f"one for each of {in_unit(flow.records, flow.unit)}{whose}", *with_counts(further)]
     rows = f"The table has {flow.rows:,} rows: {listed(parts, most=len(parts))}."
-    return f"{rows} {_who_remained(flow.records, flow.unit, steps, done, kept)}"
+    return f"{rows} {_flow_sentence(flow.records, flow.unit, steps, done, kept)}"
 
 
-def _who_remained(total: int, noun: str, steps: Sequence[Exclusion], done: str, whose: str = "") -> str:
-    """How many were `done`, and why not the others.
+def _flow_sentence(total: int, noun: str, steps: Sequence[Exclusion], done: str, whose: str = "") -> str:
+    """Say how many were `done`, and why the others were not.
 
-    >>> _who_remained(9, "men", [Exclusion("Incomplete", "without PSA", 2)], "analysed")
+    >>> _flow_sentence(9, "men", [Exclusion("Incomplete", "without PSA", 2)], "analysed")
     'Of the 9 men, 7 were analysed and 2 left out (without PSA).'
     """
     if not steps:
@@ -52,8 +55,11 @@ def _who_remained(total: int, noun: str, steps: Sequence[Exclusion], done: str, 
     return f"Of the {total:,} {noun}, {listed(parts)}."
 
 
-def _differences(characteristics: Sequence[Characteristic]) -> str:
-    """The clearest first. Bonferroni's correction keeps chance differences out of the opening."""
+def _differences_sentence(characteristics: Sequence[Characteristic]) -> str:
+    """Say how the excluded differ from the rest, the clearest difference first.
+
+    Bonferroni's correction keeps chance differences out of the opening.
+    """
     if not characteristics:
         return f"They cannot be compared with the rest, which takes a value that {LEAST_GROUP} men of each group have."
     clear = sorted(
@@ -69,7 +75,7 @@ def _differences(characteristics: Sequence[Characteristic]) -> str:
 
 
 def _contrast(entry: Characteristic) -> str:
-    """The excluded against the analysed, by the summary that their table shows."""
+    """Contrast the excluded with the analysed, by the summary that their table shows."""
     if entry.quartiles:
         name, values = "median", [median for _, median, _ in entry.quartiles]
         if entry.test == "Welch's t":

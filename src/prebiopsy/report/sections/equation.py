@@ -12,11 +12,11 @@ _MOST_TERMS_IN_FULL, _FIRST_TERMS = 100, 12
 def equation_text(model: Model) -> str:
     equation = model.equation
     if isinstance(equation, Classifier):
-        lines = _classifier(equation, model)
+        lines = _classifier_lines(equation, model)
     elif isinstance(equation, Logistic):
-        lines = _sum("S", equation, model)
+        lines = _linear_predictor_lines("S", equation, model)
     else:
-        lines = _submodels(equation, model)
+        lines = _submodel_lines(equation, model)
     score = "S"
     if model.recalibration:
         score = f"({printed_number(model.recalibration.intercept)} {_signed(model.recalibration.slope)} × S)"
@@ -36,7 +36,7 @@ def _signed(value: float) -> str:
     return f"{'−' if value < 0 else '+'} {printed_number(abs(value))}"
 
 
-def _sum(name: str, equation: Logistic, model: Model) -> list[str]:
+def _linear_predictor_lines(name: str, equation: Logistic, model: Model) -> list[str]:
     def shown(term: Term) -> str:
         description = term.describe(model.variables)
         return f"[{description}]" if term.is_indicator(model.variables) else description
@@ -49,7 +49,7 @@ def _sum(name: str, equation: Logistic, model: Model) -> list[str]:
     return [f"{name} = {printed_number(equation.intercept)}", *lines]
 
 
-def _classifier(equation: SupportVectors | Neighbours | Trees, model: Model) -> list[str]:
+def _classifier_lines(equation: SupportVectors | Neighbours | Trees, model: Model) -> list[str]:
     lines = []
     for index, term in enumerate(equation.terms):
         centred = f"{term.describe(model.variables)} {_signed(-equation.centre[index])}"
@@ -71,14 +71,16 @@ def _classifier(equation: SupportVectors | Neighbours | Trees, model: Model) -> 
     return lines
 
 
-def _submodels(equation: Submodels, model: Model) -> list[str]:
+def _submodel_lines(equation: Submodels, model: Model) -> list[str]:
     fullest = min(range(len(equation.outcome)), key=lambda index: equation.outcome[index].count(None))
     lines = [
         f"One of {len(equation.outcome):,} equations applies, by which inputs are unknown. With the most inputs known:"
     ]
-    lines += _sum("H" if equation.low_grade else "S", equation.as_logistic(equation.outcome[fullest]), model)
+    lines += _linear_predictor_lines(
+        "H" if equation.low_grade else "S", equation.as_logistic(equation.outcome[fullest]), model
+    )
     if equation.low_grade:
-        lines += _sum("L", equation.as_logistic(equation.low_grade[fullest]), model)
+        lines += _linear_predictor_lines("L", equation.as_logistic(equation.low_grade[fullest]), model)
     if update := equation.update:
         marker, given = update.marker.describe(model.variables), update.given.describe(model.variables)
         lines.append(f"Then H gains ln(h / n) and L gains ln(l / n), where each is a normal density at {marker}:")

@@ -33,7 +33,7 @@ _MOST_AXES, _MOST_INPUTS_ON_A_PAGE = 40, 16
 
 
 def nomogram_block(model: Model, marked: Risk | None) -> Figure:
-    """Raises NotDrawable."""
+    """Build the nomogram's figure. Raises NotDrawable if the model has none."""
     scales = nomogram(model, marked.values if marked else None)
     if len(scales.axes) > _MOST_AXES:
         raise NotDrawable(
@@ -68,6 +68,7 @@ def save_nomogram(model: Model, marked: Risk | None, out: PathLike) -> None:
 
 
 def the_model(model: Model, marked: Risk | None) -> list[Block]:
+    """Present a model by its nomogram, equation and eligibility."""
     try:
         drawn: Block = nomogram_block(model, marked)
     except NotDrawable as reason:
@@ -84,7 +85,7 @@ def the_model(model: Model, marked: Risk | None) -> list[Block]:
 
 
 def odds_ratio_cells(coefficient: Coefficient | None, step: float) -> tuple[str, str]:
-    """For a change of `step` in the term."""
+    """Format the odds ratio and p-value for a change of `step` in the term."""
     if coefficient is None:
         return NONE, ""
     estimate = scaled(coefficient.estimate, step)
@@ -98,7 +99,7 @@ def odds_ratio_cells(coefficient: Coefficient | None, step: float) -> tuple[str,
 
 
 def _measure_cell(scheme: Performance | Resampled, measure: Measure) -> str:
-    estimate, spread = scheme.measures[measure.name], _spread(scheme, measure.name)
+    estimate, spread = scheme.measures[measure.name], _resampling_sd(scheme, measure.name)
     if not math.isnan(spread):
         return with_spread(estimate.value, spread, measure.digits)
     # Plain `decimal`, with its two digits, gains more where they would hide an interval's sign or width.
@@ -107,14 +108,14 @@ def _measure_cell(scheme: Performance | Resampled, measure: Measure) -> str:
 
 def _rate_cell(scheme: Performance | Resampled, name: str) -> str:
     rate = scheme.rates[name] if isinstance(scheme, Resampled) else scheme.rows_at_threshold.rate(name)
-    spread = _spread(scheme, name)
+    spread = _resampling_sd(scheme, name)
     if math.isnan(spread):
         return with_interval(rate, percent)
     return f"{percent(rate.value)} ± {percent(round(spread, 9))}"
 
 
-def _spread(scheme: Performance | Resampled, name: str) -> float:
-    """The SD between resamples; NaN if there is none."""
+def _resampling_sd(scheme: Performance | Resampled, name: str) -> float:
+    """Look up the SD between resamples; NaN if there is none."""
     return scheme.standard_deviations.get(name, math.nan) if isinstance(scheme, Resampled) else math.nan
 
 
@@ -183,7 +184,7 @@ def failure_warnings(validation: InternalValidation) -> list[str]:
 
 
 def cautions(own: Sequence[str], ledger: Ledger) -> list[Block]:
-    """A report's own warnings, then its assumptions; nothing if there are none."""
+    """List a report's own warnings, then its assumptions; nothing if there are none."""
     warnings = [*own, *ledger.assumptions]
     return [Callout("Before you rely on it", warnings, "warning")] if warnings else []
 

@@ -31,13 +31,14 @@ def label(strategy: Strategy) -> str:
 
 
 def in_sentence(strategy: Strategy) -> str:
-    """A policy's label holds "or" and commas, so it stands in quotation marks."""
+    """Name a strategy within a sentence. A policy's label holds "or" and commas, so it is quoted."""
     if strategy.kind != "model":
         return f"“{strategy.label}”"
     return strategy.label.lower() if strategy.label == NEW_MODEL else strategy.label
 
 
 def cost(found: Consequences) -> str:
+    """Say how many biopsies a strategy spares and how many cancers it misses."""
     counts = found.decisions
     text = f"spares {counts.spared:,} of {men(counts.men)} ({percent(counts.biopsies_avoided.value)}) a biopsy"
     return (
@@ -47,7 +48,7 @@ def cost(found: Consequences) -> str:
 
 
 def verdict(comparison: PolicyComparison) -> list[str]:
-    """One paragraph on which did best, or that the data cannot tell. Nothing if nothing could be ranked."""
+    """Say which strategy did best, or that the data cannot tell. Nothing if nothing could be ranked."""
     leader = comparison.leader
     if len(comparison.contenders) == 1:
         return []
@@ -75,12 +76,15 @@ def verdict(comparison: PolicyComparison) -> list[str]:
 
 
 def _decides_as_leader(found: Consequences, comparison: PolicyComparison) -> bool:
-    """As "PI-RADS ≥3" does what biopsy for all does, where no man has a lower score."""
+    """Whether it biopsies the same men as the leader.
+
+    "PI-RADS ≥3" equals biopsy for all where no man has a lower score.
+    """
     own, leaders = (reaches(each.strategy.risk, comparison.threshold) for each in (found, comparison.leader))
     return bool((own == leaders).all())
 
 
-def _standing(found: Consequences, comparison: PolicyComparison) -> str:
+def _verdict_cell(found: Consequences, comparison: PolicyComparison) -> str:
     if found.strategy.fitted_on_these_men:
         return "Not ranked"
     if found is comparison.leader:
@@ -104,7 +108,7 @@ def comparison_table(comparison: PolicyComparison, caption: str, *, explained: b
         gap = ""
         if not _decides_as_leader(each, comparison):
             gap = with_interval(scaled(each.minus[leader.name], 100), one_decimal)
-        rows.append([*row, one_decimal(100 * each.net_benefit.value), gap, _standing(each, comparison)])
+        rows.append([*row, one_decimal(100 * each.net_benefit.value), gap, _verdict_cell(each, comparison)])
     header = ["", f"Biopsies avoided, of {len(comparison.event):,}", f"Cancers missed, of {comparison.event.sum():,}"]
     if comparison.low_grade:
         header.append(f"Grade group 1 diagnoses avoided, of {comparison.low_grade:,}")
@@ -128,13 +132,13 @@ def comparison_table(comparison: PolicyComparison, caption: str, *, explained: b
 
 
 def undecided(found: PairedComparison, unit: str) -> list[str]:
-    """Whom the comparison had to leave out."""
+    """Say how many rows the comparison left out for lack of a policy's value."""
     text = f"The comparison leaves out {in_unit(found.undecided, unit)} that a policy lacks a value for."
     return [text] if found.undecided else []
 
 
 def omissions(found: PairedComparison) -> list[str]:
-    """What the comparison had to leave out."""
+    """Say which models and policies the comparison left out."""
     sentences = []
     if policies := [each for each in found.left_out if each.kind == "policy"]:
         which = "The usual policies" if len(policies) == len(usual_policies()) else listed(map(in_sentence, policies))

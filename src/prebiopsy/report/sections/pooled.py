@@ -27,7 +27,7 @@ POOLING_METHODS = (
 )
 
 
-def _prediction(estimate: PooledEstimate) -> str:
+def _prediction_interval(estimate: PooledEstimate) -> str:
     return interval(Estimate(estimate.value, low=estimate.prediction_low, high=estimate.prediction_high))
 
 
@@ -36,7 +36,7 @@ def across_centres_table(across: AcrossCentres) -> TableBlock:
     measures_without: dict[str, list[str]] = {}
     for name, estimate in across.items():
         label = MEASURES[name].label
-        rows.append((label, with_interval(estimate), _prediction(estimate), str(estimate.centres)))
+        rows.append((label, with_interval(estimate), _prediction_interval(estimate), str(estimate.centres)))
         if estimate.left_out:
             measures_without.setdefault(listed(estimate.left_out), []).append(_in_sentence(label))
     notes += [f"{centres} could not be pooled for {listed(labels)}." for centres, labels in measures_without.items()]
@@ -47,7 +47,10 @@ def across_centres_table(across: AcrossCentres) -> TableBlock:
 def heterogeneity(
     groups: Sequence[Subgroup], across: AcrossCentres | None, opening: str, *, quoting: bool = False
 ) -> list[str]:
-    """Where the risks were off, and what a new centre should expect. A group named "yes" or "4" needs `quoting`."""
+    """Say in which groups the risks were off, and what a new centre should expect.
+
+    A group named "yes" or "4" needs `quoting`.
+    """
     if len(groups) < 2:
         return []
     levels = {f"“{group.name}”" if quoting else group.name: level_of_risks(group, len(groups)) for group in groups}
@@ -60,8 +63,9 @@ def heterogeneity(
     if across and not math.isnan(across.auc.prediction_low + across.observed_to_expected.prediction_low):
         area, ratio = across.auc, across.observed_to_expected
         sentences.append(
-            f"A new centre should expect an AUC of {_prediction(area)} and observed/expected of {_prediction(ratio)}"
-            f" (95% prediction intervals, around means of {decimal(area.value)} and {decimal(ratio.value)})."
+            f"A new centre should expect an AUC of {_prediction_interval(area)} and observed/expected of"
+            f" {_prediction_interval(ratio)} (95% prediction intervals, around means of {decimal(area.value)} and"
+            f" {decimal(ratio.value)})."
         )
         # From a few centres the intervals are boundless, or narrow because those happen to agree.
         if (pooled := min(area.centres, ratio.centres)) < _ENOUGH_CENTRES:

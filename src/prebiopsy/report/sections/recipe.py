@@ -1,4 +1,4 @@
-"""How the features were made, in the Methods of any report."""
+"""The Methods paragraphs that say how image features were made."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from prebiopsy.radiomics.batch.provenance import Provenance
 
 
 def recipe_paragraphs(made_with: Provenance) -> list[str]:
-    """Empty if the recipe cannot be read: without the imaging extra, or if the record of it was edited."""
+    """Describe a recipe. Empty if it cannot be read: without the imaging extra, or if its record was edited."""
     try:
         from prebiopsy.radiomics.recipes import load_recipe
         from prebiopsy.radiomics.recipes.account import recipe_account
@@ -24,7 +24,7 @@ def recipe_by_name(made_with: Provenance) -> str:
 
 
 def recipe_of_models(models: Iterable[Model | None]) -> list[str]:
-    """Of the features that these models use. Models that are applied together have one recipe."""
+    """Describe the recipe of the features that these models use. Models that are applied together have one recipe."""
     if not (recipes := [model.recipe for model in models if model and model.recipe]):
         return []
     features = list(dict.fromkeys(name for recipe in recipes for name in recipe.features))

@@ -119,7 +119,7 @@ def data_handling(ledger: Ledger) -> list[Block]:
 
 
 def _refusals_table(refusals: Sequence[Refusal]) -> TableBlock:
-    """Columns that were refused in the same rows for the same reason share a line."""
+    """Tabulate the refused cells. Columns that were refused in the same rows for the same reason share a line."""
     columns: dict[tuple[str, str], list[str]] = {}
     for refusal in refusals:
         header = quoted(refusal.fault.header) if refusal.fault.header else "Whole row"
@@ -132,6 +132,7 @@ def _refusals_table(refusals: Sequence[Refusal]) -> TableBlock:
 
 
 def calibration_sentence(performance: Performance, measures: Measures) -> str:
+    """Say whether risks were too high or too low, and too extreme or too close together."""
     ratio, intercept, slope = measures.observed_to_expected, measures.calibration_intercept, measures.calibration_slope
     # The two always point the same way, but one interval can be clear where the other is not.
     if ratio.low > 1 or intercept.low > 0:
@@ -158,6 +159,7 @@ def calibration_sentence(performance: Performance, measures: Measures) -> str:
 
 
 def cost_sentence(decisions: ConfusionMatrix, opening: str) -> str:
+    """Say how many biopsies a threshold would have spared, and how many cancers it would have missed."""
     text = (
         f"{opening} {threshold_percent(decisions.threshold)}, {decisions.spared:,} of {men(decisions.men)}"
         f" ({percent(decisions.biopsies_avoided.value)}) would have been spared a biopsy, and"

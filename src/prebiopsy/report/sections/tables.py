@@ -33,7 +33,7 @@ EVENT_NAMES = {"gg2_plus": "significant cancer", "any_cancer": "cancer", "gg3_pl
 
 
 def table_one(assessment: Assessment, event_name: str) -> list[TableBlock]:
-    """Nothing if the table holds only features."""
+    """Build Table 1; nothing if the table holds only features."""
     flow = assessment.sample.flow
     rows = [row for entry in assessment.table_one for row in _characteristic_rows(entry)]
     notes = [
@@ -67,7 +67,7 @@ def table_one(assessment: Assessment, event_name: str) -> list[TableBlock]:
 def excluded_table(
     characteristics: Sequence[Characteristic], sample: Sample, done: str = "Analysed"
 ) -> list[TableBlock]:
-    """Nothing if too few were excluded to be shown."""
+    """Tabulate the analysed against the excluded; nothing if too few were excluded to be shown."""
     rows = [row for entry in characteristics for row in _characteristic_rows(entry)]
     table = TableBlock(
         f"{done} against excluded {sample.flow.unit}",

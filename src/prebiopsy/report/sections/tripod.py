@@ -29,6 +29,7 @@ def where(done: object, place: str, otherwise: str = "Not done") -> str:
 def of_fitted_model(
     *, validated: bool, updated: bool = False, centres: bool = False, oversampled: bool = False
 ) -> TableBlock:
+    """Tabulate the items that apply to a developed or updated model."""
     building = where(validated, "Methods", "Partly: no internal validation")
     return _table(
         ("6b", "Eligibility", "Patients; The model"),
@@ -52,7 +53,10 @@ def of_fitted_model(
 
 
 def of_validation(*, centres: bool, subgroups: bool, known_model: bool) -> TableBlock:
-    """The items that apply to the evaluation of an existing model, of which a column of risks tells nothing."""
+    """Tabulate the items that apply to an existing model.
+
+    `known_model` is false for a column of risks, which tells nothing about its model.
+    """
     about = "; About this model" if known_model else ""
     return _table(
         ("6b", "Eligibility", f"Patients{about}"),

@@ -1,4 +1,4 @@
-"""The centres of a validation: what suits each, how their men differ, and every model in each."""
+"""The centres' part of a validation report: the best strategy in each, their men, and each model's measures."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ def _cancers_and_men(centre: Centre) -> str:
     return f"{centre.comparison.event.sum():,}/{len(centre.comparison.event):,}"
 
 
-def _level(centre: Centre, model: Strategy, centres: int) -> str:
+def _calibration_cell(centre: Centre, model: Strategy, centres: int) -> str:
     group = centre.models[model.name]
     level = level_of_risks(group, centres)
     ratio = decimal(group.measures.observed_to_expected.value)
@@ -31,6 +31,7 @@ def _level(centre: Centre, model: Strategy, centres: int) -> str:
 
 
 def at_a_glance(centres: Sequence[Centre], overall: PolicyComparison) -> TableBlock:
+    """Tabulate each centre's best-supported strategy and its consequences."""
     models, rows = _models(overall)[:_MOST_MODELS_AT_A_GLANCE], []
     for centre in centres:
         advice = ["Too few with or without cancer to judge", NONE, NONE]
@@ -42,7 +43,7 @@ def at_a_glance(centres: Sequence[Centre], overall: PolicyComparison) -> TableBl
                 percent(counts.biopsies_avoided.value),
                 f"{counts.false_negative:,} ({percent(counts.cancers_missed.value)})",
             ]
-        levels = [_level(centre, model, len(centres)) for model in models]
+        levels = [_calibration_cell(centre, model, len(centres)) for model in models]
         rows.append([centre.name, advice[0], _cancers_and_men(centre), *advice[1:], *levels])
     header = ["Centre", "Best supported", "Cancers/\nmen", "Biopsies avoided", "Cancers missed"]
     note = (
@@ -60,7 +61,7 @@ def at_a_glance(centres: Sequence[Centre], overall: PolicyComparison) -> TableBl
     )
 
 
-def _sentence(centre: Centre, overall: PolicyComparison, centres: int) -> str:
+def _centre_sentence(centre: Centre, overall: PolicyComparison, centres: int) -> str:
     own, choice = centre.comparison, centre.choice
     cancers = counted(int(own.event.sum()), "cancer")
     if not choice:
@@ -137,7 +138,7 @@ def section(centres: Sequence[Centre], overall: PolicyComparison) -> list[Block]
         if centre.choice
     ]
     return [
-        Bullets([_sentence(centre, overall, len(centres)) for centre in centres]),
+        Bullets([_centre_sentence(centre, overall, len(centres)) for centre in centres]),
         _models_table(centres, overall),
         _characteristics_table(centres),
         Folded("Every model and policy in each centre", each_centre),

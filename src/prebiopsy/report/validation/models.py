@@ -12,7 +12,7 @@ from prebiopsy.report.figures import plots
 from prebiopsy.report.sections import policies, pooled, sections, tables
 from prebiopsy.report.sections.account import account
 from prebiopsy.report.sections.estimates import with_named_interval
-from prebiopsy.validation.judging import Validated
+from prebiopsy.validation.external import Validated
 from prebiopsy.validation.risks import ExternalRisks
 from prebiopsy.wording import decimal, men, percent, significant
 
@@ -20,10 +20,14 @@ _LEAST_TO_COMPARE = 10  # men of each outcome; with fewer, an AUC is compatible 
 
 
 def findings(validated: Validated, centre: str | None) -> list[str]:
-    """How a model did against its source, what its threshold would have cost, and whether the data can tell."""
+    """Say how a model did against its source, what its threshold would have cost, and whether the data can tell."""
     risks, performance = validated.risks, validated.assessment.performance
     calibration = [sections.calibration_sentence(performance, performance.measures), *heterogeneity(validated, centre)]
-    sentences = [_discrimination(risks, performance), " ".join(calibration), _cost(risks, performance)]
+    sentences = [
+        _discrimination_sentence(risks, performance),
+        " ".join(calibration),
+        _threshold_sentence(risks, performance),
+    ]
     rule = f"at least {ENOUGH_EVENTS} men with the outcome and {ENOUGH_EVENTS} without"
     if validated.assessment.enough_events:
         sentences.append(f"There were enough events for a first judgement: {rule}.")
@@ -43,7 +47,7 @@ def heterogeneity(validated: Validated, centre: str | None) -> list[str]:
     return sentences
 
 
-def _discrimination(risks: ExternalRisks, performance: Performance) -> str:
+def _discrimination_sentence(risks: ExternalRisks, performance: Performance) -> str:
     area, counts = performance.measures.auc, performance.at_threshold
     flow = risks.sample.flow
     events = f"{flow.events:,}" if flow.n == flow.men else in_unit(flow.events, flow.unit)
@@ -67,7 +71,7 @@ def _discrimination(risks: ExternalRisks, performance: Performance) -> str:
     return f"{text}, {relation} the {significant(reported)} that its source reports ({setting})."
 
 
-def _cost(risks: ExternalRisks, performance: Performance) -> str:
+def _threshold_sentence(risks: ExternalRisks, performance: Performance) -> str:
     decisions, model = performance.at_threshold, risks.model
     if not model or decisions.threshold != model.threshold:
         return sections.cost_sentence(decisions, "At a threshold of")
@@ -78,7 +82,10 @@ def _cost(risks: ExternalRisks, performance: Performance) -> str:
 
 
 def details(validated: Validated, name: str, centre: str | None, *, in_full: bool, compared_alone: bool) -> list[Block]:
-    """`name` begins those of its figures. Unless `in_full`, only calibration is drawn, since drawing is slow."""
+    """Build one model's section.
+
+    `name` prefixes its figures' names. Unless `in_full`, only calibration is drawn, since drawing is slow.
+    """
     risks, assessment = validated.risks, validated.assessment
     performance, event_name = assessment.performance, tables.EVENT_NAMES[risks.outcome]
     caption = "Calibration. On the diagonal risks are right; above it they are too low."
@@ -91,7 +98,7 @@ def details(validated: Validated, name: str, centre: str | None, *, in_full: boo
         blocks += [Paragraph(account(assessment.sample.flow)), *sections.characteristics(assessment, event_name)]
     blocks += [Heading("Performance", 3), tables.measures_table(performance.measures)]
     blocks += [sections.roc_figure(name, assessment), calibration] if in_full else [calibration]
-    blocks += [*_sample_size(validated), Heading("Consequences", 3)]
+    blocks += [*_sample_size_table(validated), Heading("Consequences", 3)]
     if in_full:
         blocks += [
             sections.avoided_figure(name, performance),
@@ -104,14 +111,14 @@ def details(validated: Validated, name: str, centre: str | None, *, in_full: boo
         blocks += sections.bullets([*policies.undecided(own, assessment.sample.flow.unit), *policies.omissions(own)])
     if assessment.markers:
         blocks.append(tables.markers_table(assessment.markers))
-    blocks += _groups(validated, name, centre, with_figures=in_full)
+    blocks += _group_sections(validated, name, centre, with_figures=in_full)
     if risks.model:
         facts = [f"{fact}: {text}" for fact, text in brief.model_facts(risks.model)]
         blocks += [Heading("About this model", 3), Bullets(facts)]
     return blocks
 
 
-def _groups(validated: Validated, name: str, centre: str | None, *, with_figures: bool) -> list[Block]:
+def _group_sections(validated: Validated, name: str, centre: str | None, *, with_figures: bool) -> list[Block]:
     overall, blocks = Subgroup.whole(validated.assessment.performance), list[Block]()
     if validated.centres and validated.across_centres:
         blocks += [
@@ -129,7 +136,7 @@ def _groups(validated: Validated, name: str, centre: str | None, *, with_figures
     return blocks
 
 
-def _sample_size(validated: Validated) -> list[Block]:
+def _sample_size_table(validated: Validated) -> list[Block]:
     size, performance = validated.sample_size, validated.assessment.performance
     if not size:
         return []

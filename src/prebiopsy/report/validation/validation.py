@@ -15,31 +15,31 @@ from prebiopsy.report.sections.recipe import recipe_of_models
 from prebiopsy.report.validation import centres
 from prebiopsy.report.validation.models import details, findings, heterogeneity
 from prebiopsy.studies.validate import Validation
-from prebiopsy.validation.judging import Validated, men_compared
+from prebiopsy.validation.external import Validated, men_compared
 from prebiopsy.validation.risks import ExternalRisks
 from prebiopsy.wording import counted, decimal, listed, men, percent, threshold_percent
 
 _MOST_PAIRS_IN_VIEW = 3
 
 
-def _first(result: Validation) -> Validated:
+def _first_model(result: Validation) -> Validated:
     return next(iter(result.models.values()))
 
 
-def _best(result: Validation) -> Validated:
-    """Of those that were not fitted on these men, if there is one."""
-    return next((each for each in result.models.values() if not each.risks.overlap), _first(result))
+def _best_model(result: Validation) -> Validated:
+    """Pick the best model that was not fitted on these men, or else the first."""
+    return next((each for each in result.models.values() if not each.risks.overlap), _first_model(result))
 
 
-def _compares(result: Validation) -> bool:
+def _is_comparison(result: Validation) -> bool:
     """Whether the report opens with several models or centres, and not with one model's findings."""
     return len(result.models) > 1 or bool(result.centres)
 
 
 def _account(result: Validation) -> Block:
-    """Of the men whom the opening is about."""
-    if not _compares(result):
-        assessment = _first(result).assessment
+    """Build the account of the men whom the opening is about."""
+    if not _is_comparison(result):
+        assessment = _first_model(result).assessment
         return opening_account(assessment.sample.flow, assessment.against_excluded)
     sample, differences = men_compared(result.comparison, result.models)
     return opening_account(sample.flow, differences, "compared")
@@ -47,11 +47,11 @@ def _account(result: Validation) -> Block:
 
 def opening(result: Validation) -> list[Block]:
     blocks = [_account(result)]
-    if seen := _fitted_on_these_men(result):
+    if seen := _overlap_warnings(result):
         blocks.append(Callout("Not an independent validation", seen, "warning"))
-    if not _compares(result):
-        blocks.append(Callout(_first(result).risks.title, findings(_first(result), None)))
-    blocks.append(Callout("Which men to biopsy", _answer(result)))
+    if not _is_comparison(result):
+        blocks.append(Callout(_first_model(result).risks.title, findings(_first_model(result), None)))
+    blocks.append(Callout("Which men to biopsy", _comparison_sentences(result)))
     if result.centres:
         blocks.append(centres.at_a_glance(result.centres, result.comparison.comparison))
     if assumptions := result.run.ledger.assumptions:
@@ -59,7 +59,7 @@ def opening(result: Validation) -> list[Block]:
     return blocks
 
 
-def _fitted_on_these_men(result: Validation) -> list[str]:
+def _overlap_warnings(result: Validation) -> list[str]:
     return [
         f"{risks.title} was fitted on {risks.overlap.whom}, so its figures here are optimistic and it is not ranked"
         " with the others."
@@ -68,7 +68,7 @@ def _fitted_on_these_men(result: Validation) -> list[str]:
     ]
 
 
-def _answer(result: Validation) -> list[str]:
+def _comparison_sentences(result: Validation) -> list[str]:
     comparison = result.comparison.comparison
     models, rules = comparison.of_kind("model"), len(comparison.of_kind("policy"))
     compared = [models[0].strategy.label if len(models) == 1 else f"{len(models)} models"]
@@ -76,16 +76,18 @@ def _answer(result: Validation) -> list[str]:
         compared.append("1 biopsy policy" if rules == 1 else f"{rules} biopsy policies")
     scope = (
         f"{listed([*compared, 'biopsy for all'])} were compared on the same {men(len(comparison.event))}"
-        f", {comparison.event.sum():,} of whom had {_first(result).risks.outcome_name}."
+        f", {comparison.event.sum():,} of whom had {_first_model(result).risks.outcome_name}."
     )
     # The account of a comparison has already counted the men whom a policy cannot decide.
     undecided = (
-        [] if _compares(result) else policies.undecided(result.comparison, _first(result).risks.sample.flow.unit)
+        []
+        if _is_comparison(result)
+        else policies.undecided(result.comparison, _first_model(result).risks.sample.flow.unit)
     )
     omissions = [*_not_comparable(result), *undecided, *policies.omissions(result.comparison)]
     sentences = [" ".join([scope, *omissions]), *policies.verdict(comparison)]
-    if _compares(result):
-        best = _best(result)
+    if _is_comparison(result):
+        best = _best_model(result)
         if differences := heterogeneity(best, result.options.centre):
             sentences.append(f"{best.risks.title}: {' '.join(differences)}")
     if uniform := [centre.name for centre in result.centres if not centre.comparison.event.any()]:
@@ -99,7 +101,7 @@ def _answer(result: Validation) -> list[str]:
 
 
 def _is_of_lesions_beside_men(risks: ExternalRisks, result: Validation) -> bool:
-    return risks.sample.view.unit != _first(result).risks.sample.view.unit
+    return risks.sample.view.unit != _first_model(result).risks.sample.view.unit
 
 
 def _not_comparable(result: Validation) -> list[str]:
@@ -107,35 +109,35 @@ def _not_comparable(result: Validation) -> list[str]:
     for risks in (each.risks for each in result.models.values()):
         if _is_of_lesions_beside_men(risks, result):
             apart.setdefault("giving risks to lesions and not to men", []).append(risks.title)
-        elif risks.outcome != _first(result).risks.outcome:
+        elif risks.outcome != _first_model(result).risks.outcome:
             apart.setdefault("predicting another outcome", []).append(risks.title)
     return [f"That leaves out {listed(titles)}, for {why}." for why, titles in apart.items()]
 
 
-def _skipped(result: Validation, caption: str) -> TableBlock:
+def _not_validated_table(result: Validation, caption: str) -> TableBlock:
     return brief.reasons_table(caption, {result.titles[name]: why for name, why in result.not_validated.items()})
 
 
 def _has_other_men(model: Validated, result: Validation) -> bool:
-    """Whether it was judged on other men than those who were compared."""
+    """Whether the model was evaluated on other men than those who were compared."""
     return not np.array_equal(model.risks.sample.included, result.comparison.rows)
 
 
 def summary(result: Validation) -> list[Block]:
     blocks = [*opening(result), policies.comparison_table(result.comparison.comparison, "On the same men")]
-    if _compares(result):
-        blocks += _overview(result)
+    if _is_comparison(result):
+        blocks += _overview_table(result)
     lines = []
     for each in result.models.values():
         sample = each.assessment.sample
-        own = [account(sample.flow)] if _has_other_men(each, result) and _compares(result) else []
+        own = [account(sample.flow)] if _has_other_men(each, result) and _is_comparison(result) else []
         lines += [f"{each.risks.title}: {text}" for text in (*own, *sample.caveats)]
     blocks.append(Bullets(lines))
-    return [*blocks, _skipped(result, "Not validated")] if result.not_validated else blocks
+    return [*blocks, _not_validated_table(result, "Not validated")] if result.not_validated else blocks
 
 
 def document(result: Validation) -> Document:
-    first, names = _first(result), _figure_names(result)
+    first, names = _first_model(result), _figure_prefixes(result)
     flow = first.risks.sample.flow
     curve = "decision-curve" if len(result.models) > 1 else f"{names[first.risks.id]}decision-curve"
     blocks = [
@@ -143,23 +145,23 @@ def document(result: Validation) -> Document:
         Heading("Models and policies"),
         *policies.section(result.comparison, flow.unit, tables.EVENT_NAMES[first.risks.outcome], curve),
     ]
-    if _compares(result):
-        if _has_other_men(_best(result), result):  # or its own section has this table
+    if _is_comparison(result):
+        if _has_other_men(_best_model(result), result):  # or its own section has this table
             sample, differences = men_compared(result.comparison, result.models)
             blocks += tables.excluded_table(differences, sample, "Compared")
-        blocks += [*_overview(result), *_head_to_head(result)]
+        blocks += [*_overview_table(result), *_head_to_head(result)]
     if result.centres:
         blocks += [Heading("Centres"), *centres.section(result.centres, result.comparison.comparison)]
     blocks += _model_sections(result, names)
     if result.not_validated:
-        blocks += [Heading("Not validated"), _skipped(result, "")]
+        blocks += [Heading("Not validated"), _not_validated_table(result, "")]
     blocks += [
         *sections.data_handling(result.run.ledger),
         Heading("Methods"),
         *map(Paragraph, recipe_of_models(each.model for each in result.models.values())),
         *map(Paragraph, _methods(result)),
         tripod.of_validation(
-            centres=bool(result.centres), subgroups=bool(first.by), known_model=bool(_best(result).risks.model)
+            centres=bool(result.centres), subgroups=bool(first.by), known_model=bool(_best_model(result).risks.model)
         ),
     ]
     several = f"Validation of {len(result.models)} biopsy-risk models"
@@ -167,8 +169,11 @@ def document(result: Validation) -> Document:
     return Document(title, sections.subtitle(result.run.ledger, flow), blocks)
 
 
-def _figure_names(result: Validation) -> dict[str, str]:
-    """A header may hold anything, so its place keeps what is left of it apart from the others."""
+def _figure_prefixes(result: Validation) -> dict[str, str]:
+    """Give each model a prefix for its figures' files.
+
+    A column's header is made a slug, and its index keeps the slugs unique.
+    """
     return {
         name: f"{name}-" if each.model else f"column-{place}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:40].strip('-')}-"
         for place, (name, each) in enumerate(result.models.items(), start=1)
@@ -176,16 +181,16 @@ def _figure_names(result: Validation) -> dict[str, str]:
 
 
 def _model_sections(result: Validation, names: dict[str, str]) -> list[Block]:
-    """The best model in full, and the others folded away beneath their findings."""
+    """Lay out the best model in full, and the others folded away beneath their findings."""
     centre, blocks = result.options.centre, list[Block]()
 
     def details_of(each: Validated, *, in_full: bool) -> list[Block]:
         alone = each.against_policies is not result.comparison
         return details(each, names[each.risks.id], centre, in_full=in_full, compared_alone=alone)
 
-    models, best = list(result.models.values()), _best(result)
+    models, best = list(result.models.values()), _best_model(result)
     blocks.append(Heading(best.risks.title))
-    if _compares(result):
+    if _is_comparison(result):
         blocks.append(Callout("Findings", findings(best, centre)))
     blocks += details_of(best, in_full=True)
     if len(models) > 1:
@@ -200,13 +205,13 @@ def _model_sections(result: Validation, names: dict[str, str]) -> list[Block]:
     return blocks
 
 
-def _overview(result: Validation) -> list[Block]:
+def _overview_table(result: Validation) -> list[Block]:
     rows, notes = [], []
     for validated in result.models.values():
         risks, performance = validated.risks, validated.assessment.performance
         decisions, measures = performance.at_threshold, performance.measures
         footnote_mark = "" if risks.own_threshold or result.options.threshold else "*"
-        other_outcome = "" if risks.outcome == _first(result).risks.outcome else f", for {risks.outcome_name}"
+        other_outcome = "" if risks.outcome == _first_model(result).risks.outcome else f", for {risks.outcome_name}"
         by_lesion = ", by lesion" if _is_of_lesions_beside_men(risks, result) else ""
         rows.append(
             (

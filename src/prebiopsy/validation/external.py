@@ -1,4 +1,4 @@
-"""Judging risks that were made elsewhere: each set by itself, against the policies, and centre by centre."""
+"""Evaluating external risks: each set by itself, against the policies, and centre by centre."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from prebiopsy.cohort.grouping import LEAST_GROUP, NO_CENTRES, Grouping
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.evaluation.assessment import Assessment, Subgroup, assess, subgroups
 from prebiopsy.evaluation.baseline import Characteristic, against_excluded
-from prebiopsy.evaluation.centres import Centre, best_supported, summarised
+from prebiopsy.evaluation.centres import Centre, best_supported, summarise_variables
 from prebiopsy.evaluation.discrimination import AucDifference, paired_aucs
 from prebiopsy.evaluation.estimate import Estimate
 from prebiopsy.evaluation.paired import PairedComparison, PolicyAdvice, biopsied_rows, paired_comparison
@@ -25,7 +25,7 @@ from prebiopsy.wording import quoted
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
-    """What every set of risks is judged with."""
+    """What the evaluations of all models on one cohort share."""
 
     cohort: BiopsyCohort
     advice: PolicyAdvice
@@ -36,7 +36,7 @@ class Setup:
 
 @dataclass(frozen=True, kw_only=True)
 class Validated:
-    """One model's or one column's risks, on the men who have one."""
+    """The validation of one model or column of risks, on the men who have a risk."""
 
     risks: ExternalRisks
     assessment: Assessment
@@ -56,7 +56,7 @@ class Validated:
 
     @property
     def named_subgroups(self) -> dict[str, Subgroup]:
-        """Where the men were divided in several ways, each name begins with its way."""
+        """The subgroups by name. With several groupings, each name begins with its grouping's title."""
         if len(self.by) == 1:
             return {group.name: group for group in self.subgroups}
         return {f"{title}: {group.name}": group for title, groups in self.by.items() for group in groups}
@@ -82,17 +82,18 @@ class Validated:
         return content
 
 
-def within(grouping: Grouping, risks: ExternalRisks, threshold: float) -> tuple[Subgroup, ...]:
-    """The measures in each group."""
+def evaluate_groups(grouping: Grouping, risks: ExternalRisks, threshold: float) -> tuple[Subgroup, ...]:
+    """Estimate the measures in each group."""
     sample = risks.sample
     members = grouping.members(sample.included, sample.man)
     return subgroups(members, sample.event, risks.log_odds[..., sample.included], threshold, sample.man)
 
 
-def validated(risks: ExternalRisks, threshold: float, setup: Setup) -> Validated:
+def validate_risks(risks: ExternalRisks, threshold: float, setup: Setup) -> Validated:
+    """Evaluate one set of risks overall, against the policies, and in each centre and subgroup."""
     cohort, sample = setup.cohort, risks.sample
     log_odds = risks.log_odds[..., sample.included]
-    centres = within(cohort.grouping, risks, threshold) if cohort.grouping else ()
+    centres = evaluate_groups(cohort.grouping, risks, threshold) if cohort.grouping else ()
     pooled = {centre.name: centre.measures for centre in centres if centre.name not in NO_CENTRES}
     assessment = assess(sample, log_odds, threshold, cohort, risks.outcome, risks.inputs)
     area = assessment.performance.measures.auc.value
@@ -102,7 +103,7 @@ def validated(risks: ExternalRisks, threshold: float, setup: Setup) -> Validated
         against_policies=paired_comparison(
             [risks.strategy], setup.advice, biopsied_rows(cohort, risks.outcome), threshold=threshold, seed=setup.seed
         ),
-        by={grouping.header: within(grouping, risks, threshold) for grouping in setup.groupings},
+        by={grouping.header: evaluate_groups(grouping, risks, threshold) for grouping in setup.groupings},
         centres=centres,
         across_centres=across_centres(pooled) if cohort.grouping else None,
         sample_size=validation_minimum(float(sample.event.mean()), area, log_odds.ravel(), setup.widths),
@@ -110,7 +111,7 @@ def validated(risks: ExternalRisks, threshold: float, setup: Setup) -> Validated
 
 
 def men_compared(same_men: PairedComparison, models: Mapping[str, Validated]) -> tuple[Sample, list[Characteristic]]:
-    """The men whom every model and policy of a comparison suits, and how they differ from the excluded."""
+    """Find the men whom every model and policy of a comparison suits, and how they differ from the excluded."""
     widest, *others = (models[each.name].assessment for each in same_men.strategies if each.kind == "model")
     sample = widest.sample.without(reason for other in others for reason in other.sample.reasons)
     sample = sample.without([Reason(INCOMPLETE, "without a value that a policy needs", ~same_men.rows)])
@@ -118,10 +119,10 @@ def men_compared(same_men: PairedComparison, models: Mapping[str, Validated]) ->
     return sample, against_excluded(sample, widest.outcome, described)
 
 
-def centre_by_centre(
+def compare_within_centres(
     grouping: Grouping, overall: PairedComparison, models: Mapping[str, Validated], outcome: Outcome, setup: Setup
 ) -> tuple[Centre, ...]:
-    """The overall comparison again within each centre."""
+    """Repeat the overall comparison within each centre."""
     cohort, threshold = setup.cohort, overall.comparison.threshold
     biopsied, described = biopsied_rows(cohort, outcome).among(overall.rows), cohort.described((), overall.rows)
     members = grouping.members(overall.rows, biopsied.man)
@@ -144,7 +145,7 @@ def centre_by_centre(
         comparison = compare_strategies(own, biopsied.among(rows), threshold=threshold, seed=setup.seed)
         return Centre(
             name=name,
-            characteristics=summarised(described, rows),
+            characteristics=summarise_variables(described, rows),
             models={each.name: measured(models[each.name], name, rows) for each in overall.comparison.of_kind("model")},
             comparison=comparison,
             choice=best_supported(comparison, overall.comparison),
@@ -165,6 +166,7 @@ class HeadToHead:
 
 
 def head_to_head(first: ExternalRisks, second: ExternalRisks, cohort: BiopsyCohort) -> HeadToHead | None:
+    """Compare two AUCs on the men who have both risks; None if there is no such man or the outcomes differ."""
     both = first.sample.included & second.sample.included
     if first.outcome != second.outcome or not both.any():
         return None
