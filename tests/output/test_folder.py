@@ -2,8 +2,8 @@
 
 import errno
 import json
-import os
 import shutil
+import time
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,6 @@ import pytest
 
 import prebiopsy
 from prebiopsy.cohort.simulated import simulated_cohort
-from prebiopsy.files.companions import write_with_companions
 from prebiopsy.imaging import simulation
 
 OUTCOME = "ISUP grade group"
@@ -98,24 +97,25 @@ def test_another_command_is_refused_and_never_removes_the_model(out, run, table)
     assert not (out / "figures/nomogram.svg").exists()
 
 
-def hold_open(monkeypatch, name, *, at_rename=1):
+def hold_open(monkeypatch, name, *, from_rename=1):
     """As Windows treats a file that another program has open: no rename from or onto it succeeds."""
     replace, seen = Path.replace, []
 
     def refusing(source, target):
-        if name in (source.name, Path(target).name):
+        if name in (source.name, Path(target).name) and not source.name.startswith(".earlier"):
             seen.append(source)
-            if len(seen) == at_rename:
+            if len(seen) >= from_rename:
                 raise PermissionError(errno.EACCES, "Permission denied")
         return replace(source, target)
 
     monkeypatch.setattr(Path, "replace", refusing)
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
 
 
-@pytest.mark.parametrize("at_rename", [1, 2])
-def test_a_report_that_is_open_leaves_every_file_old(out, develop, monkeypatch, at_rename):
+@pytest.mark.parametrize("from_rename", [1, 2])
+def test_a_report_that_is_open_leaves_every_file_old(out, develop, monkeypatch, from_rename):
     before = contents(out)
-    hold_open(monkeypatch, "report.docx", at_rename=at_rename)
+    hold_open(monkeypatch, "report.docx", from_rename=from_rename)
     done = develop(out)
     assert done.status == 2 and "report.docx: cannot be written" in done.err
     assert contents(out) == before
@@ -131,46 +131,14 @@ def test_the_demos_folders_and_cohort_change_together(tmp_path, run, monkeypatch
     assert run("demo", "--out", tmp_path).status == 2
 
 
-def as_release_0_1_wrote_it(out):
+def test_a_folder_of_release_0_1_needs_overwrite(out, development):
     results = json.loads((out / "results.json").read_text())
     del results["digests"], results["written_by"]
     (out / "results.json").write_text(json.dumps(results))
-
-
-def test_a_folder_without_digests_is_replaced_and_its_files_are_kept(out, develop):
-    as_release_0_1_wrote_it(out)
-    before = contents(out)
-    assert develop(out).status == 0
-    assert contents(out / "earlier-run") == before
-
-
-def test_a_folder_without_digests_is_refused_if_a_file_is_newer(out, develop):
-    as_release_0_1_wrote_it(out)
-    later = (out / "results.json").stat().st_mtime + 5
-    os.utime(out / "report.docx", (later, later))
-    done = develop(out)
-    assert done.status == 2 and "replace report.docx," in done.err
-
-
-def test_the_companions_of_a_table(tmp_path, monkeypatch):
-    table, page, icc = (tmp_path / name for name in ("f.csv", "f_quality.html", "f_icc.csv"))
-
-    def write(features, agreement, overwrite=False):
-        write_with_companions((table, features), (page, "<p>outlines"), {icc: agreement}, overwrite=overwrite)
-
-    write(b"two readers", b"icc")
-    before = contents(tmp_path)
-    with monkeypatch.context() as patch, pytest.raises(prebiopsy.InputError, match="cannot be written"):
-        hold_open(patch, icc.name)
-        write(b"one reader", None)
-    assert contents(tmp_path) == before
-    write(b"one reader", None)
-    assert sorted(tmp_path.iterdir()) == [table, page]
-    icc.write_text("my own")
-    with pytest.raises(prebiopsy.InputError, match=r"f_icc\.csv"):
-        write(b"again", None)
-    write(b"again", None, overwrite=True)
-    assert (table.read_text(), icc.read_text()) == ("again", "my own")
+    with pytest.raises(prebiopsy.InputError, match=r"older release.*overwrite=True"):
+        prebiopsy.save(development, out)
+    prebiopsy.save(development, out, overwrite=True)
+    assert "digests" in json.loads((out / "results.json").read_text())
 
 
 def test_simulated_scans_replace_nothing_that_was_edited(tmp_path, run, monkeypatch):

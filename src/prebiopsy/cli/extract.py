@@ -6,8 +6,7 @@ from prebiopsy.cli import SOME_FAILED, SUCCESS
 from prebiopsy.cli.arguments import add_option_flags, add_out_flags, given_options
 from prebiopsy.cli.terminal import progress_bars, say, show
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.files.companions import check_companions
-from prebiopsy.files.ownership import refuse_overwriting
+from prebiopsy.files.ownership import refuse_overwriting, table_destination
 from prebiopsy.report.extraction import extraction_files, save_extraction, summary
 from prebiopsy.studies.extract import ExtractOptions, extract
 from prebiopsy.wording import suggestion
@@ -45,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     table, page, *others = extraction_files(arguments.out)
     for file in (table, page, *others):
         refuse_overwriting(file, [arguments.manifest, arguments.recipe, arguments.params])
-    check_companions(table, page, others, overwrite=arguments.overwrite)
+    table_destination(table, [page, *others], overwrite=arguments.overwrite).check()
     with progress_bars() as progress:
         result = extract(arguments.manifest, progress=progress, **options)
     table, page, *written = save_extraction(result, arguments.out, overwrite=arguments.overwrite)

@@ -4,7 +4,7 @@ from pathlib import Path
 from prebiopsy.cli import SOME_FAILED, SUCCESS
 from prebiopsy.cli.arguments import add_table_arguments, given_options
 from prebiopsy.cli.terminal import say, show, show_advice
-from prebiopsy.files.ownership import check_place, refuse_overwriting
+from prebiopsy.files.ownership import check_write_access, refuse_overwriting
 from prebiopsy.output.presenting import summary_blocks
 from prebiopsy.output.saving import save
 from prebiopsy.report.brief import ledger_in_full
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     refuse_overwriting(arguments.out, [arguments.table, arguments.join])
     check_writable(arguments.out)
-    check_place(Path(arguments.out))
+    check_write_access(Path(arguments.out))
     result = score(arguments.table, arguments.model, study=arguments.study, **given_options(arguments, ScoreOptions))
     save(result, arguments.out)
     show([*ledger_in_full(result.run.ledger), *summary_blocks(result)])

@@ -9,7 +9,7 @@ from prebiopsy.cli import SOME_FAILED, SUCCESS
 from prebiopsy.cli.arguments import given_options
 from prebiopsy.cli.terminal import progress_bars, say, show, show_advice
 from prebiopsy.options import Options
-from prebiopsy.output.folder import Folder
+from prebiopsy.output.folder import study_folder
 from prebiopsy.output.presenting import summary_blocks
 from prebiopsy.output.saving import save
 from prebiopsy.report.brief import ledger_in_full
@@ -18,7 +18,7 @@ from prebiopsy.studies.study_file import TABLE_ANSWERS, stored_options, study_te
 
 def run_study(study: Callable[..., Any], arguments: argparse.Namespace, options: type[Options]) -> int:
     inputs = [arguments.table, arguments.join, arguments.study, *(getattr(arguments, "model", None) or ())]
-    Folder(Path(arguments.out), study.__name__, inputs, arguments.overwrite).check()
+    study_folder(Path(arguments.out), study.__name__, inputs, arguments.overwrite).check()
     model = {"model": arguments.model} if "model" in arguments else {}
     with progress_bars() as progress:
         result = study(

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from prebiopsy.calculator_page import Calculator
 from prebiopsy.errors import InputError
-from prebiopsy.files.ownership import refuse_overwriting
+from prebiopsy.files.ownership import Destination, apply_changes, refuse_overwriting
 from prebiopsy.files.reading import PathLike
 from prebiopsy.files.staging import write_file
 from prebiopsy.model.format import Model
-from prebiopsy.output.folder import CALCULATOR, MODEL, REPORT, Folder, with_results, write_folders
+from prebiopsy.output.folder import CALCULATOR, MODEL, REPORT, WORD_REPORT, study_folder
 from prebiopsy.output.presenting import Study, document_of
 from prebiopsy.progress import Progress, silent
 from prebiopsy.report.extraction import save_extraction, save_scan
@@ -79,16 +79,15 @@ def save(result: Result | Model, out: PathLike, *, overwrite: bool = False, prog
 
 
 def _save_study(result: Study, out: PathLike, progress: Progress, *, overwrite: bool) -> Path:
-    folder = Folder(Path(out), result.run.command, result.run.input_paths, overwrite)
-    files = _study_files(result, progress)
-    write_folders((folder, with_results(files, result.to_dict(), folder.command)))
+    folder = study_folder(Path(out), result.run.command, result.run.input_paths, overwrite)
+    apply_changes(folder.changes(_study_files(result, progress), result.to_dict()))
     return Path(out, REPORT)
 
 
-def demo_folders(out: PathLike, *, overwrite: bool) -> tuple[Folder, Folder]:
-    """Of the validation and of the development."""
-    outer = Folder(Path(out), "demo", overwrite=overwrite)
-    inner = Folder(Path(out, DEMO_DEVELOPMENT), "develop", overwrite=overwrite)
+def demo_folders(out: PathLike, *, overwrite: bool) -> tuple[Destination, Destination]:
+    """Return the folders of the demo's validation and of its development."""
+    outer = study_folder(Path(out), "demo", overwrite=overwrite)
+    inner = study_folder(Path(out, DEMO_DEVELOPMENT), "develop", overwrite=overwrite)
     return outer, inner
 
 
@@ -97,15 +96,14 @@ def _save_demo(result: Demo, out: PathLike, progress: Progress, *, overwrite: bo
     developed = _study_files(result.development, progress)
     validated = _study_files(result.validation, progress)
     validated[COHORT_FILE] = table_bytes(result.cohort, COHORT_FILE)
-    write_folders(
-        (inner, with_results(developed, result.development.to_dict(), inner.command)),
-        (outer, with_results(validated, result.validation.to_dict(), outer.command)),
+    apply_changes(
+        inner.changes(developed, result.development.to_dict()), outer.changes(validated, result.validation.to_dict())
     )
     return Path(out, REPORT)
 
 
 def _study_files(result: Study, progress: Progress) -> dict[str, bytes]:
-    """Every file but results.json, by its relative path."""
+    """Render every file but results.json, by its relative path."""
     from prebiopsy.report.document.html import report_page
     from prebiopsy.report.document.word import word_document
     from prebiopsy.report.figures.drawing import pictures
@@ -116,7 +114,7 @@ def _study_files(result: Study, progress: Progress) -> dict[str, bytes]:
         word = beside.submit(word_document, document, drawn)
         page = report_page(document, drawn)
         model_files = {} if isinstance(result, Validation) else _model_files(result.model)
-    files = {REPORT: page.encode(), "report.docx": word.result(), **model_files}
+    files = {REPORT: page.encode(), WORD_REPORT: word.result(), **model_files}
     for name, picture in drawn.items():
         files |= {f"figures/{name}.svg": picture.svg, f"figures/{name}.png": picture.png}
     return files

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from prebiopsy.errors import InputError
-from prebiopsy.files.companions import write_with_companions
-from prebiopsy.files.ownership import OVERWRITE_OR_MOVE, refuse_overwriting
+from prebiopsy.files.ownership import OVERWRITE_OR_MOVE, refuse_overwriting, write_with_companions
 from prebiopsy.files.reading import PathLike
 from prebiopsy.radiomics.batch.agreement import GOOD_ICC
 from prebiopsy.radiomics.batch.readings import FILE_ENDING, Redrawing
@@ -119,7 +118,7 @@ def save_extraction(result: Extraction, out: PathLike, *, overwrite: bool = Fals
         redrawn: result.readings.to_bytes() if result.readings else None,
         icc: table_bytes(result.agreement_frame(), icc) if result.agreements else None,
     }
-    write_with_companions((table, features), (page, quality_page(result)), others, overwrite=overwrite)
+    write_with_companions(table, features, {page: quality_page(result).encode(), **others}, overwrite=overwrite)
     return [table, page, *(file for file, content in others.items() if content)]
 
 

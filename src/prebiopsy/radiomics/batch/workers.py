@@ -8,7 +8,7 @@ from typing import Any
 
 from prebiopsy._version import __version__
 from prebiopsy.errors import InputError, needs_extra
-from prebiopsy.processes import end_at_once, process_pool
+from prebiopsy.processes import WorkerPool
 from prebiopsy.radiomics.batch.cases import Case, Outcome
 
 Group = Sequence[Case]
@@ -27,7 +27,7 @@ def locally(task: Task, groups: Sequence[Group], jobs: int) -> Finished:
         yield from ((group, task(group)) for group in groups)
         return
     waiting = deque((group, False) for group in groups)
-    idle = [process_pool(1) for _ in range(min(jobs, len(groups)))]
+    idle = [WorkerPool(1) for _ in range(min(jobs, len(groups)))]
     running: dict[Future[list[Outcome]], tuple[Any, Group, bool]] = {}
     finished: list[tuple[Group, list[Outcome]]] = []
     try:
@@ -38,13 +38,13 @@ def locally(task: Task, groups: Sequence[Group], jobs: int) -> Finished:
                     running[worker.submit(task, group)] = worker, group, retried
                     waiting.popleft()
                 except BrokenExecutor:  # it died between two groups
-                    idle.append(process_pool(1))
+                    idle.append(WorkerPool(1))
             yield from finished  # only now, so that no worker waits while the results are stored
             finished.clear()
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 worker, group, retried = running.pop(future)
                 died = isinstance(future.exception(), BrokenExecutor)
-                idle.append(process_pool(1) if died else worker)
+                idle.append(WorkerPool(1) if died else worker)
                 if not died:
                     finished.append((group, future.result()))
                 elif retried:
@@ -53,7 +53,7 @@ def locally(task: Task, groups: Sequence[Group], jobs: int) -> Finished:
                     waiting.extend(([case], True) for case in group)
     finally:
         for worker in (*idle, *(worker for worker, _, _ in running.values())):
-            end_at_once(worker)
+            worker.kill()
 
 
 def on_cluster(task: Task, groups: Sequence[Group], address: str) -> Finished:

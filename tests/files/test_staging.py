@@ -2,14 +2,18 @@
 
 import errno
 import os
+import stat
 import subprocess
 import sys
+import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
 import prebiopsy
 from prebiopsy.cohort.simulated import simulated_cohort
+from prebiopsy.files.staging import write_file, write_together
 
 
 def contents(folder):
@@ -90,3 +94,51 @@ def test_a_study_never_replaces_the_model_that_it_updates(folder):
     with pytest.raises(prebiopsy.InputError, match="never overwritten"):
         prebiopsy.save(result, folder)
     assert contents(folder) == before
+
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")
+
+
+@posix_only
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o664])
+def test_replaced_files_keep_their_modes(tmp_path, mode):
+    scored, report, new, usual = (tmp_path / name for name in ("scored.csv", "report.html", "new.svg", "usual"))
+    for path in (scored, report):
+        path.write_text("old")
+        path.chmod(mode)
+        os.utime(path, (0, 0))
+    prebiopsy.save(prebiopsy.score(simulated_cohort(20)), scored)
+    write_together({report: b"new", new: b"new"})
+    usual.touch()
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (scored, report)] == [mode, mode]
+    assert new.stat().st_mode == usual.stat().st_mode
+    assert min(scored.stat().st_mtime, report.stat().st_mtime) > 0
+
+
+@posix_only
+def test_a_replacement_is_private_while_it_is_written_and_keeps_the_group(tmp_path):
+    path, modes = tmp_path / "scored.csv", []
+    path.write_text("old")
+    group = 4321 if os.geteuid() == 0 else max(os.getgroups(), default=os.getegid())
+    os.chown(path, -1, group)
+    write_file(path, lambda staged: modes.append(stat.S_IMODE(staged.stat().st_mode)))
+    assert (modes, path.stat().st_gid) == ([0o600], group)
+
+
+@pytest.mark.parametrize("held", [".partial-*-b", "b"])
+@pytest.mark.parametrize(("seconds", "expected"), [(5, b"new"), (60, b"old")])
+def test_a_virus_scanners_brief_hold_is_waited_out(tmp_path, monkeypatch, held, seconds, expected):
+    """Windows refuses to rename a file that a scanner has open. The clock here is simulated."""
+    paths, replace, waited = [tmp_path / name for name in "abc"], Path.replace, []
+    write_together(dict.fromkeys(paths, b"old"))
+
+    def replace_unless_held(source, target):
+        if source.match(held) and sum(waited) < seconds:
+            raise PermissionError(errno.EACCES, "The file is being used by another process")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", replace_unless_held)
+    monkeypatch.setattr(time, "sleep", waited.append)
+    with pytest.raises(prebiopsy.InputError, match="Close it") if expected == b"old" else nullcontext():
+        write_together(dict.fromkeys(paths, b"new"))
+    assert contents(tmp_path) == {Path(name): expected for name in "abc"}
