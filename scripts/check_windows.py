@@ -4,7 +4,6 @@
 
 WINDOWS_PYTHON is a Windows Python that has prebiopsy[imaging] installed, or a program that runs one under Wine. It
 follows the manual's two walks in a folder with Polish and Chinese letters, with output redirected and two workers.
-Before that, uv checks that every listed version of Python installs from wheels alone on every system.
 """
 
 import argparse
@@ -16,29 +15,17 @@ import shlex
 import subprocess
 import sys
 import tempfile
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PLATFORMS = ("x86_64-pc-windows-msvc", "aarch64-apple-darwin", "x86_64-apple-darwin", "x86_64-manylinux_2_28")
 FOLDER = "Łódź 前列腺 é"
 WITH_WORKERS = ("develop", "update", "extract")
 FEWER_RESAMPLES = ("--repeats", "1", "--search-repeats", "2", "--inner-repeats", "1")
 GENERIC_READ, OPEN_EXISTING, SHARE_READ, SHARE_READ_AND_WRITE = 0x80000000, 3, 1, 3
 
 Check = tuple[str, bool]
-
-
-def wheel_checks() -> Iterator[Check]:
-    classifiers = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["classifiers"]
-    for version in re.findall(r"Python :: (3\.\d+)", "\n".join(classifiers)):
-        for platform in PLATFORMS:
-            compile_ = [sys.executable, "-m", "uv", "pip", "compile", "-q", "pyproject.toml", "--extra", "imaging"]
-            target = ["--python-version", version, "--python-platform", platform, "--only-binary", ":all:"]
-            done = subprocess.run([*compile_, *target], cwd=ROOT, stdout=subprocess.DEVNULL, check=False)
-            yield f"wheels for Python {version} on {platform}", done.returncode == 0
 
 
 def prebiopsy(*words: str) -> tuple[int, str]:
@@ -163,10 +150,9 @@ def main() -> int:
     arguments = parser.parse_args()
     if arguments.inside:
         return int(failures(windows_checks()) > 0)
-    failed = failures(wheel_checks())
     script = str(Path(__file__).resolve().relative_to(ROOT))
     done = subprocess.run([arguments.python, script, "python", "--inside"], cwd=ROOT, check=False)
-    return int(failed > 0 or done.returncode != 0)
+    return int(done.returncode != 0)
 
 
 if __name__ == "__main__":

@@ -16,8 +16,7 @@ CONTROL, TAB, BACKSPACE = "\ue009", "\ue004", "\ue003"  # WebDriver's codes
 
 @pytest.fixture(scope="module")
 def firefox(tmp_path_factory):
-    from marionette_driver.marionette import Marionette
-
+    marionette = pytest.importorskip("marionette_driver.marionette", reason="it cannot be installed on a Mac")
     if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
         pytest.skip("these tests need firefox on PATH")
     profile = tmp_path_factory.mktemp("firefox")
@@ -26,7 +25,7 @@ def firefox(tmp_path_factory):
     (profile / "user.js").write_text(f'user_pref("marionette.port", {port});\n')
     with subprocess.Popen([program, "--headless", "--marionette", "--no-remote", "--profile", profile]) as process:
         try:
-            browser = Marionette("127.0.0.1", port=port)
+            browser = marionette.Marionette("127.0.0.1", port=port)
             browser.raise_for_port(timeout=60)
             browser.start_session()
             yield browser

@@ -99,6 +99,8 @@ def test_each_slice_has_its_own_rescale(tmp_path):
 
 @pytest.mark.parametrize("syntax", [uid.RLELossless, uid.JPEGLSLossless])
 def test_compressed_by_pydicom(tmp_path, syntax):
+    if syntax == uid.JPEGLSLossless:
+        pytest.importorskip("jpeg_ls", reason="the encoder has no wheels for Python 3.14")
     datasets = slices(IMAGE)
     for dataset in datasets:
         dataset.compress(syntax)

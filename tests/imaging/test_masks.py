@@ -1,4 +1,3 @@
-import highdicom
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -96,6 +95,7 @@ def test_slicer_segments_in_layers_by_name(tmp_path):
 @pytest.mark.parametrize("kind", ["BINARY", "FRACTIONAL", "LABELMAP"])
 @pytest.mark.parametrize("planes", [[2], [1, 3], [1, 2, 3]])
 def test_seg_of_each_kind_on_few_slices(tmp_path, kind, planes):
+    highdicom = pytest.importorskip("highdicom", reason="it has no wheels for Python 3.14")
     inside = BLOCK * np.isin(np.arange(6), planes)[:, None, None].astype(np.uint8)
     blank = dict.fromkeys(["PatientSex", "StudyID", "StudyTime", "ReferringPhysicianName"], "")
     tissue = codes.SCT.Tissue
