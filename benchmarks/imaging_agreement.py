@@ -53,7 +53,7 @@ def main() -> int:
                 (peer,) = run_peer(options.peers, [simulated_man(Path(folder)) | job])
             recorded[name] = [float(f"{peer['features'][key]:.9g}") for key in sorted(recipe.feature_names)]
     if options.record:
-        (TESTS / "radiomics" / "test_recipes_pyradiomics.json").write_text(json.dumps(recorded) + "\n")
+        (TESTS / "radiomics" / "recipes" / "pyradiomics_values.json").write_text(json.dumps(recorded) + "\n")
     return int(failed)
 
 

@@ -16,25 +16,25 @@ from measuring import best_seconds, judged
 from radiomics_speed import case, run_tool
 from threadpoolctl import threadpool_limits
 
-from prebiopsy.radiomics.perturbation_settings import Perturbing
+from prebiopsy.radiomics.perturbation_settings import PerturbationSettings
 from prebiopsy.radiomics.recipes import load_recipe, recipe_from_parameters
-from prebiopsy.radiomics.recipes.examination import examine
-from prebiopsy.radiomics.recipes.inputs import lesion_from
+from prebiopsy.radiomics.recipes.examination import check_and_measure
+from prebiopsy.radiomics.recipes.inputs import parse_lesion
 from prebiopsy.radiomics.recipes.lesion_files import LesionFiles
 from prebiopsy.radiomics.recipes.perturbing import perturbed_features
 
 PATIENT, MASK = "full/ProstateX-0000", "cspca_expert"
-TWENTY = Perturbing(count=20)
+TWENTY = PerturbationSettings(count=20)
 
 
 def our_seconds(recipe, cells: dict, *, from_files: bool) -> float:
     """The checks, the lesion as drawn and its 20 perturbations, as a worker of `extract` does them."""
-    lesion = lesion_from(recipe, {column: str(cell) for column, cell in cells.items()}, Path())
+    lesion = parse_lesion(recipe, {column: str(cell) for column, cell in cells.items()}, Path())
     kept = LesionFiles(recipe, Path())
 
     def measure() -> None:
         files = LesionFiles(recipe, Path()) if from_files else kept
-        examine(files, lesion)
+        check_and_measure(files, lesion)
         perturbed_features(files, lesion, TWENTY)
 
     with threadpool_limits(1):

@@ -61,7 +61,7 @@ def test_damage_is_reported_and_the_rest_is_listed(run, export):
 
 def test_workers_find_the_same(export, monkeypatch):
     alone = scan(export)
-    monkeypatch.setattr(headers, "FILES_WORTH_WORKERS", 0)
+    monkeypatch.setattr(headers, "MIN_FILES_FOR_WORKERS", 0)
     assert scan(export, jobs=2) == alone
 
 

@@ -1,4 +1,4 @@
-"""What a header says of how an image was made. Every word here is from a fixed list, so it may be shared."""
+"""How an image was acquired, according to its header. Every text is from a fixed list, so it is safe to share."""
 
 import re
 from collections.abc import Collection
@@ -34,10 +34,10 @@ class Acquisition:
     contrast: StatedContrast | None = None  # where the header leaves no doubt
 
 
-def vendor_named(manufacturer: object) -> str:
-    """The maker from the fixed list, "other" for any other name, and nothing for none.
+def known_vendor(manufacturer: object) -> str:
+    """Return the vendor from the fixed list, "other" for any other manufacturer, or "" for none.
 
-    >>> vendor_named("GE MEDICAL SYSTEMS"), vendor_named("Dr Kowalczyk"), vendor_named(None)
+    >>> known_vendor("GE MEDICAL SYSTEMS"), known_vendor("Dr Kowalczyk"), known_vendor(None)
     ('GE', 'other', '')
     """
     name = str(manufacturer or "").strip().lower()
@@ -46,7 +46,7 @@ def vendor_named(manufacturer: object) -> str:
 
 
 def field_strength_t(stated: object) -> float | None:
-    """Old scanners state it in gauss. What no scanner has is left out."""
+    """Parse a field strength into tesla, or return None if it is implausible. Old scanners state it in gauss."""
     try:
         strength = float(str(stated))
     except ValueError:
@@ -56,7 +56,7 @@ def field_strength_t(stated: object) -> float | None:
 
 
 def is_near_b_value(found: float, wanted: float) -> bool:
-    """Within a factor of two. Up to 50 s/mm² an image counts as unweighted.
+    """Whether two b-values are within a factor of two. Up to 50 s/mm² an image counts as unweighted.
 
     >>> [is_near_b_value(b_value, 1500) for b_value in (50, 800, 2000)]
     [False, True, True]
@@ -68,7 +68,7 @@ def is_near_b_value(found: float, wanted: float) -> bool:
 def stated_contrast(
     kind: Collection[str], description: str, *, b_value: float | None, derived: bool, long_spin_echo: bool = False
 ) -> StatedContrast | None:
-    """From the image type's terms, else from the description and the sequence.
+    """Infer the contrast from the ImageType terms, else from the description and the sequence.
 
     A b-value alone does not make a derived image DWI, since ADC maps keep the b-value of their source.
     """

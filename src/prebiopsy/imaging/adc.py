@@ -1,11 +1,11 @@
-"""ADC maps: their unit, and the mean that a radiologist reads off them."""
+"""ADC maps: detecting their unit, and measuring the mean as a radiologist does."""
 
 import numpy as np
 import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
 from prebiopsy.imaging.acquisition import CONTRAST_NAMES, StatedContrast
-from prebiopsy.imaging.geometry import marked_box
+from prebiopsy.imaging.geometry import bounding_box
 from prebiopsy.imaging.sampling import brightest
 
 UNIT = "10⁻⁶ mm²/s"
@@ -18,7 +18,7 @@ _PLAUSIBLE = (700, 15_000)
 def adc_factor(
     image: sitk.Image, unit_mm2_s: float | None = None, *, stated: StatedContrast | None = None
 ) -> tuple[float, str]:
-    """The factor that puts a map in 10⁻⁶ mm²/s, and the name of the unit that it was stored in.
+    """Return the factor that converts a map to 10⁻⁶ mm²/s, and the name of its stored unit.
 
     Few headers state the unit. The usual units lie a thousand times apart, so the values themselves tell.
     """
@@ -41,14 +41,14 @@ def adc_factor(
 
 
 def mean_in_largest_circle(image: sitk.Image, region: sitk.Image) -> tuple[float, float]:
-    """The mean in the largest circle that fits in one slice of a region, and the circle's diameter in mm.
+    """Return the mean in the largest circle that fits in one slice of a region, and its diameter in mm.
 
     Both share a grid. The circle is centred on a voxel and stops short of the nearest voxel centre outside
     the region. Of equally large circles, the one nearest the region's centre is taken.
     """
     from scipy.ndimage import distance_transform_edt
 
-    box = marked_box(sitk.GetArrayViewFromImage(region))
+    box = bounding_box(sitk.GetArrayViewFromImage(region))
     margin = ((0, 0), (1, 1), (1, 1))
     inside = np.pad(sitk.GetArrayViewFromImage(region)[box] != 0, margin)
     values = np.pad(sitk.GetArrayViewFromImage(image)[box], margin)

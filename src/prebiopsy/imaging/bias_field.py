@@ -1,4 +1,4 @@
-"""Correcting the slow drift of MR intensity across an image."""
+"""N4 bias-field correction of MR images."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -70,7 +70,7 @@ def corrected(
     tolerance: float,
     mask: Literal["otsu", "positive"],
 ) -> sitk.Image:
-    """The image divided by its bias field, which is estimated on voxels of at most `grid_mm`."""
+    """Divide an image by its bias field, which is estimated on voxels of at most `grid_mm`."""
     shrink = [max(1, int(grid_mm / spacing + 1e-3)) for spacing in image.GetSpacing()]
     # On an oblique grid, rounding noise decides which voxels ITK's shrinking keeps. On a plain one it cannot.
     plain = sitk.Image(image)
@@ -79,7 +79,8 @@ def corrected(
     return image_like(np.divide(sitk.GetArrayViewFromImage(image), np.exp(field, out=field), out=field), image)
 
 
-def _on_grid(mask: sitk.Image, image: sitk.Image) -> sitk.Image:
+def _mask_on_grid(mask: sitk.Image, image: sitk.Image) -> sitk.Image:
+    """Resample a mask to the image's grid, unless the grids differ only by rounding."""
     if mask.GetDimension() != 3 or mask.GetNumberOfComponentsPerPixel() != 1:
         raise InputError("The mask for bias correction must be a 3D image with one value per voxel.")
     if mask.GetSize() != image.GetSize() or not np.allclose(affine(mask), affine(image), atol=1e-2):
@@ -96,6 +97,7 @@ def _log_field(
     iterations: Sequence[int],
     tolerance: float,
 ) -> Floats:
+    """Validate the settings, fit N4 to the shrunken image and evaluate the log field at full size."""
     from prebiopsy.imaging import n4
 
     factors = np.ravel(shrink).repeat(3) if np.ndim(shrink) == 0 else np.ravel(shrink)
@@ -114,7 +116,7 @@ def _log_field(
         plain = sitk.GetImageFromArray(np.where(usable, voxels, 0), isVector=False)
         inside = usable & (sitk.GetArrayFromImage(sitk.OtsuThreshold(plain, 0, 1, n4.BINS)) != 0)
     else:
-        inside = usable & (sitk.GetArrayFromImage(sitk.Shrink(_on_grid(mask, image), factors.tolist())) != 0)
+        inside = usable & (sitk.GetArrayFromImage(sitk.Shrink(_mask_on_grid(mask, image), factors.tolist())) != 0)
     if not inside.any():
         raise InputError(
             "Bias correction found no positive voxel to work on.", remedy="Check the image, its mask and shrink."

@@ -1,13 +1,11 @@
-"""How kernels are compiled: on first use, once per installation, and with a word to the user."""
+"""Numba compilation of the kernels: on first use, cached per installation, and announced to the user."""
 
 import logging
-import operator
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,27 +19,9 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(**options)(function))
 
 
-if numba.version_info.short < (0, 63):  # the last for Intel Macs, which cannot index an array by an IntEnum
+class _CompilationNotice(event.Listener):  # type: ignore[misc]
+    """Logs one warning when the first of our kernels starts to compile."""
 
-    def _by_member(array: Any, index: Any) -> bool:
-        return isinstance(array, numba.types.Array) and isinstance(index, numba.types.IntEnumMember)
-
-    @overload(operator.getitem)  # type: ignore[untyped-decorator]
-    def _get_by_member(array: Any, index: Any) -> Any:
-        def read(array: Any, index: Any) -> Any:
-            return array[index.value]
-
-        return read if _by_member(array, index) else None
-
-    @overload(operator.setitem)  # type: ignore[untyped-decorator]
-    def _set_by_member(array: Any, index: Any, value: Any) -> Any:
-        def assign(array: Any, index: Any, value: Any) -> Any:
-            array[index.value] = value
-
-        return assign if _by_member(array, index) else None
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
     announced = False
 
     def on_start(self, compilation: Any) -> None:
@@ -55,4 +35,4 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         """Numba requires this method; only the start is worth a message."""
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _CompilationNotice())

@@ -22,7 +22,7 @@ APART_MM = 10  # more than a patient moves between sequences
 
 
 def affine(image: sitk.Image) -> Floats:
-    """The 4 × 4 matrix from index to patient coordinates."""
+    """Return the 4 × 4 matrix from index to patient coordinates."""
     matrix = np.eye(4)
     matrix[:3, :3] = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
     matrix[:3, 3] = image.GetOrigin()
@@ -30,7 +30,7 @@ def affine(image: sitk.Image) -> Floats:
 
 
 def image_from(array: NDArray[Any], matrix: Floats) -> sitk.Image:
-    """An image from a (z, y, x) array and its matrix from index to patient coordinates."""
+    """Make an image from a (z, y, x) array and its matrix from index to patient coordinates."""
     spacing = np.linalg.norm(matrix[:3, :3], axis=0)
     image = sitk.GetImageFromArray(array, isVector=False)
     image.SetSpacing(spacing.tolist())
@@ -40,17 +40,19 @@ def image_from(array: NDArray[Any], matrix: Floats) -> sitk.Image:
 
 
 def image_like(array: NDArray[Any], grid: sitk.Image) -> sitk.Image:
+    """Make an image from a (z, y, x) array, on another image's grid."""
     image = sitk.GetImageFromArray(array, isVector=False)
     image.CopyInformation(grid)
     return image
 
 
-def transformed(matrix: NDArray[Any], points: ArrayLike) -> Floats:
+def apply_affine(matrix: NDArray[Any], points: ArrayLike) -> Floats:
+    """Apply a 4 × 4 matrix to points, as nibabel does. This module is used where nibabel is not imported."""
     return np.asarray(np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3], dtype=float)
 
 
-def in_scanner_order(image: sitk.Image) -> sitk.Image:
-    """The same voxels with x running to the left, y to the back and z to the head, as in axial DICOM.
+def reorient_to_lps(image: sitk.Image) -> sitk.Image:
+    """Reorder the voxels so that x runs to the left, y to the back and z to the head, as in axial DICOM.
 
     Converters flip and swap axes as they please, and wavelets and resampling grids depend on the order.
     """
@@ -58,8 +60,8 @@ def in_scanner_order(image: sitk.Image) -> sitk.Image:
     return image if order == "LPS" else sitk.DICOMOrient(image, "LPS")
 
 
-def marked_box(voxels: NDArray[Any]) -> Box:
-    """The smallest box around a volume's non-zero voxels. With none, a box that holds nothing."""
+def bounding_box(voxels: NDArray[Any]) -> Box:
+    """Return the smallest box around a volume's non-zero voxels, or an empty box if it has none."""
     # The maximum of unsigned bytes is several times faster than `any`, and this reads the whole scan.
     flags = voxels.view(np.uint8) if voxels.itemsize == 1 else (voxels != 0).view(np.uint8)
     slices = flags.max(axis=(1, 2)).nonzero()[0]
@@ -71,8 +73,8 @@ def marked_box(voxels: NDArray[Any]) -> Box:
     return tuple(slice(int(found[0]), int(found[-1]) + 1) for found in (slices, rows, columns))
 
 
-def placed_on(mask: sitk.Image, grid: sitk.Image) -> sitk.Image | None:
-    """A non-empty mask on the whole grid of the image that it was drawn on, with no voxel gained or lost.
+def place_on_grid(mask: sitk.Image, grid: sitk.Image) -> sitk.Image | None:
+    """Put a non-empty mask on the whole grid of the image that it was drawn on, with no voxel gained or lost.
 
     This undoes cropping, flipping and the rounding of headers. The result is None if the mask's voxels are
     not voxels of this grid.
@@ -81,7 +83,7 @@ def placed_on(mask: sitk.Image, grid: sitk.Image) -> sitk.Image | None:
     steps = to_grid[:3, :3][:, np.array(mask.GetSize()) > 1]
     if not np.allclose(np.abs(steps).sum(axis=0), 1, atol=SAME_CENTRE_VOXELS):
         return None
-    centres = marked_indices(mask, grid)
+    centres = mask_indices(mask, grid)
     indices = np.rint(centres).astype(np.intp)
     if np.abs(centres - indices).max() > SAME_CENTRE_VOXELS:
         return None
@@ -93,23 +95,23 @@ def placed_on(mask: sitk.Image, grid: sitk.Image) -> sitk.Image | None:
 
 
 def displacement_mm(mask: sitk.Image, image: sitk.Image) -> float:
-    """How far a mask lies from an image whose grid it seems meant to share; 0 for a mask on any other grid.
+    """Return the distance between the centres of a mask and an image whose grid it seems meant to share, else 0.
 
     A mask saved from a bare array keeps the image's size but has voxels of 1 mm.
     """
     spacings = (image.GetSpacing(), (1, 1, 1))
     if mask.GetSize() != image.GetSize() or not any(np.allclose(mask.GetSpacing(), s, rtol=1e-3) for s in spacings):
         return 0
-    return float(np.linalg.norm(transformed(affine(mask) - affine(image), (np.array(image.GetSize()) - 1) / 2)))
+    return float(np.linalg.norm(apply_affine(affine(mask) - affine(image), (np.array(image.GetSize()) - 1) / 2)))
 
 
 def volume_mm3(mask: sitk.Image) -> float:
     return float(np.count_nonzero(sitk.GetArrayViewFromImage(mask)) * np.prod(mask.GetSpacing()))
 
 
-def marked_indices(mask: sitk.Image, grid: sitk.Image) -> Floats:
-    """Where each non-zero voxel of a non-empty mask lies in the continuous (x, y, z) indices of a grid."""
+def mask_indices(mask: sitk.Image, grid: sitk.Image) -> Floats:
+    """Return the continuous (x, y, z) indices in `grid` of each non-zero voxel of a non-empty mask."""
     voxels = sitk.GetArrayViewFromImage(mask)
-    box = marked_box(voxels)
+    box = bounding_box(voxels)
     own = np.argwhere(voxels[box]) + [side.start for side in box]
-    return transformed(np.linalg.solve(affine(grid), affine(mask)), own[:, ::-1])
+    return apply_affine(np.linalg.solve(affine(grid), affine(mask)), own[:, ::-1])

@@ -14,8 +14,8 @@ class Identity:
     coordinates: str = ""
 
 
-def mismatch(identities: Mapping[str, Identity], overlaid: Iterable[Iterable[str]]) -> str | None:
-    """Why these objects cannot be measured together, if their headers give a reason.
+def identity_mismatch(identities: Mapping[str, Identity], overlaid: Iterable[Iterable[str]]) -> str | None:
+    """Return a message if the headers show that these objects do not belong together, else None.
 
     All must be of one patient, and each group in `overlaid` must share a frame of reference.
     """

@@ -15,8 +15,8 @@ import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
 from prebiopsy.files.reading import read_bytes
-from prebiopsy.imaging.acquisition import Acquisition, field_strength_t, stated_contrast, vendor_named
-from prebiopsy.imaging.sources import file_beside, refuse_oversize
+from prebiopsy.imaging.acquisition import Acquisition, field_strength_t, known_vendor, stated_contrast
+from prebiopsy.imaging.sources import check_voxel_limit, sidecar_path
 
 _NIFTI_SUFFIXES = (".nii", ".hdr", ".img")
 _MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1e3, "um": 1e-3, "µm": 1e-3, "microns": 1e-3}
@@ -37,7 +37,7 @@ def read_file(path: Path) -> StoredImage:
 
         return StoredImage(*read_nifti(path))
     with unicode_paths():
-        return StoredImage(_read_by_itk(path))
+        return StoredImage(_read_with_itk(path))
 
 
 @contextmanager
@@ -58,7 +58,7 @@ def unicode_paths() -> Iterator[None]:
             locale.setlocale(locale.LC_CTYPE, before)
 
 
-def _read_by_itk(path: Path) -> sitk.Image:
+def _read_with_itk(path: Path) -> sitk.Image:
     reader = sitk.ImageFileReader()
     reader.SetFileName(str(path))
     try:
@@ -74,7 +74,7 @@ def _read_by_itk(path: Path) -> sitk.Image:
         reader.ReadImageInformation()
         if "complex" in sitk.GetPixelIDValueAsString(reader.GetPixelID()):
             raise InputError("its voxels are complex numbers.", place=str(path), remedy="Export the magnitude image.")
-        refuse_oversize(path, math.prod(reader.GetSize()) * reader.GetNumberOfComponents())
+        check_voxel_limit(path, math.prod(reader.GetSize()) * reader.GetNumberOfComponents())
         image = reader.Execute()
     except RuntimeError:
         raise InputError(
@@ -87,7 +87,7 @@ def _read_by_itk(path: Path) -> sitk.Image:
 
 
 def _mm_per_unit(path: Path) -> float:
-    """ITK takes every length for millimetres, whatever the header says."""
+    """Read the header's unit of length, which ITK ignores: it takes every length for millimetres."""
     with path.open("rb") as file:
         header = re.split(rb"\r?\n\r?\n|ElementDataFile", file.read(2**16), maxsplit=1)[0].decode(errors="replace")
     stated = re.search(r"(?im)^(?:space ?units:|units:|DistanceUnits *=)(.*)", header)
@@ -100,20 +100,20 @@ def _mm_per_unit(path: Path) -> float:
     return factor
 
 
-def volumes_in(stored: sitk.Image) -> list[sitk.Image]:
-    """The volumes of a file that may have a fourth axis or several components."""
+def split_volumes(stored: sitk.Image) -> list[sitk.Image]:
+    """Split an image that may have a fourth axis or several components into 3D volumes."""
     if (components := stored.GetNumberOfComponentsPerPixel()) > 1:
         return [sitk.VectorIndexSelectionCast(stored, index) for index in range(components)]
     if stored.GetDimension() == 2:
         return [sitk.JoinSeries([stored])]
     if stored.GetDimension() == 3:
         return [stored]
-    return [part for index in range(stored.GetSize()[-1]) for part in volumes_in(stored[..., index])]
+    return [part for index in range(stored.GetSize()[-1]) for part in split_volumes(stored[..., index])]
 
 
-def listed_b_values(path: Path, count: int) -> list[float | None]:
-    """The b-value of each volume, from the .bval file beside the image if there is one."""
-    beside = file_beside(path, ".bval")
+def sidecar_b_values(path: Path, count: int) -> list[float | None]:
+    """Read each volume's b-value from the .bval file beside the image, if there is one."""
+    beside = sidecar_path(path, ".bval")
     if not beside.is_file():
         return [None] * count
     try:
@@ -125,14 +125,14 @@ def listed_b_values(path: Path, count: int) -> list[float | None]:
     return values
 
 
-def converted_from(path: Path) -> Acquisition:
-    """What dcm2niix kept of the DICOM header in a .json file beside the image, if there is one."""
-    if (beside := file_beside(path, ".json")).is_file():
+def sidecar_acquisition(path: Path) -> Acquisition:
+    """Read the scanner and contrast from dcm2niix's .json file beside the image, if there is one."""
+    if (beside := sidecar_path(path, ".json")).is_file():
         with suppress(ValueError, TypeError, AttributeError):  # some other program's file
             header = json.loads(read_bytes(beside, max_bytes=1_000_000))
             kind = [str(term).upper() for term in header.get("ImageType", [])]
             return Acquisition(
-                vendor=vendor_named(header.get("Manufacturer")),
+                vendor=known_vendor(header.get("Manufacturer")),
                 field_strength_t=field_strength_t(header.get("MagneticFieldStrength")),
                 contrast=stated_contrast(kind, "", b_value=None, derived=True),
             )

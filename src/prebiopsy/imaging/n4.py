@@ -24,7 +24,7 @@ Indices = NDArray[np.intp]
 def fit_lattices(
     voxels: Floats, inside: NDArray[np.bool_], iterations: Sequence[int], tolerance: float
 ) -> list[Floats]:
-    """The control points of the log bias field at each level, from the positive voxels `inside`."""
+    """Fit the control points of the log bias field at each level, from the positive voxels `inside`."""
     corrected = np.log(voxels[inside])
     rows, x = np.divmod(np.flatnonzero(inside), inside.shape[2])
     extremes = corrected.min(), corrected.max()
@@ -58,14 +58,14 @@ def fit_lattices(
 
 
 def evaluate(lattices: Sequence[Floats], shape: Sequence[int]) -> Floats:
-    """The field on another grid, stretched from its first voxel to its last as in ITK."""
+    """Evaluate the field on another grid, stretched from its first voxel to its last as in ITK."""
     bases = [[_basis(length, len(lattice) - 3) for length in shape] for lattice in lattices]
     by_row = [_contract(lattice, basis[:2]) for lattice, basis in zip(lattices, bases, strict=True)]
     return np.concatenate(by_row, axis=2) @ np.concatenate([basis[2] for basis in bases], axis=1).T
 
 
 def _spline(length: int, spans: int) -> tuple[Indices, Floats]:
-    """Each voxel's span along an axis, and the weights of that span's four cubic B-splines."""
+    """Return each voxel's span along an axis, and the weights of that span's four cubic B-splines."""
     position = np.linspace(0, spans, length)
     span = np.minimum(position.astype(np.intp), spans - 1)
     t = position - span
@@ -87,7 +87,7 @@ def _contract(array: Floats, matrices: Sequence[Floats]) -> Floats:
 
 
 def _sharpened(histogram: Floats, low: float, bin_width: float) -> Floats:
-    """For each bin, the expected true log intensity, once the blur that bias causes is deconvolved."""
+    """Deconvolve the blur that bias causes, and return each bin's expected true log intensity."""
     margin = (PADDED_BINS - BINS) // 2
     bins = np.arange(PADDED_BINS)
     fwhm = BLUR_FWHM / bin_width
@@ -103,7 +103,7 @@ def _sharpened(histogram: Floats, low: float, bin_width: float) -> Floats:
 
 @kernel
 def _histogram(values: Floats, low: float, bin_width: float) -> Floats:
-    """Each value is shared between the two nearest bins."""
+    """Count the values, sharing each linearly between the two nearest bins."""
     counts = np.zeros(BINS)
     per_width = 1 / bin_width
     for value in values:
@@ -125,7 +125,7 @@ def _residual_by_row(
     fit: Floats,
     spans: int,
 ) -> Floats:
-    """Each value less its sharpened self, contracted along x."""
+    """Subtract the sharpened value from each value, and contract the residuals along x."""
     sums = np.zeros(((len(runs) - 1) // spans, spans + 3))
     per_width = 1 / bin_width
     for row in range(len(sums)):

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 
 from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.geometry import transformed
-from prebiopsy.imaging.sources import refuse_oversize
+from prebiopsy.imaging.geometry import apply_affine
+from prebiopsy.imaging.sources import check_voxel_limit
 
 _TEMPLATE_SPACES = (3, 4, 5)  # Talairach, MNI and other templates, in which no scan of a prostate lies
 _MM_PER_UNIT = {1: 1e3, 3: 1e-3}  # by the code of metres and of micrometres
@@ -29,13 +29,13 @@ _SAME_PLACE_MM = 0.1
 
 
 def read_nifti(path: Path) -> tuple[sitk.Image, float]:
-    """The image, with any further axes as components; and how far from there its qform puts it, in mm."""
-    header_file, voxel_file = _files(path)
+    """Read the image, with any further axes as components. Also return how far its qform lies from its grid, in mm."""
+    header_file, voxel_file = _header_and_voxel_files(path)
     try:
-        with _opened(header_file) as file:
-            header = _header(file.read(nibabel.Nifti2Header.sizeof_hdr))
-        voxels = _voxels(voxel_file, header)
-        matrix, qform_apart_mm = _grid(path, header)
+        with _open_maybe_gzipped(header_file) as file:
+            header = _parse_header(file.read(nibabel.Nifti2Header.sizeof_hdr))
+        voxels = _read_voxels(voxel_file, header)
+        matrix, qform_apart_mm = _choose_affine(path, header)
     except InputError:
         raise
     except (EOFError, OSError, ValueError, KeyError, HeaderDataError, isal_zlib.error):
@@ -51,8 +51,8 @@ def read_nifti(path: Path) -> tuple[sitk.Image, float]:
     return image, qform_apart_mm
 
 
-def _files(path: Path) -> tuple[Path, Path]:
-    """The files of the header and of the voxels, which differ in a .hdr and .img pair."""
+def _header_and_voxel_files(path: Path) -> tuple[Path, Path]:
+    """Find the files of the header and of the voxels, which differ in a .hdr and .img pair."""
     plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
     if plain.suffix.lower() == ".nii":
         return path, path
@@ -69,13 +69,13 @@ def _files(path: Path) -> tuple[Path, Path]:
     return part(".hdr"), part(".img")
 
 
-def _opened(path: Path) -> IO[bytes]:
+def _open_maybe_gzipped(path: Path) -> IO[bytes]:
     with path.open("rb") as file:
         packed = file.read(2) == b"\x1f\x8b"
     return cast(IO[bytes], igzip.open(path)) if packed else path.open("rb")
 
 
-def _header(start: bytes) -> Any:
+def _parse_header(start: bytes) -> Any:
     for kind in (nibabel.Nifti1Header, nibabel.Nifti2Header):
         for order, code in (("little", "<"), ("big", ">")):
             if start[:4] == kind.sizeof_hdr.to_bytes(4, order) and len(start) >= kind.sizeof_hdr:
@@ -83,17 +83,17 @@ def _header(start: bytes) -> Any:
     raise ValueError("not a NIfTI header")
 
 
-def _voxels(path: Path, header: Any) -> NDArray[Any]:
-    """As (z, y, x), or (z, y, x, volume)."""
+def _read_voxels(path: Path, header: Any) -> NDArray[Any]:
+    """Read and scale the voxels, as (z, y, x) or (z, y, x, volume)."""
     shape, stored = (*header.get_data_shape(), 1, 1), header.get_data_dtype()
     if stored.kind == "c":
         raise InputError("its voxels are complex numbers.", place=str(path), remedy="Export the magnitude image.")
     if min(shape) < 1 or not 0 < stored.itemsize <= 8:
         raise ValueError("no voxels")
-    refuse_oversize(path, count := math.prod(shape))
+    check_voxel_limit(path, count := math.prod(shape))
     # The standard has the voxels of a single file follow the header and four more bytes, whatever the offset says.
     earliest = header.sizeof_hdr + 4 if header["magic"].item().startswith(b"n+") else 0
-    with _opened(path) as file:
+    with _open_maybe_gzipped(path) as file:
         file.seek(max(header.get_data_offset(), earliest))
         values = np.frombuffer(file.read(count * stored.itemsize), stored, count)
         file.read(1)  # gzip compares its checksum on reaching the end
@@ -111,8 +111,11 @@ def _mm_per_unit(header: Any) -> float:
     return _MM_PER_UNIT.get(int(header["xyzt_units"]) & 7, 1.0)
 
 
-def _grid(path: Path, header: Any) -> tuple[Floats, float]:
-    """The sform leads, as in nibabel, unless it maps to a template and a qform gives the scanner's grid."""
+def _choose_affine(path: Path, header: Any) -> tuple[Floats, float]:
+    """Return the index-to-LPS matrix, and its distance from the qform in mm.
+
+    The sform is preferred, as in nibabel, unless it maps to a template and a qform gives the scanner's grid.
+    """
     scale = np.diag([*[_mm_per_unit(header)] * 3, 1.0])
     lengths = np.abs(header["pixdim"][1:4])
     header["pixdim"][:4] = [-1 if header["pixdim"][0] < 0 else 1, *np.where(lengths > 0, lengths, 1)]
@@ -127,7 +130,7 @@ def _grid(path: Path, header: Any) -> tuple[Floats, float]:
     if not np.isfinite(sform).all() or not np.linalg.det(sform):
         raise ValueError("no grid")
     corners = np.array(list(np.ndindex(2, 2, 2))) * (np.array((*header.get_data_shape(), 1, 1)[:3]) - 1)
-    apart_mm = 0 if qform is None else np.linalg.norm(transformed(sform - qform, corners), axis=1).max()
+    apart_mm = 0 if qform is None else np.linalg.norm(apply_affine(sform - qform, corners), axis=1).max()
     agree = apart_mm <= _SAME_PLACE_MM
     lengths = np.linalg.norm(sform[:3, :3], axis=0)
     axes = sform[:3, :3] / lengths
@@ -145,7 +148,7 @@ def _grid(path: Path, header: Any) -> tuple[Floats, float]:
 
 
 def _qform(header: Any) -> Floats:
-    """At the precision of the header, as the format's own library gives it."""
+    """Return the qform rounded to the header's precision, as the format's own library gives it."""
     matrix = header.get_qform().astype(header["quatern_b"].dtype).astype(float)
     if not np.isfinite(matrix).all():
         raise ValueError("no grid")

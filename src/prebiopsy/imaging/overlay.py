@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import SimpleITK as sitk
 from PIL import Image
+from scipy.ndimage import generate_binary_structure, morphological_gradient
 
-from prebiopsy.imaging.geometry import affine, image_from, in_scanner_order, marked_indices, transformed
+from prebiopsy.imaging.geometry import affine, apply_affine, image_from, mask_indices, reorient_to_lps
 
 PIXELS = 256
 SMALLEST_VIEW_MM = 80
@@ -17,14 +18,14 @@ NAMES = {"lesion": "Lesion", "reference": "Reference region", "gland": "Gland", 
 
 
 def overlays(image: sitk.Image, outlines: Mapping[str, sitk.Image]) -> Iterator[tuple[str, bytes]]:
-    """Captions and JPEGs of the lesion's largest slice and, if that misses it, the reference region's.
+    """Yield a caption and a JPEG of the lesion's largest slice and, if that misses it, of the reference region's.
 
     `outlines` has the keys of `COLOURS`, "lesion" among them.
     """
     if image.GetSpacing()[2] * 1.5 > max(image.GetSpacing()):  # other planes are shown as they were acquired
-        image = in_scanner_order(image)
+        image = reorient_to_lps(image)
     size, spacing_mm = np.array(image.GetSize()), np.array(image.GetSpacing())
-    points = {role: marked_indices(mask, image) for role, mask in outlines.items()}
+    points = {role: mask_indices(mask, image) for role, mask in outlines.items()}
     planes = {role: np.rint(at[:, 2]).clip(0, size[2] - 1).astype(int) for role, at in points.items()}
     low = np.min([at.min(axis=0) for at in points.values()], axis=0)
     high = np.max([at.max(axis=0) for at in points.values()], axis=0)
@@ -38,12 +39,12 @@ def overlays(image: sitk.Image, outlines: Mapping[str, sitk.Image]) -> Iterator[
     for plane in shown:
         matrix = affine(image) * np.append(step, 1)
         corner = (low + high) / 2 - step * (PIXELS - 1) / 2
-        matrix[:3, 3] = transformed(affine(image), [*corner[:2], plane])
+        matrix[:3, 3] = apply_affine(affine(image), [*corner[:2], plane])
         view = image_from(np.zeros((1, PIXELS, PIXELS), np.uint8), matrix)
-        yield f"slice {plane + 1} of {size[2]}", _drawn(image, outlines, view)
+        yield f"slice {plane + 1} of {size[2]}", _draw_jpeg(image, outlines, view)
 
 
-def _drawn(image: sitk.Image, outlines: Mapping[str, sitk.Image], view: sitk.Image) -> bytes:
+def _draw_jpeg(image: sitk.Image, outlines: Mapping[str, sitk.Image], view: sitk.Image) -> bytes:
     resampled = sitk.Resample(image, view, sitk.Transform(), sitk.sitkLinear, np.nan, sitk.sitkFloat32)
     grey = sitk.GetArrayFromImage(resampled)[0].astype(float)
     known = np.isfinite(grey)
@@ -53,11 +54,7 @@ def _drawn(image: sitk.Image, outlines: Mapping[str, sitk.Image], view: sitk.Ima
     colour = np.stack([levels] * 3, axis=-1)
     for role in (role for role in COLOURS if role in outlines):
         inside = sitk.GetArrayFromImage(sitk.Resample(outlines[role], view, interpolator=sitk.sitkNearestNeighbor))[0]
-        edge = np.zeros(inside.shape, bool)
-        for axis in (0, 1):
-            changes = inside != np.roll(inside, 1, axis)
-            edge |= changes | np.roll(changes, -1, axis)
-        colour[edge] = COLOURS[role]
+        colour[morphological_gradient(inside, footprint=generate_binary_structure(2, 1)) != 0] = COLOURS[role]
     file = io.BytesIO()
     Image.fromarray(colour).save(file, "JPEG", quality=80, subsampling=0)
     return file.getvalue()

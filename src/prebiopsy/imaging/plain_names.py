@@ -21,10 +21,10 @@ _NUMBERED_FILE = re.compile(
 )
 
 
-def is_plain(name: object) -> bool:
-    """Whether a name holds nothing but those words and at most one number of one or two digits.
+def is_safe_name(name: object) -> bool:
+    """Whether a name holds only allowed words and at most one number of one or two digits.
 
-    >>> [is_plain(name) for name in ("Lesion_1", "peripheral zone", "Lesion ZKowalczyk", "Lesion 04 03 51")]
+    >>> [is_safe_name(name) for name in ("Lesion_1", "peripheral zone", "Lesion ZKowalczyk", "Lesion 04 03 51")]
     [True, True, False, False]
     """
     words = re.findall(r"t2|\d+|[^\d _-]+", str(name).lower())
@@ -32,16 +32,16 @@ def is_plain(name: object) -> bool:
     return not others or (len(others) == 1 and others[0].isdecimal() and len(others[0]) <= 2)
 
 
-def plain_path(found: Path, given: Path) -> Path:
-    """A path found under or beside the one that the user gave, less any name that an export may have made of a header.
+def redact_path(found: Path, given: Path) -> Path:
+    """Withhold the parts of a found path that the user did not give and that an export may have made from a header.
 
-    >>> [plain_path(Path("7", name), Path("7")).name for name in ("IM-0004-0012.dcm", "KOWALCZYK_Z.MR.4.12.IMA")]
+    >>> [redact_path(Path("7", name), Path("7")).name for name in ("IM-0004-0012.dcm", "KOWALCZYK_Z.MR.4.12.IMA")]
     ['IM-0004-0012.dcm', '(name withheld)']
     """
     if found.suffix == ".bval":  # it is named after the image
         return found
-    return Path(*(part if part in given.parts else plain_file_name(part) for part in found.parts))
+    return Path(*(part if part in given.parts else redact_file_name(part) for part in found.parts))
 
 
-def plain_file_name(name: str) -> str:
-    return name if _NUMBERED_FILE.fullmatch(name) or is_plain(name.removesuffix(".dcm")) else WITHHELD
+def redact_file_name(name: str) -> str:
+    return name if _NUMBERED_FILE.fullmatch(name) or is_safe_name(name.removesuffix(".dcm")) else WITHHELD

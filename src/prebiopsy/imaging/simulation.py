@@ -51,6 +51,7 @@ def simulate_mri_cohort(folder: PathLike, *, men: int = 40, seed: int = 0) -> Pa
 
 
 def _examination(rng: np.random.Generator, cancer: bool) -> tuple[dict[str, sitk.Image], float]:
+    """Simulate one man's images and masks, and return them with his gland's volume in mL."""
     from scipy.ndimage import gaussian_filter
 
     gland_mm = np.array([26, 20, 18]) * rng.uniform(0.85, 1.1)
@@ -64,19 +65,19 @@ def _examination(rng: np.random.Generator, cancer: bool) -> tuple[dict[str, sitk
         at = _points_mm(spacing_mm)
         values = np.choose(_zones(at, gland_mm), [around, peripheral, transition])
         texture = gaussian_filter(rng.normal(size=values.shape), 1.2 / spacing_mm[::-1])
-        inside = _within(at, centre_mm, lesion_mm)
+        inside = _in_ellipsoid(at, centre_mm, lesion_mm)
         values = np.where(inside, lesion, values) * (1 + np.where(inside, mottling, 0.08) * texture / texture.std())
         noise = rng.normal(0, 0.02 * peripheral, values.shape)
         return np.asarray(gaussian_filter(values, (0, 0.7, 0.7)) + noise)
 
     at = _points_mm(_T2_MM)
     coil = rng.uniform(0.7, 1.4) * np.exp(at @ rng.normal(0, 0.004, 3))
-    redrawn = _within(at, centre_mm + rng.normal(0, 0.5, 3), lesion_mm * rng.uniform(0.85, 1.15, 3))
+    redrawn = _in_ellipsoid(at, centre_mm + rng.normal(0, 0.5, 3), lesion_mm * rng.uniform(0.85, 1.15, 3))
     images = {
         "t2": _image(coil * tissue(_T2_MM, 170, 280, 450, 450 * (1 - darkness)), _T2_MM),
         "adc": _image(tissue(_DIFFUSION_MM, 900, 1300, 1700, 1700 * (1 - darkness)), _DIFFUSION_MM),
         "dwi": _image(tissue(_DIFFUSION_MM, 40, 70, 60, 60 * (1 + 2 * darkness)), _DIFFUSION_MM),
-        "mask": _image(_within(at, centre_mm, lesion_mm), _T2_MM),
+        "mask": _image(_in_ellipsoid(at, centre_mm, lesion_mm), _T2_MM),
         "second_mask": _image(redrawn, _T2_MM),
         "reference": _image(_zones(at, gland_mm), _T2_MM),
     }
@@ -84,19 +85,19 @@ def _examination(rng: np.random.Generator, cancer: bool) -> tuple[dict[str, sitk
 
 
 def _points_mm(spacing_mm: Floats) -> Floats:
-    """The (x, y, z) of every voxel, around the middle of the gland."""
+    """Return the (x, y, z) of every voxel, relative to the middle of the gland."""
     counts = np.rint(_FIELD_OF_VIEW_MM / spacing_mm).astype(int)
     return np.asarray((np.moveaxis(np.indices(counts[::-1])[::-1], 0, -1) - (counts - 1) / 2) * spacing_mm)
 
 
-def _within(at: Floats, centre_mm: Floats, radii_mm: Floats) -> np.ndarray:
+def _in_ellipsoid(at: Floats, centre_mm: Floats, radii_mm: Floats) -> np.ndarray:
     return np.asarray((((at - centre_mm) / radii_mm) ** 2).sum(axis=-1) <= 1)
 
 
 def _zones(at: Floats, gland_mm: Floats) -> np.ndarray:
-    """1 for the peripheral zone, 2 for the transition zone."""
-    gland = _within(at, np.zeros(3), gland_mm)
-    return np.asarray(gland * (1 + _within(at, gland_mm * [0, -0.35, 0], gland_mm * 0.72)))
+    """Label the peripheral zone 1 and the transition zone 2."""
+    gland = _in_ellipsoid(at, np.zeros(3), gland_mm)
+    return np.asarray(gland * (1 + _in_ellipsoid(at, gland_mm * [0, -0.35, 0], gland_mm * 0.72)))
 
 
 def _image(values: np.ndarray, spacing_mm: Floats) -> sitk.Image:

@@ -1,4 +1,4 @@
-"""Which files an image's path stands for."""
+"""Finding the files that an image's path refers to."""
 
 import hashlib
 import os
@@ -15,7 +15,7 @@ _FIRST_TAGS = {bytes([group, 0, element, 0]) for group in (2, 8) for element in 
 
 
 def is_dicom(path: Path) -> bool:
-    """By content, since exports name their files freely. Old files start with a tag instead of the marker."""
+    """Detect DICOM by content, since exports name files freely. Old files start with a tag instead of the marker."""
     try:
         with path.open("rb") as file:
             start = file.read(132)
@@ -25,7 +25,7 @@ def is_dicom(path: Path) -> bool:
 
 
 def files_under(folder: Path, suffixes: tuple[str, ...] = ()) -> list[Path]:
-    """The files in a folder and its subfolders that may be DICOM, or else have these suffixes, in a fixed order."""
+    """List, recursively and in a fixed order, the files with these suffixes or, with none, all that may be DICOM."""
     files: list[Path] = []
     visited = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
@@ -40,8 +40,8 @@ def files_under(folder: Path, suffixes: tuple[str, ...] = ()) -> list[Path]:
     return files
 
 
-def files_beside(file: Path) -> list[Path]:
-    """The files in a file's own folder, itself among them."""
+def sibling_files(file: Path) -> list[Path]:
+    """List a file and the others in its folder that may be DICOM."""
     return sorted({file, *_candidates(file.parent, (path.name for path in file.parent.iterdir()))})
 
 
@@ -55,18 +55,18 @@ def _candidates(folder: Path, names: Iterable[str], suffixes: tuple[str, ...] = 
 
 
 def listing_signature(files: Iterable[Path]) -> str:
-    """A digest of files' names, sizes and times."""
+    """Hash the names, sizes and times of files."""
     facts = ((file.name, (stat := file.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file in files)
     return hashlib.sha256(ascii(list(facts)).encode()).hexdigest()
 
 
-def refuse_oversize(path: Path, voxels: int) -> None:
+def check_voxel_limit(path: Path, voxels: int) -> None:
     if voxels > MAX_VOXELS:
         raise InputError(
             f"{voxels:,} voxels, more than the limit of {MAX_VOXELS:,}.", place=str(path), remedy="Crop the image."
         )
 
 
-def file_beside(path: Path, suffix: str) -> Path:
-    """Where converters keep what a NIfTI header cannot hold: b-values in .bval, and the rest in .json."""
+def sidecar_path(path: Path, suffix: str) -> Path:
+    """Name the file in which converters keep what NIfTI cannot hold: b-values in .bval, and the rest in .json."""
     return path.with_name(path.name.removesuffix(".gz")).with_suffix(suffix)

@@ -13,15 +13,15 @@ from prebiopsy.files.reading import PathLike
 from prebiopsy.imaging.acquisition import Acquisition, Contrast, StatedContrast
 from prebiopsy.imaging.geometry import image_like
 from prebiopsy.imaging.identity import Identity
-from prebiopsy.imaging.image_files import converted_from, listed_b_values, read_file, volumes_in
-from prebiopsy.imaging.sampling import points_in
+from prebiopsy.imaging.image_files import read_file, sidecar_acquisition, sidecar_b_values, split_volumes
+from prebiopsy.imaging.sampling import sample_points
 from prebiopsy.imaging.sources import is_dicom
 from prebiopsy.wording import listed
 
 
 @dataclass(frozen=True)
 class Volume:
-    """An image, with what was chosen on the way to it."""
+    """An image or mask, with the facts of its header and notes on how it was read."""
 
     image: sitk.Image
     notes: tuple[str, ...] = ()
@@ -36,11 +36,11 @@ class Volume:
 
     @cached_property
     def points_mm(self) -> Floats:
-        """Of a mask: a sample of its voxels' centres."""
-        return points_in(self.image)
+        """A sample of a mask's voxel centres, in patient coordinates."""
+        return sample_points(self.image)
 
     def remarks(self) -> list[str]:
-        """The notes, and what the file offers that was not followed."""
+        """Return the notes, and one more for a qform or a Philips scale slope that was not applied."""
         remarks = list(self.notes)
         if self.qform_apart_mm:
             remarks.append(f"its sform was followed, which lies up to {self.qform_apart_mm:.1f} mm from its qform")
@@ -60,7 +60,7 @@ class _Candidate:
     b_value: float | None
     kind: tuple[str, ...] = ()
     contrast: StatedContrast | None = None
-    is_plan: bool = False
+    is_localiser: bool = False
 
 
 def read_image(
@@ -109,14 +109,17 @@ def read_volume(
     contrast: Contrast | None = None,
     near_b_value: float | None = None,
 ) -> Volume:
-    """As `read_image`. The `contrast` tells ADC from DWI in one series, and `near_b_value` chooses among DWI."""
+    """Read an image as `read_image` does, with its header's facts.
+
+    `contrast` tells ADC from DWI in one series, and `near_b_value` chooses among DWI.
+    """
     path = Path(path)
-    choose = partial(_choose, path, volume=volume, contrast=contrast, near_b_value=near_b_value)
+    choose = partial(_choose_volume, path, volume=volume, contrast=contrast, near_b_value=near_b_value)
     if holds_dicom(path):
         return _read_dicom(path, series, contrast, partial(choose, b_value=b_value))
     stored = read_file(path)
-    images = volumes_in(stored.image)
-    b_values = listed_b_values(path, len(images))
+    images = split_volumes(stored.image)
+    b_values = sidecar_b_values(path, len(images))
     candidates = [_Candidate("b-value not given" if b is None else f"b = {b:g}", b) for b in b_values]
     if b_values == [None]:  # a b-value that the user gives then describes the image, and chooses nothing
         b_values, b_value = [b_value], None
@@ -126,7 +129,7 @@ def read_volume(
         image_like(sitk.GetArrayViewFromImage(chosen), chosen) if chosen.GetMetaDataKeys() else chosen,
         notes,
         b_value=b_values[index],
-        acquisition=replace(converted_from(path), b_values=_distinct(b_values)),
+        acquisition=replace(sidecar_acquisition(path), b_values=_distinct(b_values)),
         qform_apart_mm=stored.qform_apart_mm,
     )
 
@@ -137,17 +140,23 @@ def _read_dicom(
     contrast: Contrast | None,
     choose: Callable[[Sequence[_Candidate]], tuple[int, tuple[str, ...]]],
 ) -> Volume:
-    from prebiopsy.imaging.dicom.stacks import choose_series, is_plan_image, read_stack, refuse_missing_ends, stacks
+    from prebiopsy.imaging.dicom.stacks import (
+        check_end_slices,
+        choose_series,
+        is_localiser,
+        read_stack,
+        split_into_stacks,
+    )
 
     found, damaged = choose_series(path, None if series is None else str(series), contrast or "image")
-    volumes = stacks(found)
+    volumes = split_into_stacks(found)
     candidates = [
         _Candidate(
             text=str(stack),
             b_value=stack.b_value,
             kind=stack.kind,
             contrast=found.contrast_of(stack.frames[0]),
-            is_plan=is_plan_image(stack, volumes),
+            is_localiser=is_localiser(stack, volumes),
         )
         for stack in volumes
     ]
@@ -158,7 +167,7 @@ def _read_dicom(
     if philips_scale:
         notes += (f"multiplied by {factor:.4g} for Philips's scale slope, as dcm2niix does",)
     image = read_stack(stack, philips_scale=philips_scale)
-    refuse_missing_ends(found, volumes, stack)
+    check_end_slices(found, volumes, stack)
     return Volume(
         image,
         notes=notes,
@@ -187,7 +196,7 @@ def holds_dicom(path: Path) -> bool:
     return path.is_dir() or is_dicom(path)
 
 
-def _choose(
+def _choose_volume(
     path: Path,
     candidates: Sequence[_Candidate],
     *,
@@ -196,33 +205,36 @@ def _choose(
     contrast: Contrast | None,
     near_b_value: float | None,
 ) -> tuple[int, tuple[str, ...]]:
-    fitting = [
+    """Return the index of the one volume that fits the choices, with a note if there were several."""
+    matching = [
         index
         for index, candidate in enumerate(candidates)
-        if (volume == index + 1 if volume is not None else not candidate.is_plan)
+        if (volume == index + 1 if volume is not None else not candidate.is_localiser)
         and (b_value is None or (candidate.b_value is not None and abs(candidate.b_value - b_value) < 0.5))
     ]
     if contrast == "adc":
-        fitting = [index for index in fitting if candidates[index].contrast == "adc"] or fitting
+        matching = [index for index in matching if candidates[index].contrast == "adc"] or matching
     elif contrast == "dwi":
-        fitting = [index for index in fitting if candidates[index].contrast not in ("adc", "exponential")] or fitting
+        matching = [index for index in matching if candidates[index].contrast not in ("adc", "exponential")] or matching
         if near_b_value is not None:
-            off = {index: abs((candidates[index].b_value or 0) - near_b_value) for index in fitting}
-            fitting = [index for index in fitting if off[index] == min(off.values())]
-        if len({candidates[index].b_value for index in fitting}) == 1:
-            fitting = [index for index in fitting if {"ISOTROPIC", "TRACEW"} & set(candidates[index].kind)] or fitting
-    if len(fitting) != 1:
-        there = listed(
+            off = {index: abs((candidates[index].b_value or 0) - near_b_value) for index in matching}
+            matching = [index for index in matching if off[index] == min(off.values())]
+        if len({candidates[index].b_value for index in matching}) == 1:
+            matching = [
+                index for index in matching if {"ISOTROPIC", "TRACEW"} & set(candidates[index].kind)
+            ] or matching
+    if len(matching) != 1:
+        available = listed(
             (f"volume {number} ({candidate.text})" for number, candidate in enumerate(candidates, 1)), most=20
         )
-        problem = "more than one volume fits" if fitting else "no volume fits the choice"
+        problem = "more than one volume fits" if matching else "no volume fits the choice"
         columns = " or ".join(f"{contrast or 'image'}_{suffix}" for suffix in ("b_value", "volume_number"))
         raise InputError(
-            f"{problem}. It holds {there}.",
+            f"{problem}. It holds {available}.",
             place=str(path),
             remedy=f"Choose one; in a manifest, with a column {columns}.",
         )
-    (index,) = fitting
+    (index,) = matching
     if len(candidates) == 1:
         return index, ()
     return index, (f"volume {index + 1} of {len(candidates)} ({candidates[index].text})",)

@@ -21,16 +21,16 @@ _THREADED_VOXELS = 15_000  # below this, threads spend their time waiting for th
 
 
 def compute(region: Region, parameters: Parameters, threads: int) -> tuple[dict[str, float], dict[str, int]]:
-    """The features in order, and the number of grey levels in each derived image that was discretised."""
+    """Compute the features in order. Also return the number of grey levels in each image that was discretised."""
     images = parameters.derived_images
-    of_image = partial(_of_image, parameters.setting, SharedGeometry(region))
+    of_image = partial(_image_features, parameters.setting, SharedGeometry(region))
     if threads > 1 and np.count_nonzero(region.inside) >= _THREADED_VOXELS:
         with ThreadPoolExecutor(threads) as pool:
-            of_mask = pool.submit(_of_mask, region, parameters)
+            of_mask = pool.submit(_mask_features, region, parameters)
             results = list(pool.map(of_image, images, derived_values(region, images)))
             values = of_mask.result()
     else:
-        values = _of_mask(region, parameters)
+        values = _mask_features(region, parameters)
         results = list(map(of_image, images, derived_values(region, images)))
     grey_levels = {}
     for image, (image_values, levels_used) in zip(images, results, strict=True):
@@ -45,26 +45,26 @@ def compute(region: Region, parameters: Parameters, threads: int) -> tuple[dict[
     return values, grey_levels
 
 
-def _of_mask(region: Region, parameters: Parameters) -> dict[str, float]:
+def _mask_features(region: Region, parameters: Parameters) -> dict[str, float]:
     values: dict[str, float] = {}
     for family, wanted in parameters.wanted_of_mask:
-        values |= _named(wanted, family.compute(region, parameters.setting, wanted.values()))
+        values |= _by_name(wanted, family.compute(region, parameters.setting, wanted.values()))
     return values
 
 
-def _of_image(
+def _image_features(
     region_settings: Settings, geometry: SharedGeometry, derived: DerivedImage, intensities: Voxels
 ) -> tuple[dict[str, float], int]:
-    """One derived image's features, and its number of grey levels if any feature needed them."""
+    """Compute one derived image's features, and its number of grey levels if any feature needed them."""
     image = RegionImage(
         derived.name, intensities, geometry=geometry, settings=derived.settings, region_settings=region_settings
     )
     values: dict[str, float] = {}
     for family, wanted in derived.wanted:
-        values |= _named(wanted, family.compute(image, wanted.values()))
+        values |= _by_name(wanted, family.compute(image, wanted.values()))
     return values, image.levels_used
 
 
-def _named(wanted: dict[str, Feature], family_values: Floats) -> dict[str, float]:
+def _by_name(wanted: dict[str, Feature], family_values: Floats) -> dict[str, float]:
     by_position = family_values.tolist()
     return {name: by_position[feature] for name, feature in wanted.items()}

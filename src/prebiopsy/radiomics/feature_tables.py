@@ -1,4 +1,4 @@
-"""Tables with a row per lesion and a column per feature: whose lesions they are, and pairing two such tables."""
+"""Feature tables, with a row per lesion: pairing two of them, and shortening their ledgers."""
 
 from dataclasses import replace
 
@@ -19,10 +19,10 @@ from prebiopsy.wording import listed, quoted
 
 
 def with_features_of(other: Table, source: Source) -> Source:
-    """The source's rows and clinical columns, with another table's features. Its one note says how they were paired."""
+    """Combine the source's rows and clinical columns with another table's features, and note how they were paired."""
     table = source.table
-    naming = _naming_columns(source, other)
-    rows = _paired_rows(table, other, naming)
+    keys = _key_columns(source, other)
+    rows = _paired_rows(table, other, keys)
     chosen = {name: key for name, key in source.chosen.items() if name in VARIABLES}
     clinical = [key for key in table.columns if key in chosen.values() or known_variable(key)]
     measured = [key for key in other.columns if key not in clinical and not known_variable(key)]
@@ -38,42 +38,44 @@ def with_features_of(other: Table, source: Source) -> Source:
         originals={},
         source_frame=None,
     )
-    how = f"{(rows >= 0).sum():,} rows by {listed(map(quoted, naming))}"
+    how = f"{(rows >= 0).sum():,} rows by {listed(map(quoted, keys))}"
     note = Note(f"{other.name} (SHA-256 {other.sha256}) was paired with {how}.")
     return replace(source, table=paired, chosen=chosen, notes=(note,))
 
 
-def _naming_columns(source: Source, other: Table) -> list[str]:
-    """A lesion is known by the manifest's columns that both tables keep."""
+def _key_columns(source: Source, other: Table) -> list[str]:
+    """List the manifest's columns that both tables keep, which together identify a lesion."""
     table, kinds = source.table, (Content.IDENTIFIER, Content.EXAMINATION, Content.LESION, Content.MANIFEST)
-    naming = [key for key in other.columns if source.roles.contents.get(key) in kinds]
-    if not naming:
-        raise _unpaired(
+    keys = [key for key in other.columns if source.roles.contents.get(key) in kinds]
+    if not keys:
+        raise _pairing_error(
             f"{other.name} shares no identifier or mask column with {table.name}, so their lesions cannot be paired."
         )
-    return naming
+    return keys
 
 
-def _paired_rows(table: Table, other: Table, naming: list[str]) -> Ints:
+def _paired_rows(table: Table, other: Table, keys: list[str]) -> Ints:
+    """Return the row of `other` for each row of `table`. They must match one to one."""
+
     def keyed(each: Table) -> Table:
-        cells = zip(*map(each.texts, naming), strict=True)
+        cells = zip(*map(each.texts, keys), strict=True)
         return replace(each, columns={"lesion": np.array([" | ".join(row) for row in cells], dtype=object)})
 
     try:
         matched_rows(keyed(other), keyed(table), ["lesion"], ["lesion"])  # one to one
         return matched_rows(keyed(table), keyed(other), ["lesion"], ["lesion"])
     except InputError:
-        raise _unpaired(
-            f"{listed(map(quoted, naming))} do not pair each lesion of {table.name} with one of {other.name}."
+        raise _pairing_error(
+            f"{listed(map(quoted, keys))} do not pair each lesion of {table.name} with one of {other.name}."
         ) from None
 
 
-def _unpaired(cause: str) -> InputError:
+def _pairing_error(cause: str) -> InputError:
     return InputError(cause, place=Setting("compare"), remedy="Extract both from one manifest.")
 
 
 def abridged(ledger: Ledger, model: Model) -> Ledger:
-    """Of a thousand features, a ledger lists those with refused cells, and those in the model if they are few.
+    """Drop image features from a ledger, except those with refused cells and those of a model that has few.
 
     Columns of centres and scanners count as used, since every model of features is checked against them.
     """

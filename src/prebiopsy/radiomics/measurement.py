@@ -16,25 +16,26 @@ from threadpoolctl import ThreadpoolController
 from prebiopsy.errors import InputError
 from prebiopsy.files.reading import PathLike
 from prebiopsy.imaging.geometry import APART_MM, displacement_mm
-from prebiopsy.imaging.identity import mismatch
-from prebiopsy.imaging.masks.label_maps import Selection, select
+from prebiopsy.imaging.identity import identity_mismatch
+from prebiopsy.imaging.masks.label_maps import Selection, select_segment
 from prebiopsy.imaging.masks.reading import read_selection
 from prebiopsy.imaging.masks.segments import Label
 from prebiopsy.imaging.volumes import Volume, read_volume
 from prebiopsy.radiomics.computing import compute
-from prebiopsy.radiomics.kernels.discretise import responsible_setting
+from prebiopsy.radiomics.kernels.discretise import bin_setting_text
 from prebiopsy.radiomics.parameters import Parameters, ParametersLike, load_parameters
 from prebiopsy.radiomics.preparation.intensities import Normalisation
 from prebiopsy.radiomics.preparation.outlines import Outline
 from prebiopsy.radiomics.preparation.region import PreparedScan, Region
+from prebiopsy.radiomics.settings import Settings
 from prebiopsy.wording import listed
 
 ImageLike: TypeAlias = sitk.Image | PathLike
 
 thread_pools = cache(ThreadpoolController)  # finding the libraries takes longer than a small lesion
 
-COLLAPSED_LEVELS = 3
-_MOST_THREADS = 4
+FEW_LEVELS = 3
+_MAX_THREADS = 4
 
 
 class RadiomicsWarning(UserWarning):
@@ -195,28 +196,19 @@ def measure(
     """
     parameters = load_parameters({} if params is None else params)
     settings = parameters.setting
-    if settings.needs_reference and reference is None:
-        raise InputError(
-            f"normalizeMethod {settings.normalize_method} needs a reference region.",
-            remedy="Give its mask as reference.",
-        )
-    if reference is not None and not settings.needs_reference:
-        raise InputError(
-            "A reference region was given, but the parameters do not use it.",
-            remedy="Set normalize: true and normalizeMethod: referenceMean or referenceZScore, or leave it out.",
-        )
-    volume = read_volume(image) if isinstance(image, str | os.PathLike) else Volume(_in_memory(image, "image"))
+    _check_reference_given(settings, reference)
+    volume = read_volume(image) if isinstance(image, str | os.PathLike) else Volume(_checked_image(image, "image"))
     scan = volume.image
     if scan.GetPixelIDTypeAsString().startswith(("vector", "complex", "label")):
         raise InputError(
             f"The image's voxels are of type {scan.GetPixelIDTypeAsString()}.", remedy="Give one intensity each."
         )
     label = settings.label if label is None else label
-    chosen = {"mask": _selection(mask, "mask", label, settings.chosen_channel, scan)}
+    chosen = {"mask": _read_segment(mask, "mask", label, settings.chosen_channel, scan)}
     if reference is not None:
-        chosen["reference mask"] = _selection(reference, "reference mask", reference_label, None, scan)
+        chosen["reference mask"] = _read_segment(reference, "reference mask", reference_label, None, scan)
     identities = {"image": volume.identity} | {name: selection.identity for name, selection in chosen.items()}
-    if cause := mismatch(identities, [identities]):
+    if cause := identity_mismatch(identities, [identities]):
         raise InputError(
             cause, remedy="If they do belong together, read them with imaging.read_image and read_mask first."
         )
@@ -226,8 +218,8 @@ def measure(
     with thread_pools().limit(limits=1, user_api="blas"):
         region = PreparedScan(scan, outlines.get("reference mask"), settings).region(outline)
         if region.regridding and not settings.correct_mask:
-            _refuse_displaced(outline.mask, scan)
-        threads = threads or min(sitk.ProcessObject.GetGlobalDefaultNumberOfThreads(), _MOST_THREADS)
+            _check_displacement(outline.mask, scan)
+        threads = threads or min(sitk.ProcessObject.GetGlobalDefaultNumberOfThreads(), _MAX_THREADS)
         values, grey_levels = compute(region, parameters, threads)
 
     notes = [region.regridding] if region.regridding else []
@@ -249,12 +241,25 @@ def measure(
         normalisation=region.normalisation,
         regridding=region.regridding,
         notes=tuple(notes),
-        warnings=(*damage, *volume.warnings(), *_collapses(grey_levels, parameters)),
+        warnings=(*damage, *volume.warnings(), *_few_levels_warnings(grey_levels, parameters)),
         region=region,
     )
 
 
-def _refuse_displaced(mask: sitk.Image, scan: sitk.Image) -> None:
+def _check_reference_given(settings: Settings, reference: ImageLike | None) -> None:
+    if settings.needs_reference and reference is None:
+        raise InputError(
+            f"normalizeMethod {settings.normalize_method} needs a reference region.",
+            remedy="Give its mask as reference.",
+        )
+    if reference is not None and not settings.needs_reference:
+        raise InputError(
+            "A reference region was given, but the parameters do not use it.",
+            remedy="Set normalize: true and normalizeMethod: referenceMean or referenceZScore, or leave it out.",
+        )
+
+
+def _check_displacement(mask: sitk.Image, scan: sitk.Image) -> None:
     if (shift := displacement_mm(mask, scan)) > APART_MM:
         raise InputError(
             f"The mask has the image's size but lies {shift:.1f} mm from it, so it may be another scan's "
@@ -263,13 +268,13 @@ def _refuse_displaced(mask: sitk.Image, scan: sitk.Image) -> None:
         )
 
 
-def _selection(given: ImageLike, name: str, label: Label, layer: int | None, scan: sitk.Image) -> Selection:
+def _read_segment(given: ImageLike, name: str, label: Label, layer: int | None, scan: sitk.Image) -> Selection:
     if isinstance(given, str | os.PathLike):
         return read_selection(Path(given), label, [scan], layer)
-    return select(name, _in_memory(given, name), label, layer)
+    return select_segment(name, _checked_image(given, name), label, layer)
 
 
-def _in_memory(image: object, name: str) -> sitk.Image:
+def _checked_image(image: object, name: str) -> sitk.Image:
     if not isinstance(image, sitk.Image):
         what = "a bare array, which has no voxel size" if isinstance(image, np.ndarray) else type(image).__name__
         raise InputError(f"The {name} is {what}.", remedy="Give a path or a SimpleITK image.")
@@ -281,15 +286,16 @@ def _in_memory(image: object, name: str) -> sitk.Image:
     return image
 
 
-def _collapses(grey_levels: dict[str, int], parameters: Parameters) -> Iterator[str]:
+def _few_levels_warnings(grey_levels: dict[str, int], parameters: Parameters) -> Iterator[str]:
+    """Yield a warning for each bin setting that leaves too few grey levels for texture."""
     by_setting: dict[str, list[str]] = {}
     for image in parameters.derived_images:
         count = grey_levels.get(image.name)
-        if count and count <= COLLAPSED_LEVELS and count != image.settings.bin_count:
-            by_setting.setdefault(responsible_setting(image.settings), []).append(f"{image.name} ({count})")
+        if count and count <= FEW_LEVELS and count != image.settings.bin_count:
+            by_setting.setdefault(bin_setting_text(image.settings), []).append(f"{image.name} ({count})")
     for setting, images in by_setting.items():
         yield (
-            f"{setting} leaves {COLLAPSED_LEVELS} grey levels or fewer in {listed(images)}, so texture "
+            f"{setting} leaves {FEW_LEVELS} grey levels or fewer in {listed(images)}, so texture "
             "features say little. Unless the region is flat or a published model needs this, use narrower "
             "bins, such as binCount: 32."
         )

@@ -21,6 +21,7 @@ from prebiopsy.model.domain import FIELD_STRENGTH, VENDOR
 from prebiopsy.model.format import ImagingRecipe, Model
 from prebiopsy.model.roles import is_radiomic_name
 from prebiopsy.progress import Progress
+from prebiopsy.radiomics.batch.provenance import KEPT_SUFFIX, RECIPE, Provenance, provenance_of, recipe_cells
 from prebiopsy.radiomics.columns import GIVE_VOLUME, MEAN_ADC
 from prebiopsy.tables.table import Table
 from prebiopsy.wording import listed, quoted
@@ -29,12 +30,12 @@ if TYPE_CHECKING:
     from prebiopsy.radiomics.recipes import Recipe
     from prebiopsy.radiomics.recipes.lesion_files import Picture
 
-_VOUCH = Setting("same_recipe", True)
+_SAME_RECIPE = Setting("same_recipe", True)
 IMAGING_STATUS, IMAGING_WARNINGS = "imaging_status", "imaging_warnings"
 
 
 def images_needed(recipe: ImagingRecipe) -> list[str]:
-    """The files to give, as a hint; the imaging layer checks them."""
+    """List the files that a recipe needs, as a hint. The imaging layer checks them."""
     names = [words_of(name)[0] if name != MEAN_ADC else "adc" for name in recipe.features]
     images = dict.fromkeys(name if name in ("t2", "adc", "dwi") else "image" for name in names)
     normalised = recipe.features != (MEAN_ADC,) and "'reference" in repr(recipe.definition)
@@ -42,10 +43,9 @@ def images_needed(recipe: ImagingRecipe) -> list[str]:
 
 
 def recipe_for(table: Table, names: Sequence[str]) -> ImagingRecipe | None:
-    """What a model with these inputs must carry, if the table records a recipe that gives some of them."""
+    """Return the recipe to store in a model with these inputs, if the table records one that gives any of them."""
     if not any(is_radiomic_name(name) or name == MEAN_ADC for name in names):
         return None
-    from prebiopsy.radiomics.batch.provenance import provenance_of
 
     if not (made_with := provenance_of(table)):
         return None
@@ -58,7 +58,8 @@ def recipe_for(table: Table, names: Sequence[str]) -> ImagingRecipe | None:
     )
 
 
-def _loaded(model: Model, features: Sequence[str]) -> "Recipe":
+def _load_model_recipe(model: Model, features: Sequence[str]) -> "Recipe":
+    """Load a model's recipe, restricted to these features, and check its fingerprint."""
     from prebiopsy.radiomics.recipes import load_recipe
 
     assert model.recipe
@@ -77,7 +78,7 @@ def _loaded(model: Model, features: Sequence[str]) -> "Recipe":
 
 
 def without_images(values: Mapping[str, object], models: Sequence[Model]) -> tuple[dict[str, object], dict[str, str]]:
-    """One man's typed values, and apart from them his files and labels."""
+    """Split one man's inputs into typed values, and files with their labels."""
     inputs = {name for model in models for name in model.variables}
     columns = {name: column for name in values if name not in inputs and (column := manifest_column(name))}
     images = {column: str(values[name]) for name, column in columns.items() if values[name] is not None}
@@ -94,7 +95,7 @@ def without_images(values: Mapping[str, object], models: Sequence[Model]) -> tup
 def measured_features(
     model: Model, man: Cohort, images: Mapping[str, str]
 ) -> tuple[dict[str, object], list[str], tuple["Picture", ...]]:
-    """This model's features, measured on a man's images, with notes on them and pictures of the outlines."""
+    """Measure a model's features on one man's images. Also return notes, and pictures of the outlines."""
     if not model.recipe:
         return {}, ["It uses no image, so his were not read."] if images else [], ()
     typed = [match.variable for match in man.ledger.matches if match.variable in model.recipe.features]
@@ -103,7 +104,7 @@ def measured_features(
     if typed:
         remedy = "Give either them or every feature's value, not both."
         raise InputError(f"{typed[0]} is measured on the images.", remedy=remedy)
-    recipe = _loaded(model, model.recipe.features)
+    recipe = _load_model_recipe(model, model.recipe.features)
     from prebiopsy.radiomics.recipes import measure_lesion
     from prebiopsy.radiomics.recipes.inputs import input_columns
 
@@ -118,7 +119,7 @@ def measured_features(
 
 
 def open_for_models(options: ApplyingOptions, models: Sequence[Model]) -> Source:
-    """The user's table with every feature that these models need."""
+    """Open the user's table, with every feature that these models need."""
     complete = partial(with_features, models=models, same_recipe=options.same_recipe, progress=options.progress)
     return open_source(options.table, options, model_variables(models), complete)
 
@@ -126,7 +127,7 @@ def open_for_models(options: ApplyingOptions, models: Sequence[Model]) -> Source
 def with_features(
     table: Table, models: Sequence[Model], *, same_recipe: bool, progress: Progress
 ) -> tuple[Table, list[str]]:
-    """The table with every model's features, which are measured if it is a manifest, and the caveats."""
+    """Check that a table has the models' features, or measure them if it is a manifest. Also return the caveats."""
     caveats = [
         f"{model.title} records no recipe, so it cannot be checked that these features were made as its own were."
         for model in models
@@ -134,18 +135,9 @@ def with_features(
     ]
     if not (radiomic := [(model, model.recipe) for model in models if model.recipe]):
         return table, caveats
-    from prebiopsy.radiomics.batch.provenance import RECIPE, provenance_of
 
     (first, recipe), made_with = radiomic[0], provenance_of(table)
-    for model, own in radiomic:
-        if made_with and made_with.fingerprint != own.fingerprint:
-            raise InputError(
-                f"{table.name} was made with the recipe {made_with.name} ({made_with.fingerprint}), and {model.id} with"
-                f" {own.name} ({own.fingerprint}). Features of the same name differ between recipes.",
-                remedy="Give the manifest instead, and the images are measured with the model's own recipe.",
-            )
-        if own.fingerprint != recipe.fingerprint:
-            raise InputError(f"{first.id} and {model.id} have different recipes.", remedy="Run them one at a time.")
+    _check_one_recipe(table, made_with, radiomic)
     wanted = list(dict.fromkeys(name for _, own in radiomic for name in own.features))
     absent = [name for name in wanted if not table.find(name)]
     has_masks = any((manifest_column(key) or "").endswith(("mask", "point")) for key in table.columns)
@@ -158,7 +150,7 @@ def with_features(
                 f"{table.name}, {table.rows_named(unrecorded)}: there are features, but {RECIPE} is empty.",
                 remedy=Advice(
                     "Extract those lesions too or, if you know that they were made with the same recipe, use ",
-                    _VOUCH,
+                    _SAME_RECIPE,
                     ".",
                 ),
             )
@@ -173,7 +165,7 @@ def with_features(
             remedy=Advice(
                 "Give a manifest of the images, or the table that extract wrote with its diagnostics_recipe"
                 " columns. If the table has all the model's features and you know that they were made that way, use ",
-                _VOUCH,
+                _SAME_RECIPE,
                 ".",
             ),
         )
@@ -183,31 +175,47 @@ def with_features(
             remedy=f"Give a manifest with the columns {listed(images_needed(recipe))} and no features, and they are"
             " measured on the images.",
         )
-    table, measured = _measured(table, _loaded(first, wanted), progress)
+    table, measured = _extract_into_table(table, _load_model_recipe(first, wanted), progress)
     return table, caveats + measured
 
 
-def _measured(table: Table, recipe: "Recipe", progress: Progress) -> tuple[Table, list[str]]:
-    from prebiopsy.radiomics.batch.provenance import KEPT_SUFFIX, recipe_cells
+def _check_one_recipe(
+    table: Table, made_with: Provenance | None, radiomic: Sequence[tuple[Model, ImagingRecipe]]
+) -> None:
+    """Check that the models, and the table if it records a recipe, all have the same one."""
+    first, recipe = radiomic[0]
+    for model, own in radiomic:
+        if made_with and made_with.fingerprint != own.fingerprint:
+            raise InputError(
+                f"{table.name} was made with the recipe {made_with.name} ({made_with.fingerprint}), and {model.id} with"
+                f" {own.name} ({own.fingerprint}). Features of the same name differ between recipes.",
+                remedy="Give the manifest instead, and the images are measured with the model's own recipe.",
+            )
+        if own.fingerprint != recipe.fingerprint:
+            raise InputError(f"{first.id} and {model.id} have different recipes.", remedy="Run them one at a time.")
+
+
+def _extract_into_table(table: Table, recipe: "Recipe", progress: Progress) -> tuple[Table, list[str]]:
+    """Measure a manifest's lesions and add the features, status and provenance as columns. Also return the caveats."""
     from prebiopsy.radiomics.batch.running import measure_manifest
 
     measured = measure_manifest(table, recipe, progress=progress)
-    table, outcomes = measured.manifest, measured.outcomes
-    if not any(outcome.ok for outcome in outcomes):
-        raise InputError(f"{table.name}: no lesion could be measured. In {table.rows_named([0])}: {outcomes[0].status}")
+    table, results = measured.manifest, measured.results
+    if not any(result.ok for result in results):
+        raise InputError(f"{table.name}: no lesion could be measured. In {table.rows_named([0])}: {results[0].status}")
     # A failed row's cells are refused like any other that holds no number, so the row is counted and flagged.
     added = {
-        name: ["failed" if each.values is None else repr(float(each.values[index])) for each in outcomes]
+        name: ["failed" if each.values is None else repr(float(each.values[index])) for each in results]
         for index, name in enumerate(recipe.feature_names)
     }
     added |= {
-        IMAGING_STATUS: [each.status for each in outcomes],
-        IMAGING_WARNINGS: [" ".join(each.warnings) for each in outcomes],
+        IMAGING_STATUS: [each.status for each in results],
+        IMAGING_WARNINGS: [" ".join(each.warnings) for each in results],
         **{name: [cell] * len(table) for name, cell in recipe_cells(recipe).items()},
     }
     scanners = {
-        VENDOR: [each.scan.vendor for each in outcomes],
-        FIELD_STRENGTH: [str(each.scan.field_strength_t or "") for each in outcomes],
+        VENDOR: [each.scan.vendor for each in results],
+        FIELD_STRENGTH: [str(each.scan.field_strength_t or "") for each in results],
     }
     added |= {name: cells for name, cells in scanners.items() if any(cells)}
     replaced = set(filter(None, map(table.find, added)))
@@ -215,11 +223,11 @@ def _measured(table: Table, recipe: "Recipe", progress: Progress) -> tuple[Table
     columns = {names[key]: cells for key, cells in table.columns.items()}
     headers = {names[key]: header + KEPT_SUFFIX if key in replaced else header for key, header in table.headers.items()}
     caveats = []
-    if failed := [row for row, outcome in enumerate(outcomes) if not outcome.ok]:
+    if failed := [row for row, result in enumerate(results) if not result.ok]:
         text = f"The images of {table.rows_named(failed)} could not be measured."
         caveats.append(f"{text} A scored table has each cause in {IMAGING_STATUS}.")
-    if doubtful := [row for row, outcome in enumerate(outcomes) if outcome.warnings]:
-        text = f"The images of {table.rows_named(doubtful)} raised doubts."
+    if warned := [row for row, result in enumerate(results) if result.warnings]:
+        text = f"The images of {table.rows_named(warned)} raised doubts."
         caveats.append(f"{text} A scored table has each in {IMAGING_WARNINGS}.")
     whole = replace(
         table,

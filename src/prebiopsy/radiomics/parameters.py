@@ -98,7 +98,7 @@ class Parameters(BaseModel):
         return tuple(images)
 
     def settings_of(self, image_type: str) -> FilterSettings:
-        """The `setting` block with what this image type overrides."""
+        """Return the `setting` block with this image type's overrides."""
         inherited = self.setting.model_dump(by_alias=True, include=set(FilterSettings.model_fields))
         try:
             return FilterSettings.model_validate(inherited | (self.image_type[image_type] or {}))
@@ -106,18 +106,18 @@ class Parameters(BaseModel):
             raise invalid_fields(f"imageType.{image_type}", error) from None
 
     def restricted_to(self, names: Iterable[str]) -> "Parameters":
-        """Parameters that compute only these of the present features, with unchanged values."""
+        """Return parameters that compute only these of the present features, with unchanged values."""
         names = list(names)
-        self._check_yields(names)
+        self._check_features_exist(names)
         return load_parameters(self.to_dict() | {"features": names})
 
     def with_settings(self, **settings: Any) -> "Parameters":
-        """A copy with some keys of the `setting` block replaced, spelled as in a file."""
+        """Return a copy with some keys of the `setting` block replaced, spelled as in a file."""
         content = self.to_dict()
         return load_parameters(content | {"setting": content.get("setting", {}) | settings})
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data that `load_parameters` reads back."""
+        """Return plain data that `load_parameters` reads back."""
         return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
     @cached_property
@@ -138,7 +138,7 @@ class Parameters(BaseModel):
                 wanted.append((family, features))
         return wanted
 
-    def _check_yields(self, names: Iterable[str]) -> None:
+    def _check_features_exist(self, names: Iterable[str]) -> None:
         known = set(self.feature_names)
         if missing := [name for name in names if name not in known]:
             everything = self.model_validate(self.to_dict() | {"features": None}).feature_names
@@ -181,7 +181,7 @@ class Parameters(BaseModel):
                     )
         for family, names in self.feature_class.items():
             _check_family(family, names or ())
-        self._check_yields(self.features or ())
+        self._check_features_exist(self.features or ())
         if not self.feature_names:
             raise InputError("no feature is asked for.", remedy="Name at least one imageType and featureClass.")
         return self
@@ -206,7 +206,7 @@ def _check_family(family: str, names: Iterable[str]) -> None:
 
 
 def _variants(image_type: str, settings: FilterSettings) -> Iterator[tuple[str, float, int, str]]:
-    """The name, sigma, wavelet level and wavelet band of each image of a type."""
+    """Yield the name, sigma, wavelet level and wavelet band of each derived image of a type."""
     if image_type == "LoG":
         if not settings.sigma:
             raise InputError("imageType LoG needs widths in millimetres, such as sigma: [2.0, 3.0]")
@@ -230,7 +230,7 @@ ParametersLike = Parameters | Mapping[str, Any] | PathLike
 
 # Parsing YAML takes longer than a lesion's features, so results are kept by the content that they came from.
 _parsed: dict[object, Parameters] = {}
-_MOST_KEPT = 64
+_MAX_CACHED = 64
 
 
 def load_parameters(params: ParametersLike) -> Parameters:
@@ -260,7 +260,7 @@ def load_parameters(params: ParametersLike) -> Parameters:
             parameters = Parameters.model_validate(content)
         except ValidationError as error:
             raise invalid_fields("Parameters" if isinstance(params, Mapping) else params, error) from None
-        if len(_parsed) >= _MOST_KEPT:
+        if len(_parsed) >= _MAX_CACHED:
             _parsed.clear()
         _parsed[key] = parameters
     return parameters

@@ -8,9 +8,9 @@ NOISE_MM, WAVELENGTH_MM = 0.5, 10.0  # the contour's standard deviation, and the
 
 
 @dataclass(frozen=True)
-class Perturbing:
+class PerturbationSettings:
     count: int = 0
     seed: int = 1
 
 
-UNPERTURBED = Perturbing()
+UNPERTURBED = PerturbationSettings()

@@ -38,8 +38,8 @@ Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 
 
-def no_switch_for_a_number(cls: type[BaseModel], given: Any, info: ValidationInfo) -> Any:
-    """`removeOutliers: true` would otherwise be read as one standard deviation."""
+def reject_booleans(cls: type[BaseModel], given: Any, info: ValidationInfo) -> Any:
+    """Refuse true or false for a number: `removeOutliers: true` would be read as one standard deviation."""
     values = given if isinstance(given, list | tuple) else [given]
     if bool in map(type, values) and cls.model_fields[str(info.field_name)].annotation is not bool:
         raise InputError("takes a value, not true or false")
@@ -72,7 +72,7 @@ class FilterSettings(BaseModel):
     wavelet_bands: tuple[str, ...] | None = Field(None, min_length=1)
     gradient_use_spacing: bool = True
 
-    _numbers = field_validator("*", mode="before")(no_switch_for_a_number)
+    _numbers = field_validator("*", mode="before")(reject_booleans)
 
     @field_validator("wavelet")
     @classmethod
@@ -121,12 +121,12 @@ class Settings(FilterSettings):
 
     @property
     def resamples(self) -> bool:
-        """As in PyRadiomics, an empty `interpolator` switches resampling off."""
+        """Whether the image is resampled. As in PyRadiomics, an empty `interpolator` switches that off."""
         return self.resampled_pixel_spacing is not None and self.interpolator is not None
 
     @property
     def chosen_channel(self) -> int | None:
-        """Unless one is chosen, the label is looked for in every channel."""
+        """The `label_channel` if it was given, else None: the label is then looked for in every channel."""
         return self.label_channel if "label_channel" in self.model_fields_set else None
 
     @property

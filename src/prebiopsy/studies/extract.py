@@ -13,8 +13,8 @@ from prebiopsy.options import UNCHECKED, Options, command, needs, option
 from prebiopsy.progress import Progress, silent
 from prebiopsy.radiomics.batch.agreement import FEWEST_LESIONS, Agreement
 from prebiopsy.radiomics.batch.provenance import DIAGNOSTICS, KEPT_SUFFIX, STATUS, VERSIONS, recipe_cells
-from prebiopsy.radiomics.batch.readings import REDRAWN, Readings, Redrawing, key_of, readings_of
-from prebiopsy.radiomics.perturbation_settings import Perturbing
+from prebiopsy.radiomics.batch.readings import REDRAWN, Readings, Redrawing, collect_readings, readings_key
+from prebiopsy.radiomics.perturbation_settings import PerturbationSettings
 from prebiopsy.result import RESULTS_VERSION, Result
 from prebiopsy.tables.reading import ENCODING_HELP, read_rows
 from prebiopsy.tables.table import Table
@@ -23,7 +23,7 @@ from prebiopsy.wording import listed
 if TYPE_CHECKING:
     import pandas as pd
 
-    from prebiopsy.radiomics.batch.cases import Outcome
+    from prebiopsy.radiomics.batch.cases import CaseResult
     from prebiopsy.radiomics.parameters import ParametersLike
     from prebiopsy.radiomics.recipes.format import Recipe, RecipeLike
     from prebiopsy.tables.reading import TableSource
@@ -114,7 +114,7 @@ class Extraction(Result):
 
     recipe: "Recipe"
     manifest: Table
-    outcomes: tuple["Outcome", ...]
+    outcomes: tuple["CaseResult", ...]
     readings: Readings | None
     agreements: Mapping[Redrawing, Agreement]
     failed: int
@@ -189,7 +189,8 @@ class Extraction(Result):
             "notes": self.notes,
         }
 
-    def _diagnostics(self, outcome: "Outcome") -> dict[str, object]:
+    def _diagnostics(self, outcome: "CaseResult") -> dict[str, object]:
+        """Return one row's diagnostics_ columns."""
         cells: dict[str, object] = {"warnings": " ".join(outcome.warnings), "notes": " ".join(outcome.notes)}
         cells |= {
             "vendor": outcome.scan.vendor,
@@ -208,7 +209,7 @@ class Extraction(Result):
             cells[f"{image}_grey_levels"] = " | ".join(f"{name} {count}" for name, count in levels)
             if image == "dwi":
                 cells["dwi_b_value"] = region.b_value if region else None
-        redrawn = {REDRAWN: key_of(outcome)} if self.readings else {}
+        redrawn = {REDRAWN: readings_key(outcome)} if self.readings else {}
         return {DIAGNOSTICS + name: cell for name, cell in cells.items()} | redrawn | {VERSIONS: outcome.versions}
 
 
@@ -249,14 +250,14 @@ def extract(options: ExtractOptions) -> Extraction:
     measured = measure_manifest(
         manifest,
         recipe,
-        perturbing=Perturbing(options.perturb, options.seed),
+        perturbing=PerturbationSettings(options.perturb, options.seed),
         jobs=options.jobs,
         scheduler=options.scheduler,
         cache=options.cache,
         progress=options.progress,
     )
-    manifest, outcomes = measured.manifest, measured.outcomes
-    readings = readings_of(outcomes, recipe.feature_names, options.seed)
+    manifest, outcomes = measured.manifest, measured.results
+    readings = collect_readings(outcomes, recipe.feature_names, options.seed)
     agreements = readings.agreements() if readings else {}
     notes = _notes(manifest, recipe, outcomes)
     for redrawing, needed in (("second_reader", "a second reading"), ("perturbations", "perturbations")):
@@ -274,7 +275,7 @@ def extract(options: ExtractOptions) -> Extraction:
     )
 
 
-def _notes(manifest: Table, recipe: "Recipe", outcomes: Sequence["Outcome"]) -> list[str]:
+def _notes(manifest: Table, recipe: "Recipe", outcomes: Sequence["CaseResult"]) -> list[str]:
     from prebiopsy.radiomics.batch.manifest import input_cells
     from prebiopsy.radiomics.recipes.inputs import POINT
 

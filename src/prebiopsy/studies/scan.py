@@ -121,7 +121,7 @@ def scan(options: ScanOptions) -> Scan:
         from prebiopsy.imaging.inventory.manifest_draft import draft_manifest
         from prebiopsy.imaging.inventory.mask_files import with_mask_files
 
-    needs = _needs(options.recipe)
+    needs = _recipe_needs(options.recipe)
     folder = Path(options.folder).absolute()
     if not folder.is_dir():
         raise InputError("not a folder.", place=str(folder), remedy="Name the folder of the export, unpacked.")
@@ -149,7 +149,7 @@ def scan(options: ScanOptions) -> Scan:
     )
 
 
-def _needs(given: "RecipeLike | None") -> "Needs":
+def _recipe_needs(given: "RecipeLike | None") -> "Needs":
     from prebiopsy.imaging.inventory.manifest_draft import Needs
 
     if given is None:
@@ -167,6 +167,6 @@ def _needs(given: "RecipeLike | None") -> "Needs":
 
 
 def _is_wanted(series: "ListedSeries", needs: "Needs") -> bool:
-    """Anything without slices that has a fault may be a mask, so it stays in view."""
+    """Whether to list a series for a recipe. An unreadable one without slices may be a mask, so it is listed."""
     is_mask = "mask" in series.contents or (series.problem and not series.plane)
     return bool(is_mask) or any(needs.served_by(series, contrast) for contrast in needs.images)

@@ -148,20 +148,6 @@ def test_pitfall_16_a_table_of_two_recipes_is_refused(manifest):
     assert provenance_of(read_table(manifest(1))) is None
 
 
-def test_icc_equals_pingouin():
-    """pingouin 0.7.0: intraclass_corr(data, targets, raters, ratings), the row ICC(A,1)."""
-    first = np.array([[9, 6, 8, 7, 10, 6, 3, 12]] * 3 + [[5] * 8], float).T
-    second = np.array([[8, 5.5, 9, 6, 10.5, 4, 3.5, 11], [2, 1, 4, 1, 5, 2, 6, 3], first[:, 0], first[:, 3]]).T
-    found = agreement(first, second)
-    expected = [
-        [0.93150685, 0.72207918, 0.98564021],
-        [-0.03688761, -0.20460859, 0.3902399],
-        [1] * 3,
-        [np.nan] * 3,
-    ]
-    np.testing.assert_allclose(np.transpose([found.icc, found.low, found.high]), expected, atol=1e-7)
-
-
 def test_the_simulated_cohort_runs_with_two_readers(tmp_path):
     path = simulate_mri_cohort(tmp_path, men=5)
     first = extract(path, recipe="hectors_2021", jobs=1)

@@ -77,7 +77,7 @@ def test_a_case_that_kills_its_worker_fails_alone():
     def task(group):
         return os._exit(1) if "fatal" in group else list(group)
 
-    with closing(workers.locally(task, [["a"], ["b", "fatal"], ["c"]], jobs=2)) as running:
+    with closing(workers.run_locally(task, [["a"], ["b", "fatal"], ["c"]], jobs=2)) as running:
         found = {case: outcome for group, outcomes in running for case, outcome in zip(group, outcomes, strict=True)}
     assert "worker died" in found.pop("fatal").status
     assert found == {"a": "a", "b": "b", "c": "c"}

@@ -1,6 +1,3 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +6,7 @@ from radiomics.lesions import simulated_man
 
 from prebiopsy.errors import InputError
 from prebiopsy.imaging import bias_field
-from prebiopsy.imaging.masks.label_maps import select
-from prebiopsy.radiomics.batch.agreement import agreement
+from prebiopsy.imaging.masks.label_maps import select_segment
 from prebiopsy.radiomics.batch.readings import read_readings
 from prebiopsy.radiomics.preparation.grids import Grid
 from prebiopsy.radiomics.preparation.outlines import Outline
@@ -18,14 +14,7 @@ from prebiopsy.radiomics.preparation.redrawing import Contour, Perturbation
 from prebiopsy.radiomics.recipes import load_recipe, measure_lesion
 from prebiopsy.studies.extract import extract
 
-PSYCH = json.loads((Path(__file__).parents[2] / "reference" / "icc.json").read_text())
 FEW = ["T2-original_shape_VoxelVolume", "T2-wavelet-LLL_glcm_Contrast", "ADC-original_firstorder_Mean", "mean_adc"]
-
-
-@pytest.mark.parametrize("case", PSYCH, ids=lambda case: "x".join(map(str, np.shape(case["readings"]))))
-def test_icc_and_interval_equal_psych(case):
-    found = agreement(*np.transpose(case["readings"])[:, :, None])
-    assert [*found.icc, *found.low, *found.high] == pytest.approx([case["icc"], case["low"], case["high"]], abs=1e-6)
 
 
 def image_of(voxels, spacing_mm=(0.25, 0.25, 0.25)):
@@ -39,7 +28,7 @@ def ball(radius_mm=5):
 
 
 def redrawn(mask, perturbation, scan=None):
-    contour = Contour(Outline.of("mask", select("mask", mask, 1)), Grid.of(scan or mask))
+    contour = Contour(Outline.of("mask", select_segment("mask", mask, 1)), Grid.of(scan or mask))
     return contour.redrawn(perturbation).mask
 
 

@@ -23,17 +23,17 @@ from prebiopsy.imaging.acquisition import (
     CONTRAST_NAMES,
     StatedContrast,
     field_strength_t,
+    known_vendor,
     stated_contrast,
-    vendor_named,
 )
-from prebiopsy.imaging.dicom.identifiers import without_identity
+from prebiopsy.imaging.dicom.identifiers import redact_identifiers
 from prebiopsy.imaging.dicom.scaling import Scaling, frame_scaling
-from prebiopsy.imaging.dicom.tags import PrivateTag, first_item, functional_group, private_number, terms
+from prebiopsy.imaging.dicom.tags import PrivateTag, code_strings, first_item, functional_group, private_number
 from prebiopsy.imaging.sources import files_under, is_dicom, listing_signature
 from prebiopsy.progress import Progress, silent
 
 SEGMENTATIONS = ("SEG", "RTSTRUCT")
-FILES_WORTH_WORKERS = 3000
+MIN_FILES_FOR_WORKERS = 3000
 _B_VALUE_TAGS = (
     PrivateTag("Siemens", 0x0019, "SIEMENS MR HEADER", 0x0C),
     PrivateTag("GE", 0x0043, "GEMS_PARM_01", 0x39),
@@ -66,6 +66,8 @@ class Frame:
 
 @dataclass
 class Series:
+    """The files and slices of one series. The keys are digests, which are only compared."""
+
     key: str = field(repr=False)
     number: str
     description: str = field(repr=False)
@@ -91,8 +93,9 @@ class Series:
         return f"{name} ({role}{len(self.frames)} images of {columns} × {rows})"
 
     def contrast_of(self, frame: Frame) -> StatedContrast | None:
+        """Return the contrast that the header states for a frame, if it is unambiguous."""
         kind = (*frame.kind, "ADC") if frame.scaling.is_diffusivity else frame.kind
-        # A description speaks for the whole series, and cannot tell its volumes apart.
+        # A description applies to the whole series, so it cannot tell its volumes apart.
         description = self.description if len({(each.b_value, each.kind) for each in self.frames}) == 1 else ""
         long_echo = self.spin_echo and (frame.echo_ms or 0) >= _T2_ECHO_MS
         return stated_contrast(
@@ -105,8 +108,8 @@ class Series:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Word a library's failure without quoting it, since its errors and warnings can quote the header."""
+def dicom_errors(path: Path) -> Iterator[None]:
+    """Turn a library's failure into an InputError, and silence its warnings. Both can quote the header."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
@@ -122,23 +125,23 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def find_series(path: Path, *, jobs: int = 1, progress: Progress = silent) -> tuple[list[Series], list[InputError]]:
-    """Every series in a file or under a folder, and the fault of each DICOM file that cannot be read."""
-    return _series_in(files_under(path) if path.is_dir() else [path], jobs, progress)
+    """Return every series in a file or under a folder, and an error for each unreadable DICOM file."""
+    return _group_into_series(files_under(path) if path.is_dir() else [path], jobs, progress)
 
 
-def remembered_series(files: Sequence[Path]) -> tuple[list[Series], list[InputError]]:
-    """As `find_series`. A study's folder is asked for each of its sequences, and is read only once."""
-    return _remembered(tuple(files), listing_signature(files))
+def cached_series(files: Sequence[Path]) -> tuple[list[Series], list[InputError]]:
+    """Cache `find_series` for a list of files, since a study's folder is searched once for each sequence."""
+    return _cached_series(tuple(files), listing_signature(files))
 
 
 @lru_cache(maxsize=2)
-def _remembered(files: tuple[Path, ...], _signature: str) -> tuple[list[Series], list[InputError]]:
-    return _series_in(files, 1, silent)
+def _cached_series(files: tuple[Path, ...], _signature: str) -> tuple[list[Series], list[InputError]]:
+    return _group_into_series(files, 1, silent)
 
 
-def _series_in(files: Sequence[Path], jobs: int, progress: Progress) -> tuple[list[Series], list[InputError]]:
+def _group_into_series(files: Sequence[Path], jobs: int, progress: Progress) -> tuple[list[Series], list[InputError]]:
     headers: Iterable[tuple[Series, str] | InputError | None] = map(_read_header, files)
-    if jobs != 1 and len(files) > FILES_WORTH_WORKERS:
+    if jobs != 1 and len(files) > MIN_FILES_FOR_WORKERS:
         from joblib import Parallel, delayed
 
         headers = Parallel(jobs, return_as="generator", batch_size=200)(map(delayed(_read_header), files))
@@ -148,7 +151,7 @@ def _series_in(files: Sequence[Path], jobs: int, progress: Progress) -> tuple[li
         progress("Reading headers", done, len(files))
         if isinstance(header, InputError):
             problems.append(header)
-        elif header and header[1] not in seen:  # else a copy of a file that was already met
+        elif header and header[1] not in seen:  # else a copy of a file that was already read
             single, instance = header
             seen.add(instance)
             if (series := found.setdefault(single.key, single)) is not single:
@@ -158,18 +161,18 @@ def _series_in(files: Sequence[Path], jobs: int, progress: Progress) -> tuple[li
 
 
 def _read_header(file: Path) -> tuple[Series, str] | InputError | None:
-    """A series of this file alone and a digest that its copies share; or its fault; or None if not DICOM."""
+    """Return a one-file series and a digest shared by the file's copies; an error; or None if it is not DICOM."""
     try:
         if not is_dicom(file):
             return None
-        with reading(file):
+        with dicom_errors(file):
             header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
             if "DirectoryRecordSequence" in header:
                 return None
             kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
             if not kind or ("Image Storage" in kind.name and "BitsAllocated" not in header):
                 raise EOFError
-            series = _series(file, header)
+            series = _series_of_file(file, header)
             # Some anonymisers give every file the same UID.
             place = [(frame.position_mm, frame.order, frame.b_value) for frame in series.frames[:1]]
             return series, _digest((series.key, header.get("SOPInstanceUID") or file, place))
@@ -178,10 +181,10 @@ def _read_header(file: Path) -> tuple[Series, str] | InputError | None:
 
 
 def first_header(path: Path) -> Dataset | None:
-    """That of the first DICOM file in or under a path that can be read and names a patient."""
-    with suppress(InputError), reading(path):
+    """Return the header of the first readable DICOM file in or under a path that names a patient."""
+    with suppress(InputError), dicom_errors(path):
         for file in filter(is_dicom, files_under(path) if path.is_dir() else [path]):
-            with suppress(InputError), reading(file):
+            with suppress(InputError), dicom_errors(file):
                 header = pydicom.dcmread(file, force=True, stop_before_pixels=True)
                 if str(header.get("PatientID") or header.get("PatientName") or ""):
                     return header
@@ -189,7 +192,7 @@ def first_header(path: Path) -> Dataset | None:
 
 
 def _identity_keys(header: Dataset) -> tuple[str, str]:
-    """Digests of the patient and of the frame of reference; empty where the header has none."""
+    """Hash the patient and the frame of reference. A digest is empty where the header has no value."""
     referenced = first_item(header, "ReferencedFrameOfReferenceSequence")
     coordinates = header.get("FrameOfReferenceUID") or referenced.get("FrameOfReferenceUID")
     return _digest(header.get("PatientID") or header.get("PatientName")), _digest(coordinates)
@@ -199,15 +202,15 @@ def _digest(value: object) -> str:
     return sha256(str(value).encode()) if value else ""
 
 
-def _series(file: Path, header: Dataset) -> Series:
+def _series_of_file(file: Path, header: Dataset) -> Series:
     patient, coordinates = _identity_keys(header)
-    sequence = [*terms(header.get("ScanningSequence")), *terms(header.get("EchoPulseSequence"))]
-    vendor = vendor_named(header.get("Manufacturer"))
+    sequence = [*code_strings(header.get("ScanningSequence")), *code_strings(header.get("EchoPulseSequence"))]
+    vendor = known_vendor(header.get("Manufacturer"))
     return Series(
         # Some anonymisers blank or reuse UIDs, so the number and the patient must agree too.
         key=_digest((header.get("SeriesInstanceUID"), header.get("SeriesNumber"), patient)),
         number="" if header.get("SeriesNumber") is None else str(int(header.SeriesNumber)),
-        description=without_identity(header.get("SeriesDescription") or header.get("ProtocolName"), header),
+        description=redact_identifiers(header.get("SeriesDescription") or header.get("ProtocolName"), header),
         modality=str(header.get("Modality", "")),
         vendor=vendor,
         field_strength_t=field_strength_t(header.get("MagneticFieldStrength")),
@@ -224,7 +227,7 @@ def _series(file: Path, header: Dataset) -> Series:
 
 
 def _frames(path: Path, header: Dataset, vendor: str) -> list[Frame]:
-    """The slices that have a place in the patient; reports and screenshots have none."""
+    """Return the slices that have a position in the patient. Reports and screenshots have none."""
     if header.get("Modality") in SEGMENTATIONS or header.get("SamplesPerPixel", 1) != 1:
         return []
     shared = first_item(header, "SharedFunctionalGroupsSequence")
@@ -236,19 +239,19 @@ def _frames(path: Path, header: Dataset, vendor: str) -> list[Frame]:
 
 
 def _frame(path: Path, index: int, header: Dataset, groups: tuple[Dataset, Dataset], vendor: str) -> Frame | None:
-    holder = partial(functional_group, header, groups)
-    position = holder("PlanePositionSequence").get("ImagePositionPatient")
-    orientation = holder("PlaneOrientationSequence").get("ImageOrientationPatient")
-    measures = holder("PixelMeasuresSequence")
+    group = partial(functional_group, header, groups)
+    position = group("PlanePositionSequence").get("ImagePositionPatient")
+    orientation = group("PlaneOrientationSequence").get("ImageOrientationPatient")
+    measures = group("PixelMeasuresSequence")
     if not (position and orientation and measures.get("PixelSpacing")):
         return None
-    diffusion = holder("MRDiffusionSequence")
-    image_type = terms(holder("MRImageFrameTypeSequence").get("FrameType") or header.get("ImageType"))
-    kind = image_type[2:] + terms(diffusion.get("DiffusionDirectionality"))
+    diffusion = group("MRDiffusionSequence")
+    image_type = code_strings(group("MRImageFrameTypeSequence").get("FrameType") or header.get("ImageType"))
+    kind = image_type[2:] + code_strings(diffusion.get("DiffusionDirectionality"))
     if vendor == _TILES.vendor and (private_number(header, _TILES, vendor) or 0) > 1 and "VFRAME" in kind:
         kind += ("MOSAIC",)
-    echo = holder("MREchoSequence").get("EffectiveEchoTime", header.get("EchoTime"))
-    order = (holder("FrameContentSequence").get("TemporalPositionIndex"), header.get("InstanceNumber"), index)
+    echo = group("MREchoSequence").get("EffectiveEchoTime", header.get("EchoTime"))
+    order = (group("FrameContentSequence").get("TemporalPositionIndex"), header.get("InstanceNumber"), index)
     return Frame(
         path=path,
         index=index,
@@ -267,13 +270,13 @@ def _frame(path: Path, index: int, header: Dataset, groups: tuple[Dataset, Datas
 
 
 def _b_value(diffusion: Dataset, header: Dataset, vendor: str) -> float | None:
-    """In s/mm², from the standard tag or else from where the scanner's maker keeps it."""
+    """Read the b-value in s/mm² from the standard tag, else from the vendor's private tag or the sequence name."""
     standard = diffusion.get("DiffusionBValue")
     if standard is not None:
         return float(standard)
     for tag in _B_VALUE_TAGS:
         # GE uses its tag for other things in sequences that are not echo planar.
-        if tag.vendor == "GE" and "EP" not in terms(header.get("ScanningSequence") or "EP"):
+        if tag.vendor == "GE" and "EP" not in code_strings(header.get("ScanningSequence") or "EP"):
             continue
         if vendor in (tag.vendor, "other", "") and (value := private_number(header, tag, vendor)) is not None:
             return value % 1e9  # GE may add 10⁹

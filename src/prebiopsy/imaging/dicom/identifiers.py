@@ -1,4 +1,4 @@
-"""Finding a patient's name, numbers and dates in text, by what his DICOM header says of him."""
+"""Finding a patient's name, numbers and dates in text, using the values in his DICOM header."""
 
 import re
 from collections.abc import Iterable
@@ -13,34 +13,37 @@ _ANATOMY = ("prostate", "lesion", "mr", "mri")  # pseudonyms such as Prostate^00
 _DISTINCTIVE_LETTERS = 6  # a name of this many is found within a longer word too
 
 
-def without_identity(text: object, header: Dataset) -> str:
-    """Free text from a header, less dates and the patient's name and number in their usual forms. Others may remain."""
-    return _identifiers(header).sub("…", str(text or ""))
+def redact_identifiers(text: object, header: Dataset) -> str:
+    """Remove dates, and the patient's name and numbers in their usual forms. Other identifiers may remain."""
+    return _identifier_pattern(header).sub("…", str(text or ""))
 
 
-def codes_for(names: Iterable[str], header: Dataset) -> dict[str, str]:
-    """A code for each name of a file or folder that identifies the patient, unless the header is de-identified.
+def pseudonyms_for(names: Iterable[str], header: Dataset) -> dict[str, str]:
+    """Map each file or folder name that identifies the patient to a code, unless the header is de-identified.
 
     The study's UID enters the code, so it is the same in every run, and guessing names cannot undo it.
     """
     if header.get("PatientIdentityRemoved") == "YES":
         return {}
     secret = str(header.get("StudyInstanceUID") or header.get("SOPInstanceUID"))
-    identifying = filter(_identifiers(header).search, names)
+    identifying = filter(_identifier_pattern(header).search, names)
     return {name: f"withheld-{sha256(ascii((secret, name)).encode())[:12]}" for name in identifying}
 
 
-def _identifiers(header: Dataset) -> re.Pattern[str]:
+def _identifier_pattern(header: Dataset) -> re.Pattern[str]:
     names = re.findall(r"[^\W\d_]{2,}", str(header.get("PatientName", "")))
     numbers = [str(header.get(name) or "") for name in ("PatientID", "PatientBirthDate", "AccessionNumber")]
     numbers += re.findall(r"\d{6,}", " ".join(numbers))  # without a prefix such as MRN
     patterns = [re.escape(number) for number in numbers if len(number) > 3] + [_DATE]
-    patterns += [_spellings(name) for name in names if name.lower() not in _ANATOMY]
+    patterns += [_name_pattern(name) for name in names if name.lower() not in _ANATOMY]
     return re.compile("|".join(patterns), re.IGNORECASE)
 
 
-def _spellings(name: str) -> str:
-    """Exports write an accented letter as a plain one, as two, as a sign or not at all."""
+def _name_pattern(name: str) -> str:
+    """Build a regular expression for a name's spellings.
+
+    Exports write an accented letter as a plain one, as two, as a sign or not at all.
+    """
     if sum(map(str.isascii, name)) >= max(3, len(name) / 2):
         pattern = "".join(letter if letter.isascii() else r"\S{0,2}" for letter in name)
     else:

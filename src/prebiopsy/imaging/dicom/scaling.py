@@ -1,4 +1,4 @@
-"""From the stored values of a DICOM frame to the values that they stand for."""
+"""Converting a DICOM frame's stored values to real-world values."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _MAPPINGS = "RealWorldValueMappingSequence"
 
 @dataclass(frozen=True, slots=True)
 class Scaling:
-    """A line or, with `table`, a look-up table that starts at the stored value `first`."""
+    """A linear rescale or, with `table`, a look-up table that starts at the stored value `first`."""
 
     slope: float = 1.0
     intercept: float = 0.0
@@ -37,7 +37,7 @@ class Scaling:
 
 
 def frame_scaling(header: Dataset, groups: Sequence[Dataset], vendor: str) -> Scaling:
-    """The real-world values (PS3.3 C.7.6.16.2.11), else the Modality LUT or the rescale (C.11.1).
+    """Choose the real-world value mapping (PS3.3 C.7.6.16.2.11), else the Modality LUT or the rescale (C.11.1).
 
     Each starts from the stored values, so only one applies. A mapping without a unit yields to a rescale.
     """
@@ -47,10 +47,10 @@ def frame_scaling(header: Dataset, groups: Sequence[Dataset], vendor: str) -> Sc
     if mappings := next((holder[_MAPPINGS].value for holder in (*groups, header) if _MAPPINGS in holder), None):
         mapping = next((item for item in mappings if _unit(item) not in _NO_UNIT), mappings[0])
         if _unit(mapping) not in _NO_UNIT or (slope, intercept) == (1, 0):
-            scaling, unit = _real_world(mapping, mappings), _unit(mapping)
+            scaling, unit = _real_world_scaling(mapping, mappings), _unit(mapping)
     elif "ModalityLUTSequence" in header and len(lookup := first_item(header, "ModalityLUTSequence")):
-        scaling = _modality_table(lookup)
-    if unit in _NO_UNIT and vendor == "Philips" and (scale_slope := _scale_slope(header, groups[0])):
+        scaling = _modality_lut(lookup)
+    if unit in _NO_UNIT and vendor == "Philips" and (scale_slope := _philips_scale_slope(header, groups[0])):
         # dcm2niix's Philips/README.md: FP = DV / (RS * SS), unless the displayed value has a unit.
         return replace(scaling, philips_factor=1 / (scaling.slope * scale_slope))
     return replace(scaling, is_diffusivity=True) if _DIFFUSIVITY.search(unit) else scaling
@@ -60,7 +60,7 @@ def _unit(mapping: Dataset) -> str:
     return str(first_item(mapping, "MeasurementUnitsCodeSequence").get("CodeValue") or "").lower()
 
 
-def _real_world(mapping: Dataset, mappings: Sequence[Dataset]) -> Scaling:
+def _real_world_scaling(mapping: Dataset, mappings: Sequence[Dataset]) -> Scaling:
     def scaling(item: Dataset) -> Scaling:
         if item.get("RealWorldValueSlope"):
             return Scaling(float(item.RealWorldValueSlope), float(item.get("RealWorldValueIntercept") or 0))
@@ -71,7 +71,7 @@ def _real_world(mapping: Dataset, mappings: Sequence[Dataset]) -> Scaling:
     return scaling(mapping)
 
 
-def _modality_table(lookup: Dataset) -> Scaling:
+def _modality_lut(lookup: Dataset) -> Scaling:
     entries, first, _ = lookup.LUTDescriptor
     data = lookup.LUTData
     if isinstance(data, bytes):
@@ -79,7 +79,7 @@ def _modality_table(lookup: Dataset) -> Scaling:
     return Scaling(table=tuple(map(float, data)), first=int(first))
 
 
-def _scale_slope(header: Dataset, own_groups: Dataset) -> float | None:
+def _philips_scale_slope(header: Dataset, own_groups: Dataset) -> float | None:
     of_frame = private_value(own_groups, _PHILIPS_FRAME, "Philips")
     holder = of_frame[0] if of_frame and isinstance(of_frame[0], Dataset) else header
     return private_number(holder, _SCALE_SLOPE, "Philips")

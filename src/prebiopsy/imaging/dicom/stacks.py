@@ -19,24 +19,24 @@ from prebiopsy.imaging.dicom.headers import (
     SEGMENTATIONS,
     Frame,
     Series,
+    cached_series,
+    dicom_errors,
     find_series,
-    reading,
-    remembered_series,
 )
 from prebiopsy.imaging.geometry import image_from
 from prebiopsy.imaging.image_files import unicode_paths
-from prebiopsy.imaging.plain_names import is_plain, plain_file_name
-from prebiopsy.imaging.sources import files_beside, files_under, refuse_oversize
+from prebiopsy.imaging.plain_names import is_safe_name, redact_file_name
+from prebiopsy.imaging.sources import check_voxel_limit, files_under, sibling_files
 from prebiopsy.wording import listed
 
 SAME_POSITION_MM = 0.02
-FEW_SLICES = 2  # a larger shortfall in numbering is usually a series that was split or derived
+MAX_MISSING_SLICES = 2  # a larger shortfall in numbering is usually a series that was split or derived
 # The terms that a message may repeat; any other may be free text.
 _IMAGE_TYPES = (
     *("M", "P", "R", "I", "T1", "T2", "DIFFUSION", "ADC", "EADC", "FA", "TRACEW", "ISOTROPIC", "DIRECTIONAL"),
     *("FIELD_MAP", "WATER", "FAT", "IN_PHASE", "OUT_OF_PHASE", "LOCALIZER"),
 )
-UNEVEN_SHARE = 0.05  # of the step between slices; positions are often rounded to 0.1 mm
+SPACING_TOLERANCE = 0.05  # of the step between slices; positions are often rounded to 0.1 mm
 
 
 @dataclass(frozen=True)
@@ -71,48 +71,48 @@ class Stack:
 
 
 def choose_series(path: Path, wanted: str | None, column: str) -> tuple[Series, list[InputError]]:
-    """The one series of images (or, for the column "mask", of masks) that a folder or one of its files stands for.
+    """Find the one series of images (or, for the column "mask", of masks) that a folder or file refers to.
 
     Among several series a damaged file may belong to any, so it is returned as a warning instead of raised.
     """
     masks = column == "mask"
-    found, problems = remembered_series(files_under(path)) if path.is_dir() else find_series(path)
+    found, problems = cached_series(files_under(path)) if path.is_dir() else find_series(path)
     beside: list[Series] = []
     if not masks and found and not path.is_dir() and len(found[0].frames) == 1:
         (own,) = found
-        beside, problems = remembered_series(files_beside(path))
+        beside, problems = cached_series(sibling_files(path))
         found = [series for series in beside if series.key == own.key]
     if problems and len(beside or found) <= 1:
         raise problems[0].at(problems[0].place)  # a copy, since the original is remembered
-    fitting = [series for series in found if (series.modality in SEGMENTATIONS if masks else series.frames)]
+    candidates = [series for series in found if (series.modality in SEGMENTATIONS if masks else series.frames)]
     what = "DICOM SEG or RTSTRUCT" if masks else "DICOM images with a position in the patient"
-    if not fitting:
+    if not candidates:
         there = f" It holds {listed(found)}." if found else ""
         raise InputError(f"no {what}.{there}", place=str(path), remedy="Check the path.")
     chosen = [
         s
-        for s in fitting
+        for s in candidates
         if wanted is None or wanted.casefold() in (s.number.zfill(len(wanted)), s.description.casefold())
     ]
     if not chosen:
-        named = f'"{wanted}"' if is_plain(wanted) else "of that number or description"
-        raise InputError(f"no series {named}. It holds {listed(fitting)}.", place=str(path))
+        named = f'"{wanted}"' if is_safe_name(wanted) else "of that number or description"
+        raise InputError(f"no series {named}. It holds {listed(candidates)}.", place=str(path))
     if len(chosen) > 1:
         how = "Name its file" if masks else f"Name its folder, or in a manifest give its number as {column}_series"
         raise InputError(f"{len(chosen)} series fit: {listed(chosen)}.", place=str(path), remedy=f"Choose one. {how}.")
     return chosen[0], problems
 
 
-def normal(frame: Frame) -> Floats:
+def slice_normal(frame: Frame) -> Floats:
     return np.cross(frame.orientation[:3], frame.orientation[3:]).astype(float)
 
 
 def plane_name(frame: Frame) -> str:
-    return ("sagittal", "coronal", "axial")[int(np.abs(normal(frame)).argmax())]
+    return ("sagittal", "coronal", "axial")[int(np.abs(slice_normal(frame)).argmax())]
 
 
-def stacks(series: Series) -> list[Stack]:
-    """The volumes in a series: one for each orientation, b-value, image type, echo and repeat."""
+def split_into_stacks(series: Series) -> list[Stack]:
+    """Split a series into volumes: one for each orientation, b-value, image type, echo and repeat."""
     planes: list[list[Frame]] = []
     for frame in series.frames:
         same = next((plane for plane in planes if _same_grid(plane[0], frame)), None)
@@ -122,14 +122,14 @@ def stacks(series: Series) -> list[Stack]:
             same.append(frame)
     found = []
     for plane in planes:
-        for weighted in _grouped(plane, lambda frame: frame.b_value):
-            repeated = len(_by_position(weighted)) < len(weighted)
-            for frames in _grouped(weighted, lambda f: (f.kind, f.echo_ms)) if repeated else [weighted]:
-                found += _repeats(frames)
+        for weighted in _group_by(plane, lambda frame: frame.b_value):
+            repeated = len(_group_by_position(weighted)) < len(weighted)
+            for frames in _group_by(weighted, lambda f: (f.kind, f.echo_ms)) if repeated else [weighted]:
+                found += _split_repeats(frames)
     return sorted(found, key=lambda stack: (stack.b_value or 0, min(frame.order for frame in stack.frames)))
 
 
-def is_plan_image(stack: Stack, volumes: Sequence[Stack]) -> bool:
+def is_localiser(stack: Stack, volumes: Sequence[Stack]) -> bool:
     """Whether this is a lone image in another plane, which scanners add to a series to show where its slices lie."""
     longest = max(volumes, key=lambda volume: len(volume.frames))
     return len(stack.frames) == 1 < len(longest.frames) and plane_name(stack.frames[0]) != plane_name(longest.frames[0])
@@ -140,22 +140,24 @@ def _same_grid(one: Frame, other: Frame) -> bool:
     return one.size == other.size and all(abs(a - b) < 1e-3 for a, b in numbers)
 
 
-def _grouped(frames: Iterable[Frame], key: Callable[[Frame], Hashable]) -> list[list[Frame]]:
+def _group_by(frames: Iterable[Frame], key: Callable[[Frame], Hashable]) -> list[list[Frame]]:
     groups = defaultdict(list)
     for frame in frames:
         groups[key(frame)].append(frame)
     return list(groups.values())
 
 
-def _by_position(frames: Sequence[Frame]) -> list[list[Frame]]:
-    depths = np.array([frame.position_mm for frame in frames]) @ normal(frames[0])
+def _group_by_position(frames: Sequence[Frame]) -> list[list[Frame]]:
+    """Group frames by slice position, in order along the normal. Each group is in order of acquisition."""
+    depths = np.array([frame.position_mm for frame in frames]) @ slice_normal(frames[0])
     order = np.argsort(depths, kind="stable")
     places = np.split(order, np.flatnonzero(np.diff(depths[order]) > SAME_POSITION_MM) + 1)
     return [sorted((frames[i] for i in place), key=lambda frame: frame.order) for place in places]
 
 
-def _repeats(frames: Sequence[Frame]) -> list[Stack]:
-    places = _by_position(frames)
+def _split_repeats(frames: Sequence[Frame]) -> list[Stack]:
+    """Make one stack of the first frame at each position, one of the second, and so on."""
+    places = _group_by_position(frames)
     counts = {len(place) for place in places}
     if len(counts) > 1:
         raise InputError(
@@ -169,9 +171,9 @@ def _repeats(frames: Sequence[Frame]) -> list[Stack]:
 
 
 def stack_affine(stack: Stack) -> Floats:
-    """The grid, with slices spaced by their positions. Gaps, uneven steps and shear are refused."""
+    """Compute the index-to-patient matrix from the slice positions. Gaps, uneven steps and shear are refused."""
     first = stack.frames[0]
-    where, across = first.path.parent, normal(first)
+    where, across = first.path.parent, slice_normal(first)
     if abs(np.linalg.norm(across) - 1) > 1e-2 or not min(first.spacing_mm) > 0:
         raise InputError(
             "its orientation or pixel spacing is not valid.", place=str(first.path), remedy="Export it again."
@@ -185,11 +187,11 @@ def stack_affine(stack: Stack) -> Floats:
     depths = offsets @ across
     steps = np.diff(depths)
     step = float(steps.mean()) if steps.size else first.thickness_mm
-    if np.abs(depths - step * np.arange(depths.size)).max() > UNEVEN_SHARE * step:
+    if np.abs(depths - step * np.arange(depths.size)).max() > SPACING_TOLERANCE * step:
         usual = np.sort(steps)[(steps.size - 1) // 2]
         worst = int(np.abs(steps - usual).argmax())
         cause = "a slice is missing" if steps[worst] > 1.5 * usual else "the slices are unevenly spaced"
-        files = " and ".join(plain_file_name(frame.path.name) for frame in stack.frames[worst : worst + 2])
+        files = " and ".join(redact_file_name(frame.path.name) for frame in stack.frames[worst : worst + 2])
         raise InputError(
             f"{cause}. Slices {worst + 1} and {worst + 2} of {depths.size} ({files}) are "
             f"{steps[worst]:.2f} mm apart, where the usual step is {usual:.2f} mm.",
@@ -210,17 +212,22 @@ def stack_affine(stack: Stack) -> Floats:
     return matrix
 
 
-def refuse_missing_ends(series: Series, volumes: Sequence[Stack], chosen: Stack) -> None:
-    """A lost first or last slice leaves no gap, but the other volumes or the numbering may tell of it."""
+def check_end_slices(series: Series, volumes: Sequence[Stack], chosen: Stack) -> None:
+    """Raise if the first or last slice seems to be missing.
+
+    A lost first or last slice leaves no gap, but the other volumes or the numbering may tell of it.
+    """
     slices, files = len(chosen.frames), len(series.files)
     most = max(len(other.frames) for other in volumes if _same_grid(other.frames[0], chosen.frames[0]))
     numbers = sorted(int(frame.order[1]) for frame in series.frames)
     classic = len(volumes) == 1 and files == slices > 1
-    if 0 < most - slices <= FEW_SLICES:
+    if 0 < most - slices <= MAX_MISSING_SLICES:
         sign = f"This volume has {slices} slices, and another of the series has {most}"
-    elif classic and 0 < numbers[0] - 1 <= FEW_SLICES and numbers == list(range(numbers[0], numbers[0] + files)):
+    elif (
+        classic and 0 < numbers[0] - 1 <= MAX_MISSING_SLICES and numbers == list(range(numbers[0], numbers[0] + files))
+    ):
         sign = f"Its images are numbered {numbers[0]} to {numbers[-1]}"
-    elif classic and 0 < series.declared_images - files <= FEW_SLICES:
+    elif classic and 0 < series.declared_images - files <= MAX_MISSING_SLICES:
         sign = f"It has {files} of the {series.declared_images} images that its header declares"
     else:
         return
@@ -232,11 +239,11 @@ def refuse_missing_ends(series: Series, volumes: Sequence[Stack], chosen: Stack)
 
 
 def read_stack(stack: Stack, *, philips_scale: bool = False) -> sitk.Image:
-    """The volume, scaled frame by frame. Whole numbers stay whole, as they do in ITK."""
+    """Decode a stack and rescale it frame by frame. Integers stay integers, as they do in ITK."""
     matrix, frames = stack_affine(stack), stack.frames
-    refuse_oversize(frames[0].path, len(frames) * frames[0].size[0] * frames[0].size[1])
+    check_voxel_limit(frames[0].path, len(frames) * frames[0].size[0] * frames[0].size[1])
     stored = {path: stored_values(path) for path in dict.fromkeys(frame.path for frame in frames)}
-    with reading(frames[0].path):
+    with dicom_errors(frames[0].path):
         voxels = np.stack([stored[frame.path][frame.index] for frame in frames])
     scalings = [frame.scaling for frame in frames]
     if any(each.table or (each.slope, each.intercept) != (1, 0) for each in scalings):
@@ -250,19 +257,22 @@ def read_stack(stack: Stack, *, philips_scale: bool = False) -> sitk.Image:
 
 
 def stored_values(path: Path) -> NDArray[Any]:
-    """A file's frames as (frame, row, column)."""
-    with reading(path):
+    """Decode a file's pixels, unscaled, as (frame, row, column)."""
+    with dicom_errors(path):
         dataset = pydicom.dcmread(path, force=True)
-        refuse_oversize(path, dataset.Rows * dataset.Columns * int(dataset.get("NumberOfFrames") or 1))
+        check_voxel_limit(path, dataset.Rows * dataset.Columns * int(dataset.get("NumberOfFrames") or 1))
         syntax = dataset.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian).value
         # pydicom reads most JPEG only with plug-ins; SimpleITK has the codecs built in.
         by_pydicom = get_decoder(syntax).is_available and syntax not in pydicom.uid.JPEGTransferSyntaxes
-        values = dataset.pixel_array if by_pydicom else _decoded_by_itk(dataset)
+        values = dataset.pixel_array if by_pydicom else _decode_with_itk(dataset)
         return values.reshape(-1, dataset.Rows, dataset.Columns)
 
 
-def _decoded_by_itk(dataset: pydicom.Dataset) -> NDArray[Any]:
-    """ITK sees only the pixels, so it rescales nothing and no header reaches the temporary folder."""
+def _decode_with_itk(dataset: pydicom.Dataset) -> NDArray[Any]:
+    """Decode the pixels with ITK's codecs, through a temporary file.
+
+    ITK sees only the pixels, so it rescales nothing and no header reaches the temporary folder.
+    """
     bare = pydicom.Dataset()
     for keyword in (
         *("SamplesPerPixel", "NumberOfFrames", "Rows", "Columns", "BitsAllocated", "BitsStored", "HighBit"),

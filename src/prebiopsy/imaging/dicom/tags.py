@@ -1,4 +1,4 @@
-"""Finding a value in a DICOM header: at its top level, in a frame's groups or in a maker's private block."""
+"""Finding a value in a DICOM header: at its top level, in a frame's functional groups or in a private block."""
 
 import re
 import struct
@@ -21,7 +21,10 @@ class PrivateTag(NamedTuple):
 
 
 def functional_group(header: Dataset, groups: Iterable[Dataset], sequence: str) -> Dataset:
-    """Enhanced files keep in a frame's own or shared groups what classic files keep at the top level."""
+    """Return the item of `sequence` in the frame's own or shared groups, else the header itself.
+
+    Enhanced files keep in a frame's own or shared groups what classic files keep at the top level.
+    """
     return next((first_item(group, sequence) for group in groups if len(group) and sequence in group), header)
 
 
@@ -30,14 +33,15 @@ def first_item(dataset: Dataset, sequence: str) -> Dataset:
     return items[0] if items else Dataset()
 
 
-def terms(value: Any) -> tuple[str, ...]:
+def code_strings(value: Any) -> tuple[str, ...]:
+    """Return a value of any multiplicity as upper-case strings."""
     if not value:
         return ()
     return tuple(str(term).upper() for term in (value if isinstance(value, MultiValue) else [value]))
 
 
 def private_value(dataset: Dataset, tag: PrivateTag, vendor: str) -> Any:
-    """The value in the creator's block or, where an anonymiser removed the creators, in the maker's usual block."""
+    """Read a private element from its creator's block, or the vendor's usual block if the creators were removed."""
     present, first = dataset.keys(), tag.group << 16
     creators = {block: dataset[first | block].value for block in range(0x10, 0x100) if first | block in present}
     blocks = [block for block, creator in creators.items() if _text(creator).upper() == tag.creator.upper()]
@@ -48,7 +52,7 @@ def private_value(dataset: Dataset, tag: PrivateTag, vendor: str) -> Any:
 
 
 def private_number(dataset: Dataset, tag: PrivateTag, vendor: str) -> float | None:
-    """The first number of a private element, which anonymisers often leave as raw bytes."""
+    """Read the first number of a private element, which anonymisers often leave as raw bytes."""
     value = private_value(dataset, tag, vendor)
     if isinstance(value, int | float):
         return float(value)

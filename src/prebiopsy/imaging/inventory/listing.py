@@ -8,7 +8,7 @@ from pathlib import Path
 
 from prebiopsy.errors import InputError
 from prebiopsy.imaging.dicom.headers import SEGMENTATIONS, Series
-from prebiopsy.imaging.dicom.stacks import Stack, is_plan_image, plane_name, stack_affine, stacks
+from prebiopsy.imaging.dicom.stacks import Stack, is_localiser, plane_name, split_into_stacks, stack_affine
 from prebiopsy.imaging.masks.dicom import segments_in
 from prebiopsy.imaging.masks.segments import Segment
 
@@ -33,7 +33,7 @@ class ListedSeries:
 
 
 def list_studies(found: Sequence[Series]) -> list[list[ListedSeries]]:
-    """The series of each study, patient by patient."""
+    """Group series into studies, patient by patient, and describe each series."""
     patients: dict[str, dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
     for series in sorted(found, key=lambda series: series.files[0]):
         patients[series.patient_key or series.study_key][series.study_key].append(series)
@@ -58,8 +58,8 @@ def _describe(series: Series, patient: int, study: int, numbers_beside: Counter[
         if series.modality in SEGMENTATIONS:
             segments = [(file, segment) for file in series.files for segment in segments_in(file)]
         elif series.frames:
-            every = stacks(series)
-            volumes = [volume for volume in every if not is_plan_image(volume, every)]
+            every = split_into_stacks(series)
+            volumes = [volume for volume in every if not is_localiser(volume, every)]
             size = " × ".join(map(str, (*volumes[0].frames[0].size, len(volumes[0].frames))))
             for volume in volumes:
                 stack_affine(volume)
@@ -91,7 +91,7 @@ def _describe(series: Series, patient: int, study: int, numbers_beside: Counter[
 
 
 def _contrasts(series: Series, volumes: Sequence[Stack]) -> tuple[str, ...]:
-    """What the header states, and else what the description suggests."""
+    """Return the contrasts that the header states, or else those that the description suggests."""
     name, frames = series.description.lower(), [volume.frames[0] for volume in volumes] or series.frames[:1]
     if not frames or re.search(r"locali[sz]er|scout|survey", name):
         return ()

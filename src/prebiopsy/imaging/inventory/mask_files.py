@@ -15,13 +15,13 @@ from prebiopsy.imaging.masks.label_maps import segments_of
 from prebiopsy.imaging.sources import files_under
 from prebiopsy.progress import Progress
 
-MOST_LABELS = 20  # a file with more values is an image
+MAX_LABELS = 20  # a file with more values is an image
 _SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
 Study = list[ListedSeries]
 
 
 def with_mask_files(studies: Sequence[Study], folder: Path, progress: Progress) -> tuple[list[Study], list[Path]]:
-    """The studies with their label maps, and the label maps that could be any of several studies'.
+    """Add each label map to its study. Also return those that could belong to any of several studies.
 
     A file belongs to the study whose series lie in the nearest folder above it, if there is only one such study.
     """
@@ -35,7 +35,7 @@ def with_mask_files(studies: Sequence[Study], folder: Path, progress: Progress) 
     for done, file in enumerate(files, 1):
         progress("Reading masks", done, len(files))
         index, *others = next(studies_under[parent] for parent in file.parents if parent in studies_under)
-        if mask := _listed(file, studies[index][0]):
+        if mask := _describe_mask(file, studies[index][0]):
             if others:
                 unplaced.append(file)
             else:
@@ -43,18 +43,18 @@ def with_mask_files(studies: Sequence[Study], folder: Path, progress: Progress) 
     return completed, unplaced
 
 
-def _listed(file: Path, of_its_study: ListedSeries) -> ListedSeries | None:
-    """None for an image."""
+def _describe_mask(file: Path, of_its_study: ListedSeries) -> ListedSeries | None:
+    """Describe a label map for the listing, or return None if the file is an image."""
     listed = ListedSeries(patient=of_its_study.patient, study=of_its_study.study, path=file)
     try:
         image = read_file(file).image
         sample = sitk.GetArrayViewFromImage(image).ravel()[::7]
-        if len(np.unique(sample[np.flatnonzero(sample)[:10_000]])) > MOST_LABELS:
+        if len(np.unique(sample[np.flatnonzero(sample)[:10_000]])) > MAX_LABELS:
             return None
         segments = segments_of(file, image)
     except InputError as error:
         return replace(listed, problem=error.at("").without_options())
-    if len(segments) > MOST_LABELS:
+    if len(segments) > MAX_LABELS:
         return None
     return replace(
         listed,

@@ -1,4 +1,4 @@
-"""DICOM SEG and RTSTRUCT."""
+"""Reading one segment of a DICOM SEG or RTSTRUCT."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,14 +7,14 @@ import pydicom
 import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.dicom.headers import reading
-from prebiopsy.imaging.dicom.identifiers import without_identity
+from prebiopsy.imaging.dicom.headers import dicom_errors
+from prebiopsy.imaging.dicom.identifiers import redact_identifiers
 from prebiopsy.imaging.dicom.stacks import choose_series
-from prebiopsy.imaging.geometry import marked_box
+from prebiopsy.imaging.geometry import bounding_box
 from prebiopsy.imaging.identity import Identity
 from prebiopsy.imaging.masks.label_maps import Selection
-from prebiopsy.imaging.masks.rtstruct import closed_contours, filled_contours
-from prebiopsy.imaging.masks.seg import decoded_segment
+from prebiopsy.imaging.masks.rtstruct import closed_contours, rasterise_contours
+from prebiopsy.imaging.masks.seg import decode_segment
 from prebiopsy.imaging.masks.segments import Label, Segment, choose_segment
 
 
@@ -27,15 +27,15 @@ def read_dicom_mask(path: Path, label: Label, images: Sequence[sitk.Image]) -> S
             remedy="Name the file of the one that you mean.",
         )
     (file,) = series.files
-    with reading(file):
+    with dicom_errors(file):
         dataset = pydicom.dcmread(file, force=True)
         segment = choose_segment(path, _segments(dataset), label)
         if series.modality == "SEG":
-            image = decoded_segment(file, dataset, segment.number, images)
+            image = decode_segment(file, dataset, segment.number, images)
         else:
-            image = filled_contours(file, closed_contours(dataset, segment.number), images)
+            image = rasterise_contours(file, closed_contours(dataset, segment.number), images)
     voxels = sitk.GetArrayViewFromImage(image)
-    box = marked_box(voxels)
+    box = bounding_box(voxels)
     if not voxels[box].size:
         raise InputError(f"segment {segment} is empty.", place=str(path), remedy="Check that the outline was saved.")
     identity = Identity(series.patient_key, series.coordinates_key)
@@ -43,16 +43,16 @@ def read_dicom_mask(path: Path, label: Label, images: Sequence[sitk.Image]) -> S
 
 
 def segments_in(file: Path) -> list[Segment]:
-    with reading(file):
+    with dicom_errors(file):
         return _segments(pydicom.dcmread(file, stop_before_pixels=True, force=True))
 
 
 def _segments(dataset: pydicom.Dataset) -> list[Segment]:
-    """The segments of a SEG, or the regions of an RTSTRUCT that enclose something."""
+    """List the segments of a SEG, or the regions of an RTSTRUCT that have closed contours."""
     if dataset.Modality == "SEG":
         named = [(item.SegmentNumber, item.get("SegmentLabel")) for item in dataset.SegmentSequence]
         named = [(number, name) for number, name in named if number]  # a label map lists its background as 0
     else:
         regions = dataset.get("StructureSetROISequence", [])
         named = [(item.ROINumber, item.get("ROIName")) for item in regions if closed_contours(dataset, item.ROINumber)]
-    return [Segment(int(number), without_identity(name, dataset)) for number, name in named]
+    return [Segment(int(number), redact_identifiers(name, dataset)) for number, name in named]

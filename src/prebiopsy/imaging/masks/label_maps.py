@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from prebiopsy.arrays import Bools
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.geometry import Box, image_like, marked_box
+from prebiopsy.imaging.geometry import Box, bounding_box, image_like
 from prebiopsy.imaging.identity import Identity
-from prebiopsy.imaging.image_files import volumes_in
+from prebiopsy.imaging.image_files import split_volumes
 from prebiopsy.imaging.masks.segments import Label, Segment, choose_segment
 
 _LABEL_ROUNDING = 1e-3  # NIfTI's scale factor turns 1 into 0.99999994
@@ -32,25 +32,25 @@ class Selection:
     qform_apart_mm: float = 0
 
     def mask(self) -> sitk.Image:
-        """The segment as 0 and 1 on the whole grid."""
+        """Return the segment as 0 and 1 on the whole grid."""
         voxels = np.zeros(self.labels.GetSize()[::-1], np.uint8)
         voxels[self.box] = self.inside
         return image_like(voxels, self.labels)
 
 
-def select(where: object, stored: sitk.Image, label: Label, only_layer: int | None = None) -> Selection:
-    """The segment with this number or name, or with no label the only one, in any layer or in the one given."""
+def select_segment(where: object, stored: sitk.Image, label: Label, only_layer: int | None = None) -> Selection:
+    """Select the segment with this number or name, or with no label the only one, in any layer or the one given."""
     layers = _layers(stored)
     if only_layer is not None and only_layer >= len(layers):
         raise InputError(
             f"label_channel is {only_layer}, but the mask has channels 0 to {len(layers) - 1}.", place=str(where)
         )
-    marked = {index: _marked(where, layer) for index, layer in enumerate(layers) if only_layer in (None, index)}
+    marked = {index: _cropped_labels(where, layer) for index, layer in enumerate(layers) if only_layer in (None, index)}
     segments = _segments(marked, _slicer_names(stored, len(layers)))
     segment = choose_segment(where, segments, label)
     outer, labels = marked[segment.layer]
     inside = labels == segment.number
-    tight = marked_box(inside)
+    tight = bounding_box(inside)
     box = tuple(slice(a.start + b.start, a.start + b.stop) for a, b in zip(outer, tight, strict=True))
     chosen = Selection(
         segment=segment, labels=layers[segment.layer], value=segment.number, box=box, inside=inside[tight]
@@ -60,29 +60,29 @@ def select(where: object, stored: sitk.Image, label: Label, only_layer: int | No
 
 
 def segments_of(where: object, stored: sitk.Image) -> list[Segment]:
-    """Every segment of a label map."""
+    """List every segment of a label map."""
     layers = _layers(stored)
-    marked = {index: _marked(where, layer) for index, layer in enumerate(layers)}
+    marked = {index: _cropped_labels(where, layer) for index, layer in enumerate(layers)}
     return _segments(marked, _slicer_names(stored, len(layers)))
 
 
 def _layers(stored: sitk.Image) -> list[sitk.Image]:
     is_sparse = stored.GetPixelIDTypeAsString().startswith("label")
-    return volumes_in(sitk.LabelMapToLabel(stored) if is_sparse else stored)
+    return split_volumes(sitk.LabelMapToLabel(stored) if is_sparse else stored)
 
 
 def _segments(marked: Mapping[int, tuple[Box, NDArray[Any]]], names: Mapping[tuple[int, int], str]) -> list[Segment]:
     return [
         Segment(value, names.get((index, value), ""), index)
         for index, (_, labels) in marked.items()
-        for value in _values(labels)
+        for value in _label_values(labels)
     ]
 
 
-def _marked(where: object, layer: sitk.Image) -> tuple[Box, NDArray[Any]]:
-    """The box around all of a layer's labels, and the whole numbers in it. One fraction alone, such as 1/255, is 1."""
+def _cropped_labels(where: object, layer: sitk.Image) -> tuple[Box, NDArray[Any]]:
+    """Crop a layer to its labels, as whole numbers, and return the box too. A lone fraction, such as 1/255, is 1."""
     voxels = sitk.GetArrayViewFromImage(layer)
-    box = marked_box(voxels)
+    box = bounding_box(voxels)
     if voxels.dtype.kind != "f":
         return box, voxels[box]
     values = voxels[box][voxels[box] != 0]
@@ -105,7 +105,7 @@ def _marked(where: object, layer: sitk.Image) -> tuple[Box, NDArray[Any]]:
     )
 
 
-def _values(labels: NDArray[Any]) -> list[int]:
+def _label_values(labels: NDArray[Any]) -> list[int]:
     highest = labels.max(initial=0)
     if highest and np.count_nonzero(labels == highest) == np.count_nonzero(labels):  # spares sorting a whole gland
         return [int(highest)]
@@ -113,7 +113,7 @@ def _values(labels: NDArray[Any]) -> list[int]:
 
 
 def _slicer_names(stored: sitk.Image, layers: int) -> dict[tuple[int, int], str]:
-    """The names in a .seg.nrrd header, by layer and value. Old files give each segment its own layer."""
+    """Read the segment names of a .seg.nrrd header, by layer and value. Old files give each segment its own layer."""
     keys = (key for key in stored.GetMetaDataKeys() if key.startswith("Segment") and key.isascii())
     header = {key: stored.GetMetaData(key) for key in keys}
     names = {}

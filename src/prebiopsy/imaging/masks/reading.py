@@ -11,9 +11,9 @@ import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
 from prebiopsy.files.reading import PathLike
-from prebiopsy.imaging.geometry import affine, image_like, transformed
+from prebiopsy.imaging.geometry import affine, apply_affine, image_like
 from prebiopsy.imaging.image_files import read_file
-from prebiopsy.imaging.masks.label_maps import Selection, select
+from prebiopsy.imaging.masks.label_maps import Selection, select_segment
 from prebiopsy.imaging.masks.segments import Label
 from prebiopsy.imaging.volumes import Volume, holds_dicom
 
@@ -51,7 +51,7 @@ def read_mask(path: PathLike, label: Label = None, *, images: Sequence[sitk.Imag
 def read_region(
     path: PathLike, label: Label = None, *, images: Sequence[sitk.Image] = (), layer: int | None = None
 ) -> Volume:
-    """As `read_mask`, noting the segment if no label named it. `layer` is PyRadiomics's label_channel.
+    """Read a mask as `read_mask` does, with a note if no label was given. `layer` is PyRadiomics's label_channel.
 
     A label such as 1+2 unites segments, as the zones make up a gland.
     """
@@ -71,10 +71,10 @@ def read_region(
     )
 
 
-def ball_on(image: sitk.Image, centre_mm: Sequence[float], radius_mm: float) -> sitk.Image:
-    """The voxels of an image whose centres lie within a radius of a point in patient coordinates."""
+def ball_mask(image: sitk.Image, centre_mm: Sequence[float], radius_mm: float) -> sitk.Image:
+    """Mark the voxels of an image whose centres lie within a radius of a point in patient coordinates."""
     matrix, size = affine(image), np.array(image.GetSize())
-    centre = transformed(np.linalg.inv(matrix), centre_mm)
+    centre = apply_affine(np.linalg.inv(matrix), centre_mm)
     if (outside_mm := np.linalg.norm((centre - centre.clip(-0.5, size - 0.5)) * image.GetSpacing())) > 0:
         raise InputError(
             f"the point lies {outside_mm:.1f} mm outside the image.",
@@ -95,4 +95,4 @@ def read_selection(path: Path, label: Label, images: Sequence[sitk.Image], layer
 
         return read_dicom_mask(path, label, images)
     stored = read_file(path)
-    return replace(select(path, stored.image, label, layer), qform_apart_mm=stored.qform_apart_mm)
+    return replace(select_segment(path, stored.image, label, layer), qform_apart_mm=stored.qform_apart_mm)

@@ -10,7 +10,7 @@ from pydicom import Dataset
 
 from prebiopsy.arrays import Bools, Floats
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.geometry import ON_SLICE, affine, image_like, transformed
+from prebiopsy.imaging.geometry import ON_SLICE, affine, apply_affine, image_like
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ def closed_contours(dataset: Dataset, number: int) -> list[Dataset]:
     ]
 
 
-def filled_contours(path: Path, contours: Sequence[Dataset], images: Sequence[sitk.Image]) -> sitk.Image:
-    """The voxels whose centres the contours enclose, on the first image in whose slices they lie."""
+def rasterise_contours(path: Path, contours: Sequence[Dataset], images: Sequence[sitk.Image]) -> sitk.Image:
+    """Mark the voxels whose centres the contours enclose, on the first image in whose slices they lie."""
     if not images:
         raise InputError(
             "an RTSTRUCT has contours but no voxels.", place=str(path), remedy="Give the image that it was drawn on."
@@ -43,7 +43,7 @@ def filled_contours(path: Path, contours: Sequence[Dataset], images: Sequence[si
     for image in images:
         to_index, size = np.linalg.inv(affine(image)), np.array(image.GetSize())
         # Rounding keeps the noise of headers from deciding on a centre that lies on a contour.
-        indices = [transformed(to_index, points).round(4) for points in points_mm]
+        indices = [apply_affine(to_index, points).round(4) for points in points_mm]
         planes = [int(np.clip(np.rint(points[:, 2].mean()), 0, size[2] - 1)) for points in indices]
         off_slice = max(np.abs(points[:, 2] - plane).max() for points, plane in zip(indices, planes, strict=True))
         beyond = np.abs(np.concatenate(indices) - (size - 1) / 2).max(axis=0)[:2] - size[:2] / 2
@@ -51,7 +51,7 @@ def filled_contours(path: Path, contours: Sequence[Dataset], images: Sequence[si
             inside = np.zeros(size[::-1], np.uint8)
             for plane in set(planes):
                 polygons = [points[:, 1::-1] for points, own in zip(indices, planes, strict=True) if own == plane]
-                inside[plane] = _enclosed(polygons, inside.shape[1:], exclusive=exclusive)
+                inside[plane] = _fill_polygons(polygons, inside.shape[1:], exclusive=exclusive)
             return image_like(inside, image)
         misses_mm.append(max(np.array([*beyond, off_slice]) * image.GetSpacing()))
     raise InputError(
@@ -62,14 +62,17 @@ def filled_contours(path: Path, contours: Sequence[Dataset], images: Sequence[si
 
 
 def _points_mm(contour: Dataset) -> Floats:
-    """A value over 64 kB does not fit the length field of its type, and is stored as bytes (PS3.5 6.2.2)."""
+    """Read a contour's points.
+
+    A value over 64 kB does not fit the length field of its type, and is stored as bytes (PS3.5 6.2.2).
+    """
     data = contour.ContourData
     numbers = data.rstrip(b"\0 ").split(b"\\") if isinstance(data, bytes) else data
     return np.array([float(number) for number in numbers]).reshape(-1, 3)
 
 
-def _enclosed(polygons: Sequence[Floats], shape: tuple[int, ...], *, exclusive: bool) -> Bools:
-    """The union of one slice's contours, in which a contour within another is a hole, and one within that an island.
+def _fill_polygons(polygons: Sequence[Floats], shape: tuple[int, ...], *, exclusive: bool) -> Bools:
+    """Fill the union of one slice's contours. A contour within another is a hole, and one within a hole an island.
 
     Only contours that declare it (`exclusive`) cancel where they overlap.
     """

@@ -11,14 +11,14 @@ from prebiopsy.arrays import Bools, Floats
 from prebiopsy.errors import InputError
 from prebiopsy.imaging.dicom.stacks import stored_values
 from prebiopsy.imaging.dicom.tags import first_item, functional_group
-from prebiopsy.imaging.geometry import ON_SLICE, affine, image_from, placed_on
-from prebiopsy.imaging.sources import refuse_oversize
+from prebiopsy.imaging.geometry import ON_SLICE, affine, image_from, place_on_grid
+from prebiopsy.imaging.sources import check_voxel_limit
 
 _AS_LABEL_MAP = "Export the outline again, or as a label map."
 
 
-def decoded_segment(path: Path, dataset: Dataset, number: int, images: Sequence[sitk.Image]) -> sitk.Image:
-    """The segment on the grid of the image that it was drawn on or, failing that, on its own.
+def decode_segment(path: Path, dataset: Dataset, number: int, images: Sequence[sitk.Image]) -> sitk.Image:
+    """Decode a segment onto the grid of the image that it was drawn on or, failing that, onto its own.
 
     A SEG leaves out empty slices, so the distance between its frames need not be the step between slices.
     """
@@ -54,7 +54,7 @@ def decoded_segment(path: Path, dataset: Dataset, number: int, images: Sequence[
     def stacked(step_mm: float) -> sitk.Image:
         matrix = np.eye(4)
         matrix[:3, :3], matrix[:3, 3] = axes.T * [*spacings_mm[0, ::-1], step_mm], lowest_mm
-        return image_from(_stacked(path, inside, np.rint(depths_mm / step_mm).astype(int).tolist()), matrix)
+        return image_from(_stack_frames(path, inside, np.rint(depths_mm / step_mm).astype(int).tolist()), matrix)
 
     measures = functional_group(dataset, frames[0], "PixelMeasuresSequence")
     between_mm, thickness_mm = (abs(float(measures.get(k) or 0)) for k in ("SpacingBetweenSlices", "SliceThickness"))
@@ -64,19 +64,23 @@ def decoded_segment(path: Path, dataset: Dataset, number: int, images: Sequence[
     for image in images:
         step_mm = float(np.abs(axes[2] @ affine(image)[:3, :3]).max())
         as_stated = not stated_mm or any(0.55 <= length / step_mm <= 1.5 for length in stated_mm)
-        if as_stated and _on_steps(depths_mm, step_mm) and (placed := placed_on(stacked(step_mm), image)) is not None:
+        if (
+            as_stated
+            and _lie_on_slices(depths_mm, step_mm)
+            and (placed := place_on_grid(stacked(step_mm), image)) is not None
+        ):
             return placed
     return stacked(_own_step_mm(path, depths_mm, between_mm, thickness_mm))
 
 
-def _on_steps(depths_mm: Floats, step_mm: float) -> bool:
+def _lie_on_slices(depths_mm: Floats, step_mm: float) -> bool:
     steps = depths_mm / step_mm
     return bool(np.abs(steps - np.rint(steps)).max() <= ON_SLICE / 2)
 
 
 def _own_step_mm(path: Path, depths_mm: Floats, between_mm: float, thickness_mm: float) -> float:
-    """The stated step, else the frames' least distance if their thickness shows them to be neighbours."""
-    if between_mm and _on_steps(depths_mm, between_mm):
+    """Return the stated slice spacing, else the frames' least distance if their thickness shows them to be adjacent."""
+    if between_mm and _lie_on_slices(depths_mm, between_mm):
         return between_mm
     gaps_mm = np.diff(np.sort(depths_mm))
     gaps_mm = gaps_mm[gaps_mm > 0.02]
@@ -84,7 +88,7 @@ def _own_step_mm(path: Path, depths_mm: Floats, between_mm: float, thickness_mm:
         return thickness_mm
     if gaps_mm.size and gaps_mm.min() < 1.9 * thickness_mm:
         step_mm = float(depths_mm.max() / np.rint(gaps_mm / gaps_mm.min()).sum())
-        if _on_steps(depths_mm, step_mm):
+        if _lie_on_slices(depths_mm, step_mm):
             return step_mm
     raise InputError(
         "its frames lie on no slices of the images, and it does not say how far apart its own slices are.",
@@ -93,8 +97,8 @@ def _own_step_mm(path: Path, depths_mm: Floats, between_mm: float, thickness_mm:
     )
 
 
-def _stacked(path: Path, frames: Bools, slices: Sequence[int]) -> np.ndarray:
-    refuse_oversize(path, (max(slices) + 1) * frames[0].size)
+def _stack_frames(path: Path, frames: Bools, slices: Sequence[int]) -> np.ndarray:
+    check_voxel_limit(path, (max(slices) + 1) * frames[0].size)
     voxels = np.zeros((max(slices) + 1, *frames.shape[1:]), np.uint8)
     for frame, index in zip(frames, slices, strict=True):
         voxels[index] |= frame

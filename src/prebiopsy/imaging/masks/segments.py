@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.plain_names import is_plain
+from prebiopsy.imaging.plain_names import is_safe_name
 from prebiopsy.wording import listed
 
 Label = int | str | None
@@ -18,15 +18,15 @@ class Segment:
     layer: int = 0  # overlapping segments are kept in separate volumes
 
     def __str__(self) -> str:
-        return self.with_name() if is_plain(self.name) else str(self.number)
+        return self.with_name() if is_safe_name(self.name) else str(self.number)
 
     def with_name(self) -> str:
-        """For the listing and the draft manifest alone."""
+        """Format with the name, which may identify the patient: only for the listing and the draft manifest."""
         return f'{self.number} "{self.name}"' if self.name else str(self.number)
 
 
 def choose_segment(where: object, segments: Sequence[Segment], label: Label) -> Segment:
-    """The segment with this number or name, or with no label the only one.
+    """Choose the segment with this number or name, or with no label the only one.
 
     Where one segment's name is another's number, the label says which is meant: "number 2" or "name 2".
 
@@ -35,32 +35,34 @@ def choose_segment(where: object, segments: Sequence[Segment], label: Label) -> 
     """
     if not segments:
         raise InputError("the mask is empty.", place=str(where), remedy="Check that the outline was saved.")
-    there = listed(segments, most=20)
+    available = listed(segments, most=20)
     if label is None:
         if len(segments) > 1:
             raise InputError(
-                f"the mask has several labels: {there}.",
+                f"the mask has several labels: {available}.",
                 place=str(where),
                 remedy="Give the label to use; scan lists their names.",
             )
         return segments[0]
-    text = _plain(label)
+    text = _normalised(label)
     number = re.fullmatch(r"(?:number )?(-?\d{1,18})(?:[.,]0*)?", text)
-    fitting = [
+    matching = [
         segment
         for segment in segments
         if (number and segment.number == int(number[1]))
-        or (segment.name and _plain(segment.name) in (text, text.removeprefix("name ")))
+        or (segment.name and _normalised(segment.name) in (text, text.removeprefix("name ")))
     ]
-    named = f'"{label}"' if is_plain(label) else "of that name or number"
-    if not fitting:
-        raise InputError(f"the mask has no label {named}. It has {there}.", place=str(where))
-    if len(fitting) > 1:
-        in_layers = len({segment.number for segment in fitting}) == 1
+    named = f'"{label}"' if is_safe_name(label) else "of that name or number"
+    if not matching:
+        raise InputError(f"the mask has no label {named}. It has {available}.", place=str(where))
+    if len(matching) > 1:
+        in_layers = len({segment.number for segment in matching}) == 1
         how = "Give its name or its label_channel" if in_layers else 'Write "number N" or "name N"'
-        raise InputError(f"the label {named} fits {listed(fitting)}.", place=str(where), remedy=f"{how} to choose one.")
-    return fitting[0]
+        raise InputError(
+            f"the label {named} fits {listed(matching)}.", place=str(where), remedy=f"{how} to choose one."
+        )
+    return matching[0]
 
 
-def _plain(text: object) -> str:
+def _normalised(text: object) -> str:
     return " ".join(str(text).casefold().split())

@@ -1,4 +1,4 @@
-"""The work on the rows of a manifest that share images. This is what a worker runs."""
+"""Measuring a group of manifest rows that share images. This is what a worker runs."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,9 +15,9 @@ from prebiopsy.errors import InputError
 from prebiopsy.imaging.geometry import volume_mm3
 from prebiopsy.radiomics.batch.provenance import OK, software_versions
 from prebiopsy.radiomics.measurement import thread_pools
-from prebiopsy.radiomics.perturbation_settings import UNPERTURBED, Perturbing
+from prebiopsy.radiomics.perturbation_settings import UNPERTURBED, PerturbationSettings
 from prebiopsy.radiomics.recipes import MeasuredLesion, Recipe, load_recipe
-from prebiopsy.radiomics.recipes.examination import examine
+from prebiopsy.radiomics.recipes.examination import check_and_measure
 from prebiopsy.radiomics.recipes.inputs import SECOND, ImageInputs, Lesion
 from prebiopsy.radiomics.recipes.lesion_files import LesionFiles, Picture
 from prebiopsy.radiomics.recipes.perturbing import perturbed_features
@@ -28,6 +28,8 @@ Measured = TypeVar("Measured")
 
 @dataclass(frozen=True)
 class Case:
+    """One row of a manifest."""
+
     position: int  # in the manifest
     lesion: Lesion
     second_reading: Lesion | None
@@ -39,7 +41,7 @@ class Case:
 
 @dataclass(frozen=True)
 class RegionFacts:
-    """The lesion on one image, after resampling."""
+    """Diagnostics of the lesion on one image, after resampling."""
 
     image: str
     voxels: int
@@ -61,8 +63,8 @@ class ScanFacts:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What became of one row. Values are in the order of the recipe's feature names."""
+class CaseResult:
+    """The features and diagnostics of one row, or why it failed. Values are in the order of the recipe's features."""
 
     status: str
     values: Floats | None = field(default=None, repr=False)
@@ -84,8 +86,8 @@ class Outcome:
         return self.status == OK
 
 
-def sharing_images(cases: Sequence[Case]) -> list[list[Case]]:
-    """The cases in groups, such that no image is needed by two groups."""
+def group_by_shared_images(cases: Sequence[Case]) -> list[list[Case]]:
+    """Group the cases so that no image is needed by two groups."""
     from scipy.cluster.hierarchy import DisjointSet
 
     linked = DisjointSet(image for case in cases for image in case.lesion.images)
@@ -99,27 +101,27 @@ def sharing_images(cases: Sequence[Case]) -> list[list[Case]]:
 
 
 def run_group(
-    recipe_json: str, folder: Path, cases: Sequence[Case], perturbing: Perturbing = UNPERTURBED
-) -> list[Outcome]:
-    """An outcome for every case, whatever goes wrong with any of them."""
-    files = LesionFiles(_recipe(recipe_json), folder)
-    outcomes = []
+    recipe_json: str, folder: Path, cases: Sequence[Case], perturbing: PerturbationSettings = UNPERTURBED
+) -> list[CaseResult]:
+    """Measure every case of a group. A failure becomes that case's status, and the others go on."""
+    files = LesionFiles(_cached_recipe(recipe_json), folder)
+    results = []
     with thread_pools().limit(limits=1):  # the same sums in the same order, wherever a case runs
         for done, case in enumerate(cases, 1):
-            outcomes.append(_run_case(files, case, perturbing))
+            results.append(_run_case(files, case, perturbing))
             files.keep_only(reading for later in cases[done:] for reading in later.readings)
-    return outcomes
+    return results
 
 
 @lru_cache(maxsize=4)
-def _recipe(recipe_json: str) -> Recipe:
+def _cached_recipe(recipe_json: str) -> Recipe:
     return load_recipe(json.loads(recipe_json))
 
 
-def _run_case(files: LesionFiles, case: Case, perturbing: Perturbing) -> Outcome:
-    first = _attempt(lambda: examine(files, case.lesion))
+def _run_case(files: LesionFiles, case: Case, perturbing: PerturbationSettings) -> CaseResult:
+    first = _result_or_message(lambda: check_and_measure(files, case.lesion))
     if isinstance(first, str):
-        return Outcome(first, pictures=tuple(files.pictures(case.lesion)), numbers=files.numbers(case.lesion))
+        return CaseResult(first, pictures=tuple(files.pictures(case.lesion)), numbers=files.numbers(case.lesion))
     second = _second_reading(files, case)
     second_values, second_drawn, warnings = None, None, first.warnings
     if isinstance(second, MeasuredLesion):
@@ -127,19 +129,21 @@ def _run_case(files: LesionFiles, case: Case, perturbing: Perturbing) -> Outcome
         second_drawn = case.second_reading
     elif second is not None:
         warnings += (f"The second reading is left out of the ICC. {second}",)
-    perturbed = _attempt(lambda: perturbed_features(files, case.lesion, perturbing)) if perturbing.count else None
+    perturbed = (
+        _result_or_message(lambda: perturbed_features(files, case.lesion, perturbing)) if perturbing.count else None
+    )
     if isinstance(perturbed, str):
         warnings += (f"Its perturbed outlines could not be measured, so it is left out of their ICC. {perturbed}",)
     of_second = files.numbers(case.second_reading) if case.second_reading else {}
     numbers = {SECOND + column: number for column, number in of_second.items()}
-    return Outcome(
+    return CaseResult(
         status=OK,
         values=np.array(list(first.features.values())),
         second_values=second_values,
         second_failed=isinstance(second, str),
         perturbed_values=None if isinstance(perturbed, str) else perturbed,
         perturbing_failed=isinstance(perturbed, str),
-        regions=tuple(_regions(files, case.lesion, first)),
+        regions=tuple(_region_facts(files, case.lesion, first)),
         notes=first.notes,
         warnings=warnings,
         pictures=tuple(files.pictures(case.lesion, second_drawn)),
@@ -162,20 +166,20 @@ def _scan_facts(files: LesionFiles, lesion: Lesion, measured: MeasuredLesion) ->
 
 
 def _second_reading(files: LesionFiles, case: Case) -> MeasuredLesion | str | None:
-    """The second reader's features, or why they cannot be used, or None if he drew no outline of his own."""
+    """Measure the second reader's outlines. Return a message if they are unusable, or None if he drew none."""
     if not (reading := case.second_reading):
         return None
-    second = _attempt(lambda: examine(files, reading))
+    second = _result_or_message(lambda: check_and_measure(files, reading))
     if isinstance(second, str):
         return second
-    shared = _outlined_once(files, case)
+    shared = _images_with_shared_outline(files, case)
     if len(shared) == len(case.lesion.parts):
         return None
     return f"It has no outline of its own on {listed(shared)}." if shared else second
 
 
-def _outlined_once(files: LesionFiles, case: Case) -> list[str]:
-    """The images on which both readings are one segment of one file, and so would agree perfectly."""
+def _images_with_shared_outline(files: LesionFiles, case: Case) -> list[str]:
+    """List the images on which both readings are one segment of one file, and so would agree perfectly."""
 
     def voxels(part: ImageInputs) -> Any:
         return sitk.GetArrayViewFromImage(files.mask(part.mask).image)
@@ -187,7 +191,8 @@ def _outlined_once(files: LesionFiles, case: Case) -> list[str]:
     ]
 
 
-def _attempt(measure: Callable[[], Measured]) -> Measured | str:
+def _result_or_message(measure: Callable[[], Measured]) -> Measured | str:
+    """Call `measure`, and return the message for the row's status if it raises."""
     try:
         return measure()
     except InputError as error:
@@ -198,7 +203,7 @@ def _attempt(measure: Callable[[], Measured]) -> Measured | str:
         return f"Unexpected {type(error).__name__}: {' '.join(str(error).split())[:300]}"
 
 
-def _regions(files: LesionFiles, lesion: Lesion, measured: MeasuredLesion) -> Iterator[RegionFacts]:
+def _region_facts(files: LesionFiles, lesion: Lesion, measured: MeasuredLesion) -> Iterator[RegionFacts]:
     for part in lesion.parts:
         if found := measured.measurements.get(part.image.name):
             reference = files.mask(part.reference) if part.reference else None

@@ -13,7 +13,7 @@ from prebiopsy.radiomics.batch.cases import Case
 from prebiopsy.radiomics.batch.provenance import DEFINITION
 from prebiopsy.radiomics.columns import GIVE_VOLUME, MEAN_ADC
 from prebiopsy.radiomics.recipes import Recipe
-from prebiopsy.radiomics.recipes.inputs import input_columns, lesion_from, required_columns, second_reading
+from prebiopsy.radiomics.recipes.inputs import input_columns, parse_lesion, required_columns, second_reading
 from prebiopsy.tables.table import Table
 from prebiopsy.wording import listed
 
@@ -26,14 +26,14 @@ def is_empty(cell: str) -> bool:
 
 
 def folder_of(table: Table) -> Path:
-    """What the manifest's paths are relative to."""
+    """Return the folder that the manifest's paths are relative to."""
     return table.path.absolute().parent if table.path else Path.cwd()
 
 
 def input_cells(table: Table, recipe: Recipe) -> list[dict[str, str]]:
-    """Each row's filled cells that the recipe reads."""
+    """Check the manifest's columns, and return each row's filled cells that the recipe reads."""
     texts = {column: table.texts(key) for column in input_columns(recipe) if (key := table.find(column))}
-    # Such a column would be carried along unread, and the T2 outline be measured on ADC in silence.
+    # Refuse reordered names such as mask_adc, which would go unread while the T2 outline was measured on ADC.
     for column in input_columns(recipe):
         for order in permutations(column.split("_")) if column not in texts else ():
             if key := table.find("_".join(order)):
@@ -57,15 +57,15 @@ def input_cells(table: Table, recipe: Recipe) -> list[dict[str, str]]:
     ]
 
 
-def case_from(table: Table, position: int, cells: dict[str, str], recipe: Recipe) -> Case:
+def read_case(table: Table, position: int, cells: dict[str, str], recipe: Recipe) -> Case:
     if position in table.ragged:
         raise InputError(f"The row {table.ragged[position]}.")
     folder, second = folder_of(table), second_reading(cells)
-    return Case(position, lesion_from(recipe, cells, folder), lesion_from(recipe, second, folder) if second else None)
+    return Case(position, parse_lesion(recipe, cells, folder), parse_lesion(recipe, second, folder) if second else None)
 
 
 def with_gland_volumes(table: Table, volumes_ml: Sequence[float | None]) -> Table:
-    """The volumes of the glands' outlines count only where the table has no other way to them."""
+    """Add prostate_volume from the gland masks, unless the table already gives it, its diameters or PSA density."""
     variables = {variable.name for variable in map(known_variable, table.columns) if variable}
     if not any(volumes_ml) or not variables.isdisjoint(GIVE_VOLUME):
         return table
@@ -74,6 +74,7 @@ def with_gland_volumes(table: Table, volumes_ml: Sequence[float | None]) -> Tabl
 
 
 def with_columns(table: Table, columns: Mapping[str, np.ndarray], note: str) -> Table:
+    """Add or replace columns of a table, and of the DataFrame that it came from."""
     headers = {**table.headers, **{key: key for key in columns if key not in table.headers}}
     frame = table.source_frame
     if frame is not None:

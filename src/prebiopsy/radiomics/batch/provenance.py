@@ -7,7 +7,6 @@ needs no imaging library.
 import json
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from prebiopsy._version import __version__
@@ -37,11 +36,14 @@ class Provenance:
 
 @cache
 def software_versions() -> str:
+    from importlib.metadata import version  # slow to import, and `predict` loads this module
+
     libraries = (f"{name} {version(name)}" for name in ("NumPy", "Numba", "SimpleITK", "PyWavelets"))
     return " + ".join((f"prebiopsy {__version__}", *libraries))
 
 
 def recipe_cells(recipe: "Recipe") -> dict[str, str]:
+    """Return the cells that record a recipe in each row: its name and fingerprint, and its definition."""
     content = {key: value for key, value in recipe.to_dict().items() if key != "description"}
     if len(json.dumps(content)) > _MAX_CELL_CHARACTERS:  # the table's header lists the features anyway
         content.pop("features", None)
@@ -54,7 +56,7 @@ def recipe_cells(recipe: "Recipe") -> dict[str, str]:
 
 
 def provenance_of(table: Table) -> Provenance | None:
-    """The recipe of a table from `extract`; None for any other table. A mix of recipes is refused."""
+    """Read the recipe recorded in a table from `extract`, or return None. A mix of recipes is refused."""
     cells = {
         column: sorted(set(table.texts(key)) - {""}) if (key := table.find(column)) else []
         for column in (RECIPE, DEFINITION, VERSIONS)

@@ -23,7 +23,7 @@ from prebiopsy.radiomics.perturbation_settings import GROWTH_MM, NOISE_MM, SHIFT
 from prebiopsy.wording import counted
 
 if TYPE_CHECKING:
-    from prebiopsy.radiomics.batch.cases import Outcome
+    from prebiopsy.radiomics.batch.cases import CaseResult
 
 REDRAWN = f"{DIAGNOSTICS}redrawn"
 FILE_ENDING = "_redrawn.npz"
@@ -34,7 +34,7 @@ Redrawing = Literal["second_reader", "perturbations"]
 
 @dataclass(frozen=True)
 class Readings:
-    """The lesions that were outlined more than once, in the order of their keys."""
+    """The features of the lesions that were outlined more than once, in the order of their keys."""
 
     features: tuple[str, ...] = field(repr=False)
     keys: tuple[str, ...] = field(repr=False)
@@ -43,10 +43,11 @@ class Readings:
     seed: int
 
     def covered(self, redrawing: Redrawing) -> Bools:
+        """Flag the lesions that have this kind of redrawing."""
         return np.asarray(~np.isnan(self.redrawn[redrawing][:, 0, 0]))
 
     def agreements(self) -> dict[Redrawing, Agreement]:
-        """For each kind of redrawing that enough lesions have."""
+        """Compute the ICCs for each kind of redrawing that enough lesions have."""
         found = {}
         for redrawing, values in self.redrawn.items():
             if np.count_nonzero(lesions := self.covered(redrawing)) >= FEWEST_LESIONS:
@@ -54,7 +55,7 @@ class Readings:
         return found
 
     def of(self, lesions: Ints, features: Mapping[str, int]) -> "Readings":
-        """Only the lesions and features at these positions, with the features under the names given."""
+        """Select the lesions and features at these positions, and give the features these names."""
         columns = np.array(list(features.values()), int)
         return replace(
             self,
@@ -65,7 +66,7 @@ class Readings:
         )
 
     def account(self, redrawing: Redrawing) -> str:
-        """How the outlines were made, for a paper."""
+        """Describe how the outlines were made, for a paper's Methods."""
         lesions = np.count_nonzero(self.covered(redrawing))
         if redrawing == "second_reader":
             return f"A second reader outlined {lesions:,} lesions."
@@ -84,16 +85,20 @@ class Readings:
         return content.getvalue()
 
 
-def key_of(outcome: "Outcome") -> str:
-    """Empty for a lesion that was outlined once. The letters keep a spreadsheet from reading it as a number."""
-    redrawn = [values for values in (outcome.second_values, outcome.perturbed_values) if values is not None]
-    if outcome.values is None or not redrawn:
+def readings_key(result: "CaseResult") -> str:
+    """Hash a lesion's values under all its outlines, or return "" if it was outlined once.
+
+    The prefix keeps a spreadsheet from reading it as a number.
+    """
+    redrawn = [values for values in (result.second_values, result.perturbed_values) if values is not None]
+    if result.values is None or not redrawn:
         return ""
-    return "sha-" + sha256(b"".join(values.tobytes() for values in (outcome.values, *redrawn)))[:16]
+    return "sha-" + sha256(b"".join(values.tobytes() for values in (result.values, *redrawn)))[:16]
 
 
-def readings_of(outcomes: Iterable["Outcome"], features: Sequence[str], seed: int) -> Readings | None:
-    lesions = sorted(filter(key_of, outcomes), key=key_of)
+def collect_readings(results: Iterable["CaseResult"], features: Sequence[str], seed: int) -> Readings | None:
+    """Collect the lesions that were outlined more than once, or return None if there are none."""
+    lesions = sorted(filter(readings_key, results), key=readings_key)
     if not lesions:
         return None
     given: dict[Redrawing, list[Floats | None]] = {
@@ -107,7 +112,7 @@ def readings_of(outcomes: Iterable["Outcome"], features: Sequence[str], seed: in
             redrawn[redrawing] = np.array([absent if values is None else values for values in by_lesion])
     return Readings(
         features=tuple(features),
-        keys=tuple(map(key_of, lesions)),
+        keys=tuple(map(readings_key, lesions)),
         first=np.array([each.values for each in lesions]),
         redrawn=redrawn,
         seed=seed,

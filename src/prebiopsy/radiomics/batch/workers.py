@@ -1,6 +1,5 @@
 """Where groups of cases run: in this process, in worker processes, or on a Dask cluster."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
@@ -9,27 +8,32 @@ from typing import Any
 from prebiopsy._version import __version__
 from prebiopsy.errors import InputError, needs_extra
 from prebiopsy.processes import WorkerPool
-from prebiopsy.radiomics.batch.cases import Case, Outcome
+from prebiopsy.radiomics.batch.cases import Case, CaseResult
 
 Group = Sequence[Case]
-Task = Callable[[Group], list[Outcome]]
-Finished = Generator[tuple[Group, list[Outcome]], None, None]
+Task = Callable[[Group], list[CaseResult]]
+Finished = Generator[tuple[Group, list[CaseResult]], None, None]
 
 PACKAGE = "prebiopsy"
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 120
-_DIED = Outcome("Its worker died every time that it tried this row. Look for a damaged file or too little memory.")
+_WORKER_DIED = CaseResult(
+    "Its worker died every time that it tried this row. Look for a damaged file or too little memory."
+)
 
 
-def locally(task: Task, groups: Sequence[Group], jobs: int) -> Finished:
-    """Each worker has a pool of its own, so that when one dies it is known on what, and no other is lost."""
+def run_locally(task: Task, groups: Sequence[Group], jobs: int) -> Finished:
+    """Run the groups in worker processes, or in this process if `jobs` is 1. Yield each as it finishes.
+
+    Each worker has a pool of its own, so that when one dies it is known on what, and no other is lost.
+    """
     if jobs == 1:
         yield from ((group, task(group)) for group in groups)
         return
     waiting = deque((group, False) for group in groups)
     idle = [WorkerPool(1) for _ in range(min(jobs, len(groups)))]
-    running: dict[Future[list[Outcome]], tuple[Any, Group, bool]] = {}
-    finished: list[tuple[Group, list[Outcome]]] = []
+    running: dict[Future[list[CaseResult]], tuple[Any, Group, bool]] = {}
+    finished: list[tuple[Group, list[CaseResult]]] = []
     try:
         while waiting or running or finished:
             while waiting and idle:
@@ -48,7 +52,7 @@ def locally(task: Task, groups: Sequence[Group], jobs: int) -> Finished:
                 if not died:
                     finished.append((group, future.result()))
                 elif retried:
-                    finished.append((group, [_DIED]))
+                    finished.append((group, [_WORKER_DIED]))
                 else:
                     waiting.extend(([case], True) for case in group)
     finally:
@@ -56,8 +60,11 @@ def locally(task: Task, groups: Sequence[Group], jobs: int) -> Finished:
             worker.kill()
 
 
-def on_cluster(task: Task, groups: Sequence[Group], address: str) -> Finished:
-    """Dask gives a lost worker's groups to the others. Every worker must see the files at the same paths."""
+def run_on_cluster(task: Task, groups: Sequence[Group], address: str) -> Finished:
+    """Run the groups on a Dask cluster, and yield each as it finishes.
+
+    Dask gives a lost worker's groups to the others. Every worker must see the files at the same paths.
+    """
     with needs_extra("cluster"):
         from distributed import Client, KilledWorker, as_completed
 
@@ -69,32 +76,29 @@ def on_cluster(task: Task, groups: Sequence[Group], address: str) -> Finished:
         ) from None
     with client:
         _check_workers(client, address)
-        running = {client.submit(task, group, key=_key(), pure=False): group for group in groups}
+        running = {client.submit(task, group, pure=False): group for group in groups}
         finished = as_completed(running, loop=client.loop)
         for future in finished:
             group = running.pop(future)
             try:
-                outcomes = future.result()
+                results = future.result()
             except KilledWorker:
-                if len(group) > 1:  # find the row that is to blame
+                if len(group) > 1:  # retry row by row to find the one that kills workers
                     for case in group:
-                        running[retry := client.submit(task, [case], key=_key(), pure=False)] = [case]
+                        running[retry := client.submit(task, [case], pure=False)] = [case]
                         finished.add(retry)
                     continue
-                outcomes = [_DIED]
+                results = [_WORKER_DIED]
             except Exception as error:
                 raise InputError(
                     f"The cluster at {address} stopped working ({type(error).__name__}).",
                     remedy="Check it and run the command again; finished rows are not redone.",
                 ) from error
-            yield group, outcomes
-
-
-def _key() -> str:
-    return f"extract-{os.urandom(8).hex()}"
+            yield group, results
 
 
 def _check_workers(client: Any, address: str) -> None:
+    """Check that the scheduler has the package, and that every worker has this version."""
     from importlib.metadata import PackageNotFoundError, version
 
     try:  # the scheduler unpacks every task before it hands it on

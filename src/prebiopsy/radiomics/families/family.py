@@ -19,7 +19,7 @@ class Feature(IntEnum):
     """A feature's IBSI code, definition and value on a flat region. As a number, its position in its family's values.
 
     A flat region is connected and has N voxels of intensity v, which all fall on grey level g. Positions follow the
-    order of the features, unless `slot` names one. Kernels index by `.value`, which the Numba of Intel Macs needs.
+    order of the features, unless `slot` names one. Kernels must index by `.value`, for the Numba of Intel Macs.
     """
 
     ibsi_code: str | None
@@ -55,14 +55,14 @@ class Family:
 
 @dataclass(frozen=True, kw_only=True)
 class MaskFamily(Family):
-    """Computed once, from the mask. `compute` is told the wanted features, and may leave the others at 0."""
+    """A family computed once, from the mask. `compute` gets the wanted features, and may leave the others at 0."""
 
     compute: Callable[[Region, Settings, Collection[Feature]], Floats]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImageFamily(Family):
-    """Computed on each derived image. `compute` is told the wanted features, and may leave the others at 0."""
+    """A family computed on each derived image. `compute` gets the wanted features, and may leave the others at 0."""
 
     compute: Callable[[RegionImage, Collection[Feature]], Floats]
 

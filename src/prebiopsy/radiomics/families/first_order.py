@@ -1,4 +1,4 @@
-"""Statistics of a region's intensities, wherever in it they lie."""
+"""First-order statistics of a region's intensities."""
 
 import math
 from collections.abc import Collection
@@ -53,6 +53,7 @@ def _compute(image: RegionImage, wanted: Collection[Feature]) -> Floats:
 
 @kernel
 def _percentile(ordered: Floats, fraction: float) -> float:
+    """Interpolate a percentile as NumPy does, from values that are already sorted."""
     position = (len(ordered) - 1) * fraction
     below, above = ordered[int(position)], ordered[int(position) + 1]
     t = position - int(position)

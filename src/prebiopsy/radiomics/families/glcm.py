@@ -51,26 +51,26 @@ def _compute(image: RegionImage, wanted: Collection[Feature]) -> Floats:
         image.levels.grey,
         symmetric=image.settings.symmetrical_glcm,
         with_mcc=Glcm.MCC in wanted,
-        noise_decides=image.region_settings.tie_rule == "pyradiomics",
+        pyradiomics_rounding=image.region_settings.tie_rule == "pyradiomics",
     )
 
 
 def cooccurrence_features(
-    matrices: Floats, grey: Integers, *, symmetric: bool, with_mcc: bool, noise_decides: bool
+    matrices: Floats, grey: Integers, *, symmetric: bool, with_mcc: bool, pyradiomics_rounding: bool
 ) -> Floats:
-    """The values of `Glcm`, averaged over matrices[direction, i, j], whose counts are turned into shares.
+    """Compute the `Glcm` features, averaged over matrices[direction, i, j], which are normalised in place.
 
-    `noise_decides` follows PyRadiomics where rounding overrules a definition. If i and j are independent,
+    `pyradiomics_rounding` follows PyRadiomics where rounding overrules a definition. If i and j are independent,
     Imc2 and MCC are the root of 0, and it drops the direction when that 0 comes out negative. If only one of
     them varies, Correlation is 1, and it gives 0 when the other's mean is off in its last digit.
 
     >>> counts, grey = np.array([[[2.0, 1], [1, 0]]]), np.array([1, 3])
-    >>> values = cooccurrence_features(counts, grey, symmetric=True, with_mcc=True, noise_decides=False)
+    >>> values = cooccurrence_features(counts, grey, symmetric=True, with_mcc=True, pyradiomics_rounding=False)
     >>> values[[Glcm.Contrast, Glcm.JointAverage, Glcm.MCC.value]].round(4).tolist()
     [2.0, 1.5, 0.3333]
     """
     result, scaled = np.zeros(len(Glcm)), np.empty(matrices.shape)
-    _summarise(matrices, grey, noise_decides, scaled, result)
+    _summarise(matrices, grey, pyradiomics_rounding, scaled, result)
     if len(grey) == 1:
         result[Glcm.MCC.value] = 1
     elif with_mcc:
@@ -78,13 +78,15 @@ def cooccurrence_features(
             by_direction = np.sort(np.abs(np.linalg.eigvalsh(scaled)))[:, -2].tolist()
         else:
             by_direction = np.linalg.svd(scaled, compute_uv=False)[:, 1].tolist()
-        if noise_decides and min(by_direction) < 1e-7:
-            by_direction = [mcc for mcc, p in zip(by_direction, matrices, strict=True) if mcc >= 1e-7 or _has_root(p)]
+        if pyradiomics_rounding and min(by_direction) < 1e-7:
+            by_direction = [
+                mcc for mcc, p in zip(by_direction, matrices, strict=True) if mcc >= 1e-7 or _mcc_is_real(p)
+            ]
         result[Glcm.MCC.value] = sum(by_direction) / max(len(by_direction), 1)
     return result
 
 
-def _has_root(p: Floats) -> bool:
+def _mcc_is_real(p: Floats) -> bool:
     """Whether MCC's eigenvalue is 0 or more when it is computed as the definition writes it."""
     px, py = p.sum(axis=1), p.sum(axis=0)
     q = np.zeros(p.shape)
@@ -95,8 +97,8 @@ def _has_root(p: Floats) -> bool:
 
 
 @kernel
-def _summarise(matrices: Floats, grey: Integers, noise_decides: bool, scaled: Floats, out: Floats) -> None:
-    """Everything but MCC, for which `scaled` is filled with p(i, j) / √(px(i) py(j))."""
+def _summarise(matrices: Floats, grey: Integers, pyradiomics_rounding: bool, scaled: Floats, out: Floats) -> None:
+    """Compute every feature but MCC, for which `scaled` is filled with p(i, j) / √(px(i) py(j))."""
     size, highest = len(grey), grey[len(grey) - 1]
     imc2_directions = 0
     for direction in range(len(matrices)):
@@ -125,8 +127,8 @@ def _summarise(matrices: Floats, grey: Integers, noise_decides: bool, scaled: Fl
         out[Glcm.MaximumProbability.value] += largest
         out[Glcm.Autocorrelation.value] += autocorrelation
 
-        mean_x, variance_x, entropy_x = _margin(px, grey)
-        mean_y, variance_y, entropy_y = _margin(py, grey)
+        mean_x, variance_x, entropy_x = _marginal_statistics(px, grey)
+        mean_y, variance_y, entropy_y = _marginal_statistics(py, grey)
         out[Glcm.JointAverage.value] += mean_x
         out[Glcm.SumSquares.value] += variance_x
         _add_difference_features(by_difference, out)
@@ -141,12 +143,12 @@ def _summarise(matrices: Floats, grey: Integers, noise_decides: bool, scaled: Fl
                     rounded_x += grey[i] * p[i, j]
                     rounded_y += grey[j] * p[i, j]
             seen_as_flat = (not variance_x and rounded_x % 1 == 0) or (not variance_y and rounded_y % 1 == 0)
-            out[Glcm.Correlation.value] += seen_as_flat or not noise_decides
+            out[Glcm.Correlation.value] += seen_as_flat or not pyradiomics_rounding
 
         information = entropy_x + entropy_y - joint_entropy
         if variance_x or variance_y:
             out[Glcm.Imc1.value] -= information / (entropy_x if entropy_x > entropy_y else entropy_y)
-        if information < 1e-10 and not noise_decides:
+        if information < 1e-10 and not pyradiomics_rounding:
             information = 0.0
         elif information < 1e-10:
             independent_entropy = 0.0
@@ -169,8 +171,8 @@ def _summarise(matrices: Floats, grey: Integers, noise_decides: bool, scaled: Fl
 
 
 @kernel
-def _margin(shares: Floats, grey: Integers) -> tuple[float, float, float]:
-    """The mean, variance and entropy. The variance of a single level is exactly 0."""
+def _marginal_statistics(shares: Floats, grey: Integers) -> tuple[float, float, float]:
+    """Return a marginal's mean, variance and entropy. The variance of a single level is exactly 0."""
     mean = variance = entropy = 0.0
     present = 0
     for i in range(len(grey)):
@@ -185,6 +187,7 @@ def _margin(shares: Floats, grey: Integers) -> tuple[float, float, float]:
 
 @kernel
 def _add_difference_features(shares: Floats, out: Floats) -> None:
+    """Add the features of the distribution of |i − j| to `out`."""
     highest = len(shares)
     mean = 0.0
     for k in range(highest):
@@ -205,7 +208,7 @@ def _add_difference_features(shares: Floats, out: Floats) -> None:
 
 @kernel
 def _add_sum_features(shares: Floats, mean: float, out: Floats) -> float:
-    """Also returns the variance of i + j."""
+    """Add the features of the distribution of i + j to `out`, and return its variance."""
     variance = 0.0
     for k in range(len(shares)):
         share = shares[k]

@@ -32,7 +32,7 @@ def _compute(image: RegionImage, wanted: Collection[Feature]) -> Floats:
 
 @kernel
 def _summarise_differences(s: Floats, counts: Integers, grey: Integers, out: Floats) -> None:
-    """The values of `Ngtdm`."""
+    """Write the `Ngtdm` features to `out`."""
     size = len(grey)
     voxels = total = weighted = contrast = imbalance = complexity = strength = 0.0
     for i in range(size):

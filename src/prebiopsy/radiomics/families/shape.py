@@ -1,4 +1,4 @@
-"""The size and form of a region."""
+"""Shape features of a region."""
 
 import math
 from collections.abc import Collection
@@ -55,7 +55,7 @@ def _compute(region: Region, settings: Settings, wanted: Collection[Feature]) ->
 
 
 def shape_features(inside: Voxels, spacing_mm: Floats, wanted: Collection[Feature], *, unbiased: bool) -> Floats:
-    """The wanted values of `Shape`. `unbiased` divides the covariance by N − 1, as the IBSI does.
+    """Compute the wanted `Shape` features. `unbiased` divides the covariance by N − 1, as the IBSI does.
 
     >>> block = shape_features(np.ones((2, 3, 4), bool), np.array([3.0, 2, 1]), set(Shape), unbiased=False)
     >>> block[[Shape.MeshVolume, Shape.SurfaceArea, Shape.Maximum3DDiameter]].round(4).tolist()
@@ -98,7 +98,9 @@ def _add_mesh(inside: Voxels, spacing_mm: Floats, wanted: Collection[Feature], o
     between = np.zeros((3, len(half_steps)), bool)
     for axis in range(3):
         ends = np.zeros((2 * padded.shape[axis - 1], 2 * padded.shape[axis - 2], 2), np.int64)
-        _flag_between(half_steps[:, axis - 1], half_steps[:, axis - 2], half_steps[:, axis], ends, between[axis])
+        _flag_interior_points(
+            half_steps[:, axis - 1], half_steps[:, axis - 2], half_steps[:, axis], ends, between[axis]
+        )
     corners = vertices_mm[~(between[0] | between[1] | between[2])]
     out[Shape.Maximum3DDiameter] = _diameter(corners, np.array([len(corners)]))
     for feature, axis in _PLANES.items():
@@ -108,7 +110,7 @@ def _add_mesh(inside: Voxels, spacing_mm: Floats, wanted: Collection[Feature], o
 
 
 @kernel
-def _flag_between(u: Integers, v: Integers, along: Integers, ends: Integers, between: Voxels) -> None:
+def _flag_interior_points(u: Integers, v: Integers, along: Integers, ends: Integers, between: Voxels) -> None:
     """Flag points with others on both sides on their line (u, v). `along` is positive, `ends` zero."""
     for n in range(len(along)):
         if along[n] < ends[u[n], v[n], 0] or ends[u[n], v[n], 0] == 0:
@@ -121,7 +123,7 @@ def _flag_between(u: Integers, v: Integers, along: Integers, ends: Integers, bet
 
 @kernel
 def _farthest(points: Floats, origin: Floats) -> tuple[int, float]:
-    """Which point is farthest from the origin, and its squared distance."""
+    """Return the index of the point farthest from the origin, and its squared distance."""
     which, reach = 0, 0.0
     for n in range(len(points)):
         dz, dy, dx = points[n, 0] - origin[0], points[n, 1] - origin[1], points[n, 2] - origin[2]
@@ -133,7 +135,7 @@ def _farthest(points: Floats, origin: Floats) -> tuple[int, float]:
 
 @kernel
 def _diameter(points: Floats, group_ends: Integers) -> float:
-    """The greatest distance between two points of the same group. Groups are contiguous.
+    """Find the greatest distance between two points of the same group. Groups are contiguous.
 
     Hopping to the farthest point gives a long pair. Any longer pair has an end outside the ball that this
     pair spans, so only the few points out there are compared with the rest.

@@ -15,7 +15,7 @@ _BLOCK = 1024
 
 @kernel
 def count_pairs(layout: Unsigned, voxels: Unsigned, rows: Unsigned, steps: Integers, pairs: Unsigned) -> None:
-    """pairs[direction, row, neighbour's value in the layout]. Column 0 takes the neighbours outside."""
+    """Count co-occurrences in pairs[direction, row, neighbour's value]. Column 0 takes the neighbours outside."""
     for n in range(len(voxels)):
         voxel, row = np.int64(voxels[n]), rows[n]
         for direction in range(len(steps)):  # innermost, so that successive counts never wait for one cell
@@ -24,7 +24,7 @@ def count_pairs(layout: Unsigned, voxels: Unsigned, rows: Unsigned, steps: Integ
 
 @kernel
 def count_runs(layout: Unsigned, voxels: Unsigned, rows: Unsigned, steps: Integers, runs: Unsigned) -> None:
-    """runs[direction, row, length − 1].
+    """Count runs in runs[direction, row, length − 1].
 
     Each voxel is counted under the length of the run that is left from it. That gives the runs of at least
     each length without a branch, and their differences are the runs of exactly each length.
@@ -73,7 +73,7 @@ def find_zones(unvisited: Unsigned, voxels: Unsigned, steps: Integers, sizes: Un
 
 
 @kernel
-def survey_neighbourhoods(
+def count_neighbourhoods(
     layout: Unsigned,
     voxels: Unsigned,
     rows: Unsigned,
@@ -82,7 +82,7 @@ def survey_neighbourhoods(
     dependences: Floats,
     differences: Floats,
 ) -> None:
-    """dependences[row, alike neighbours] and each row's summed distance from its neighbours' mean level.
+    """Count dependences[row, alike neighbours], and sum each row's distance from its neighbours' mean level.
 
     The layout holds the levels' own numbers. Whole stretches of it are compared with their shifted selves,
     voxels outside the region included, because that compiles to vector instructions.

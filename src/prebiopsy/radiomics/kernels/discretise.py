@@ -17,7 +17,10 @@ Unsigned = NDArray[np.uint32]  # as indices, these spare Numba its check for neg
 
 
 class Levels(NamedTuple):
-    """Matrices have a row only for each level that is present, but formulas use the levels' own numbers."""
+    """A discretised region.
+
+    Matrices have a row only for each level that is present, but formulas use the levels' own numbers.
+    """
 
     rows: Unsigned  # each voxel's row
     grey: Integers  # each row's level, counted from 1
@@ -40,7 +43,7 @@ def discretise(values: Voxels, settings: FilterSettings, name: str, floor: float
     bins = settings.bin_count or (high - lowest) / settings.bin_width + 2
     if not bins <= MAX_LEVELS:
         raise InputError(
-            f"{responsible_setting(settings)} cuts the {name} image's intensities ({low:.5g} to "
+            f"{bin_setting_text(settings)} cuts the {name} image's intensities ({low:.5g} to "
             f"{high:.5g}) into {bins:,.0f} grey levels, over the limit of {MAX_LEVELS:,}.",
             remedy="Use wider bins, such as binCount: 32.",
         )
@@ -62,7 +65,8 @@ def discretise(values: Voxels, settings: FilterSettings, name: str, floor: float
     return Levels(rows, present + 1, counts[present])
 
 
-def responsible_setting(settings: FilterSettings) -> str:
+def bin_setting_text(settings: FilterSettings) -> str:
+    """Name the setting that decides the bins, with its value, for a message."""
     return f"binCount {settings.bin_count}" if settings.bin_count else f"binWidth {settings.bin_width:g}"
 
 
@@ -78,7 +82,7 @@ def _assign_bins(values: Floats, lower_edges: Floats, bins: Unsigned, counts: In
             k = last
         elif guess > 0:
             k = int(guess)
-        # The edges have the last word, since the product can round a value on an edge to either side.
+        # Correct the guess against the edges, since the product can round a value on an edge to either side.
         while k > 0 and values[n] < lower_edges[k]:
             k -= 1
         while k < last and values[n] >= lower_edges[k + 1]:

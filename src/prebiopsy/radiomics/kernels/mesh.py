@@ -17,7 +17,7 @@ _PATTERNS = 256
 
 
 def surface_cubes(padded: Voxels) -> tuple[Integers, Integers]:
-    """The first corner [axis, cube] and the pattern of each cube that the surface crosses.
+    """Find the cubes that the surface crosses: the first corner [axis, cube] and the pattern of each.
 
     `padded` holds bytes of 0 and 1, with a border of 0.
     """
@@ -30,7 +30,10 @@ def surface_cubes(padded: Voxels) -> tuple[Integers, Integers]:
 
 
 def volume_and_area(cubes: Integers, patterns: Integers, spacing_mm: Floats) -> tuple[float, float]:
-    """The volume is that of the tetrahedra between the triangles and the padded array's first voxel."""
+    """Compute the mesh's volume and surface area.
+
+    The volume is that of the tetrahedra between the triangles and the padded array's first voxel.
+    """
     owners, normals, summed_normals, determinants = _triangles()
     counts, voxel_mm3 = np.bincount(patterns, minlength=_PATTERNS), spacing_mm.prod()
     area = counts[owners] @ np.sqrt(normals**2 @ (voxel_mm3 / spacing_mm) ** 2) / 2
@@ -39,7 +42,7 @@ def volume_and_area(cubes: Integers, patterns: Integers, spacing_mm: Floats) -> 
 
 
 def vertices_in_half_steps(cubes: Integers, patterns: Integers) -> Integers:
-    """The mesh's vertices [vertex, axis]: the midpoints between voxels inside and outside, in half voxels."""
+    """Return the mesh's vertices [vertex, axis] in half voxels: the midpoints between voxels inside and outside."""
     vertices = []
     for axis, bit in enumerate((4, 2, 1)):
         midpoints = 2 * cubes.compress((patterns ^ patterns >> bit) & 1, axis=1)
@@ -50,7 +53,7 @@ def vertices_in_half_steps(cubes: Integers, patterns: Integers) -> Integers:
 
 @cache
 def _triangles() -> tuple[Integers, Floats, Floats, Floats]:
-    """Scikit-image's triangles in a unit cube.
+    """Tabulate scikit-image's triangles in a unit cube.
 
     For each triangle, its pattern and its normal, whose length is twice its area. For each pattern, the sum
     of its normals [axis, pattern] and of the determinants of its triangles' corners.

@@ -1,4 +1,4 @@
-"""Who neighbours whom in a region. This depends on the mask alone, so all derived images share it."""
+"""The neighbours of a region's voxels. They depend on the mask alone, so all derived images share them."""
 
 from functools import cache, cached_property
 from itertools import product
@@ -33,7 +33,7 @@ class Neighbours:
         self.longest_run = max(inside.shape)
 
     def laid_out(self, values: Voxels) -> Unsigned:
-        """One positive value per voxel in the flat array, with 0 outside the region."""
+        """Place one positive value per voxel in the flat array, with 0 outside the region."""
         array = np.zeros(len(self._padded), np.uint32)
         array[self._padded] = values
         return array
@@ -57,16 +57,16 @@ class Neighbours:
 
     @cached_property
     def _pair_offsets(self) -> Integers:
-        offsets = self._fitting(self._distances)
+        offsets = self._offsets_in_box(self._distances)
         return offsets[[self._has_pair(step) for step in (offsets @ self._strides).tolist()]]
 
     @cached_property
     def _run_offsets(self) -> Integers:
-        offsets = self._fitting((1,))
+        offsets = self._offsets_in_box((1,))
         steps = (offsets @ self._strides).tolist()
         return offsets[[self._has_pair(s) or self._shares_a_line(o) for s, o in zip(steps, offsets, strict=True)]]
 
-    def _fitting(self, distances: tuple[int, ...]) -> Integers:
+    def _offsets_in_box(self, distances: tuple[int, ...]) -> Integers:
         offsets = _half_offsets(distances, self._flat_axis)
         return np.asarray(offsets[(np.abs(offsets) < self._inside.shape).all(axis=1)])
 
@@ -87,7 +87,7 @@ class Neighbours:
 
 @cache
 def _half_offsets(distances: tuple[int, ...], flat_axis: int | None) -> Integers:
-    """One of each two opposite offsets whose largest component is among the distances."""
+    """List one of each two opposite offsets whose largest component is among the distances."""
     reach = range(-max(distances), max(distances) + 1)
     return np.array(
         [

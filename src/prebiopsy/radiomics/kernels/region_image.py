@@ -1,4 +1,4 @@
-"""What a family of features is given: the region's voxels in one derived image."""
+"""The input of a feature family: the region's voxels in one derived image."""
 
 import math
 from threading import Lock
@@ -12,7 +12,7 @@ from prebiopsy.radiomics.settings import FilterSettings, Settings
 
 
 class SharedGeometry:
-    """What depends on the mask alone, and so is worked out once for all derived images and threads."""
+    """The region's mask, spacing and neighbours, computed once for all derived images and threads."""
 
     def __init__(self, region: Region) -> None:
         self.inside = region.inside
@@ -31,7 +31,7 @@ class SharedGeometry:
 
 
 class RegionImage:
-    """Grey levels and texture matrices are made when a family first asks for them."""
+    """A region in one derived image. Grey levels and texture matrices are computed on first use."""
 
     def __init__(
         self,
@@ -69,7 +69,10 @@ class RegionImage:
         return 0 if self._levels is None else len(self._levels.counts)
 
     def _bin_floor(self) -> float | None:
-        """The IBSI starts bins at the lower limit of resegmentation, which means nothing on a filtered image."""
+        """Return the intensity at which the bins start, if resegmentation fixes it.
+
+        The IBSI starts bins at the lower limit of resegmentation, which means nothing on a filtered image.
+        """
         anchored = self.settings.bin_origin == "minimum" and self.name == "original"
         limits = self.region_settings.resegment_range
         if anchored and limits and self.region_settings.resegment_mode == "absolute":

@@ -32,7 +32,7 @@ class SizeSummary(IntEnum):
 
 
 def size_summaries(matrices: Floats, grey: Integers, sizes: Integers | None = None) -> Floats:
-    """The values of `SizeSummary`, averaged over matrices[direction, level, size]. Sizes count from 1 unless given."""
+    """Compute each `SizeSummary`, averaged over matrices[direction, level, size]. Sizes count from 1 unless given."""
     if sizes is None:
         sizes = np.arange(1, matrices.shape[2] + 1)
     result = np.zeros(len(SizeSummary))
@@ -88,7 +88,7 @@ def _summarise(matrices: Floats, grey: Integers, sizes: Integers, out: Floats) -
 
 @kernel
 def _moments(shares: Floats, values: Integers) -> tuple[float, float, float]:
-    """The mean, the variance and the sum of squared shares."""
+    """Return the mean, the variance and the sum of squared shares."""
     mean = variance = energy = 0.0
     for k in range(len(values)):
         mean += shares[k] * values[k]

@@ -4,8 +4,8 @@ import numpy as np
 
 from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError
-from prebiopsy.radiomics.kernels.counting import count_pairs, count_runs, find_zones, survey_neighbourhoods
-from prebiopsy.radiomics.kernels.discretise import Integers, Levels, Unsigned, responsible_setting
+from prebiopsy.radiomics.kernels.counting import count_neighbourhoods, count_pairs, count_runs, find_zones
+from prebiopsy.radiomics.kernels.discretise import Integers, Levels, Unsigned, bin_setting_text
 from prebiopsy.radiomics.kernels.neighbours import Neighbours
 from prebiopsy.radiomics.settings import FilterSettings
 
@@ -18,12 +18,12 @@ class Texture:
     def __init__(self, levels: Levels, neighbours: Neighbours, settings: FilterSettings, name: str) -> None:
         self._levels, self._neighbours, self._settings, self._name = levels, neighbours, settings, name
         self._layout = neighbours.laid_out(levels.rows + 1)
-        self._surveyed: tuple[Floats, Floats] | None = None
+        self._neighbourhoods: tuple[Floats, Floats] | None = None
 
     def pairs(self) -> Floats:
-        """Co-occurrences by direction, level and neighbour's level; one direction if they are weighted."""
+        """Count the GLCM by direction, level and neighbour's level. Weighted directions are merged into one."""
         neighbours, size = self._neighbours, len(self._levels.grey)
-        counts = self._counters("glcm", neighbours.pair_steps, size + 1)
+        counts = self._empty_counts("glcm", neighbours.pair_steps, size + 1)
         count_pairs(self._layout, neighbours.voxels, self._levels.rows, neighbours.pair_steps, counts)
         pairs = counts[:, :, 1:].astype(float)
         if norm := self._settings.weighting_norm:
@@ -31,16 +31,16 @@ class Texture:
         return pairs + pairs.transpose(0, 2, 1) if self._settings.symmetrical_glcm else pairs
 
     def runs(self) -> Floats:
-        """Runs by direction, level and length; one direction if they are weighted."""
+        """Count the GLRLM by direction, level and length. Weighted directions are merged into one."""
         neighbours = self._neighbours
-        counts = self._counters("glrlm", neighbours.run_steps, neighbours.longest_run)
+        counts = self._empty_counts("glrlm", neighbours.run_steps, neighbours.longest_run)
         count_runs(self._layout, neighbours.voxels, self._levels.rows, neighbours.run_steps, counts)
         if norm := self._settings.weighting_norm:
             return np.asarray(np.einsum("d,dij->ij", neighbours.run_weights(norm), counts)[None])
         return counts.astype(float)
 
     def zones(self) -> tuple[Floats, Integers]:
-        """Zones by level and size, and the sizes that the columns stand for."""
+        """Count the GLSZM by level and size, and return the sizes of its columns too."""
         neighbours, rows = self._neighbours, self._levels.rows
         size_at_start = np.zeros(len(rows), np.uint32)
         find_zones(self._layout.copy(), neighbours.voxels, neighbours.run_steps, size_at_start)
@@ -53,19 +53,19 @@ class Texture:
         return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape).astype(float), sizes
 
     def neighbourhoods(self) -> tuple[Floats, Floats]:
-        """Voxels by level and dependence, and each level's summed difference from its neighbourhoods."""
-        if self._surveyed:
-            return self._surveyed
+        """Count the GLDM by level and dependence, and sum the NGTDM's differences by level."""
+        if self._neighbourhoods:
+            return self._neighbourhoods
         neighbours, (rows, grey, _) = self._neighbours, self._levels
         steps = neighbours.pair_steps
         self._check_cells("gldm or ngtdm", len(grey) * max(2 * len(steps), len(grey)))
         layout = self._layout if grey[-1] == len(grey) else neighbours.laid_out(grey[rows])
         dependences, differences = np.zeros((len(grey), 2 * len(steps) + 1)), np.zeros(len(grey))
-        survey_neighbourhoods(layout, neighbours.voxels, rows, steps, self._settings.gldm_a, dependences, differences)
-        self._surveyed = dependences, differences
-        return self._surveyed
+        count_neighbourhoods(layout, neighbours.voxels, rows, steps, self._settings.gldm_a, dependences, differences)
+        self._neighbourhoods = dependences, differences
+        return self._neighbourhoods
 
-    def _counters(self, family: str, steps: Integers, columns: int) -> Unsigned:
+    def _empty_counts(self, family: str, steps: Integers, columns: int) -> Unsigned:
         if not len(steps):
             raise InputError(
                 f"No two of the region's {len(self._levels.rows):,} voxels are neighbours, so it has no "
@@ -78,7 +78,7 @@ class Texture:
     def _check_cells(self, family: str, cells: int) -> None:
         if cells > MAX_MATRIX_CELLS:
             raise InputError(
-                f"{responsible_setting(self._settings)} leaves {len(self._levels.grey):,} grey levels in the "
+                f"{bin_setting_text(self._settings)} leaves {len(self._levels.grey):,} grey levels in the "
                 f"{self._name} image, for which {family} needs {cells:,} matrix cells, over the limit of "
                 f"{MAX_MATRIX_CELLS:,}.",
                 remedy="Use wider bins, such as binCount: 32.",

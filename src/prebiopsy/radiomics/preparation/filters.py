@@ -11,7 +11,14 @@ import SimpleITK as sitk
 from prebiopsy.errors import InputError
 from prebiopsy.imaging.compiling import kernel
 from prebiopsy.radiomics.parameters import DerivedImage
-from prebiopsy.radiomics.preparation.grids import Voxels, check_voxel_count, dimensions, flat_positions, grown, within
+from prebiopsy.radiomics.preparation.grids import (
+    Voxels,
+    check_voxel_count,
+    flat_positions,
+    format_size,
+    pad_box,
+    relative_box,
+)
 from prebiopsy.radiomics.preparation.region import Region
 from prebiopsy.radiomics.settings import FilterSettings
 
@@ -20,7 +27,7 @@ _BLOCK = 1024  # voxels that stay in the first-level cache while every tap is ad
 
 
 def derived_values(region: Region, images: Sequence[DerivedImage]) -> Iterator[Voxels]:
-    """Each derived image's intensities in the region, in array order."""
+    """Yield each derived image's intensities in the region, in array order."""
     wavelets = None
     for image in images:
         if image.image_type == "Original":
@@ -34,13 +41,13 @@ def derived_values(region: Region, images: Sequence[DerivedImage]) -> Iterator[V
         elif image.image_type == "Gradient":
             gradient = sitk.GradientMagnitudeImageFilter()
             gradient.SetUseImageSpacing(image.settings.gradient_use_spacing)
-            yield _filtered_by_itk(region, gradient, [1, 1, 1])
+            yield _apply_itk_filter(region, gradient, [1, 1, 1])
         else:
-            yield _rescaled(region.values.astype(float), image.image_type, region.scan.largest_magnitude)
+            yield _pointwise_filter(region.values.astype(float), image.image_type, region.scan.largest_magnitude)
 
 
-def _rescaled(values: Voxels, image_type: str, largest: float) -> Voxels:
-    """The four pointwise filters, each of which takes the scan's largest magnitude to itself."""
+def _pointwise_filter(values: Voxels, image_type: str, largest: float) -> Voxels:
+    """Apply one of the four pointwise filters, each of which maps the scan's largest magnitude to itself."""
     if largest == 0:
         raise InputError(
             f"The image is 0 throughout, so its {image_type} image has no scale.", remedy="Check the image."
@@ -60,23 +67,23 @@ def _laplacian_of_gaussian(region: Region, sigma_mm: float) -> Voxels:
     needed = np.maximum(np.ceil(sigma_voxels) + 1, 4)
     if (grid.shape < needed).any():
         raise InputError(
-            f"LoG with sigma {sigma_mm:g} mm needs {dimensions(needed)} voxels, and the image around the "
-            f"region has {dimensions(grid.shape)}.",
+            f"LoG with sigma {sigma_mm:g} mm needs {format_size(needed)} voxels, and the image around the "
+            f"region has {format_size(grid.shape)}.",
             remedy="Raise padDistance or remove this sigma.",
         )
     laplacian = sitk.LaplacianRecursiveGaussianImageFilter()
     laplacian.SetNormalizeAcrossScale(True)
     laplacian.SetSigma(sigma_mm)
-    return _filtered_by_itk(region, laplacian, [math.ceil(_LOG_REACH_SIGMAS * s) + 4 for s in sigma_voxels])
+    return _apply_itk_filter(region, laplacian, [math.ceil(_LOG_REACH_SIGMAS * s) + 4 for s in sigma_voxels])
 
 
-def _filtered_by_itk(region: Region, itk_filter: sitk.ImageFilter, reach: list[int]) -> Voxels:
-    window = grown(region.box, reach, region.scan.grid.shape)
+def _apply_itk_filter(region: Region, itk_filter: sitk.ImageFilter, reach: list[int]) -> Voxels:
+    window = pad_box(region.box, reach, region.scan.grid.shape)
     image = sitk.GetImageFromArray(region.scan.read(window))
     image.SetSpacing(region.scan.grid.spacing_mm[::-1].tolist())
     itk_filter.SetNumberOfWorkUnits(1)
     filtered = itk_filter.Execute(image)
-    return np.asarray(sitk.GetArrayViewFromImage(filtered)[within(region.box, window)][region.inside])
+    return np.asarray(sitk.GetArrayViewFromImage(filtered)[relative_box(region.box, window)][region.inside])
 
 
 class _Wavelets:
@@ -113,7 +120,7 @@ class _Wavelets:
         return np.asarray(self._along(path)[unused_margin:].take(self._voxels))
 
     def _along(self, path: str) -> Voxels:
-        """The block after the passes that these letters name. Arrays are reused, as new memory is slow."""
+        """Filter the block by the passes that these letters name. Arrays are reused, as new memory is slow."""
         if not path:
             return self._block
         held_path, filtered = self._held.get(len(path), ("", self._block))
@@ -129,7 +136,10 @@ class _Wavelets:
 
 @cache
 def _decomposition_filters(wavelet: str, pixel_type: type) -> dict[str, Voxels]:
-    """As responses to an impulse, because PyWavelets's float32 filters are not its float64 ones rounded."""
+    """Return a wavelet's low-pass and high-pass filters.
+
+    They are taken as impulse responses, because PyWavelets's float32 filters are not its float64 ones rounded.
+    """
     length = pywt.Wavelet(wavelet).dec_len
     impulse = (np.arange(length) == length // 2).astype(pixel_type)
     ((low, high),) = pywt.swt(impulse, wavelet, level=1)

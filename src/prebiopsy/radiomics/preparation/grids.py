@@ -24,7 +24,7 @@ _CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T
 
 @dataclass(frozen=True)
 class IndexMap:
-    """Takes the voxel indices of one grid to continuous indices of another."""
+    """An affine map from the voxel indices of one grid to continuous indices of another."""
 
     matrix: Floats
     shift: Floats
@@ -36,12 +36,12 @@ class IndexMap:
         return IndexMap(self.matrix @ first.matrix, self(first.shift))
 
     def bounds(self, shape: tuple[int, ...], *, margin: float = 0) -> tuple[Floats, Floats]:
-        """The lowest and highest indices of an array's voxel centres; a margin of ½ gives its faces."""
+        """Return the lowest and highest mapped indices of an array's voxel centres. A margin of ½ gives its faces."""
         corners = self(_CORNERS * (np.array(shape) - 1 + 2 * margin) - margin)
         return corners.min(axis=0), corners.max(axis=0)
 
     def whole_voxel_shift(self, shape: tuple[int, ...]) -> list[int] | None:
-        """The shift, if but for rounding this map only moves an array of this shape by whole voxels."""
+        """Return the shift if, but for rounding, this map only moves an array of this shape by whole voxels."""
         whole = np.rint(self.shift)
         drift = np.abs(self.matrix - np.eye(3)) @ shape + np.abs(self.shift - whole)
         return [int(step) for step in whole] if drift.max() < SAME_LATTICE_VOXELS else None
@@ -74,15 +74,15 @@ class Grid:
         return self.placed(sitk.GetImageFromArray(voxels))
 
     def placed(self, image: sitk.Image) -> sitk.Image:
-        """The same image, now with this grid's spacing, origin and axes."""
+        """Give an image this grid's spacing, origin and axes, in place."""
         image.SetSpacing(self.spacing_mm[::-1].tolist())
         image.SetOrigin(self.origin_mm.tolist())
         image.SetDirection(self.axes[:, ::-1].ravel().tolist())
         return image
 
 
-def facing_forward(voxels: Voxels, grid: Grid) -> tuple[Voxels, Grid]:
-    """The same volume with every axis running to the patient's left, back or head, as in axial DICOM."""
+def flip_to_lps(voxels: Voxels, grid: Grid) -> tuple[Voxels, Grid]:
+    """Flip a volume so that every axis runs to the patient's left, back or head, as in axial DICOM."""
     # Unequal weights decide an axis at exactly 45° the same way whatever its rounding.
     main_component = np.abs(grid.axes * [[1.002], [1.001], [1]]).argmax(axis=0)
     backward = grid.axes[main_component, range(3)] < 0
@@ -94,7 +94,7 @@ def facing_forward(voxels: Voxels, grid: Grid) -> tuple[Voxels, Grid]:
 
 
 def nominal_mm(spacing_mm: float) -> float:
-    """A spacing without the rounding that its file format added.
+    """Remove the rounding error that a file format added to a spacing.
 
     >>> nominal_mm(0.3709999918937683), nominal_mm(3.0000041), nominal_mm(0.3515625)
     (0.371, 3.0, 0.3515625)
@@ -107,25 +107,25 @@ def shape_of(box: Box) -> tuple[int, ...]:
     return tuple(part.stop - part.start for part in box)
 
 
-def grown(box: Box, margins: list[int], shape: tuple[int, ...]) -> Box:
-    """A box with a margin on every side, as far as an array of this shape allows."""
+def pad_box(box: Box, margins: list[int], shape: tuple[int, ...]) -> Box:
+    """Add a margin on every side of a box, as far as an array of this shape allows."""
     return tuple(
         slice(max(part.start - margin, 0), min(part.stop + margin, size))
         for part, margin, size in zip(box, margins, shape, strict=True)
     )
 
 
-def moved(box: Box, shift: list[int]) -> Box:
+def shift_box(box: Box, shift: list[int]) -> Box:
     return tuple(slice(part.start + step, part.stop + step) for part, step in zip(box, shift, strict=True))
 
 
-def within(inner: Box, outer: Box) -> Box:
-    """A box in the indices of an array that was cropped to `outer`."""
-    return moved(inner, [-part.start for part in outer])
+def relative_box(inner: Box, outer: Box) -> Box:
+    """Express a box in the indices of an array that was cropped to `outer`."""
+    return shift_box(inner, [-part.start for part in outer])
 
 
 def flat_positions(inside: Voxels, shape: tuple[int, ...], corner: tuple[int, ...]) -> NDArray[np.intp]:
-    """Where a region's voxels are in a larger, flattened array that holds its box at `corner`."""
+    """Return the positions of a region's voxels in a larger, flattened array that holds its box at `corner`."""
     placed = np.zeros(shape, bool)
     placed[tuple(slice(start, start + size) for start, size in zip(corner, inside.shape, strict=True))] = inside
     return placed.ravel().nonzero()[0]
@@ -134,11 +134,11 @@ def flat_positions(inside: Voxels, shape: tuple[int, ...], corner: tuple[int, ..
 def check_voxel_count(shape: tuple[float, ...], remedy: str) -> None:
     if math.prod(shape) > MAX_VOXELS:
         raise InputError(
-            f"These settings need a block of {dimensions(shape)} voxels, over the limit of {MAX_VOXELS:,}.",
+            f"These settings need a block of {format_size(shape)} voxels, over the limit of {MAX_VOXELS:,}.",
             remedy=remedy,
         )
 
 
-def dimensions(in_array_order: Any) -> str:
-    """Sizes as users read them, x first."""
+def format_size(in_array_order: Any) -> str:
+    """Format sizes for a message, x first."""
     return " × ".join(f"{size:.5g}" for size in in_array_order[::-1])

@@ -43,7 +43,7 @@ class Scan:
         return self.normalisation(voxels) if self.normalisation else voxels
 
     def whole(self, pixel_type: np.dtype[Any]) -> Voxels:
-        """Every voxel, unchecked: whoever reads what is made from them finds any NaN that reached it."""
+        """Return every voxel, normalised but not checked for NaN. `read` finds any NaN that reaches the result."""
         return self.normalisation(self.stored) if self.normalisation else self.stored.astype(pixel_type, copy=False)
 
     def cropped(self, box: Box) -> "Scan":
@@ -66,7 +66,7 @@ def check_finite(voxels: Voxels, which: str) -> None:
 
 
 def normalisation_for(stored: Voxels, settings: Settings, reference: Voxels | None) -> Normalisation | None:
-    """The normalisation that the settings ask for. `reference` holds the reference region's intensities."""
+    """Estimate the normalisation that the settings ask for. `reference` holds the reference region's intensities."""
     if not settings.normalize:
         return None
     if settings.normalize_mean is not None and settings.normalize_sd is not None:
@@ -87,7 +87,10 @@ def normalisation_for(stored: Voxels, settings: Settings, reference: Voxels | No
 
 
 def _mean_and_sd(planes: Voxels, which: str) -> tuple[float, float]:
-    """From plain sums, which are exact for whole intensities. One plane at a time stays in the cache."""
+    """Compute the mean and the sample standard deviation.
+
+    Plain sums are exact for whole intensities, and one plane at a time stays in the processor's cache.
+    """
     total = squares = 0.0
     with np.errstate(invalid="ignore", over="ignore"):
         for plane in planes:

@@ -1,4 +1,4 @@
-"""Sampling a volume between its voxels."""
+"""Interpolating a volume onto another grid."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,7 @@ _PARALLEL_VOXELS = 1e-12  # how far two grids may drift apart and count as paral
 
 
 def resample_physically(image: sitk.Image, target: Grid, interpolator: str) -> Voxels:
-    """ITK's resampling onto a grid in patient coordinates. It keeps the pixel type and gives 0 outside."""
+    """Resample with ITK onto a grid in patient coordinates. It keeps the pixel type and gives 0 outside."""
     resampler = _resampler(target.shape, interpolator)
     resampler.SetOutputSpacing(target.spacing_mm[::-1].tolist())
     resampler.SetOutputOrigin(target.origin_mm.tolist())
@@ -26,7 +26,7 @@ def resample_physically(image: sitk.Image, target: Grid, interpolator: str) -> V
 
 
 def resample_indices(voxels: Voxels, to_source: IndexMap, shape: tuple[int, ...], interpolator: str) -> Voxels:
-    """ITK's resampling with no patient coordinates involved."""
+    """Resample with ITK by a map of indices, with no patient coordinates involved."""
     resampler = _resampler(shape, interpolator)
     matrix, shift = to_source.matrix[::-1, ::-1].ravel().tolist(), to_source.shift[::-1].tolist()
     resampler.SetTransform(sitk.AffineTransform(matrix, shift))
@@ -49,7 +49,7 @@ def cubic_spline(
     *,
     overhang: float = 0,
 ) -> Floats:
-    """The cubic B-spline through a whole volume with mirrored edges, reading only the part that matters.
+    """Evaluate the cubic B-spline through a whole volume with mirrored edges, reading only the part that matters.
 
     Positions more than `overhang` voxels (less than ½) beyond the volume's faces get 0.
     """
@@ -87,7 +87,7 @@ def _along_each_axis(block: Floats, along_z: Floats, along_y: Floats, along_x: F
 
 
 def _prefilter(first: int, last: int, size: int) -> tuple[slice, Floats]:
-    """Which voxels along an axis give the coefficients from `first` to `last`, and by what matrix."""
+    """Return the voxels along an axis, and the matrix, that give the spline's coefficients from `first` to `last`."""
     rows = np.arange(last - first + 1)[:, None]
     period = max(2 * size - 2, 1)
     sources = (rows + first + _REACH) % period
@@ -100,7 +100,7 @@ def _prefilter(first: int, last: int, size: int) -> tuple[slice, Floats]:
 
 @kernel
 def _basis(t: float) -> tuple[float, float, float, float]:
-    """The weights of four successive coefficients, at a fraction t past the second."""
+    """Return the weights of four successive coefficients, at a fraction t past the second."""
     u = 1 - t
     return u * u * u * (1 / 6), 2 / 3 - t * t * (1 - t / 2), 2 / 3 - u * u * (1 - u / 2), t * t * t * (1 / 6)
 

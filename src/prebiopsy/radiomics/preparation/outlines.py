@@ -1,4 +1,4 @@
-"""Laying a region on another grid."""
+"""An outline, and its resampling onto another grid."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,7 +9,7 @@ import SimpleITK as sitk
 from prebiopsy.errors import InputError
 from prebiopsy.imaging.geometry import Box
 from prebiopsy.imaging.masks.label_maps import Selection
-from prebiopsy.radiomics.preparation.grids import TIE_VOXELS, Grid, IndexMap, Voxels, facing_forward, grown, within
+from prebiopsy.radiomics.preparation.grids import TIE_VOXELS, Grid, IndexMap, Voxels, flip_to_lps, pad_box, relative_box
 from prebiopsy.radiomics.preparation.interpolation import resample_indices, resample_physically
 
 
@@ -29,17 +29,17 @@ class Outline:
         return cls(name, chosen.labels, Grid.of(chosen.labels), chosen.value, chosen.box, chosen.inside)
 
     def with_itk_ties(self, target: Grid) -> Voxels:
-        """The nearest voxels, with ties left to rounding in ITK's patient coordinates, as in PyRadiomics."""
+        """Resample by nearest neighbour, leaving ties to rounding in ITK's patient coordinates, as PyRadiomics does."""
         labels = resample_physically(self.mask, target, "sitkNearestNeighbor")
         return np.asarray((np.rint(labels) if labels.dtype.kind == "f" else labels) == self.value)
 
     def with_index_ties(self, scan: Grid, to_scan: IndexMap, shape: tuple[int, ...], *, linear: bool) -> Voxels:
-        """The region on a grid that is given in the scan's indices. A tie goes to the left, back or head."""
-        surroundings = grown(self.box, [1, 1, 1], self.grid.shape)
+        """Resample onto a grid that is given in the scan's indices. A tie goes to the left, back or head."""
+        surroundings = pad_box(self.box, [1, 1, 1], self.grid.shape)
         grid = self.grid.cropped(surroundings)
         voxels = np.zeros(grid.shape, np.float32 if linear else np.uint8)
-        voxels[within(self.box, surroundings)] = self.inside
-        voxels, grid = facing_forward(voxels, grid)
+        voxels[relative_box(self.box, surroundings)] = self.inside
+        voxels, grid = flip_to_lps(voxels, grid)
         if (shift := grid.map_to(scan).whole_voxel_shift(grid.shape)) is not None:
             to_mask = IndexMap(np.eye(3), -np.array(shift, float)).after(to_scan)
         else:
@@ -50,7 +50,7 @@ class Outline:
         return resample_indices(voxels, nudged, shape, "sitkNearestNeighbor").view(bool)
 
     def map_to(self, scan: Grid) -> IndexMap:
-        """From indices of `inside` to the scan's."""
+        """Return the map from indices of `inside` to the scan's."""
         return self.grid.cropped(self.box).map_to(scan)
 
     def check_within(self, scan: Grid, to_scan: IndexMap) -> None:

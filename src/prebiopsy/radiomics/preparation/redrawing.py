@@ -1,4 +1,4 @@
-"""Drawing an outline again as another reader might: shifted, grown or shrunk, and with a wavering contour."""
+"""Perturbing an outline as another reader might: shifted, grown or shrunk, and with noise on its contour."""
 
 import math
 from dataclasses import dataclass
@@ -9,19 +9,19 @@ import SimpleITK as sitk
 from scipy.ndimage import grey_erosion
 
 from prebiopsy.arrays import Floats
-from prebiopsy.imaging.geometry import Box, marked_box
+from prebiopsy.imaging.geometry import Box, bounding_box
 from prebiopsy.radiomics.perturbation_settings import GROWTH_MM, NOISE_MM, SHIFT_MM, WAVELENGTH_MM
-from prebiopsy.radiomics.preparation.grids import Grid, Voxels, moved, shape_of, within
+from prebiopsy.radiomics.preparation.grids import Grid, Voxels, relative_box, shape_of, shift_box
 from prebiopsy.radiomics.preparation.outlines import Outline
 
 _WAVES = 16
-_MOST_NOISE_MM = 3 * NOISE_MM
-_REACH_MM = SHIFT_MM + GROWTH_MM + _MOST_NOISE_MM
+_MAX_NOISE_MM = 3 * NOISE_MM
+_REACH_MM = SHIFT_MM + GROWTH_MM + _MAX_NOISE_MM
 
 
 @dataclass(frozen=True)
 class Perturbation:
-    """In patient coordinates, so that it moves a lesion's outlines on all its images alike."""
+    """One random change of an outline, in patient coordinates so that it moves all a lesion's outlines alike."""
 
     shift_mm: Floats
     growth_mm: float  # negative to shrink
@@ -40,12 +40,12 @@ class Perturbation:
         )
 
     def noise_mm(self, grid: Grid) -> Floats:
-        """The sum of the waves at each voxel. A plane wave is a product of one wave along each axis."""
+        """Sum the waves at each voxel. A plane wave is a product of one wave along each axis."""
         steps = self.frequencies @ (grid.axes * grid.spacing_mm)
         z, y, x = (np.exp(1j * np.outer(np.arange(size), steps[:, axis])) for axis, size in enumerate(grid.shape))
         at_origin = self.amplitudes_mm * np.exp(1j * (self.frequencies @ grid.origin_mm))
         waves = ((z * at_origin)[:, None] * y).reshape(-1, _WAVES) @ x.T
-        return np.asarray(np.clip(waves.real.reshape(grid.shape), -_MOST_NOISE_MM, _MOST_NOISE_MM))
+        return np.asarray(np.clip(waves.real.reshape(grid.shape), -_MAX_NOISE_MM, _MAX_NOISE_MM))
 
 
 class Contour:
@@ -60,33 +60,36 @@ class Contour:
         spacing_mm = outline.grid.spacing_mm
         self._distance_mm = _distance_to(inside, spacing_mm, reach) - _distance_to(~inside, spacing_mm, reach)
         self._half = (int(np.count_nonzero(inside)) + 1) // 2
-        self._in_scan = inside | _lies_in(self._around, scan)
-        # A mask that was saved cropped gets room to grow. Any other keeps its grid, on which resampling may hang.
-        room = moved(marked_box(self._in_scan), [part.start for part in self._window])
+        self._in_scan = inside | _inside_scan(self._around, scan)
+        # A mask that was saved cropped gets room to grow. Any other keeps its grid, on which resampling may depend.
+        room = shift_box(bounding_box(self._in_scan), [part.start for part in self._window])
         self._extent = tuple(
             slice(min(part.start, 0), max(part.stop, size)) for part, size in zip(room, outline.grid.shape, strict=True)
         )
 
     def redrawn(self, perturbation: Perturbation) -> Outline:
-        """It stays within the scan, and keeps at least half as many voxels, so that no small lesion vanishes."""
+        """Apply a perturbation to the outline.
+
+        It stays within the scan, and keeps at least half as many voxels, so that no small lesion vanishes.
+        """
         shift = np.linalg.solve(self._around.axes, perturbation.shift_mm) / self._around.spacing_mm
         level_mm = _shifted(self._distance_mm, shift) - perturbation.noise_mm(self._around)
         level_mm[~self._in_scan] = np.inf
         inside = level_mm <= perturbation.growth_mm
         if np.count_nonzero(inside) < self._half:
             inside = level_mm <= np.partition(level_mm.ravel(), self._half - 1)[self._half - 1]
-        tight = marked_box(inside)
-        return self._as_outline(moved(tight, [part.start for part in self._window]), inside[tight])
+        tight = bounding_box(inside)
+        return self._as_outline(shift_box(tight, [part.start for part in self._window]), inside[tight])
 
     def _as_outline(self, box: Box, inside: Voxels) -> Outline:
-        grid, box = self._outline.grid.cropped(self._extent), within(box, self._extent)
+        grid, box = self._outline.grid.cropped(self._extent), relative_box(box, self._extent)
         mask = sitk.Image(shape_of(self._extent)[::-1], sitk.sitkUInt8)
         mask[box[::-1]] = sitk.GetImageFromArray(inside.astype(np.uint8))
         return Outline(name=self._outline.name, mask=grid.placed(mask), grid=grid, value=1, box=box, inside=inside)
 
 
 def _distance_to(voxels: Voxels, spacing_mm: Floats, reach: list[int]) -> Floats:
-    """From each voxel's centre to the nearest midpoint of a marked voxel's face, as far as it matters.
+    """Compute the distance from each voxel's centre to the nearest midpoint of a marked voxel's face, within reach.
 
     Those are the vertices of the region's mesh. The voxels' corners would stand out from a curved surface.
     """
@@ -103,7 +106,7 @@ def _distance_to(voxels: Voxels, spacing_mm: Floats, reach: list[int]) -> Floats
 
 
 def _shifted(values: Floats, shift: Floats) -> Floats:
-    """By linear interpolation, one axis at a time, which is several times faster than SciPy's."""
+    """Shift an array by linear interpolation, one axis at a time, which is several times faster than SciPy's."""
     for axis, step in enumerate(shift.tolist()):
         whole = math.floor(step)
         sources = np.arange(values.shape[axis]) - whole
@@ -112,7 +115,7 @@ def _shifted(values: Floats, shift: Floats) -> Floats:
     return values
 
 
-def _lies_in(grid: Grid, scan: Grid) -> Voxels:
+def _inside_scan(grid: Grid, scan: Grid) -> Voxels:
     to_scan, last = grid.map_to(scan), np.array(scan.shape) - 1
     low, high = to_scan.bounds(grid.shape)
     if (low >= -0.5).all() and (high <= last + 0.5).all():

@@ -7,20 +7,20 @@ import numpy as np
 import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.geometry import Box, marked_box
+from prebiopsy.imaging.geometry import Box, bounding_box
 from prebiopsy.radiomics.preparation.grids import (
     Grid,
     IndexMap,
     Voxels,
-    dimensions,
-    facing_forward,
-    grown,
-    moved,
-    within,
+    flip_to_lps,
+    format_size,
+    pad_box,
+    relative_box,
+    shift_box,
 )
 from prebiopsy.radiomics.preparation.intensities import Normalisation, Scan, check_finite, normalisation_for
 from prebiopsy.radiomics.preparation.outlines import Outline
-from prebiopsy.radiomics.preparation.resampling import on_scan_grid, resampled, spacing_of, target_spacing
+from prebiopsy.radiomics.preparation.resampling import on_scan_grid, resample_region, spacing_of, target_spacing
 from prebiopsy.radiomics.settings import Settings
 
 
@@ -43,42 +43,43 @@ class Region:
         return _values(self.scan, self.box, self.inside)
 
     def mask(self) -> sitk.Image:
-        """The region as 0 and 1 in its bounding box, placed in patient coordinates."""
+        """Return the region as 0 and 1 in its bounding box, placed in patient coordinates."""
         return self.scan.grid.cropped(self.box).image_of(self.inside.astype(np.uint8))
 
     def image(self) -> sitk.Image:
-        """The intensities on the grid of `mask`."""
+        """Return the intensities on the grid of `mask`."""
         return self.scan.grid.cropped(self.box).image_of(self.scan.read(self.box))
 
 
 class PreparedScan:
-    """An image with what does not depend on the outline, which is worked out once for any number of regions."""
+    """An image ready for any number of outlines. What does not depend on the outline is computed once."""
 
     def __init__(self, image: sitk.Image, reference: Outline | None, settings: Settings) -> None:
         self._image, self._reference, self._settings = image, reference, settings
         self._stored, self._grid = sitk.GetArrayViewFromImage(image), Grid.of(image)
         self._grid_as_stored = self._grid
         if settings.tie_rule == "index":
-            self._stored, self._grid = facing_forward(self._stored, self._grid)
+            self._stored, self._grid = flip_to_lps(self._stored, self._grid)
 
     def region(self, outline: Outline) -> Region:
+        """Normalise, resample and resegment the image within an outline."""
         settings, to_scan = self._settings, outline.map_to(self._grid)
         outline.check_within(self._grid, to_scan)
         if outline.inside.size == 1:
             _check_size(outline.inside, settings, "")
-        whole = self._beside_reference(outline) if self._reference else self._whole
+        whole = self._normalised_by_reference(outline) if self._reference else self._whole
         scan, box, inside = _on_final_grid(whole, outline, to_scan, settings)
 
         shape_mask, voxels = inside, int(np.count_nonzero(inside))
         if settings.resegment_range or settings.resegment_sigma:
             kept = inside.copy()
-            kept[inside] = _in_range(_values(scan, box, inside), settings)
+            kept[inside] = _resegment(_values(scan, box, inside), settings)
             outer = box
-            box, inside = _tightened(box, kept, settings, " after resegmentation")
+            box, inside = _crop_to_region(box, kept, settings, " after resegmentation")
             if settings.resegment_shape:
                 shape_mask = inside
             elif settings.shape_rule == "pyradiomics":
-                shape_mask = shape_mask[within(box, outer)]
+                shape_mask = shape_mask[relative_box(box, outer)]
         return Region(
             scan=scan,
             box=box,
@@ -86,7 +87,7 @@ class PreparedScan:
             shape_mask=shape_mask,
             voxels_before_resegmentation=voxels,
             normalisation=whole.normalisation,
-            regridding=_regridding(outline, self._grid_as_stored),
+            regridding=_regridding_note(outline, self._grid_as_stored),
             source=self._image,
         )
 
@@ -100,8 +101,8 @@ class PreparedScan:
         self._reference.check_within(self._grid, self._reference.map_to(self._grid))
         return on_scan_grid(self._reference, self._grid, self._settings)
 
-    def _beside_reference(self, lesion: Outline) -> Scan:
-        """Normalised by the reference region on the scan's own voxels, leaving out the lesion."""
+    def _normalised_by_reference(self, lesion: Outline) -> Scan:
+        """Normalise by the reference region on the scan's own voxels, leaving out the lesion."""
         box, inside = self._reference_voxels
         chosen = np.zeros(self._grid.shape, bool)
         chosen[box] = inside
@@ -118,15 +119,16 @@ class PreparedScan:
 
 
 def _on_final_grid(scan: Scan, outline: Outline, to_scan: IndexMap, settings: Settings) -> tuple[Scan, Box, Voxels]:
+    """Resample or crop the scan, and return it with the region's box and voxels."""
     if (target_mm := target_spacing(outline, scan.grid, to_scan, settings)) is not None:
-        scan, inside = resampled(scan, outline, to_scan, target_mm, settings)
+        scan, inside = resample_region(scan, outline, to_scan, target_mm, settings)
         whole = tuple(slice(0, size) for size in inside.shape)
-        return scan, *_tightened(whole, inside, settings, f" after resampling to {dimensions(target_mm)} mm")
+        return scan, *_crop_to_region(whole, inside, settings, f" after resampling to {format_size(target_mm)} mm")
     box, inside = on_scan_grid(outline, scan.grid, settings)
-    box, inside = _tightened(box, inside, settings, "" if inside is outline.inside else " on the image's grid")
+    box, inside = _crop_to_region(box, inside, settings, "" if inside is outline.inside else " on the image's grid")
     if settings.resamples or settings.pre_crop:
-        window = grown(box, [settings.pad_distance] * 3, scan.grid.shape)
-        scan, box = scan.cropped(window), within(box, window)
+        window = pad_box(box, [settings.pad_distance] * 3, scan.grid.shape)
+        scan, box = scan.cropped(window), relative_box(box, window)
     return replace(scan, grid=replace(scan.grid, spacing_mm=spacing_of(scan.grid, settings))), box, inside
 
 
@@ -136,8 +138,8 @@ def _values(scan: Scan, box: Box, inside: Voxels) -> Voxels:
     return scan.normalisation(stored) if scan.normalisation else stored
 
 
-def _regridding(outline: Outline, scan: Grid) -> str | None:
-    """How the mask's grid differs from the scan's, if it does by more than rounding."""
+def _regridding_note(outline: Outline, scan: Grid) -> str | None:
+    """Say how the mask's grid differs from the scan's, if it does by more than rounding."""
     mask = outline.grid
     to_scan = mask.map_to(scan)
     shift = to_scan.whole_voxel_shift(mask.shape)
@@ -145,8 +147,8 @@ def _regridding(outline: Outline, scan: Grid) -> str | None:
         return None
     if shift is not None:
         return (
-            f"The mask covers {dimensions(mask.shape)} voxels of the image's grid of "
-            f"{dimensions(scan.shape)}, and was placed by its patient coordinates."
+            f"The mask covers {format_size(mask.shape)} voxels of the image's grid of "
+            f"{format_size(scan.shape)}, and was placed by its patient coordinates."
         )
     axes = np.rint(to_scan.matrix)
     on_centres = IndexMap(np.eye(3), to_scan.shift).whole_voxel_shift(mask.shape) is not None
@@ -156,13 +158,14 @@ def _regridding(outline: Outline, scan: Grid) -> str | None:
     alike = mask.shape == scan.shape and np.allclose(to_scan.matrix, np.eye(3), atol=1e-3)
     apart = f"; origins {np.linalg.norm(mask.origin_mm - scan.origin_mm):.2f} mm apart" if alike else ""
     return (
-        f"The mask ({dimensions(mask.shape)} voxels of {dimensions(mask.spacing_mm)} mm) is not on the image's grid "
-        f"({dimensions(scan.shape)} of {dimensions(scan.spacing_mm)} mm{apart}), and was matched in patient "
+        f"The mask ({format_size(mask.shape)} voxels of {format_size(mask.spacing_mm)} mm) is not on the image's grid "
+        f"({format_size(scan.shape)} of {format_size(scan.spacing_mm)} mm{apart}), and was matched in patient "
         "coordinates."
     )
 
 
-def _in_range(values: Voxels, settings: Settings) -> Voxels:
+def _resegment(values: Voxels, settings: Settings) -> Voxels:
+    """Flag the voxels that resegmentation keeps."""
     kept = np.ones(len(values), bool)
     if settings.resegment_range:
         limits = np.sort(settings.resegment_range)
@@ -183,14 +186,15 @@ def _in_range(values: Voxels, settings: Settings) -> Voxels:
     return kept
 
 
-def _tightened(box: Box, inside: Voxels, settings: Settings, when: str) -> tuple[Box, Voxels]:
-    tight = marked_box(inside)
+def _crop_to_region(box: Box, inside: Voxels, settings: Settings, when: str) -> tuple[Box, Voxels]:
+    """Crop to the region's bounding box, and check that the region is large enough."""
+    tight = bounding_box(inside)
     if not inside[tight].size:
         raise InputError(
             f"The region is too small: no voxel is left{when}.", remedy="Outline more, or use a finer grid."
         )
     _check_size(inside[tight], settings, when)
-    return moved(tight, [part.start for part in box]), inside[tight]
+    return shift_box(tight, [part.start for part in box]), inside[tight]
 
 
 def _check_size(inside: Voxels, settings: Settings, when: str) -> None:
@@ -204,4 +208,4 @@ def _check_size(inside: Voxels, settings: Settings, when: str) -> None:
     else:
         return
     size = "1 voxel" if voxels == 1 else f"{voxels:,} voxels"
-    raise InputError(f"The region is too small{when}: {size} in a box of {dimensions(inside.shape)}.", remedy=need)
+    raise InputError(f"The region is too small{when}: {size} in a box of {format_size(inside.shape)}.", remedy=need)

@@ -1,1 +1,1 @@
-"""Checks that the images and outlines are what a recipe takes them for."""
+"""Quality control of images and outlines: checks that fail a row, and warnings. `recipes.checking` applies them."""

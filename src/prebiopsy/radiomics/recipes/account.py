@@ -1,11 +1,11 @@
-"""A recipe in the sentences of a paper's Methods, from its settings."""
+"""Describing a recipe for a paper's Methods, from its settings."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from prebiopsy.radiomics.columns import MEAN_ADC
+from prebiopsy.radiomics.columns import MEAN_ADC, ImageName
 from prebiopsy.radiomics.parameters import DerivedImage, Parameters
-from prebiopsy.radiomics.recipes.format import BiasCorrection, ImageName, Recipe
+from prebiopsy.radiomics.recipes.format import BiasCorrection, Recipe
 from prebiopsy.radiomics.settings import IBSI_DEFAULTS, FilterSettings, Settings
 from prebiopsy.wording import counted, listed
 
@@ -23,7 +23,7 @@ _PLANES = ("slices", "planes of equal row", "planes of equal column")
 
 
 def recipe_account(recipe: Recipe, versions: Sequence[str]) -> list[str]:
-    """A paragraph on the whole, and one on each image. `versions` are those of the software that extracted."""
+    """Write a paragraph on the recipe, and one on each image. `versions` are those of the software that extracted."""
     software = listed(dict.fromkeys(each.partition(" + ")[0] for each in versions)) or "prebiopsy"
     opening = (
         f"The recipe {recipe.name} (fingerprint {recipe.fingerprint}) gave"
@@ -31,18 +31,18 @@ def recipe_account(recipe: Recipe, versions: Sequence[str]) -> list[str]:
     )
     measured = [parameters for parameters in recipe.needed.values() if parameters]
     return [
-        " ".join([opening, *(_compliance(measured) if measured else ())]),
-        *(" ".join(_image(recipe, name)) for name in recipe.needed),
+        " ".join([opening, *(_ibsi_compliance(measured) if measured else ())]),
+        *(" ".join(_image_paragraph(recipe, name)) for name in recipe.needed),
     ]
 
 
-def _compliance(measured: Sequence[Parameters]) -> Iterator[str]:
+def _ibsi_compliance(measured: Sequence[Parameters]) -> Iterator[str]:
     yield (
         "Features have PyRadiomics's names and definitions. With the conventions of the Image Biomarker"
         " Standardisation Initiative (IBSI; Zwanenburg et al., Radiology 2020;295:328–338), the software reproduces the"
         " IBSI's reference values."
     )
-    departures = dict.fromkeys(text for parameters in measured for text in _departures(parameters))
+    departures = dict.fromkeys(text for parameters in measured for text in _ibsi_departures(parameters))
     if departures:
         yield f"This recipe departs from those conventions in {listed(departures)}."
     else:
@@ -59,8 +59,8 @@ def _compliance(measured: Sequence[Parameters]) -> Iterator[str]:
     yield "Settings that are not stated were at their defaults."
 
 
-def _departures(parameters: Parameters) -> Iterator[str]:
-    """The conventions that are not the IBSI's, among those that bear on these features."""
+def _ibsi_departures(parameters: Parameters) -> Iterator[str]:
+    """Yield the conventions that are not the IBSI's, among those that bear on these features."""
     setting, images = parameters.setting, parameters.derived_images
     own = setting.model_dump(by_alias=True)
     differing = {key for key, value in IBSI_DEFAULTS.items() if own[key] != value}
@@ -72,7 +72,7 @@ def _departures(parameters: Parameters) -> Iterator[str]:
         yield "the rounding of interpolated intensities"
     if any(image.settings.bin_origin == "zero" and not image.settings.bin_count for image in images):
         yield "the origin of the bins"
-    if any(_wants(image, "Kurtosis") and not image.settings.excess_kurtosis for image in images):
+    if any(_has_feature(image, "Kurtosis") and not image.settings.excess_kurtosis for image in images):
         yield "the kurtosis (3 is not subtracted)"
     if parameters.wanted_of_mask and "shapeRule" in differing:
         yield "details of the shape features"
@@ -80,11 +80,11 @@ def _departures(parameters: Parameters) -> Iterator[str]:
         yield "ties between voxels"
 
 
-def _wants(image: DerivedImage, feature: str) -> bool:
+def _has_feature(image: DerivedImage, feature: str) -> bool:
     return any(name.endswith(f"_{feature}") for _, features in image.wanted for name in features)
 
 
-def _image(recipe: Recipe, name: ImageName) -> Iterator[str]:
+def _image_paragraph(recipe: Recipe, name: ImageName) -> Iterator[str]:
     image, parameters, subject = recipe.images[name], recipe.needed[name], _IMAGES[name]
     if image.b_value is not None:
         subject += f" (the b-value nearest {image.b_value:g} s/mm²)"
@@ -156,8 +156,8 @@ def _features(parameters: Parameters) -> Iterator[str]:
         families = dict.fromkeys(_FAMILIES.get(family.name, family.name.upper()) for family, _ in wanted)
         count, settings = sum(len(features) for _, features in wanted), images[0].settings
         bins = _bins(settings, has_floor=has_absolute_limits and images[0].image_type == "Original")
-        yield f"The {_filtered(images)} gave {counted(count, 'feature')} ({', '.join(families)}), {bins}."
-        if settings.excess_kurtosis and any(_wants(image, "Kurtosis") for image in images):
+        yield f"The {_filter_name(images)} gave {counted(count, 'feature')} ({', '.join(families)}), {bins}."
+        if settings.excess_kurtosis and any(_has_feature(image, "Kurtosis") for image in images):
             yield "Its kurtosis had 3 subtracted."
         if any(family.name != "firstorder" for family, _ in wanted):
             textures[images[0].image_type] = _texture(settings)
@@ -168,7 +168,7 @@ def _features(parameters: Parameters) -> Iterator[str]:
 
 
 def _region_details(parameters: Parameters) -> Iterator[str]:
-    """Settings that are not at their defaults, where they bear on these features."""
+    """Describe the settings that are not at their defaults, where they bear on these features."""
     setting = parameters.setting
     if setting.resamples and setting.grid_alignment == "centre":
         yield "The old and new grids shared their centre."
@@ -188,7 +188,7 @@ def _region_details(parameters: Parameters) -> Iterator[str]:
         yield "Shape was measured after any resegmentation."
 
 
-def _filtered(images: Sequence[DerivedImage]) -> str:
+def _filter_name(images: Sequence[DerivedImage]) -> str:
     kind, settings = images[0].image_type, images[0].settings
     if kind == "Original":
         return "unfiltered image"

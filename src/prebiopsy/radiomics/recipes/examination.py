@@ -8,28 +8,29 @@ import SimpleITK as sitk
 
 from prebiopsy.errors import InputError
 from prebiopsy.files.reading import PathLike
-from prebiopsy.imaging.adc import UNIT
+from prebiopsy.imaging.adc import UNIT, mean_in_largest_circle
 from prebiopsy.imaging.geometry import volume_mm3
-from prebiopsy.imaging.masks.label_maps import select
-from prebiopsy.radiomics.columns import MEAN_ADC
+from prebiopsy.imaging.masks.label_maps import select_segment
+from prebiopsy.radiomics.columns import MEAN_ADC, ImageName
 from prebiopsy.radiomics.measurement import Measurement, measure
 from prebiopsy.radiomics.preparation.outlines import Outline
-from prebiopsy.radiomics.quality import doubts, judging
-from prebiopsy.radiomics.recipes.format import PREFIXES, ImageName, RecipeLike, load_recipe
+from prebiopsy.radiomics.preparation.region import PreparedScan
+from prebiopsy.radiomics.quality.objections import OVERRULE, SAME_EXAMINATION
+from prebiopsy.radiomics.quality.warnings import mean_adc_warnings, region_warnings
+from prebiopsy.radiomics.recipes import checking
+from prebiopsy.radiomics.recipes.format import PREFIXES, RecipeLike, load_recipe
 from prebiopsy.radiomics.recipes.inputs import (
     GLAND,
     GLAND_LABEL,
-    OVERRULE,
     POINT,
     RADIUS,
-    SAME_EXAMINATION,
     ImageInputs,
     Lesion,
     input_columns,
-    lesion_from,
+    parse_lesion,
 )
 from prebiopsy.radiomics.recipes.lesion_files import LesionFiles, Picture
-from prebiopsy.radiomics.recipes.mean_adc import mean_adc
+from prebiopsy.radiomics.settings import Settings
 from prebiopsy.wording import suggestion
 
 _GLAND_ML = (3, 600)
@@ -170,16 +171,16 @@ def measure_lesion(
     if unknown := sorted(cells.keys() - known):
         name = unknown[0]
         raise InputError(f'"{name}" is not an input of a recipe.', remedy=suggestion(name, known))
-    files, lesion = LesionFiles(recipe, Path()), lesion_from(recipe, cells, Path())
-    measured = examine(files, lesion)
+    files, lesion = LesionFiles(recipe, Path()), parse_lesion(recipe, cells, Path())
+    measured = check_and_measure(files, lesion)
     return replace(measured, pictures=tuple(files.pictures(lesion))) if pictures else measured
 
 
-def examine(files: LesionFiles, lesion: Lesion) -> MeasuredLesion:
-    """A lesion's features, if its files pass every check that is not overruled."""
+def check_and_measure(files: LesionFiles, lesion: Lesion) -> MeasuredLesion:
+    """Measure a lesion's features. Raise if its files fail a check that is not overruled."""
     volumes = {str(source.name): files.image(source) for source in lesion.images}
     volumes |= {source.column: files.mask(source) for source in lesion.masks}
-    overruled = judging.overruled_of_images(files, lesion)
+    overruled = checking.check_images(files, lesion)
     notes, warnings = [], []
     for column, volume in volumes.items():
         notes += [f"{column}: {remark}." for remark in volume.remarks()]
@@ -188,7 +189,7 @@ def examine(files: LesionFiles, lesion: Lesion) -> MeasuredLesion:
     features: dict[str, float] = {}
     measurements: dict[ImageName, Measurement] = {}
     for part in lesion.parts:
-        measured = measure_outline(files, part, files.mask(part.mask).image)
+        measured = _measure_image(files, part, files.mask(part.mask).image)
         features |= measured.features
         measurements |= measured.measurements
         notes += measured.notes
@@ -198,9 +199,9 @@ def examine(files: LesionFiles, lesion: Lesion) -> MeasuredLesion:
     if gland_ml is not None and not _GLAND_ML[0] <= gland_ml <= _GLAND_ML[1]:
         notes.append(f"{GLAND}: {gland_ml:.3g} mL is not a whole prostate, so it was not used.")
         gland = gland_ml = None
-    # Only now, because an outline outside its image is the plainer thing to be told.
-    overruled += judging.overruled_of_outlines(files, lesion, volumes, gland)
-    warnings += judging.doubts_about(files, lesion, gland)
+    # These checks come after measuring, whose error for an outline outside its image is clearer.
+    overruled += checking.check_outlines(files, lesion, volumes, gland)
+    warnings += checking.lesion_warnings(files, lesion, gland)
     for objection in overruled:
         if objection.check == "examination":
             notes.append(f"{objection.cause} Accepted, as {SAME_EXAMINATION} is yes.")
@@ -218,23 +219,33 @@ def examine(files: LesionFiles, lesion: Lesion) -> MeasuredLesion:
     )
 
 
-def measure_outline(files: LesionFiles, part: ImageInputs, mask: sitk.Image) -> MeasuredLesion:
-    """One image's features within an outline, unchecked. However often it is called, the image is corrected once."""
+def _measure_image(files: LesionFiles, part: ImageInputs, mask: sitk.Image) -> MeasuredLesion:
+    """Measure one image's features within an outline, without the quality checks."""
     name, recipe, image = part.image.name, files.recipe, files.image(part.image).image
     reference = files.mask(part.reference).image if part.reference else None
     features, measurements, notes, warnings = {}, {}, [], []
-    with files.about(name):
+    with files.errors_in(name):
         if (parameters := recipe.needed[name]) is not None:
-            # The mask's reader has already chosen the channel, and `about_belonging` judges where the mask lies.
+            # The mask's reader has already chosen the channel, and `check_same_examination` checks where the mask lies.
             parameters = parameters.with_settings(label_channel=0, correctMask=True)
             measurements[name] = found = measure(files.corrected(part.image), mask, parameters, 1, reference=reference)
             features = {PREFIXES[name] + key: value for key, value in found.features.items()}
             notes = [f"{name}: {note}" for note in found.notes]
-            warnings = [f"{name}: {each}" for each in (*found.warnings, *doubts.about_region(name, image, mask, found))]
+            warnings = [f"{name}: {each}" for each in (*found.warnings, *region_warnings(name, image, mask, found))]
         if name == "adc" and MEAN_ADC in recipe.feature_names:
             spacing_mm = recipe.images[name].parameters.setting.resampled_pixel_spacing
-            outline = Outline.of("mask", select("mask", mask, 1))
+            outline = Outline.of("mask", select_segment("mask", mask, 1))
             features[MEAN_ADC], diameter_mm = mean_adc(image, outline, spacing_mm)
             notes.append(f"{MEAN_ADC}: in {UNIT}, from a circle of {diameter_mm:.1f} mm.")
-            warnings += doubts.about_mean_adc(features[MEAN_ADC])
+            warnings += mean_adc_warnings(features[MEAN_ADC])
     return MeasuredLesion(features=features, measurements=measurements, notes=tuple(notes), warnings=tuple(warnings))
+
+
+def mean_adc(image: sitk.Image, outline: Outline, spacing_mm: Sequence[float] | None) -> tuple[float, float]:
+    """Return the mean ADC that a radiologist would read off a lesion, and the diameter of its circle in mm.
+
+    The circle is found on the resampled grid, but no value is interpolated.
+    """
+    setting = {"resampledPixelSpacing": spacing_mm, "interpolator": "sitkNearestNeighbor", "tieRule": "index"}
+    region = PreparedScan(image, None, Settings.model_validate(setting)).region(outline)
+    return mean_in_largest_circle(region.image(), region.mask())

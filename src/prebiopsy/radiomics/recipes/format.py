@@ -11,13 +11,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serial
 from prebiopsy.errors import Advice, InputError, Setting, invalid_fields
 from prebiopsy.files.reading import PathLike, read_settings, sha256
 from prebiopsy.imaging.bias_field import MAX_ITERATIONS, MAX_LEVELS
-from prebiopsy.radiomics.columns import MEAN_ADC
+from prebiopsy.radiomics.columns import MEAN_ADC, ImageName
 from prebiopsy.radiomics.parameters import Parameters, ParametersLike, load_parameters
-from prebiopsy.radiomics.settings import FilterSettings, no_switch_for_a_number
+from prebiopsy.radiomics.settings import FilterSettings, reject_booleans
 from prebiopsy.wording import suggestion
 
-# "image" is the one image of a PyRadiomics batch file. It is taken as it is stored and has no prefix.
-ImageName = Literal["t2", "adc", "dwi", "image"]
 PREFIXES: dict[ImageName, str] = {"t2": "T2-", "adc": "ADC-", "dwi": "DWI-", "image": ""}
 
 # These choose, refuse or describe; none changes a value.
@@ -27,13 +25,13 @@ _NEUTRAL_SETTINGS = {
 }
 
 
-class _Part(BaseModel):
+class _StrictModel(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    _numbers = field_validator("*", mode="before")(no_switch_for_a_number)
+    _numbers = field_validator("*", mode="before")(reject_booleans)
 
 
-class BiasCorrection(_Part):
+class BiasCorrection(_StrictModel):
     """N4, estimated on voxels of at most `grid_mm`: all positive ones, or those above Otsu's threshold."""
 
     mask: Literal["otsu", "positive"] = "positive"
@@ -44,7 +42,7 @@ class BiasCorrection(_Part):
     tolerance: float = Field(1e-4, ge=0)
 
 
-class ImageRecipe(_Part):
+class ImageRecipe(_StrictModel):
     bias_correction: BiasCorrection | None = None
     mean_in_circle: bool = False
     b_value: Annotated[float, Field(ge=0)] | None = None
@@ -55,7 +53,7 @@ class ImageRecipe(_Part):
         return parameters.to_dict()
 
 
-class Recipe(_Part):
+class Recipe(_StrictModel):
     """Everything between a lesion's files and its features. Make one with `load_recipe`.
 
     Attributes
@@ -102,25 +100,25 @@ class Recipe(_Part):
 
     @cached_property
     def fingerprint(self) -> str:
-        """Two recipes with the same fingerprint give the same value to every feature that they share.
+        """A digest of the settings. Recipes with the same one give the same value to every feature that they share.
 
         The name, the layout of the file and the choice of features do not enter. Nor does a setting at its
         default, so a later release can add settings without changing any fingerprint.
         """
-        content = {name: _what_affects_values(image) for name, image in self.images.items()}
+        content = {name: _fingerprint_content(image) for name, image in self.images.items()}
         return sha256(json.dumps(content, sort_keys=True).encode())[:16]
 
     def restricted_to(self, names: Iterable[str]) -> "Recipe":
-        """The same recipe, and fingerprint, computing only these features and reading only their images."""
+        """Return the recipe, with the same fingerprint, computing only these features and reading only their images."""
         return load_recipe(self.to_dict() | {"features": list(names)})
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON data that `load_recipe` reads back."""
+        """Return plain JSON data that `load_recipe` reads back."""
         return self.model_dump(mode="json", exclude_unset=True)
 
     @cached_property
     def _image_of(self) -> dict[str, ImageName]:
-        """Every feature on offer."""
+        """The image of every feature that the recipe can compute."""
         offered = {
             PREFIXES[name] + feature: name
             for name, image in self.images.items()
@@ -144,7 +142,9 @@ class Recipe(_Part):
         return self
 
 
-def _what_affects_values(image: ImageRecipe) -> dict[str, Any]:
+def _fingerprint_content(image: ImageRecipe) -> dict[str, Any]:
+    """Collect the settings that affect values and are not at their defaults."""
+
     def changed(settings: BaseModel, left_out: set[str]) -> dict[str, Any]:
         return settings.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=left_out)
 

@@ -1,23 +1,22 @@
-"""A lesion's files, from cells named as in a manifest."""
+"""Parsing a manifest's row into a lesion's images and masks."""
 
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import get_args
 
 from prebiopsy.errors import InputError
-from prebiopsy.radiomics.recipes.format import ImageName, Recipe
+from prebiopsy.radiomics.columns import ImageName
+from prebiopsy.radiomics.quality.objections import OVERRULE, SAME_EXAMINATION, Check
+from prebiopsy.radiomics.recipes.format import Recipe
 from prebiopsy.wording import listed
 
 SECOND = "second_"  # in front of the columns of a second reader's outlines
-SAME_EXAMINATION = "same_examination"
-OVERRULE = "overrule"
 POINT, RADIUS = "point", "radius_mm"
 GLAND, GLAND_LABEL = "gland_mask", "gland_label"
 LARGEST_RADIUS_MM = 50
-Check = Literal["contrast", "adc", "b_value", "reference", "examination"]
 _YES, _NO = ("yes", "y", "true", "1", "1.0"), ("no", "n", "false", "0", "0.0")
 _OUTLINES = {"mask": "label", "reference": "reference_label"}
 _CONTRASTS = ("t2", "adc", "dwi")
@@ -61,7 +60,7 @@ class ImageInputs:
 class Lesion:
     parts: tuple[ImageInputs, ...]  # one for each image
     gland: MaskSource | None
-    overruled: tuple[Check, ...]  # the user has looked, and vouches for the files
+    overruled: tuple[Check, ...]  # the user has looked, and accepts the files
 
     @property
     def images(self) -> list[ImageSource]:
@@ -74,7 +73,7 @@ class Lesion:
 
 
 def input_columns(recipe: Recipe) -> list[str]:
-    """Every column that a manifest for this recipe may have."""
+    """List every column that a manifest for this recipe may have."""
     outlines = _outline_columns(name for name in recipe.images if name != "image")
     options = [f"{name}_{option}" for name in recipe.images for option in _IMAGE_OPTIONS]
     units = ["adc_unit"] if "adc" in recipe.images else []
@@ -89,15 +88,15 @@ def input_columns(recipe: Recipe) -> list[str]:
     ]
 
 
-def naming_columns() -> list[str]:
-    """The columns of any manifest that may name a series or a segment as its header does."""
+def label_and_series_columns() -> list[str]:
+    """List the columns of any manifest that may name a series or a segment as its header does."""
     labels = [column for column in _outline_columns(_CONTRASTS) if column.endswith("label")]
     series = [f"{name}_series" for name in (*_CONTRASTS, "image")]
     return [*labels, *(SECOND + column for column in labels), GLAND_LABEL, *series]
 
 
 def file_columns() -> list[str]:
-    """The columns of any manifest that hold paths, images first."""
+    """List the columns of any manifest that hold paths, images first."""
     masks = [column for column in _outline_columns(_CONTRASTS) if not column.endswith("label")]
     return [*_CONTRASTS, "image", *masks, *(SECOND + column for column in masks), GLAND]
 
@@ -108,7 +107,7 @@ def _outline_columns(images: Iterable[str]) -> list[str]:
 
 
 def required_columns(recipe: Recipe) -> Iterator[tuple[str, ...]]:
-    """For each file that the recipe needs, the columns that can give it."""
+    """Yield, for each file that the recipe needs, the columns that can give it."""
     for name, parameters in recipe.needed.items():
         yield (name,)
         yield ("mask", f"{name}_mask", POINT)
@@ -116,12 +115,12 @@ def required_columns(recipe: Recipe) -> Iterator[tuple[str, ...]]:
             yield ("reference", f"{name}_reference")
 
 
-def lesion_from(recipe: Recipe, cells: Mapping[str, str], folder: Path) -> Lesion:
-    """`cells` holds only what is filled in. Paths are relative to `folder`."""
+def parse_lesion(recipe: Recipe, cells: Mapping[str, str], folder: Path) -> Lesion:
+    """Parse a row's filled cells into a lesion. Paths are relative to `folder`."""
     for columns in required_columns(recipe):
         if not any(column in cells for column in columns):
             raise InputError("no file is given.", place=columns[0], remedy="Fill it in.")
-    images = {name: _image(name, cells, folder) for name in recipe.images if name in cells}
+    images = {name: _parse_image(name, cells, folder) for name in recipe.images if name in cells}
     channel = _whole_number(cells, "label_channel")
 
     def likeliest_first(first: ImageName | None) -> tuple[ImageSource, ...]:
@@ -131,7 +130,7 @@ def lesion_from(recipe: Recipe, cells: Mapping[str, str], folder: Path) -> Lesio
         own = f"{name}_{kind}" in cells
         column = f"{name}_{kind}" if own else kind
         if column not in cells:  # each image has the ball on its own grid, whichever others are given
-            return MaskSource(POINT, _ball(cells), (images[name],))
+            return MaskSource(POINT, _parse_ball(cells), (images[name],))
         label_column = f"{name}_{_OUTLINES[kind]}" if f"{name}_{_OUTLINES[kind]}" in cells else _OUTLINES[kind]
         label, setting, layer = cells.get(label_column), recipe.images[name].parameters.setting, None
         if kind == "mask":
@@ -139,7 +138,7 @@ def lesion_from(recipe: Recipe, cells: Mapping[str, str], folder: Path) -> Lesio
             layer = setting.chosen_channel if channel is None else channel
         drawn_on = likeliest_first(name if own else None)
         return MaskSource(
-            column, path_from(cells[column], folder), drawn_on, label=label, label_column=label_column, layer=layer
+            column, parse_path(cells[column], folder), drawn_on, label=label, label_column=label_column, layer=layer
         )
 
     parts = tuple(
@@ -152,27 +151,30 @@ def lesion_from(recipe: Recipe, cells: Mapping[str, str], folder: Path) -> Lesio
     )
     gland = None
     if GLAND in cells:
-        path, label = path_from(cells[GLAND], folder), cells.get(GLAND_LABEL)
+        path, label = parse_path(cells[GLAND], folder), cells.get(GLAND_LABEL)
         gland = MaskSource(GLAND, path, likeliest_first(None), label=label, label_column=GLAND_LABEL)
-    return Lesion(parts, gland, _overruled(cells))
+    return Lesion(parts, gland, _parse_overruled(cells))
 
 
-def _overruled(cells: Mapping[str, str]) -> tuple[Check, ...]:
-    if (vouched := cells.get(SAME_EXAMINATION, "no").lower()) not in (*_YES, *_NO):
+def _parse_overruled(cells: Mapping[str, str]) -> tuple[Check, ...]:
+    if (answer := cells.get(SAME_EXAMINATION, "no").lower()) not in (*_YES, *_NO):
         raise InputError(
-            f'"{vouched[:40]}" is neither yes nor no.', place=SAME_EXAMINATION, remedy="Correct it, or leave it empty."
+            f'"{answer[:40]}" is neither yes nor no.', place=SAME_EXAMINATION, remedy="Correct it, or leave it empty."
         )
     named = set(re.findall(r"\w+", cells.get(OVERRULE, "").lower().replace("-", "_"))) - {"and"}
     if unknown := sorted(named.difference(get_args(Check))):
         remedy = f"Name any of {listed(get_args(Check))}, or leave it empty."
         raise InputError(f'"{unknown[0][:40]}" is not a check.', place=OVERRULE, remedy=remedy)
-    if vouched in _YES:
+    if answer in _YES:
         named.add("examination")
     return tuple(check for check in get_args(Check) if check in named)
 
 
-def _ball(cells: Mapping[str, str]) -> Ball:
-    """Spaces or semicolons part the numbers if they can, so that a comma may be a decimal mark."""
+def _parse_ball(cells: Mapping[str, str]) -> Ball:
+    """Parse the point and radius.
+
+    Spaces or semicolons part the numbers if they can, so that a comma may be a decimal mark.
+    """
     text = cells[POINT].strip("()[] ").replace("−", "-")
     words = re.split(r"\s*;\s*|,?\s+", text)
     try:
@@ -191,7 +193,7 @@ def _ball(cells: Mapping[str, str]) -> Ball:
 
 
 def second_reading(cells: Mapping[str, str]) -> dict[str, str] | None:
-    """The cells with the second reader's outlines in place of the first's, if there are any."""
+    """Return the cells with the second reader's outlines in place of the first's, or None if there are none."""
     second = {name.removeprefix(SECOND): text for name, text in cells.items() if name.startswith(SECOND)}
     if not second:
         return None
@@ -201,14 +203,14 @@ def second_reading(cells: Mapping[str, str]) -> dict[str, str] | None:
     return {name: text for name, text in cells.items() if name not in own} | second
 
 
-def _image(name: ImageName, cells: Mapping[str, str], folder: Path) -> ImageSource:
+def _parse_image(name: ImageName, cells: Mapping[str, str], folder: Path) -> ImageSource:
     unit = _number(cells, "adc_unit") if name == "adc" else None
     if unit == 0:
         raise InputError("must not be 0.", place="adc_unit", remedy="Correct it.")
     series = cells.get(f"{name}_series")
     return ImageSource(
         name=name,
-        path=path_from(cells[name], folder),
+        path=parse_path(cells[name], folder),
         series=series and series.removesuffix(".0"),
         b_value=_number(cells, f"{name}_b_value"),
         volume=_whole_number(cells, f"{name}_volume_number"),
@@ -236,6 +238,9 @@ def _whole_number(cells: Mapping[str, str], column: str) -> int | None:
     return None if number is None else int(number)
 
 
-def path_from(text: str, folder: Path) -> Path:
-    """Windows's "Copy as path" adds quotes, and its backslashes mean nothing on other systems."""
+def parse_path(text: str, folder: Path) -> Path:
+    """Resolve a cell's path against `folder`.
+
+    Windows's "Copy as path" adds quotes, and its backslashes mean nothing on other systems.
+    """
     return folder / text.strip('"').replace("\\", "/")

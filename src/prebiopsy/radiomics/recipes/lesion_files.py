@@ -11,10 +11,10 @@ import SimpleITK as sitk
 from prebiopsy.errors import InputError
 from prebiopsy.imaging import bias_field
 from prebiopsy.imaging.adc import UNIT, adc_factor
-from prebiopsy.imaging.geometry import image_like, in_scanner_order
-from prebiopsy.imaging.masks.reading import ball_on, read_region
+from prebiopsy.imaging.geometry import image_like, reorient_to_lps
+from prebiopsy.imaging.masks.reading import ball_mask, read_region
 from prebiopsy.imaging.overlay import overlays
-from prebiopsy.imaging.plain_names import plain_path
+from prebiopsy.imaging.plain_names import redact_path
 from prebiopsy.imaging.volumes import Volume, holds_dicom, read_volume
 from prebiopsy.radiomics.recipes.format import Recipe
 from prebiopsy.radiomics.recipes.inputs import Ball, ImageSource, Lesion, MaskSource
@@ -29,7 +29,7 @@ class Picture:
 
 
 class LesionFiles:
-    """Keeps the images and masks that the next lesion, or another outline of this one, may share."""
+    """Reads images and masks, and caches those that the next lesion, or another outline of this one, may share."""
 
     def __init__(self, recipe: Recipe, folder: Path) -> None:
         self.recipe = recipe
@@ -46,16 +46,16 @@ class LesionFiles:
         self._masks = {source: kept for source, kept in self._masks.items() if source in used}
 
     def image(self, source: ImageSource) -> Volume:
-        """The image before bias correction; for T2, ADC and DWI in a form that no file format affects."""
+        """Read an image, before bias correction. T2, ADC and DWI come in a form that no file format affects."""
         if source not in self._images:
-            with self.about(source.name, source.path):
-                volume = _read(source, self.recipe.images[source.name].b_value)
-            damaged = tuple(self._placed(fault, source.name, source.path) for fault in volume.damaged_files)
+            with self.errors_in(source.name, source.path):
+                volume = _read_standardised(source, self.recipe.images[source.name].b_value)
+            damaged = tuple(self._locate_error(fault, source.name, source.path) for fault in volume.damaged_files)
             self._images[source] = replace(volume, damaged_files=damaged)
         return self._images[source]
 
     def corrected(self, source: ImageSource) -> sitk.Image:
-        """The image after the recipe's bias correction, if it has one."""
+        """Return the image after the recipe's bias correction, if it has one."""
         if not (correction := self.recipe.images[source.name].bias_correction):
             return self.image(source).image
         if source not in self._corrected:
@@ -66,11 +66,11 @@ class LesionFiles:
         if source not in self._masks:
             region = self._read_mask(source)
             as_stored = "image" in self.recipe.images
-            self._masks[source] = region if as_stored else replace(region, image=in_scanner_order(region.image))
+            self._masks[source] = region if as_stored else replace(region, image=reorient_to_lps(region.image))
         return self._masks[source]
 
     def pictures(self, lesion: Lesion, second: Lesion | None = None) -> Iterator[Picture]:
-        """The outlines on each image. A failed lesion gets those that can be drawn, since they often show the cause."""
+        """Draw the outlines on each image. A failed lesion gets those that can be drawn, as they often show why."""
         for index, part in enumerate(lesion.parts):
             sources = {"lesion": part.mask, "reference": part.reference, "gland": lesion.gland}
             if second:
@@ -86,22 +86,23 @@ class LesionFiles:
                         yield Picture(part.image.name, caption, list(outlines), jpeg)
 
     def numbers(self, lesion: Lesion) -> dict[str, str]:
-        """The number of each series and segment that has been read, by the column that chose it."""
+        """Return the number of each series and segment that has been read, by the column that chose it."""
         series = {f"{each.name}_series": self._images[each].number for each in lesion.images if each in self._images}
         return series | {each.label_column: self._masks[each].number for each in lesion.masks if each in self._masks}
 
     @contextmanager
-    def about(self, column: str, given: Path | None = None) -> Iterator[None]:
+    def errors_in(self, column: str, given: Path | None = None) -> Iterator[None]:
+        """Attribute any InputError in the block to a manifest's column."""
         try:
             yield
         except InputError as error:
-            raise self._placed(error, column, given) from None
+            raise self._locate_error(error, column, given) from None
 
-    def _placed(self, error: InputError, column: str, given: Path | None) -> InputError:
-        """The fault in the column that it concerns, with its file named as the manifest names it."""
+    def _locate_error(self, error: InputError, column: str, given: Path | None) -> InputError:
+        """Place an error at its column, with its file named as the manifest names it."""
         file = str(error.place)
         if file and given:
-            file = str(plain_path(Path(file), given))
+            file = str(redact_path(Path(file), given))
         file = file.removeprefix(f"{self._folder}{os.sep}")
         return error.at(f"{column}: {file}" if file else column)
 
@@ -109,16 +110,17 @@ class LesionFiles:
         if isinstance(outline := source.outline, Ball):
             image = self.image(source.drawn_on[0]).image
             note = f"the lesion is a ball of radius {outline.radius_mm:g} mm, so its shape features say nothing"
-            with self.about(source.column):
-                return Volume(ball_on(image, outline.centre_mm, outline.radius_mm), (note,))
-        with self.about(source.column, outline):
+            with self.errors_in(source.column):
+                return Volume(ball_mask(image, outline.centre_mm, outline.radius_mm), (note,))
+        with self.errors_in(source.column, outline):
             drawn_on = source.drawn_on if holds_dicom(outline) else ()
         images = [self.image(image).image for image in drawn_on]
-        with self.about(source.column, outline):
+        with self.errors_in(source.column, outline):
             return read_region(outline, source.label, images=images, layer=source.layer)
 
 
-def _read(source: ImageSource, near_b_value: float | None) -> Volume:
+def _read_standardised(source: ImageSource, near_b_value: float | None) -> Volume:
+    """Read an image. T2, ADC and DWI are reoriented to LPS and made floats, and ADC is put in 10⁻⁶ mm²/s."""
     contrast = None if source.name == "image" else source.name
     volume = read_volume(
         source.path,
@@ -131,7 +133,7 @@ def _read(source: ImageSource, near_b_value: float | None) -> Volume:
     if contrast is None:
         return volume
     # Whole-number voxels would be truncated after resampling, and a copy saved as floats would not.
-    image, notes = sitk.Cast(in_scanner_order(volume.image), sitk.sitkFloat64), volume.notes
+    image, notes = sitk.Cast(reorient_to_lps(volume.image), sitk.sitkFloat64), volume.notes
     if contrast == "adc":
         factor, unit = adc_factor(image, source.adc_unit_mm2_s, stated=volume.acquisition.contrast)
         if factor != 1:

@@ -6,38 +6,38 @@ import numpy as np
 
 from prebiopsy.arrays import Floats
 from prebiopsy.errors import InputError
-from prebiopsy.imaging.masks.label_maps import select
+from prebiopsy.imaging.masks.label_maps import select_segment
 from prebiopsy.radiomics.columns import MEAN_ADC
 from prebiopsy.radiomics.computing import compute
-from prebiopsy.radiomics.perturbation_settings import Perturbing
+from prebiopsy.radiomics.perturbation_settings import PerturbationSettings
 from prebiopsy.radiomics.preparation.grids import Grid
 from prebiopsy.radiomics.preparation.outlines import Outline
 from prebiopsy.radiomics.preparation.redrawing import Contour, Perturbation
 from prebiopsy.radiomics.preparation.region import PreparedScan
+from prebiopsy.radiomics.recipes.examination import mean_adc
 from prebiopsy.radiomics.recipes.format import PREFIXES
 from prebiopsy.radiomics.recipes.inputs import ImageInputs, Lesion, MaskSource
 from prebiopsy.radiomics.recipes.lesion_files import LesionFiles
-from prebiopsy.radiomics.recipes.mean_adc import mean_adc
 
 _TRIES = 10  # for each perturbation, since one of a lesion of a few voxels may leave too few to measure
 
 
-def perturbed_features(files: LesionFiles, lesion: Lesion, perturbing: Perturbing) -> Floats:
-    """The recipe's features [perturbation, feature], each row as if that outline had been the lesion's mask.
+def perturbed_features(files: LesionFiles, lesion: Lesion, perturbing: PerturbationSettings) -> Floats:
+    """Measure the features [perturbation, feature], each row as if that outline had been the lesion's mask.
 
     The perturbations follow from the seed and the lesion's size, so neither its row nor its files' names matter.
     """
-    parts = [_Part(files, inputs) for inputs in lesion.parts]
+    parts = [_ImageMeasurer(files, inputs) for inputs in lesion.parts]
     rows = []
     for number in range(perturbing.count):
         random = np.random.default_rng([perturbing.seed, parts[0].voxels, number])
-        features = _of_next_measurable(parts, random, grows=number % 2 == 0)
+        features = _measure_perturbation(parts, random, grows=number % 2 == 0)
         rows.append([features[name] for name in files.recipe.feature_names])
     return np.array(rows)
 
 
-class _Part:
-    """What all the redrawn outlines on one image share."""
+class _ImageMeasurer:
+    """Measures perturbed outlines on one image, which is prepared once."""
 
     def __init__(self, files: LesionFiles, inputs: ImageInputs) -> None:
         self._name, recipe = inputs.image.name, files.recipe
@@ -63,16 +63,18 @@ class _Part:
 
 
 def _outline(files: LesionFiles, source: MaskSource) -> Outline:
-    return Outline.of(source.column, select(source.column, files.mask(source).image, 1))
+    return Outline.of(source.column, select_segment(source.column, files.mask(source).image, 1))
 
 
-def _of_next_measurable(parts: list[_Part], random: np.random.Generator, *, grows: bool) -> dict[str, float]:
-    def of_next() -> dict[str, float]:
+def _measure_perturbation(parts: list[_ImageMeasurer], random: np.random.Generator, *, grows: bool) -> dict[str, float]:
+    """Draw a perturbation and measure it on every image. Draw again if its outline cannot be measured."""
+
+    def attempt() -> dict[str, float]:
         perturbation = Perturbation.drawn(random, grows=grows)
         by_image = [part.features(part.contour.redrawn(perturbation)) for part in parts]
         return {name: value for features in by_image for name, value in features.items()}
 
     for _ in range(_TRIES - 1):
         with suppress(InputError):
-            return of_next()
-    return of_next()
+            return attempt()
+    return attempt()

@@ -48,7 +48,7 @@ def test_the_features_are_the_papers():
 @pytest.mark.parametrize("name", RECIPES)
 def test_values_equal_pyradiomics(man, name):
     """Recorded by benchmarks/imaging_agreement.py, which normalises with NumPy and runs PyRadiomics 3.0.1."""
-    recorded = json.loads(Path(__file__).with_name("test_recipes_pyradiomics.json").read_text())[name]
+    recorded = json.loads(Path(__file__).with_name("pyradiomics_values.json").read_text())[name]
     ours = measure_lesion(as_pyradiomics(name), **man).features
     assert not differing(ours, dict(zip(sorted(ours), recorded, strict=True)))
 

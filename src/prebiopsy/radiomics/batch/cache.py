@@ -1,4 +1,4 @@
-"""Finished rows on disk, so that a rerun does only what is new."""
+"""A disk cache of finished rows, so that a rerun measures only what is new."""
 
 import base64
 import json
@@ -14,34 +14,40 @@ from prebiopsy.errors import InputError
 from prebiopsy.files.reading import sha256
 from prebiopsy.files.staging import write_file
 from prebiopsy.imaging.signatures import content_signature
-from prebiopsy.radiomics.batch.cases import Case, Outcome, RegionFacts, ScanFacts
+from prebiopsy.radiomics.batch.cases import Case, CaseResult, RegionFacts, ScanFacts
 from prebiopsy.radiomics.batch.provenance import software_versions
-from prebiopsy.radiomics.perturbation_settings import Perturbing
+from prebiopsy.radiomics.perturbation_settings import PerturbationSettings
 from prebiopsy.radiomics.recipes import Recipe
 from prebiopsy.radiomics.recipes.lesion_files import Picture
 
-_RULES = 4  # raise it whenever a reader or a check changes, so that no stored row escapes the change
+_RULES_VERSION = 4  # raise it whenever a reader or a check changes, so that no stored row escapes the change
 _OWN_FILE = re.compile(r"(\.partial-\d+-)?[0-9a-f]{32}\.json")
 
 
 class Cache:
-    """One file for each row, named by a digest of all that its outcome depends on."""
+    """One file for each row, named by a digest of all that its result depends on."""
 
-    def __init__(self, folder: Path, recipe: Recipe, perturbing: Perturbing) -> None:
+    def __init__(self, folder: Path, recipe: Recipe, perturbing: PerturbationSettings) -> None:
         self._folder = folder
-        steps = [recipe.to_dict()["images"], recipe.feature_names, software_versions(), asdict(perturbing), _RULES]
+        steps = [
+            recipe.to_dict()["images"],
+            recipe.feature_names,
+            software_versions(),
+            asdict(perturbing),
+            _RULES_VERSION,
+        ]
         self._context = sha256(json.dumps(steps).encode())
         self._signature = cache(content_signature)
         self._files: dict[int, Path] = {}
 
-    def load(self, case: Case) -> Outcome | None:
-        """The stored outcome, if there is a whole one. A case must be looked up before it can be stored."""
+    def load(self, case: Case) -> CaseResult | None:
+        """Return the stored result, or None if missing or damaged. A case must be looked up before it is stored."""
         with suppress(InputError, OSError, ValueError, KeyError, TypeError):
             self._files[case.position] = file = self._folder / f"{self._key(case)}.json"
             stored = json.loads(file.read_bytes())
             second, perturbed = stored["second_values"], stored["perturbed_values"]
             return replace(
-                Outcome(**stored),
+                CaseResult(**stored),
                 values=np.array(stored["values"], float),
                 second_values=None if second is None else np.array(second, float),
                 perturbed_values=None if perturbed is None else np.array(perturbed, float),
@@ -55,10 +61,10 @@ class Cache:
             )
         return None
 
-    def store(self, case: Case, outcome: Outcome) -> None:
-        """Failures are not stored, since their cause may pass."""
-        if outcome.ok and not (outcome.second_failed or outcome.perturbing_failed) and case.position in self._files:
-            write_file(self._files[case.position], json.dumps(asdict(outcome), default=_plain).encode())
+    def store(self, case: Case, result: CaseResult) -> None:
+        """Store a result, unless any part of it failed, since the cause may pass."""
+        if result.ok and not (result.second_failed or result.perturbing_failed) and case.position in self._files:
+            write_file(self._files[case.position], json.dumps(asdict(result), default=_to_json).encode())
 
     def drop_unused(self) -> None:
         """Remove the rows of earlier runs that this one no longer has."""
@@ -69,10 +75,10 @@ class Cache:
                     file.unlink()
 
     def _key(self, case: Case) -> str:
-        """Paths enter by their content, so a cohort can be moved or its manifest reordered."""
+        """Hash the recipe and the case. Files enter by content, so a cohort can be moved or its manifest reordered."""
         readings = [asdict(reading) for reading in case.readings]
         return sha256(json.dumps([self._context, readings], default=self._signature).encode())[:32]
 
 
-def _plain(value: object) -> object:
+def _to_json(value: object) -> object:
     return base64.b64encode(value).decode() if isinstance(value, bytes) else np.asarray(value).tolist()

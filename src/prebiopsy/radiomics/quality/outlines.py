@@ -1,51 +1,31 @@
-"""Testing that a lesion's files and outlines belong together. An objection fails the row unless it is overruled.
+"""Checks that the reference region is prostate tissue, and that a lesion's files are of one examination.
 
 The limits leave room around what 33 findings in 22 PROSTATEx studies show, which the comments give.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from prebiopsy.errors import InputError
 from prebiopsy.imaging.adc import UNIT
 from prebiopsy.imaging.geometry import APART_MM, SHIFTED_MM, displacement_mm
-from prebiopsy.imaging.identity import mismatch
+from prebiopsy.imaging.identity import identity_mismatch
 from prebiopsy.imaging.sampling import values_around, values_at
 from prebiopsy.imaging.volumes import Volume
-from prebiopsy.radiomics.recipes.format import ImageName
-from prebiopsy.radiomics.recipes.inputs import OVERRULE, SAME_EXAMINATION, Check, Lesion
+from prebiopsy.radiomics.columns import ImageName
+from prebiopsy.radiomics.quality.objections import Objection
 
 REFERENCE_ADC = (750, 2500)  # real: 1,040 to 1,800
 DARKEST_REFERENCE = 0.8  # its T2 signal over the median around the lesion; real: 1.03 or more
 FURTHEST_REFERENCE_MM = 65  # real: 47
-LEAST_IN_GLAND = 0.5  # of the reference region; real: 0.68 or more
-
-_REMEDIES: dict[Check, str] = {
-    "contrast": "Check which series each column names.",
-    "adc": "Check the series, that it is not swapped with T2, and its unit (adc_unit).",
-    "b_value": "Give a series with a nearer b-value.",
-    "reference": "Outline healthy peripheral zone as the reference.",
-    "examination": "Check that the files are of one examination.",
-}
+MIN_SHARE_IN_GLAND = 0.5  # of the reference region; real: 0.68 or more
 
 
-@dataclass(frozen=True)
-class Objection:
-    check: Check
-    cause: str  # with the value that was measured
+def check_reference_tissue(name: ImageName, image: Volume, lesion: Volume, reference: Volume) -> Iterator[Objection]:
+    """Check that the reference region is near the lesion and has the signal of prostate tissue.
 
-    def refusal(self) -> InputError:
-        if self.check == "examination":
-            how = f"If they are, and the outlines fit, give {SAME_EXAMINATION} as yes."
-        else:
-            how = f'If it is right as it is, give {OVERRULE} as "{self.check}".'
-        return InputError(self.cause, remedy=f"{_REMEDIES[self.check]} {how}")
-
-
-def about_reference(name: ImageName, image: Volume, lesion: Volume, reference: Volume) -> Iterator[Objection]:
-    """Every intensity is divided by the reference's mean, so the wrong tissue moves every feature."""
+    Every intensity is divided by the reference's mean, so the wrong tissue moves every feature.
+    """
     distance_mm = np.median(np.linalg.norm(reference.points_mm - lesion.points_mm.mean(axis=0), axis=1))
     if distance_mm > FURTHEST_REFERENCE_MM:
         yield Objection("reference", f"The reference region lies {distance_mm:.0f} mm from the lesion.")
@@ -67,27 +47,29 @@ def about_reference(name: ImageName, image: Volume, lesion: Volume, reference: V
             )
 
 
-def about_gland(gland: Volume, references: Iterable[Volume]) -> Iterator[Objection]:
+def check_reference_in_gland(gland: Volume, references: Iterable[Volume]) -> Iterator[Objection]:
+    """Check that each reference region lies mostly in the gland."""
     for reference in references:
-        if (share := share_within(gland, reference)) < LEAST_IN_GLAND:
+        if (share := share_within(gland, reference)) < MIN_SHARE_IN_GLAND:
             yield Objection("reference", f"Only {share:.0%} of the reference region lies in the gland.")
 
 
 def share_within(gland: Volume, region: Volume) -> float:
+    """Return the share of a region's voxels that lie in the gland."""
     return float(np.count_nonzero(values_at(gland.image, region.points_mm)) / len(region.points_mm))
 
 
-def about_belonging(lesion: Lesion, volumes: Mapping[str, Volume]) -> Iterator[Objection]:
-    """Signs that files come from different examinations. `volumes` has the images and masks by their columns."""
-    overlaid: dict[str, list[str]] = {}
-    for part in lesion.parts:
-        for source in filter(None, (part.mask, part.reference)):
-            overlaid.setdefault(source.column, [source.column]).append(part.image.name)
-    if lesion.gland:
-        overlaid[lesion.gland.column] = [lesion.gland.column, lesion.parts[0].image.name]
-    if cause := mismatch({column: volume.identity for column, volume in volumes.items()}, overlaid.values()):
+def check_same_examination(
+    volumes: Mapping[str, Volume], images_of: Mapping[str, Sequence[str]]
+) -> Iterator[Objection]:
+    """Check that headers and grids agree on one examination.
+
+    `volumes` has the images and masks by their columns, and `images_of` the images that each mask is laid on.
+    """
+    overlaid = [(column, *names) for column, names in images_of.items()]
+    if cause := identity_mismatch({column: volume.identity for column, volume in volumes.items()}, overlaid):
         yield Objection("examination", cause)
-    for column, (_, *names) in overlaid.items():
+    for column, names in images_of.items():
         for name in names:
             mask, image = volumes[column], volumes[name]
             shift_mm = displacement_mm(mask.image, image.image)

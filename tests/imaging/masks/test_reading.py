@@ -6,8 +6,7 @@ from pydicom.sr.codedict import codes
 
 from prebiopsy.errors import InputError
 from prebiopsy.imaging import read_mask
-from prebiopsy.imaging.adc import adc_factor, mean_in_largest_circle
-from prebiopsy.imaging.geometry import image_like, in_scanner_order, placed_on
+from prebiopsy.imaging.geometry import image_like
 from prebiopsy.imaging.masks.reading import read_region
 
 IMAGE = oblique_image()
@@ -138,43 +137,3 @@ def test_a_name_that_is_another_segment_s_number(tmp_path):
         49,
         4,
     ]
-
-
-@pytest.mark.parametrize("order", ["LPS", "RAS", "LAS", "PIR", "SLA"])
-def test_cropping_and_flipping_are_undone(order):
-    mask = image_like(BLOCK, IMAGE)
-    assert_same(placed_on(sitk.DICOMOrient(mask[4:13, 2:10, 1:5], order), IMAGE), mask)
-    assert_same(in_scanner_order(sitk.DICOMOrient(IMAGE, order)), IMAGE)
-
-
-@pytest.mark.parametrize("spacing", [(0.25, 0.75, 3), (1, 0.75, 3), (0.52, 0.75, 3)])
-def test_a_mask_of_another_grid_is_not_placed(spacing):
-    assert placed_on(image_like(BLOCK, IMAGE), oblique_image(spacing=spacing)) is None
-
-
-@pytest.mark.parametrize("factor", [1, 1e3, 1e6, 1e12])
-def test_adc_units_are_told_from_the_values(factor):
-    assert adc_factor(image_like(array(IMAGE) / factor, IMAGE))[0] == factor
-
-
-def test_an_unusual_adc_unit_must_be_given():
-    image = image_like(array(IMAGE) / 10, IMAGE)
-    with pytest.raises(InputError, match="adc_unit"):
-        adc_factor(image)
-    assert adc_factor(image, 1e-5)[0] == pytest.approx(10)
-
-
-def test_the_largest_circle_by_hand():
-    # A 5 × 5 square with a tail: the nearest outside centre is 3 voxels from the middle, so all 25 are in the
-    # circle.
-    inside = np.zeros((2, 9, 12), np.uint8)
-    inside[0, 2:5, 2:5] = inside[1, 2:7, 2:7] = inside[1, 2, 7:12] = 1
-    values = np.random.default_rng(0).uniform(500, 1500, inside.shape)
-    mean, diameter = mean_in_largest_circle(sitk.GetImageFromArray(values), sitk.GetImageFromArray(inside))
-    assert (mean, diameter) == pytest.approx((values[1, 2:7, 2:7].mean(), 2 * np.sqrt(25 / np.pi)))
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_circle_never_leaves_the_region(seed):
-    inside = (np.random.default_rng(seed).random(BLOCK.shape) < 0.9).astype(np.uint8)
-    assert mean_in_largest_circle(image_like(inside, IMAGE), image_like(inside, IMAGE))[0] == 1

@@ -17,11 +17,11 @@ from prebiopsy.errors import InputError
 from prebiopsy.imaging import read_image
 from prebiopsy.imaging.geometry import image_like
 from prebiopsy.radiomics import measure
-from prebiopsy.radiomics.batch import resuming
+from prebiopsy.radiomics.batch import cache
 from prebiopsy.radiomics.recipes import load_recipe, measure_lesion
 from prebiopsy.tables.reading import read_table
 
-SCANS = Path(__file__).with_name("awkward_scans")
+SCANS = Path(__file__).parents[1] / "awkward_scans"
 CLEAN = {"t2": "t2", "adc": "adc", "mask": "lesion", "reference": "reference"}
 CLEAN = {column: SCANS / f"{name}.nii.gz" for column, name in CLEAN.items()}
 VOLUME = "T2-original_shape_VoxelVolume"
@@ -143,7 +143,7 @@ def test_rows_stored_under_other_rules_are_measured_again(tmp_path, monkeypatch)
         return prebiopsy.extract(pd.DataFrame([CLEAN]).astype(str), recipe=FEW, jobs=1, cache=tmp_path).reused
 
     assert [reused(), reused()] == [0, 1]
-    monkeypatch.setattr(resuming, "_RULES", 0)
+    monkeypatch.setattr(cache, "_RULES_VERSION", 0)
     assert reused() == 0
 
 

@@ -1,4 +1,4 @@
-"""Reasons to look at a lesion's files before trusting its features."""
+"""Warnings: reasons to look at a lesion's files, which do not fail its row."""
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
@@ -12,31 +12,31 @@ from prebiopsy.imaging.geometry import (
     APART_MM,
     SHIFTED_MM,
     affine,
+    apply_affine,
+    bounding_box,
     displacement_mm,
-    marked_box,
-    marked_indices,
-    transformed,
+    mask_indices,
 )
 from prebiopsy.imaging.sampling import tissue_around
 from prebiopsy.imaging.volumes import Volume
-from prebiopsy.radiomics.columns import MEAN_ADC
+from prebiopsy.radiomics.columns import MEAN_ADC, ImageName
 from prebiopsy.radiomics.measurement import Measurement
-from prebiopsy.radiomics.quality.checks import share_within
 from prebiopsy.radiomics.quality.contrasts import DIFFUSION_PIXEL_MM, HALVED_GLAND_ADC
-from prebiopsy.radiomics.recipes.format import ImageName
+from prebiopsy.radiomics.quality.outlines import share_within
 
 FEW_VOXELS = 10
 LARGE_LESION_ML = 20
-OTHER_B_VALUE = 0.2  # as a share of the recipe's
+B_VALUE_TOLERANCE = 0.2  # as a share of the recipe's
 TISSUE_ADC = (250, 2500)
 
 
-def about_image(volume: Volume, wanted_b_value: float | None) -> Iterator[str]:
+def image_warnings(volume: Volume, wanted_b_value: float | None) -> Iterator[str]:
+    """Warn of a b-value that is somewhat off the recipe's, and of coarse T2 pixels."""
     found = volume.b_value
     if (
         wanted_b_value
         and found is not None
-        and abs(found / wanted_b_value - 1) > OTHER_B_VALUE
+        and abs(found / wanted_b_value - 1) > B_VALUE_TOLERANCE
         and is_near_b_value(found, wanted_b_value)
     ):
         yield f"Its b-value is {found:g} s/mm², and the recipe's {wanted_b_value:g}."
@@ -44,7 +44,8 @@ def about_image(volume: Volume, wanted_b_value: float | None) -> Iterator[str]:
         yield f"Its pixels of {pixel_mm:.2g} mm are coarse for T2."
 
 
-def about_region(name: ImageName, image: sitk.Image, drawn: sitk.Image, measurement: Measurement) -> Iterator[str]:
+def region_warnings(name: ImageName, image: sitk.Image, drawn: sitk.Image, measurement: Measurement) -> Iterator[str]:
+    """Warn of a region that is shifted, tiny, huge or cut off, and of slices that are not axial."""
     if SHIFTED_MM < (shift := displacement_mm(drawn, image)) <= APART_MM:
         yield f"The mask has the image's size but lies {shift:.1f} mm from it."
     if (stored := measurement.volume_mm3 / np.prod(image.GetSpacing())) < FEW_VOXELS - 0.5:
@@ -53,16 +54,16 @@ def about_region(name: ImageName, image: sitk.Image, drawn: sitk.Image, measurem
         return
     if measurement.volume_mm3 > 1000 * LARGE_LESION_ML:
         yield f"At {measurement.volume_mm3 / 1000:.0f} mL the lesion may be the whole gland."
-    if _reaches_edge(marked_indices(measurement.region.mask(), image), image):
+    if _reaches_edge(mask_indices(measurement.region.mask(), image), image):
         yield "The lesion reaches the edge of the image and may be cut off."
     if image.GetSpacing()[2] * 1.5 < max(image.GetSpacing()):
         yield "The image's slices are not axial."
 
 
-def about_pieces(drawn: sitk.Image) -> Iterator[str]:
-    """Of the outline as it was drawn. One stray voxel is enough to double a diameter."""
+def fragment_warnings(drawn: sitk.Image) -> Iterator[str]:
+    """Warn if the outline as drawn is in several pieces. One stray voxel is enough to double a diameter."""
     voxels = sitk.GetArrayViewFromImage(drawn)
-    pieces = sitk.ConnectedComponent(sitk.GetImageFromArray(voxels[marked_box(voxels)], isVector=False), True)
+    pieces = sitk.ConnectedComponent(sitk.GetImageFromArray(voxels[bounding_box(voxels)], isVector=False), True)
     sizes = np.bincount(sitk.GetArrayViewFromImage(pieces).ravel())[1:]
     if len(sizes) > 1:
         yield (
@@ -75,25 +76,27 @@ def _reaches_edge(indices: Floats, image: sitk.Image) -> bool:
     return bool((indices.min(axis=0) < 0.49).any() or (indices.max(axis=0) > np.array(image.GetSize()) - 1.49).any())
 
 
-def about_gland(gland: Volume, lesion: Volume, image: sitk.Image) -> Iterator[str]:
-    if _reaches_edge(transformed(np.linalg.inv(affine(image)), gland.points_mm), image):
+def gland_warnings(gland: Volume, lesion: Volume, image: sitk.Image) -> Iterator[str]:
+    """Warn if the gland is cut off or does not contain any of the lesion."""
+    if _reaches_edge(apply_affine(np.linalg.inv(affine(image)), gland.points_mm), image):
         yield "The gland reaches the edge of the image, so its volume may be too small."
     if not share_within(gland, lesion):
         yield "The lesion lies wholly outside the gland."
 
 
-def about_adc(adc: Volume, lesion: Volume) -> Iterator[str]:
+def adc_warnings(adc: Volume, lesion: Volume) -> Iterator[str]:
     around = tissue_around(adc.image, lesion.points_mm)
     if around.size and (usual := np.median(around)) < HALVED_GLAND_ADC:
         yield f"adc: its median around the lesion is only {usual:,.0f}. Check the map and its unit."
 
 
-def about_mean_adc(mean: float) -> Iterator[str]:
+def mean_adc_warnings(mean: float) -> Iterator[str]:
     if not TISSUE_ADC[0] <= mean <= TISSUE_ADC[1]:
         yield f"{MEAN_ADC}: {mean:.0f} is not that of prostate tissue. Check the outline and the unit."
 
 
-def about_alignment(outlines: Mapping[ImageName, Volume]) -> Iterator[str]:
+def alignment_warnings(outlines: Mapping[ImageName, Volume]) -> Iterator[str]:
+    """Warn if the lesion's outlines on two images lie far apart."""
     centres = {name: outline.points_mm.mean(axis=0) for name, outline in outlines.items()}
     for one, other in combinations(centres, 2):
         if (distance := np.linalg.norm(centres[one] - centres[other])) > APART_MM:
