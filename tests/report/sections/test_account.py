@@ -119,6 +119,6 @@ def test_a_model_of_lesions_is_not_compared_with_models_of_men(lesions):
 def test_score_accounts_for_every_row(lesions):
     lesions.loc[200:209, "Age"] = None
     assert opening(prebiopsy.score(lesions.drop(columns="Excluded"), "warsaw_2025")).text == (
-        "Of the 500 rows, 390 were scored, 100 read as part of another row of the same man and 10 left out (missing an"
-        " input)."
+        "The table has 500 rows: one for each of 400 men and 100 of a man's further lesions. Of the 400 men, 390 were"
+        " scored and 10 left out (missing an input)."
     )

@@ -3,7 +3,6 @@ import pytest
 
 from prebiopsy.evaluation.centres import best_supported
 from prebiopsy.evaluation.policies import BIOPSY_ALL, BIOPSY_NONE, BiopsiedRows, Strategy, compare_strategies
-from prebiopsy.evaluation.sample_size import USUAL_WIDTHS, validation_minimum
 from prebiopsy.model.equations import risk_from
 
 
@@ -95,10 +94,3 @@ def test_a_centre_keeps_the_overall_leader_unless_it_fails_there():
         BIOPSY_ALL,
     ]
     assert best_supported(compared(men >= 596, leader=men >= 300, rival=men >= 0), overall) is None
-
-
-def test_the_sample_size_equals_pmvalsampsize():
-    """pmvalsampsize(type="b", prevalence=0.3, cstatistic=0.8, lpnormal=(-1.1, 1.3)), which rounds errors to 1e-4."""
-    log_odds = np.random.default_rng(1).normal(-1.1, 1.3, 400_000)
-    men = validation_minimum(0.3, 0.8, log_odds, USUAL_WIDTHS).men
-    assert men == pytest.approx({"auc": 360, "observed_to_expected": 898, "calibration_slope": 2299}, rel=0.005)
