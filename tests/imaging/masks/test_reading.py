@@ -96,11 +96,12 @@ def test_slicer_segments_in_layers_by_name(tmp_path):
 def test_seg_of_each_kind_on_few_slices(tmp_path, kind, planes):
     highdicom = pytest.importorskip("highdicom", reason="it has no wheels for Python 3.14")
     inside = BLOCK * np.isin(np.arange(6), planes)[:, None, None].astype(np.uint8)
+    fractions = np.where(inside, 128, 127.0 * np.roll(inside, 1, axis=2)) / 255  # just over a half, and a rim under it
     blank = dict.fromkeys(["PatientSex", "StudyID", "StudyTime", "ReferringPhysicianName"], "")
     tissue = codes.SCT.Tissue
     highdicom.seg.Segmentation(
         slices(IMAGE, **blank),
-        inside * 0.75 if kind == "FRACTIONAL" else inside,
+        fractions if kind == "FRACTIONAL" else inside,
         kind,
         [highdicom.seg.SegmentDescription(1, "Lesion", tissue, tissue, "MANUAL")],
         *(highdicom.UID(), 9, highdicom.UID(), 1, "maker", "model", "1", "1"),
