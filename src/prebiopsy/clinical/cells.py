@@ -1,4 +1,4 @@
-"""From the texts of one column to a variable's values, with a reason for each text that is refused."""
+"""Parsing the texts of one column into a variable's values, with a reason for each text that is refused."""
 
 import math
 import re
@@ -36,6 +36,8 @@ class Style:
 
 @dataclass(frozen=True)
 class Reading:
+    """The value of each distinct text, and the reason for each refusal by the text's index."""
+
     values: Floats
     refusals: dict[int, str]
     inferred_unit: str = ""
@@ -74,12 +76,12 @@ def read_cells(texts: Sequence[str], variable: Variable, style: Style) -> Readin
 
 
 def _unknown_words(variable: Variable) -> frozenset[str]:
-    """In a user's own column "deferred" or "NR" could be a category."""
+    """The words that mean unknown for this variable. In a user's own column "deferred" or "NR" could be a category."""
     return typed.known_words("unknown", "unexamined") if variable.name in VARIABLES else typed.UNKNOWN_WORDS
 
 
 def completed_legend(legend: Mapping[str, str], codes: Sequence[str], words: Mapping[str, float]) -> dict[str, str]:
-    """A yes/no coding in full: after "1 = normal", 0 is abnormal; after "1 = no, 2 = yes", 0 is nothing."""
+    """Complete a yes/no coding: after "1 = normal", 0 is abnormal; after "1 = no, 2 = yes", 0 is nothing."""
     meanings = {**dict.fromkeys(typed.NO_WORDS, 0.0), **dict.fromkeys(typed.YES_WORDS, 1.0), **words}
     stated = {code: word for code, label in legend.items() if (word := typed.as_code(label)) not in typed.UNKNOWN_WORDS}
     silent = dict.fromkeys((code for code in codes if code.isdigit() and stated), "not in the coding")
@@ -94,7 +96,7 @@ def completed_legend(legend: Mapping[str, str], codes: Sequence[str], words: Map
 
 
 def numeric_labels(legend: Mapping[str, str]) -> dict[str, str]:
-    """The labels that are values, or say that there is none. The others describe steps of a scale."""
+    """Keep the labels that are values, or say that there is none. The others describe steps of a scale."""
     return {
         code: label
         for code, label in legend.items()
@@ -118,7 +120,10 @@ def _yes_or_no(word: str, variable: Variable, style: Style) -> float:
 
 
 def _any_finding(text: str, variable: Variable) -> float | None:
-    """Of findings such as "smooth, no nodules" or "left PZ + TZ". None unless every word is understood."""
+    """Read findings such as "smooth, no nodules" or "left PZ + TZ" as yes or no.
+
+    None unless every word is understood.
+    """
     outline = outline_of(re.sub(r"-$", "(-)", text), _findings(variable))
     # In "no nodule, induration" the negation may reach both words, and "right +" does not say what is there.
     if re.search(r"[?n-]|y.*Y|(?<![A-Z])\+", outline):
@@ -130,7 +135,10 @@ def _any_finding(text: str, variable: Variable) -> float | None:
 
 
 def _names_a_finding(text: str, variable: Variable) -> bool:
-    """In "enlarged, palpable", what is palpable may be the gland."""
+    """Whether a positive finding is named by more than a vague word.
+
+    In "enlarged, palpable", what is palpable may be the gland.
+    """
     return "Y" in outline_of(text, _findings(variable, without_vague=True))
 
 
@@ -169,7 +177,7 @@ def _read_numbers(texts: Sequence[str], variable: Variable, style: Style) -> Rea
     refusals, with_own_unit = {}, np.zeros(len(texts), bool)
     for index, text in others.items():
         try:
-            values[index], with_own_unit[index] = _typed_number(text, variable, mark)
+            values[index], with_own_unit[index] = _parse_number(text, variable, mark)
         except Unreadable as reason:
             values[index], refusals[index] = math.nan, str(reason)
 
@@ -179,7 +187,7 @@ def _read_numbers(texts: Sequence[str], variable: Variable, style: Style) -> Rea
         values[coded] = math.nan
 
     bare = values[~with_own_unit & ~np.isnan(values)]
-    inferred = _evident_unit(bare, variable, style)
+    inferred = _infer_unit(bare, variable, style)
     values[~with_own_unit] *= variable.factors.get(inferred or style.unit, 1.0)
     low, high = variable.possible
     beyond = np.flatnonzero((values < low) | (values > high) | np.isinf(values))
@@ -190,8 +198,8 @@ def _read_numbers(texts: Sequence[str], variable: Variable, style: Style) -> Rea
     return Reading(values, refusals, inferred, impossible)
 
 
-def _evident_unit(values: Floats, variable: Variable, style: Style) -> str:
-    """The unit of a column whose values are impossible in the expected one."""
+def _infer_unit(values: Floats, variable: Variable, style: Style) -> str:
+    """Infer the unit of a column whose values are impossible in the expected one."""
     if not style.whole_column or not values.size:
         return ""
     if variable.unit == "%":  # a spreadsheet stores 18% as 0.18, and "ratio" columns often hold percentages
@@ -205,8 +213,8 @@ def _evident_unit(values: Floats, variable: Variable, style: Style) -> str:
     return ""
 
 
-def _typed_number(text: str, variable: Variable, decimal_mark: str) -> tuple[float, bool]:
-    """A tidy text's number, and whether it carried its own unit and is thus already converted."""
+def _parse_number(text: str, variable: Variable, decimal_mark: str) -> tuple[float, bool]:
+    """Parse a tidy text's number, and say whether it carried its own unit and is thus already converted."""
     if text in _unknown_words(variable):
         return math.nan, False
     if text in variable.words:
@@ -216,7 +224,7 @@ def _typed_number(text: str, variable: Variable, decimal_mark: str) -> tuple[flo
     if re.match(r"\d{4}-\d\d-\d\d", text):
         raise Unreadable("is a date; a spreadsheet may have made it from a number")
     if variable.name == "lesion_size" and ";" in text:
-        sizes = [_typed_number(entry.strip(), variable, decimal_mark) for entry in text.split(";")]
+        sizes = [_parse_number(entry.strip(), variable, decimal_mark) for entry in text.split(";")]
         if len({has_unit for size, has_unit in sizes if not math.isnan(size)}) == 1:
             return max(size for size in sizes if not math.isnan(size[0]))
     if variable.name == "prostate_volume" and (sides := _DIAMETERS.fullmatch(text)):
@@ -244,7 +252,7 @@ def _typed_number(text: str, variable: Variable, decimal_mark: str) -> tuple[flo
 
 
 def accepted_values(variable: Variable) -> str:
-    """What may be typed for a variable, for help texts and errors."""
+    """Describe what may be typed for a variable, for help texts and errors."""
     if variable.kind == "yes_no":
         return listed(reversed(variable.answers), last="or")
     if variable.kind == "category":

@@ -27,7 +27,7 @@ _PERIOD = re.compile(r"((?:19|2[012])\d\d)(?:-(0[1-9]|1[0-2]))?")
 
 
 def read_date(text: str, order: DateOrder, *, latest_year: int) -> float:
-    """A date's number, or NaN if it is unknown. A year of two digits is the last such year up to `latest_year`.
+    """Parse a date into its number, or NaN if unknown. A year of two digits is the last such up to `latest_year`.
 
     >>> [read_date(text, "day_first", latest_year=2010) for text in ("04.03.51", "4-Mar-1951", "1951年3月4日")]
     [19510304.0, 19510304.0, 19510304.0]
@@ -62,7 +62,7 @@ def _is_date(text: str) -> bool:
 
 
 def read_period(text: str) -> float | None:
-    """The number of a year or month that is written as 2017 or 2017-06."""
+    """Parse a year or month that is written as 2017 or 2017-06."""
     period = _PERIOD.fullmatch(text)
     return float(int(period[1]) * YEAR + int(period[2] or 0) * MONTH) if period else None
 
@@ -73,7 +73,7 @@ def precision_of(date: float) -> int:
 
 
 def written_date(date: float) -> str:
-    """A date's number as ISO 8601 writes it.
+    """Format a date's number as ISO 8601.
 
     >>> written_date(20170601), written_date(20170600), written_date(20170000)
     ('2017-06-01', '2017-06', '2017')

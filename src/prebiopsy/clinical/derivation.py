@@ -1,4 +1,4 @@
-"""What follows from other variables. Rules are data, so the calculator can apply the same ones."""
+"""Rules that derive one variable from others. They are data, so the calculator can apply the same ones."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -134,7 +134,7 @@ CONFLICTS: tuple[Contradiction | Mismatch, ...] = (
 
 
 def with_sources(names: Collection[str], man: Mapping[str, float], given: Collection[str]) -> set[str]:
-    """These variables, and those from which this man's values of them were derived."""
+    """Add to these variables those from which this man's values of them were derived."""
     found = set(names)
     for rule in reversed(RULES):
         is_open = rule.target not in given or (isinstance(rule, Lookup) and rule.overrides)

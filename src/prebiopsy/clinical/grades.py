@@ -39,7 +39,8 @@ _LIMITS: dict[tuple[str, bool, str], Outcome] = {
 
 
 def grade_group(primary: int, secondary: int) -> int:
-    """
+    """Convert two Gleason patterns to their ISUP grade group.
+
     >>> [grade_group(*patterns) for patterns in [(3, 3), (3, 4), (4, 3), (3, 5), (4, 5)]]
     [1, 2, 3, 4, 5]
     """
@@ -52,7 +53,8 @@ def grade_group(primary: int, secondary: int) -> int:
 
 
 def scale_named_by(header: str) -> Scale | None:
-    """
+    """Find the grading scale that a header names, if any.
+
     >>> [scale_named_by(header) for header in ("Gleason grade", "Gleason grade group", "Histology")]
     ['gleason', 'grade_group', None]
     """
@@ -65,7 +67,7 @@ def scale_named_by(header: str) -> Scale | None:
 
 
 def pattern_named_by(header: str) -> tuple[int, tuple[str, ...]] | None:
-    """0 for a primary Gleason pattern and 1 for a secondary one, with the header's other words.
+    """Return 0 for the header of a primary Gleason pattern and 1 for a secondary one, with its other words.
 
     >>> pattern_named_by("Secondary Gleason (left)"), pattern_named_by("gs1"), pattern_named_by("Primary outcome")
     ((1, ('left',)), (0, ()), None)

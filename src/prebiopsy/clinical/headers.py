@@ -13,7 +13,7 @@ from prebiopsy.clinical.vocabulary import spellings
 
 MAX_HEADER_CHARACTERS = 300
 UNITS = frozenset(unit for variable in VARIABLES.values() for unit in variable.factors)
-_REMEMBERED_HEADERS = 2**17  # more than a table may have, so that none is parsed twice
+_HEADER_CACHE_SIZE = 2**17  # more than a table may have, so that none is parsed twice
 _WORD = re.compile(r"[^\W_]+|[<>≤≥=]+")
 _CHECKBOX = re.compile(r"(?P<field>.+?)(?:___(?P<code>\w+)| *\(choice=(?P<label>.*)\))\s*", re.DOTALL)
 _WITHIN_CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Za-z])(?=[A-Z][a-z]{2})")
@@ -26,7 +26,7 @@ _CODE_LAST = re.compile(r"([^\W\d][^,;/=\d]*)(?<![<>])[=:]\s*(\d+)")
 
 @dataclass(frozen=True)
 class Header:
-    """What a header says besides its name."""
+    """A parsed header: the words of its name, its unit, and any remark or coding."""
 
     words: tuple[str, ...]
     unit: str = ""
@@ -34,9 +34,10 @@ class Header:
     legend: Mapping[str, str] = field(default_factory=dict)
 
 
-@lru_cache(maxsize=_REMEMBERED_HEADERS)
+@lru_cache(maxsize=_HEADER_CACHE_SIZE)
 def words_of(text: str) -> tuple[str, ...]:
-    """
+    """Split a text into tidy words.
+
     >>> words_of("% free_PSA")
     ('percent', 'free', 'psa')
     """
@@ -44,15 +45,16 @@ def words_of(text: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(spaced(text)))
 
 
-@lru_cache(maxsize=_REMEMBERED_HEADERS)
+@lru_cache(maxsize=_HEADER_CACHE_SIZE)
 def squashed(text: str) -> str:
-    """A name without its case, spacing and punctuation."""
+    """Strip a name of its case, spacing and punctuation."""
     return "".join(words_of(text))
 
 
-@lru_cache(maxsize=_REMEMBERED_HEADERS)
+@lru_cache(maxsize=_HEADER_CACHE_SIZE)
 def parse_header(header: str) -> Header:
-    """
+    """Separate a header's name from its unit, remark and coding.
+
     >>> parse_header("PSA, ng/mL").unit, parse_header("DRE (1 = normal, 2 = abnormal)").legend
     ('ng/ml', {'1': 'normal', '2': 'abnormal'})
     """
@@ -76,7 +78,8 @@ def parse_header(header: str) -> Header:
 
 
 def _coding(text: str) -> dict[str, str]:
-    """
+    """Parse a coding into a label for each code.
+
     >>> _coding("1 = benign, 2 = 3+3, 9 = n/a"), _coding("no: 0 / yes: 1")
     ({'1': 'benign', '2': '3+3', '9': 'n/a'}, {'0': 'no', '1': 'yes'})
     """
@@ -93,7 +96,7 @@ def _lists_answers(text: str) -> bool:
 
 
 def checkbox_of(header: str) -> tuple[str, str] | None:
-    """The field and the choice of one of REDCap's checkbox columns. A number says nothing of what was chosen.
+    """Parse a REDCap checkbox header into its field and choice. A number says nothing of what was chosen.
 
     >>> checkbox_of("Race (choice=White)"), checkbox_of("race___2")
     (('Race', 'White'), ('race', 'choice 2'))
@@ -110,6 +113,7 @@ def _glossary(phrases: tuple[str, ...]) -> Glossary:
 
 
 def without(words: tuple[str, ...], phrases: Iterable[str]) -> tuple[str, ...]:
+    """Remove these phrases from a sequence of words."""
     return _glossary(tuple(phrases)).unfamiliar(words)
 
 
@@ -134,7 +138,7 @@ def _names(variable: Variable) -> tuple[frozenset[str], frozenset[str]]:
     return frozenset(map("".join, own)), frozenset(loose - {""})
 
 
-@lru_cache(maxsize=_REMEMBERED_HEADERS)
+@lru_cache(maxsize=_HEADER_CACHE_SIZE)
 def _variables_named(words: tuple[str, ...]) -> tuple[Variable, ...]:
     meant = without(words, _FILLER)
     whole, essential = "".join(words), "".join(meant)
@@ -158,12 +162,12 @@ def _opposites() -> dict[str, Variable]:
     return {squashed(name): variable for variable in VARIABLES.values() for name in variable.opposites}
 
 
-@lru_cache(maxsize=_REMEMBERED_HEADERS)
+@lru_cache(maxsize=_HEADER_CACHE_SIZE)
 def _variables_of(header: str) -> tuple[Variable, ...]:
     if checkbox := checkbox_of(header):  # as in "Medication (choice=Finasteride)"
         named = () if _variables_of(checkbox[0]) else _variables_of(checkbox[1])
         return tuple(variable for variable in named if variable.kind == "yes_no")
-    if counts_lesions(header):
+    if is_lesion_count(header):
         return ()
     parsed = parse_header(header)
     words = parsed.words + parsed.remark
@@ -211,81 +215,82 @@ def means_opposite(header: str, variable: Variable) -> bool:
     return negated or any(squashed(name) in "".join(words) for name in variable.opposites)
 
 
-@lru_cache(maxsize=_REMEMBERED_HEADERS)
+@lru_cache(maxsize=_HEADER_CACHE_SIZE)
 def selects_men(header: str) -> Literal["excluded", "included"] | None:
     """Whether a column or heading marks the men who are left out of a study, or those who are in it.
 
     >>> [selects_men(header) for header in ("Reason for exclusion", "Include? (Y/N)", "Cancer excluded")]
     ['excluded', 'included', None]
     """
-    return _selecting().get("".join(without(parse_header(header).words, _BESIDE_EXCLUSION)))
+    return _selection_words().get("".join(without(parse_header(header).words, _BESIDE_EXCLUSION)))
 
 
 @cache
-def _selecting() -> dict[str, Literal["excluded", "included"]]:
+def _selection_words() -> dict[str, Literal["excluded", "included"]]:
     return {squashed(word): kind for kind in ("excluded", "included") for word in spellings(f"header.{kind}")}
 
 
-def names_a_score(header: str) -> bool:
+def names_pirads_or_likert(header: str) -> bool:
     return "pirads" in (name := squashed(header)) or "likert" in name
 
 
-def _beside_pirads(header: str) -> str:
+def _pirads_context(header: str) -> str:
     """The words of a header around the name of the score, which is left as "#". Empty if it names none."""
-    if not names_a_score(header) or checkbox_of(header):
+    if not names_pirads_or_likert(header) or checkbox_of(header):
         return ""
     words = without(words_of(header), (*_FILLER, *spellings("header.imaging"), "of"))
     return re.sub(r"(?:pi ?rads|likert)(?: ?v ?2(?: ?[01](?= ))?)?", "#", " ".join(words)).replace(" ", "")
 
 
-@lru_cache(maxsize=_REMEMBERED_HEADERS)
-def numbers_a_lesion(header: str) -> bool:
+@lru_cache(maxsize=_HEADER_CACHE_SIZE)
+def is_lesion_pirads(header: str) -> bool:
     """Whether a header is the PI-RADS of one lesion among several, and says so.
 
-    >>> [numbers_a_lesion(header) for header in ("PI-RADS 2nd lesion", "Lesion B PI-RADS", "PI-RADS 5 lesions")]
+    >>> [is_lesion_pirads(header) for header in ("PI-RADS 2nd lesion", "Lesion B PI-RADS", "PI-RADS 5 lesions")]
     [True, True, False]
     """
-    if not (rest := _beside_pirads(header)):
+    if not (rest := _pirads_context(header)):
         return False
     number = "0?[1-9]"
     named = rf"(?:{_ORDINAL})(?:{_LESION})|(?:{_LESION})(?:no|nr)?(?:{_ORDINAL}|{number}|[a-d]|i{{1,3}}|iv)|l{number}"
     return bool(re.fullmatch(named, rest.replace("#", "")) or re.fullmatch(rf"{number}(?:{_LESION})#", rest))
 
 
-@lru_cache(maxsize=_REMEMBERED_HEADERS)
-def part_scored(header: str) -> str:
+@lru_cache(maxsize=_HEADER_CACHE_SIZE)
+def scored_region(header: str) -> str:
     """The side or zone of the gland whose PI-RADS a header names, if any.
 
-    >>> [part_scored(header) for header in ("PI-RADS (left)", "Right lobe PI-RADS", "PIRADS_TZ", "PI-RADS reader")]
+    >>> [scored_region(header) for header in ("PI-RADS (left)", "Right lobe PI-RADS", "PIRADS_TZ", "PI-RADS reader")]
     ['left', 'right', 'tz', '']
     """
-    if not (rest := _beside_pirads(header)):
+    if not (rest := _pirads_context(header)):
         return ""
     beside = rf"(?:{_LESION}|{any_of('header.highest')}|side|lobe)?"
     part = re.fullmatch(rf"{beside}((?:{_PART})(?:{_PART})?){beside}", rest.replace("#", ""))
     return part[1] if part else ""
 
 
-@lru_cache(maxsize=_REMEMBERED_HEADERS)
+@lru_cache(maxsize=_HEADER_CACHE_SIZE)
 def number_after_pirads(header: str) -> int | None:
-    """A number that could be a lesion's, a reader's or a later MRI's, a score, or the mark of a repeated header.
+    """Find the number in a PI-RADS header: a lesion's, a reader's, a later MRI's, a score or the mark of a repeat.
 
     An ordinal, as in "Second PI-RADS", is 0.
 
     >>> [number_after_pirads(header) for header in ("PI-RADS.1", "PIRADS 2", "PI-RADS v2", "PI-RADS 5 lesions")]
     [1, 2, None, None]
     """
-    if not (rest := _beside_pirads(header)) or numbers_a_lesion(header) or counts_lesions(header):
+    if not (rest := _pirads_context(header)) or is_lesion_pirads(header) or is_lesion_count(header):
         return None
     if numbered := re.fullmatch(rf"(\d\d?)(?:{_LESION})?", rest.replace("#", "")):
         return int(numbered[1])
     return 0 if re.fullmatch(_ORDINAL, rest.replace("#", "")) else None
 
 
-def counts_lesions(header: str) -> bool:
-    """As "PI-RADS 5 lesions" does."""
-    return bool(re.fullmatch(r"#[<>≤≥=]*[1-5]+lesions", _beside_pirads(header)))
+def is_lesion_count(header: str) -> bool:
+    """Whether a header counts the lesions of a score, as "PI-RADS 5 lesions" does."""
+    return bool(re.fullmatch(r"#[<>≤≥=]*[1-5]+lesions", _pirads_context(header)))
 
 
 def known_variable(header: str) -> Variable | None:
+    """Find the clinical variable that a header names, if any."""
     return next((variable for variable in _variables_of(header) if variable.name in VARIABLES), None)

@@ -35,14 +35,14 @@ _PLACES = re.compile(r"(?:^[<>])?[<>@](?:&[<>@]|@|(?<=@)[<>]|,[<>@]+(?=[,;]|$))*
 
 
 def grade_bounds(text: str, scale: Scale, slash: Slash = "list") -> Bounds | None:
-    """What tidy text allows; of several lesions, the worst.
+    """Parse tidy text into the lowest and highest grade group that it allows; of several lesions, the worst.
 
     >>> grade_bounds("3+3,3+4=7", "gleason"), grade_bounds("7", "gleason"), grade_bounds("n/a", "gleason")
     ((2, 2), (2, 3), None)
     >>> grade_bounds("left benign; right adenocarcinoma, gleason 4+3, no pni", "gleason")
     (3, 3)
     """
-    if "+" in text and _adds_other_things(text, scale):
+    if "+" in text and _has_non_gleason_sum(text, scale):
         raise Unreadable("has a sum that may not be a Gleason score")
     text = _GROUP_THEN_PATTERNS.sub(r"isup \g<0>", text)
     if scale == "grade_group":
@@ -56,12 +56,12 @@ def grade_bounds(text: str, scale: Scale, slash: Slash = "list") -> Bounds | Non
         raise Unreadable("is a date; a spreadsheet may have made it from a score such as 3/4")
     if is_code(text):
         raise Unreadable(UNFAMILIAR[scale])
-    return _in_sentence(text)
+    return _grade_in_sentence(text)
 
 
 def is_code(text: str) -> bool:
     """Whether tidy text is like "B2", with no word that could name a cancer. Only then is "benign" suggested."""
-    return not re.search(r"[^\W\d]{5}|[\u4e00-\u9fff]", text) and not re.search(r"[A-Za-z<>]", _parsed(text)[0])
+    return not re.search(r"[^\W\d]{5}|[\u4e00-\u9fff]", text) and not re.search(r"[A-Za-z<>]", _parse_sentence(text)[0])
 
 
 def says_cancer(text: str) -> bool | None:
@@ -72,13 +72,13 @@ def says_cancer(text: str) -> bool | None:
     return False if _is_benign(outline) else None
 
 
-def _adds_other_things(text: str, scale: Scale) -> bool:
-    """As in "4+4 cores" or "4+5 mm", or in "ISUP 1+2" for two lesions."""
-    gleason = _introduction("gleason")
+def _has_non_gleason_sum(text: str, scale: Scale) -> bool:
+    """Whether a sum may be no Gleason score, as in "4+4 cores", "4+5 mm", or "ISUP 1+2" for two lesions."""
+    gleason = _grade_prefix("gleason")
     unnamed = re.sub(rf"{gleason}\d ?\+ ?\d", " ", text)
     if re.search(rf"\d ?\+ ?\d ?(?:{any_of('pathology.cores')}|mm|cm)", unnamed):
         return True
-    among_groups = scale == "grade_group" or re.search(_introduction("grade_group"), text)
+    among_groups = scale == "grade_group" or re.search(_grade_prefix("grade_group"), text)
     return bool(among_groups and _LOW_PATTERN.search(text)) and not re.search(gleason, text)
 
 
@@ -90,13 +90,13 @@ def _plain_entry(entry: str, scale: Scale) -> Bounds | None:
     if entry in NO_WORDS or entry == "0+0" or entry in known_words("pathology.benign", "pathology.incidental"):
         return BENIGN
     if patterns := _PATTERNS.fullmatch(entry):
-        return _of_patterns(patterns)
+        return _grade_of_patterns(patterns)
     if group := re.fullmatch(r"grade ?([1-5])" if scale == "gleason" else r"(?:grade ?)?([1-5])", entry):
         return int(group[1]), int(group[1])
     return _SUMS.get(entry) if scale == "gleason" else None
 
 
-def _of_patterns(match: re.Match[str]) -> Bounds:
+def _grade_of_patterns(match: re.Match[str]) -> Bounds:
     primary, secondary = int(match["primary"]), int(match["secondary"])
     group = grade_group(primary, secondary)
     for total in filter(None, match.group("before", "after", "bracketed")):
@@ -117,7 +117,7 @@ def _glossary() -> Glossary:
 
 
 @cache
-def _introduction(scale: Scale) -> str:
+def _grade_prefix(scale: Scale) -> str:
     """A regular expression for the words before a grade, such as "gleason score: "."""
     name, score = any_of(f"pathology.{scale}"), any_of("pathology.score")
     return rf"(?<![a-z])(?:{name})(?:[ /-]?(?:{score}|{name}|20\d\d)){{0,3}}[ :=(-]{{0,3}}"
@@ -133,14 +133,14 @@ def _numbers() -> dict[str, str]:
         rf"\d+ ?(?:/|{any_of('out_of')}) ?(?:\d\d?{positive} ?(?:{cores})|\d\d){positive}": "#",
         rf"(?<!\d)[1-9]\d ?(?:{cores})": "!",  # fewer may be only some of them
         rf"(?<!\d)[1-9] ?(?:{cores})|{pattern}3(?!\d)": "#",
-        rf"{_introduction('gleason')}(?= G)": "_",
+        rf"{_grade_prefix('gleason')}(?= G)": "_",
         rf"(?:(?:{any_of('pathology.other')}) ?|{pattern})+[45](?!\d)": "W",
         rf"\b(?:{any_of('pathology.numbered')}) ?\d(?![\d/+-])": "@",
     }
 
 
 def _outline(text: str) -> str:
-    """Of text whose grades are marked. What is too long to read is not accounted for."""
+    """Reduce text whose grades are marked to its outline. What is too long to read is not accounted for."""
     text = text[:_MOST_CHARACTERS] + "?" * (len(text) > _MOST_CHARACTERS)
     for number, role in _numbers().items():
         text = re.sub(number, f" {role} ", text)
@@ -149,7 +149,7 @@ def _outline(text: str) -> str:
 
 
 def _sites(outline: str) -> list[str]:
-    """What is said before any place is named, and then of each place or list of places."""
+    """Split an outline into what is said before any place is named, and then of each place or list of places."""
     sites = [""]
     for clause in re.split(r"[,;&]", _PLACES.sub("@", outline)):
         for part in re.split(r"(?=@)" if clause.startswith("@") else r"(?<=@)(?=.*@)", clause):
@@ -172,8 +172,9 @@ def _is_benign(outline: str) -> bool:
     return {"<", ">"} <= set(outline) and all(re.search(r"[BHc]", site) for site in sites)
 
 
-def _in_sentence(text: str) -> Bounds:
-    outline, scores, groups = _parsed(text)
+def _grade_in_sentence(text: str) -> Bounds:
+    """Read the grade in a pathologist's sentence, or raise Unreadable."""
+    outline, scores, groups = _parse_sentence(text)
     if _is_benign(outline):
         return BENIGN
     if re.search(r"[?-]", outline):
@@ -195,16 +196,16 @@ def _in_sentence(text: str) -> Bounds:
     return lowest, highest
 
 
-def _parsed(text: str) -> tuple[str, list[Bounds], list[Bounds]]:
+def _parse_sentence(text: str) -> tuple[str, list[Bounds], list[Bounds]]:
     """A sentence's outline, its Gleason scores and its grade groups."""
-    gleason, alone = _introduction("gleason"), r"(?![\da-z]|[-/.,]\d| ?\+)"
+    gleason, alone = _grade_prefix("gleason"), r"(?![\da-z]|[-/.,]\d| ?\+)"
     out_of = rf" ?(?:/|{any_of('out_of')}) ?"
-    group = re.compile(rf"{_introduction('grade_group')}([0-5]|iv|v|i{{1,3}})(?:{out_of}5)?{alone}")
+    group = re.compile(rf"{_grade_prefix('grade_group')}([0-5]|iv|v|i{{1,3}})(?:{out_of}5)?{alone}")
     numbers = [int(ROMAN.get(number, number)) for number in group.findall(text)]
     text = group.sub(" G ", text)
 
     text = re.sub(rf"({gleason}){_OTHER_SEPARATOR}", r"\1\2+\3", text)
-    scores = [_of_patterns(match) for match in _PATTERNS.finditer(text)]
+    scores = [_grade_of_patterns(match) for match in _PATTERNS.finditer(text)]
     text = _PATTERNS.sub(" G ", text)
 
     total = re.compile(rf"{gleason}(10|7[ab]|[06-9])(?:{out_of}10)?{alone}")

@@ -35,13 +35,13 @@ class Glossary:
         self._first_words = {phrase[0] for phrase in roles if phrase}
 
     def unfamiliar(self, words: tuple[str, ...]) -> tuple[str, ...]:
-        """The words that belong to no phrase."""
+        """Return the words that belong to no phrase."""
         if self._first_words.isdisjoint(words):
             return words
         return tuple(phrase[0] for role, phrase in self.scan(words) if role is None)
 
     def scan(self, words: Sequence[str]) -> Iterator[tuple[str | None, tuple[str, ...]]]:
-        """Each phrase's role and words. An unfamiliar word has no role."""
+        """Yield each phrase's role and words. An unfamiliar word has no role."""
         start = 0
         while start < len(words):
             phrases = (tuple(words[start : start + length]) for length in range(self._longest, 0, -1))
@@ -51,13 +51,13 @@ class Glossary:
 
 
 def report_glossary(findings: Mapping[str, Iterable[str]]) -> Glossary:
-    """The words that any report has, and the tidy phrases of each finding under its role, a capital letter."""
+    """Build a glossary of the words that any report has, and of each finding's tidy phrases under a capital letter."""
     groups = [*((role, known_words(key)) for role, key in _PROSE.items()), *findings.items(), *_PUNCTUATION.items()]
     return Glossary({tuple(_TOKEN.findall(spaced(phrase))): role for role, phrases in groups for phrase in phrases})
 
 
 def outline_of(text: str, glossary: Glossary) -> str:
-    """The roles in tidy text, with denied findings in lower case and "?" for whatever is not accounted for.
+    """Reduce tidy text to its roles, with denied findings in lower case and "?" for whatever is not accounted for.
 
     >>> glossary = report_glossary({"L": ["lump"], "S": ["smooth"]})
     >>> [outline_of(text, glossary) for text in ("smooth, no sign of lump", "no large lump", "odd lump on the left")]

@@ -16,7 +16,7 @@ _BELOW_THREE = ("<3", "≤2", "<=2", "1-2")
 
 
 def lesion_entries(text: str) -> list[str]:
-    """The known entries of a per-lesion list in tidy text. A comma always separates lesions.
+    """Split a per-lesion list in tidy text into its known entries. A comma always separates lesions.
 
     An awaited entry stays among them, to be refused, since it could be the worst.
     """
@@ -66,7 +66,8 @@ def may_mean_no_lesion(text: str) -> bool:
 
 
 def highest_pirads(text: str, slash: Slash = "list") -> float:
-    """
+    """Parse tidy text into its highest PI-RADS score.
+
     >>> highest_pirads("2,4"), highest_pirads("5,n/a"), highest_pirads("pi-rads iv"), highest_pirads("3 - equivocal")
     (4.0, 5.0, 4.0, 3.0)
     """

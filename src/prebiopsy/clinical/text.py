@@ -14,7 +14,10 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\
 
 
 class Unreadable(ValueError):
-    """Completes the sentence that starts with the cell's text. It never quotes that text."""
+    """A cell that cannot be parsed.
+
+    The message completes a sentence that starts with its text, and never quotes that.
+    """
 
 
 def tidy(text: str) -> str:
@@ -46,14 +49,14 @@ UNKNOWN_WORDS, YES_WORDS, NO_WORDS = known_words("unknown"), known_words("yes"),
 
 
 def spaced(text: str) -> str:
-    """Chinese has no spaces, so each of its characters counts as a word."""
+    """Put spaces around Chinese characters, so that each counts as a word."""
     if text.isascii():
         return text
     return "".join(f" {letter} " if "\u4e00" <= letter <= "\u9fff" else letter for letter in text)
 
 
 def as_code(text: str) -> str:
-    """Tidy text in which 1, 1.0 and 1,00 are the same code."""
+    """Tidy a text so that 1, 1.0 and 1,00 are the same code."""
     text = tidy(text)
     whole = re.fullmatch(r"(-?\d+)[.,]0+", text)
     return whole[1] if whole else text
@@ -64,13 +67,13 @@ def unit_key(unit: str) -> str:
 
 
 def split_number(text: str) -> tuple[str, str] | None:
-    """The digits and the unit of tidy text such as "5,7 ng/ml"."""
+    """Split tidy text such as "5,7 ng/ml" into its digits and its unit."""
     match = _NUMBER_AND_UNIT.fullmatch(text)
     return (match[1].strip(), match[2] or "") if match else None
 
 
 def readings(digits: str) -> tuple[float | None, float | None]:
-    """A number read with its mark as the decimal mark, and read with grouped thousands.
+    """Parse digits in both ways: with their mark as the decimal mark, and with grouped thousands.
 
     >>> readings("5,7"), readings("1,234"), readings("1.234,5")
     ((5.7, None), (1.234, 1234.0), (None, 1234.5))
@@ -89,5 +92,5 @@ def is_number(text: str) -> bool:
 
 
 def plain_number(value: float) -> str:
-    """A number for a sentence: no exponent in the everyday range, no rounding noise."""
+    """Format a number for a sentence: no exponent in the everyday range, no rounding noise."""
     return f"{value:.6g}" if math.isfinite(value) and abs(value) < 1e6 else f"{value:,.0f}"

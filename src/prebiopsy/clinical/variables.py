@@ -59,12 +59,12 @@ class Variable:
 
 
 def _meaning(*keys_by_value: tuple[str, ...]) -> dict[str, float]:
-    """The vocabulary's words by the value that they stand for: the first keys' are 0, the next 1."""
+    """Map the vocabulary's words to values: those of the first keys to 0, of the next to 1."""
     return {word: float(value) for value, keys in enumerate(keys_by_value) for word in sorted(known_words(*keys))}
 
 
 def _clinical(variable: Variable, *shared_qualifiers: str) -> Variable:
-    """A variable with its words in every language."""
+    """Add its words in every language to a variable."""
     name, words = variable.name, variable.words
     if variable.kind == "yes_no" and not words:
         words = _meaning((f"{name}.no", "negative"), (f"{name}.yes", "positive"))

@@ -22,11 +22,14 @@ def parse_criteria(parser: FormulaParser, options: TableOptions) -> Criteria:
     if not (options.include or options.exclude or isinstance(options, OutcomeOptions)):
         return Criteria()
     source = parser.source
-    of_rows = {reader_key(source, options.reader), *source.roles.holding(Content.EXCLUSION)}
+    row_level_keys = {reader_key(source, options.reader), *source.roles.holding(Content.EXCLUSION)}
 
     def rules_of(option: str, texts: Sequence[str]) -> list[Rule]:
         try:
-            return [_rule(parser, text, of_rows, including=option == "include") for text in _listed(parser, texts)]
+            return [
+                _rule(parser, text, row_level_keys, including=option == "include")
+                for text in _split_criteria(parser, texts)
+            ]
         except InputError as error:
             raise error.concerning(Setting(option)) from None
 
@@ -42,8 +45,11 @@ def parse_criteria(parser: FormulaParser, options: TableOptions) -> Criteria:
     return Criteria(rules, variables, kept_rows, tuple(excluded), tuple(unbiopsied), restrictions)
 
 
-def _listed(parser: FormulaParser, texts: Sequence[str]) -> list[str]:
-    """Each text is one criterion or a list. A decimal comma in a limit is no separator."""
+def _split_criteria(parser: FormulaParser, texts: Sequence[str]) -> list[str]:
+    """Split the texts into criteria.
+
+    Each is one criterion or a list, and a decimal comma in a limit is no separator.
+    """
     criteria = []
     for text in texts:
         is_list = sum(bool(set(part) & set("<>=≤≥≠")) for part in text.split(",")) > 1
@@ -51,10 +57,11 @@ def _listed(parser: FormulaParser, texts: Sequence[str]) -> list[str]:
     return criteria
 
 
-def _rule(parser: FormulaParser, text: str, of_rows: set[str | None], *, including: bool) -> Rule:
+def _rule(parser: FormulaParser, text: str, row_level_keys: set[str | None], *, including: bool) -> Rule:
+    """Parse one criterion into its tests of text and its comparisons."""
     if including:
         test = _text_test(parser, text)
-        if test and test.word is not None and test.key in of_rows:
+        if test and test.word is not None and test.key in row_level_keys:
             return Rule(f"not meeting “{_phrase(test)}”", (test,), picks_rows=True)
         return Rule("", conditions=tuple(map(parser.criterion, parser.comparisons_in(text))))
 
@@ -72,7 +79,7 @@ def _rule(parser: FormulaParser, text: str, of_rows: set[str | None], *, includi
         reason=phrases[0] if is_mark else f"excluded for “{' and '.join(phrases)}”",
         texts=tuple(texts),
         conditions=tuple(conditions),
-        picks_rows=not conditions and all(test.key in of_rows or test.word is None for test in texts),
+        picks_rows=not conditions and all(test.key in row_level_keys or test.word is None for test in texts),
     )
 
 
@@ -86,7 +93,7 @@ def _split_at_and(parser: FormulaParser, text: str) -> list[str]:
 
 
 def _text_test(parser: FormulaParser, text: str) -> TextTest | None:
-    """The test, if the text is a header, or compares a column with a blank or an unfamiliar one with one of its texts.
+    """Parse a bare header, or a comparison of a column with a blank or of a non-clinical column with one of its texts.
 
     Anything else is left to the parser of comparisons, which also words the errors.
     """

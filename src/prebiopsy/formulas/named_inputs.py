@@ -1,4 +1,4 @@
-"""From the names that a user types to a model's inputs, and the columns that hold them."""
+"""Resolving the names that a user types to a model's inputs, and to the columns that hold them."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class NamedInputs:
         self.chosen = dict(source.chosen)
 
     def resolved(self) -> Source:
-        """The source with the columns that the formulas so far have named."""
+        """Return the source with the columns that the formulas so far have named."""
         return replace(self.source, chosen=dict(self.chosen))
 
     def settle(self, variable: Variable) -> None:
@@ -48,7 +48,10 @@ class NamedInputs:
         return variable if variable.kind == "date" else None
 
     def column(self, text: str) -> str | None:
-        """Only an exact header may hold an operator or bracket, or `log(psa)` would name the column "logPSA"."""
+        """Find the column that a text names.
+
+        Only an exact header may hold an operator or bracket, or `log(psa)` would name the column "logPSA".
+        """
         text, table = text.strip().strip('"'), self.source.table
         if re.search(r"[():/<>=!≤≥≠]", text):
             return next(
@@ -58,6 +61,7 @@ class NamedInputs:
         return table.find(text) or next(dates, None)
 
     def _clinical(self, text: str) -> Variable | None:
+        """Find the clinical variable that a text names."""
         variable = None if "(" in text else VARIABLES.get(text.strip()) or known_variable(text)
         # "Biopsy naive" would turn the sign round, and "free_psa/psa" is a fraction, not the percentage.
         return None if variable is None or means_opposite(text, variable) or "/" in text else variable
@@ -66,6 +70,7 @@ class NamedInputs:
         return bool(self.column(text) or self._clinical(text))
 
     def _input(self, text: str, *, as_category: bool = False) -> str:
+        """Register the input that a text names, and return its name."""
         key = self.column(text)
         if key and (named := self._clinical(text)) and self._has_swapped_column(named, key):
             key = None
@@ -89,7 +94,7 @@ class NamedInputs:
                     f"factor({text}) needs a column with a few categories.",
                     remedy=f"For a cut point write {text}>VALUE.",
                 )
-            if key and variable.name not in self.chosen and not self._heads_lesions(key):
+            if key and variable.name not in self.chosen and not self._is_first_lesion_column(key):
                 self.chosen[variable.name] = key
             return self.inputs.setdefault(variable.name, Input(name=variable.name)).name
         assert key
@@ -100,12 +105,18 @@ class NamedInputs:
         return entry.name
 
     def _has_swapped_column(self, variable: Variable, key: str) -> bool:
-        """Once the user has said that "Age" holds the volume and another column the age, "age" means the latter."""
+        """Whether the user gave this variable another column, and this column to another variable.
+
+        Once the user has said that "Age" holds the volume and another column the age, "age" means the latter.
+        """
         declared = {name: column for name, column in self.source.chosen.items() if name in VARIABLES}
         return declared.get(variable.name) not in (None, key) and key in declared.values()
 
-    def _heads_lesions(self, key: str) -> bool:
-        """Beside "PI-RADS lesion 2", "PI-RADS" names the higher of the two, as it will when the model is applied."""
+    def _is_first_lesion_column(self, key: str) -> bool:
+        """Whether a column is the first of several with a lesion's PI-RADS.
+
+        Beside "PI-RADS lesion 2", "PI-RADS" names the higher of the two, as it will when the model is applied.
+        """
         return squashed(key) == PIRADS.name and bool(further_lesions(self.source.table))
 
     def _variable_in(self, key: str) -> Variable | None:

@@ -14,7 +14,7 @@ from prebiopsy.model.inputs import Input
 from prebiopsy.wording import quoted
 
 MAX_LEVELS = 30
-_CELLS_THAT_SETTLE_A_KIND = 300
+_TEXTS_SAMPLED = 300
 
 
 class DateInput(Input):
@@ -26,7 +26,7 @@ class DateInput(Input):
 
 
 def own_input(source: Source, key: str, *, as_category: bool) -> Input:
-    """Dates, numbers, yes/no or categories, by what most of the column's cells are."""
+    """Describe a non-clinical column as dates, numbers, yes/no or categories, by what most of its cells are."""
     name, label = (f"{key} (column)", key) if key in VARIABLES else (key, None)
     if holds_dates(source, key):
         return DateInput(name=name, label=label, role=source.roles[key], kind="number")
@@ -35,7 +35,7 @@ def own_input(source: Source, key: str, *, as_category: bool) -> Input:
     # A sample of the distinct cells settles the kind of a long column of measurements.
     known = [
         (code, count)
-        for text, count in zip(texts[:_CELLS_THAT_SETTLE_A_KIND], counts, strict=False)
+        for text, count in zip(texts[:_TEXTS_SAMPLED], counts, strict=False)
         if (code := as_code(text)) not in UNKNOWN_WORDS
     ]
     if not known:

@@ -34,11 +34,11 @@ class Policies:
 
     @property
     def usual(self) -> dict[str, Policy]:
-        """Those that the user has not typed himself."""
+        """The usual policies that the user has not typed himself."""
         return {policy.label: policy for policy in usual_policies() if policy not in self.typed.values()}
 
     def values(self, cohort: BiopsyCohort) -> dict[str, Floats]:
-        """What any of them reads, in every row."""
+        """Collect every variable that a policy reads, for every row."""
         values = {variable.name: column for variable, column in cohort.characteristics.items()}
         values |= {name: cohort.columns[variable].values for name, variable in self.variables.items()}
         values["psa_density"] = psa_density(values)
@@ -53,6 +53,7 @@ class Policies:
 
 
 def parse_policies(parser: FormulaParser, texts: Sequence[str]) -> Policies:
+    """Parse the option `policy`."""
     if len(texts) > MAX_POLICIES:
         raise InputError(f"at most {MAX_POLICIES} policies can be compared.", place=Setting("policy"))
     try:

@@ -32,7 +32,7 @@ class RiskColumn:
 
 
 def risk_variables(parser: FormulaParser, headers: Sequence[str]) -> dict[str, Variable]:
-    """The variable under which each column is to be read, by its key."""
+    """Return the variable under which each risk column is to be read, by its key."""
     variables = {}
     for header in parser.several(headers):
         try:
@@ -47,13 +47,16 @@ def risk_variables(parser: FormulaParser, headers: Sequence[str]) -> dict[str, V
                 f"{quoted(key)} is a measurement, not a risk.", place=Setting("risk_column"), remedy=_AS_POLICY
             )
         variables[key] = Variable(f"risk in {key}", "Risk", possible=(0, 100), factors=dict.fromkeys(_UNITS, 1))
-        _refuse_other_content(parser.source, key, variables[key])
+        _refuse_non_risks(parser.source, key, variables[key])
         parser.chosen[variables[key].name] = key
     return variables
 
 
-def _refuse_other_content(source: Source, key: str, variable: Variable) -> None:
-    """A few odd cells are doubts to be settled one by one. Many mean that the column holds no risks."""
+def _refuse_non_risks(source: Source, key: str, variable: Variable) -> None:
+    """Raise if the column holds no risks.
+
+    A few odd cells are doubts to be settled one by one. Many mean that the column holds no risks.
+    """
     codes, texts = source.distinct(key)
     reading = read_cells(texts, variable, Style())
     known, refused = int((~np.isnan(reading.values[codes])).sum()), int(np.isin(codes, list(reading.refusals)).sum())
@@ -73,14 +76,17 @@ def has_percent_sign(source: Source, key: str) -> Bools:
 
 
 def read_risks(source: Source, column: Column, key: str, unit: RiskUnit | None) -> RiskColumn:
-    """A cell with a percent sign is a percentage. The others share one unit, which `unit` or all of them settle."""
+    """Convert a column of risks to log odds.
+
+    A cell with a percent sign is a percentage. The others share one unit, which `unit` or all of them settle.
+    """
     place = source.place(key)
     known = ~np.isnan(column.values)
     bare = known & ~has_percent_sign(source, key)
     notes: list[Note] = []
     risk = column.values / 100
     if bare.any():
-        unit = unit or _evident_unit(column.values[bare], place, beside_percentages=bool((known & ~bare).any()))
+        unit = unit or _infer_unit(column.values[bare], place, beside_percentages=bool((known & ~bare).any()))
         notes.append(Note(f"{quoted(key)} is read as {'percentages' if unit == 'percent' else 'fractions of 1'}."))
     if unit == "fraction":
         risk = np.where(bare, column.values, risk)
@@ -112,7 +118,8 @@ def _has_stray_fractions(values: Floats) -> bool:
     return decimals(values[values < 1]) >= decimals(values[values >= 1]) + 2
 
 
-def _evident_unit(values: Floats, place: str, *, beside_percentages: bool) -> RiskUnit:
+def _infer_unit(values: Floats, place: str, *, beside_percentages: bool) -> RiskUnit:
+    """Infer whether bare numbers are percentages or fractions, or ask."""
     above_one = float((values > 1).mean())
     ask = ("Say which with ", Setting("risk_unit", "percent"), " or ", Setting("risk_unit", "fraction"), ".")
     if (values == np.round(values)).all() and values.max() <= _HIGHEST_SCORE and not beside_percentages:

@@ -22,8 +22,8 @@ from prebiopsy.model.conditions import Condition
 from prebiopsy.model.terms import Linear
 from prebiopsy.wording import quoted, sentence
 
-_MOST_VALUES = 6  # a measurement with more is divided at its quartiles
-_MOST_CODES = 60  # more distinct whole numbers are measurements
+_MAX_VALUES = 6  # a measurement with more is divided at its quartiles
+_MAX_CODES = 60  # more distinct whole numbers are measurements
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Division:
     dates: DateColumns | None = field(default=None, compare=False)  # if it is by periods
 
     def grouping(self, cohort: BiopsyCohort, rows: Bools) -> Grouping:
-        """Quartiles are those of `rows`."""
+        """Assign each record to its subgroup. Quartiles are those of `rows`."""
         if not self.variables:
             return cohort.groupings[self.title]
         values = {variable.name: cohort.columns[variable].values for variable in self.variables}
@@ -58,11 +58,11 @@ class Division:
 
 
 def _bands(variable: Variable, values: Floats) -> tuple[Floats, list[str]]:
-    """The value at which each band after the first begins, and the bands' names."""
+    """Cut a variable into bands. Return the value at which each after the first begins, and their names."""
     distinct = np.unique(values)
-    if variable.kind == "date" and len(distinct) > _MOST_VALUES:
+    if variable.kind == "date" and len(distinct) > _MAX_VALUES:
         return _periods(distinct)
-    if variable.kind != "number" or len(distinct) <= _MOST_VALUES:
+    if variable.kind != "number" or len(distinct) <= _MAX_VALUES:
         return distinct[1:], [variable.show(value) for value in distinct]
     quartiles = np.quantile(values, [0.25, 0.5, 0.75], method="inverted_cdf")
     # Round limits, to as few figures as keep the quartiles apart.
@@ -75,7 +75,7 @@ def _bands(variable: Variable, values: Floats) -> tuple[Floats, list[str]]:
 
 
 def _periods(dates: Floats) -> tuple[Floats, list[str]]:
-    """The bands of sorted dates: years, or quarters if they span under two years, or months if six months at most."""
+    """Cut sorted dates into years, or quarters if they span under two years, or months if six months at most."""
     year, month = dates // YEAR, dates % YEAR // MONTH
     span = 12 * (year[-1] - year[0]) + month[-1] - month[0] + 1
     if span >= 24:
@@ -89,6 +89,7 @@ def _periods(dates: Floats) -> tuple[Floats, list[str]]:
 
 
 def parse_divisions(parser: FormulaParser, texts: Sequence[str]) -> list[Division]:
+    """Parse the option `by`."""
     # A comma between digits is a decimal mark, and separates nothing.
     lists = [text if parser.source.table.find(text) else re.sub(r"(?<=\d),(?=\d)", ".", text) for text in texts]
     try:
@@ -115,14 +116,14 @@ def _division(parser: FormulaParser, text: str) -> Division:
 
 
 def _is_measurement(parser: FormulaParser, key: str) -> bool:
-    """Numbers, unless they are few and whole, as the codes of centres and years are."""
+    """Whether a column holds measurements: numbers, unless they are few and whole like centre codes and years."""
     variable = known_variable(key)
     if variable and variable.kind == "pirads":
         return True
     if names_a_site(key):
         return False
     _, names = parser.source.groups(key)
-    if sum(map(is_number, names)) <= len(names) / 2 or len(names) <= _MOST_VALUES:
+    if sum(map(is_number, names)) <= len(names) / 2 or len(names) <= _MAX_VALUES:
         return False
-    are_codes = all(map(str.isdigit, names)) and len(names) <= min(_MOST_CODES, most_groups(len(parser.source.table)))
+    are_codes = all(map(str.isdigit, names)) and len(names) <= min(_MAX_CODES, most_groups(len(parser.source.table)))
     return bool(variable) or not are_codes

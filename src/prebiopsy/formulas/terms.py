@@ -39,7 +39,7 @@ _SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "==": "="}
 
 @dataclass(frozen=True)
 class Formula:
-    """A predictor before it is known which categories the analysed men have."""
+    """A parsed predictor, before it is known which categories the analysed men have."""
 
     text: str
     term: Term
@@ -57,13 +57,13 @@ def _unquoted(text: str) -> str:
 
 
 def models_named(texts: Sequence[str]) -> list[str]:
-    """The ids and paths in terms such as model(pooled_mri)."""
+    """List the ids and paths in terms such as model(pooled_mri)."""
     calls = (_CALL.fullmatch(part) for text in texts for part in split_list(text))
     return [_unquoted(call[2]) for call in calls if call and call[1].lower() == "model"]
 
 
 def typed_value(text: str, variable: Variable, within: str) -> float:
-    """A value that is typed within a formula."""
+    """Read a value that is typed within a formula."""
     value = float(read_cells([text], variable, Style(whole_column=False)).values[0])
     if np.isnan(value):
         raise InputError(f"{quoted(text)} is not {accepted_values(variable)}.", place=quoted(within))
@@ -71,7 +71,7 @@ def typed_value(text: str, variable: Variable, within: str) -> float:
 
 
 def _typed_limit(text: str, variable: Variable, op: str, within: str) -> float:
-    """A limit need not be a possible value, but one far from the usual values must carry its unit.
+    """Read the limit of a comparison. It need not be a possible value, but one far from the usual must carry its unit.
 
     A bound that every usual man meets, such as "age>1", is meant unless it looks like a slip between 15 and 0.15.
     """
@@ -104,7 +104,7 @@ class FormulaParser(NamedInputs):
 
     def comparisons_in(self, text: str) -> list[str]:
         """Spell out a range such as "age 50-69", or a score such as "PI-RADS 3". Any other text stays as it is."""
-        found = _RANGE.fullmatch(self._checked(text))
+        found = _RANGE.fullmatch(self._within_length(text))
         if not found or self.column(text) or not self._names_something(found["name"]):
             return [text]
         name, low, high = found["name"], found["low"], found["high"]
@@ -118,6 +118,7 @@ class FormulaParser(NamedInputs):
         return [f"{name}>={low}", f"{name}<={high}"]
 
     def criterion(self, text: str) -> Criterion:
+        """Parse one comparison, such as "psa<10"."""
         text, *others = self.comparisons_in(text)
         if others:
             remedy = f"Give one comparison each: {quoted(text)} and {quoted(others[0])}."
@@ -128,7 +129,7 @@ class FormulaParser(NamedInputs):
                 place=quoted(text),
                 remedy='Give one comparison each, such as "psa>4" and "psa<10".',
             )
-        term = self._comparison(self._checked(text))
+        term = self._comparison(self._within_length(text))
         if term is None:
             raise InputError(
                 "this is no comparison.",
@@ -137,18 +138,19 @@ class FormulaParser(NamedInputs):
             )
         criterion = Criterion.model_validate(term.model_dump(include={"input", "per", "op", "value"}))
         if (variable := self.inputs[criterion.input].variable).kind == "date":
-            self._refuse_open_date_order(criterion, variable)
+            self._refuse_ambiguous_date_order(criterion, variable)
         return criterion
 
-    def _refuse_open_date_order(self, criterion: Criterion, date: Variable) -> None:
+    def _refuse_ambiguous_date_order(self, criterion: Criterion, date: Variable) -> None:
         def is_met(days: Floats) -> Floats:
             return np.where(np.isnan(days), np.nan, criterion.holds({date.name: days}, {date.name: date}))
 
         DateColumns(self.source, [self.key_of(date)]).refuse_if_order_matters(is_met, date)
 
     def formula(self, text: str) -> Formula:
+        """Parse one predictor, such as "rcs(age, 4)"."""
         try:
-            formula = self._formula(self._checked(text))
+            formula = self._formula(self._within_length(text))
         except InputError as error:
             raise error.concerning(Setting("predictors")) from None
         if any(entry.variable.kind == "date" for entry in self.inputs_of(formula)):
@@ -171,15 +173,15 @@ class FormulaParser(NamedInputs):
                 raise InputError("grouped() is for PI-RADS.", place=quoted(text), remedy="Use factor() for others.")
             return Formula(text, Linear(input="pirads"), call[2].strip(), is_factor=True, is_grouped=True)
         if call and call[1].lower() in ("rcs", "spline", "factor"):
-            return self._several_terms(text, call[1], call[2])
+            return self._factor_or_spline(text, call[1], call[2])
         comparison = None if call or self.column(text) else self._comparison(text)
         if comparison:
             return Formula(text, comparison, text)
-        term = self._smooth(text)
+        term = self._quantity_or_log(text)
         return Formula(text, term, text, is_factor=self.inputs[term.input].variable.kind == "category")
 
     def _is_product(self, halves: list[str]) -> bool:
-        """Otherwise the colon is part of a header, as in "Volume: MRI>40"."""
+        """Whether a colon joins two terms. It may instead be part of a header, as in "Volume: MRI>40"."""
         first = _OPERATOR.split(halves[0])[0]
         return (
             bool(_CALL.fullmatch(halves[0]))
@@ -214,8 +216,8 @@ class FormulaParser(NamedInputs):
         )
         return Formula(text, term, text, model=model)
 
-    def _several_terms(self, text: str, function: str, arguments: str) -> Formula:
-        """A factor or a spline."""
+    def _factor_or_spline(self, text: str, function: str, arguments: str) -> Formula:
+        """Parse a factor or a spline."""
         inner, *extra = split_list(arguments) or [""]
         if len(extra) > 1:
             raise InputError(f"{function} takes a column and at most one setting.", place=quoted(text))
@@ -225,10 +227,12 @@ class FormulaParser(NamedInputs):
             return Formula(text, term, inner, is_factor=True, reference=setting)
         if setting not in (None, *"34567"):
             raise InputError("a spline has 3 to 7 knots, as in rcs(age, 4).", place=quoted(text))
-        return Formula(text, self._numeric(self._smooth(inner), text), inner, knot_count=int(setting or DEFAULT_KNOTS))
+        return Formula(
+            text, self._numeric(self._quantity_or_log(inner), text), inner, knot_count=int(setting or DEFAULT_KNOTS)
+        )
 
     @staticmethod
-    def _checked(text: str) -> str:
+    def _within_length(text: str) -> str:
         if len(text) > MAX_CHARACTERS:
             raise InputError(
                 f"{quoted(text)} is longer than {MAX_CHARACTERS} characters.",
@@ -236,7 +240,8 @@ class FormulaParser(NamedInputs):
             )
         return text.strip()
 
-    def _smooth(self, text: str) -> QuantityTerm:
+    def _quantity_or_log(self, text: str) -> QuantityTerm:
+        """Parse a quantity or its logarithm."""
         call = None if self.column(text) else _CALL.fullmatch(text)
         if call and call[1].lower() in ("log", "ln", "log2", "log10"):
             log = "ln" if call[1].lower() == "log" else call[1].lower()
@@ -244,6 +249,7 @@ class FormulaParser(NamedInputs):
         return self._quantity(text)
 
     def _quantity(self, text: str) -> Linear:
+        """Parse an input, or its ratio to another input or a number."""
         if not self._names_something(text):
             for slash in re.finditer("/", text):
                 top, bottom = text[: slash.start()], text[slash.end() :].strip()

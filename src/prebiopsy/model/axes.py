@@ -30,7 +30,10 @@ class Tick:
 
 @dataclass(frozen=True)
 class Axis:
-    """A run is a stretch over which points only rise or only fall; each is drawn as a line of its own."""
+    """One scale of a nomogram.
+
+    A run is a stretch over which points only rise or only fall; each is drawn as a line of its own.
+    """
 
     label: str
     inputs: Inputs  # of axes with the same inputs, a man reads only the one whose condition he meets
@@ -49,7 +52,7 @@ class Axis:
 
 
 def axes_of(model: Model, terms: Sequence[Term], slope: float, man: Mapping[str, float] | None) -> list[Axis]:
-    """`slope` is that of the model's recalibration."""
+    """Build the axes of these terms. `slope` is that of the model's recalibration."""
     along: dict[Inputs, list[QuantityTerm]] = {}
     for term in terms:
         for factor in term.factors:
@@ -62,21 +65,23 @@ def axes_of(model: Model, terms: Sequence[Term], slope: float, man: Mapping[str,
     if any(optional.intersection(term.inputs) for term in terms if len(term.inputs) > 1):
         raise NotDrawable(f"{model.title} has a ratio or product of an optional input, which no single axis can show.")
     axes = []
-    for linked in _linked_quantities(terms, list(along)):
+    for linked in _interacting_quantities(terms, list(along)):
         # The scale is drawn for a measurement if there is one, and repeated for the values of the others.
         drawn = max(linked, key=lambda inputs: is_continuous(model, along[inputs]))
         own_terms = [term for term in terms if term.factors[0].inputs in linked]
         others = {inputs: along[inputs] for inputs in linked if inputs != drawn}
-        for given, condition, is_his in _conditions(model, others, man):
+        for given, condition, is_marked in _conditions(model, others, man):
             axis = _axis(_Effect(model, own_terms, along[drawn], given, slope), man)
             axes.append(
-                replace(axis, given=tuple(given.items()), condition=condition, marked=axis.marked if is_his else None)
+                replace(
+                    axis, given=tuple(given.items()), condition=condition, marked=axis.marked if is_marked else None
+                )
             )
     return axes
 
 
-def _linked_quantities(terms: Sequence[Term], quantities: list[Inputs]) -> list[list[Inputs]]:
-    """The quantities in groups that products tie together."""
+def _interacting_quantities(terms: Sequence[Term], quantities: list[Inputs]) -> list[list[Inputs]]:
+    """Group the quantities that interact through products."""
     group_of = {inputs: index for index, inputs in enumerate(quantities)}
     for term in terms:
         tied = {group_of[factor.inputs] for factor in term.factors}
@@ -93,7 +98,7 @@ def _own_value(inputs: Inputs, man: Mapping[str, float]) -> float:
 
 
 def _column(term: Term, values: Floats, model: Model) -> Floats:
-    """A term of one quantity, at these values of that quantity."""
+    """Evaluate a term of one quantity at these values of that quantity."""
     return term.column({term.inputs[-1]: np.ones(len(values)), term.inputs[0]: values}, model.variables)
 
 
@@ -110,7 +115,7 @@ def _conditions(
         (
             dict(zip(others, (value for value, _, _ in chosen), strict=True)),
             " and ".join(words for _, words, _ in chosen),
-            all(is_his for _, _, is_his in chosen),
+            all(is_marked for _, _, is_marked in chosen),
         )
         for chosen in product(*choices)
     ]
@@ -196,11 +201,16 @@ def _axis(effect: _Effect, man: Mapping[str, float] | None) -> Axis:
             marked_run=_run_of(own, runs),
         )
     values, labels = levels_of(model, terms[0].input, own) if has_levels(model, terms) else steps_of(terms)
-    return Axis(label, inputs, (_merged(effect.ticks(values, labels) + unknown),), continuous=False, marked=marked)
+    return Axis(
+        label, inputs, (_merge_equal_ticks(effect.ticks(values, labels) + unknown),), continuous=False, marked=marked
+    )
 
 
 def _run_of(own: float | None, runs: Sequence[Sequence[Tick]]) -> int:
-    """A curve that turns gives the same points on several runs, so his value decides. The unknown comes after them."""
+    """Find the run that holds a man's value.
+
+    A curve that turns gives the same points on several runs, so his value decides. The unknown comes after them.
+    """
     if own is None:
         return 0
     return next((index for index, run in enumerate(runs) if own <= max(tick.value for tick in run)), len(runs))
@@ -232,8 +242,8 @@ def _runs(effect: _Effect, own: float | None, *, whole: bool) -> tuple[tuple[Tic
     return tuple(runs)
 
 
-def _merged(ticks: tuple[Tick, ...]) -> tuple[Tick, ...]:
-    """Categories with equal points share a tick."""
+def _merge_equal_ticks(ticks: tuple[Tick, ...]) -> tuple[Tick, ...]:
+    """Merge the ticks of categories with equal points."""
     alike: dict[float, list[Tick]] = {}
     for tick in ticks:
         alike.setdefault(round(tick.points, 12), []).append(tick)

@@ -65,7 +65,7 @@ class Condition(Quantity):
         return float(levels.index(self.value) if isinstance(self.value, str) else self.value)
 
     def holds(self, values: Values, variables: Variables) -> Bools:
-        """False where the value is unknown."""
+        """Test each value. False where it is unknown."""
         limit, measured = self.limit(variables), self.measure(values)
         if variables[self.input].kind == "date":  # "≤ 2017" holds until that year ends
             measured = measured - measured % precision_of(limit)

@@ -15,7 +15,7 @@ Scanners = Annotated[tuple[Name, ...], Field(min_length=1, max_length=100)]
 
 
 class Domain(Data):
-    """The ranges themselves are those of the model's image features."""
+    """The limits of a model's applicability. The ranges themselves are those of its image features."""
 
     distance_limit: Annotated[float, Field(gt=0)]
     scanners: Annotated[dict[Name, Scanners], Field(max_length=10)] = Field(default_factory=dict)  # by column

@@ -38,7 +38,7 @@ def _recorded() -> dict[str, tuple[Evidence, ...]]:
 
 
 def evidence_for(model: Model) -> tuple[Evidence, ...]:
-    """Nothing for a model that merely bears a catalogue id, such as an edited copy."""
+    """Look up a catalogue model's results. A model that merely bears its id, such as an edited copy, has none."""
     if model.id not in CATALOGUE:
         return ()
     published = load_model(model.id)
@@ -46,7 +46,7 @@ def evidence_for(model: Model) -> tuple[Evidence, ...]:
 
 
 def lead_order(models: Sequence[Model], *, named: bool) -> list[Model]:
-    """The models that may lead, as the user named them or else by `LEAD_RULE`. The first that gives a risk does.
+    """Order the models that may lead, as the user named them or else by `LEAD_RULE`. The first that gives a risk does.
 
     >>> from prebiopsy.model.loading import load_models
     >>> [model.id for model in lead_order(load_models(["pbcg_2018", "wu_2021", "warsaw_2025"]), named=False)]

@@ -155,7 +155,7 @@ class Model(Data, Displayable):
 
     @field_validator("inputs", mode="before")
     @classmethod
-    def _names_stand_for_inputs(cls, inputs: Any) -> Any:
+    def _expand_bare_names(cls, inputs: Any) -> Any:
         if not isinstance(inputs, list | tuple):
             return inputs
         return [{"name": entry} if isinstance(entry, str) else entry for entry in inputs]
@@ -215,7 +215,10 @@ class Model(Data, Displayable):
         return f"{self.title} (second-hand)" if self.second_hand else self.title
 
     def log_odds(self, values: Values, size: int) -> Floats:
-        """The equation alone: `apply_model` adds eligibility and the check for required inputs."""
+        """Evaluate the equation and its recalibration.
+
+        `apply_model` adds eligibility and the check for required inputs.
+        """
         with np.errstate(over="ignore", invalid="ignore"):
             log_odds = self.equation.log_odds(values, self.variables, size)
             recalibration = self.recalibration or Recalibration()

@@ -6,6 +6,7 @@ _LINE_CHARACTERS = 110
 
 
 def laid_out(value: object, indent: str = "") -> str:
+    """Format a value as JSON, and break only what is too long for a line."""
     flat = json.dumps(value, ensure_ascii=False, allow_nan=False)
     if not isinstance(value, dict | list) or len(flat) + len(indent) <= _LINE_CHARACTERS:
         return flat

@@ -72,6 +72,7 @@ def _published(name: str) -> Model:
 
 
 def parse_model(content: Mapping[str, Any], *, where: object) -> Model:
+    """Migrate and validate the content of a model file. `where` names it in errors."""
     version = content.get("format_version")
     if version is None:
         raise InputError(

@@ -41,7 +41,10 @@ class Nomogram:
 
 
 def nomogram(model: Model, man: Mapping[str, float] | None = None) -> Nomogram:
-    """The longest axis spans 100 points, as in rms. Axes stretch to hold a marked man's values."""
+    """Convert a model to points.
+
+    The longest axis spans 100 points, as in rms. Axes stretch to hold a marked man's values.
+    """
     equation, remark = _additive(model, man)
     recalibration = model.recalibration or Recalibration()
     axes = axes_of(model, equation.terms, recalibration.slope, man)  # in log odds, as the scale depends on them all

@@ -1,4 +1,4 @@
-"""A model applied to a cohort: who gets a number, and why the others do not."""
+"""Applying a model to a cohort: who gets a risk, and why the others do not."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -43,6 +43,8 @@ class NotApplicable(InputError):
 
 @dataclass(frozen=True)
 class Application:
+    """One model's status and log odds for each record, with the findings behind them."""
+
     model: Model
     columns: dict[str, Column]
     findings: tuple[Finding, ...]
@@ -97,6 +99,7 @@ class Application:
 
 
 def apply_model(model: Model, cohort: Cohort, *, allow_ineligible: bool = False) -> Application:
+    """Check each record's eligibility and inputs, and evaluate the model for those that pass."""
     columns = cohort.inputs_of(model)
     values = {name: column.values for name, column in columns.items()}
     findings = check_criteria(model.eligibility, columns, model.variables, allow_ineligible=allow_ineligible)
@@ -107,14 +110,14 @@ def apply_model(model: Model, cohort: Cohort, *, allow_ineligible: bool = False)
         findings += _predictor_findings(model, entry, columns[entry.name])
     findings += [Finding("remark", remark.note, remark.holds(values, model.variables)) for remark in model.remarks]
 
-    def anyone(rows: Iterable[Bools]) -> Bools:
+    def any_of(rows: Iterable[Bools]) -> Bools:
         return cast(Bools, np.any([np.zeros(len(cohort), bool), *rows], axis=0))
 
     log_odds = model.log_odds(values, len(cohort))
-    invalid = anyone(column.refused for column in columns.values())
-    missing = anyone(finding.rows for finding in findings if finding.topic == "missing")
+    invalid = any_of(column.refused for column in columns.values())
+    missing = any_of(finding.rows for finding in findings if finding.topic == "missing")
     findings.append(Finding("ineligible", UNDEFINED, np.isnan(log_odds) & ~invalid & ~missing))
-    ineligible = anyone(finding.rows for finding in findings if finding.topic == "ineligible")
+    ineligible = any_of(finding.rows for finding in findings if finding.topic == "ineligible")
     status = np.select([invalid, ineligible, missing], [1, 2, 3], 0)
     return Application(
         model=model,
@@ -139,7 +142,7 @@ def _predictor_findings(model: Model, entry: Input, column: Column) -> Iterator[
 
 
 def remarks_on_unusual(model: Model, entry: Input) -> Iterator[Remark]:
-    """For values beyond the usual range. A side on which the model states a limit of its own needs none."""
+    """Yield remarks for values beyond the usual range, except on a side where the model states its own limit."""
     low, high = entry.variable.usual
     if entry.range:
         low, high = max(low, entry.range[0]), min(high, entry.range[1])
@@ -152,7 +155,8 @@ def remarks_on_unusual(model: Model, entry: Input) -> Iterator[Remark]:
         yield Remark(input=entry.name, op=">", value=high, note=note)
 
 
-def lacking_inputs(application: Application) -> NotApplicable:
+def missing_inputs_error(application: Application) -> NotApplicable:
+    """Build the error for a table that lacks required inputs."""
     absent = application.absent
     names = [variable.name for variable in absent[:_MOST_REMEDIES]]
     columns = joined(Setting("column", "HEADER", key=name) for name in names)

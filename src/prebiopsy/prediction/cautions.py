@@ -1,4 +1,4 @@
-"""What stands beside one man's risk: the values that it ignores, the reasons to distrust it, and the usual policies.
+"""Cautions for one man's risk: the values that it ignores, the reasons to distrust it, and the usual policies.
 
 The calculator's consultation.js does the same, from the same constants.
 """
@@ -40,6 +40,7 @@ def unused_values(model: Model, man: Mapping[str, float], given: Collection[str]
 
 
 def cautions_for(model: Model, man: Mapping[str, float], risk: float) -> tuple[str, ...]:
+    """List the reasons why this risk should not reassure him."""
     cautions = [LOWERS_PSA[name] for name in ignored_treatments(model) if man[name] == 1]
     is_low = risk < max(LOW_RISK, model.threshold or 0)
     signs = [SUSPICIOUS_MRI] if man["pirads"] >= SUSPICIOUS_PIRADS and (is_low or not model.uses_mri) else []
@@ -52,7 +53,7 @@ def cautions_for(model: Model, man: Mapping[str, float], risk: float) -> tuple[s
 
 
 def ignored_treatments(model: Model) -> list[str]:
-    """Those that lower the PSA which this model takes at face value."""
+    """List the treatments that lower the PSA which this model takes at face value."""
     return [name for name in LOWERS_PSA if name not in model.variables] if takes_psa(model) else []
 
 
@@ -81,7 +82,7 @@ def policy_advice(man: Mapping[str, float]) -> dict[str, bool | None]:
 
 
 def signs_beyond_policies() -> list[tuple[str, float, str]]:
-    """What may call for a biopsy whatever the MRI shows: each variable, its least such value, and the words for it."""
+    """List what may call for a biopsy whatever the MRI shows: each variable, its least such value, and its words."""
     density = max(density_limits())
     return [
         *((name, 1, phrase) for name, phrase in SUSPICIOUS_FINDINGS.items()),
@@ -91,7 +92,7 @@ def signs_beyond_policies() -> list[tuple[str, float, str]]:
 
 
 def policy_caution(man: Mapping[str, float]) -> str:
-    """His signs of cancer, if at least half of the policies that can decide would spare him a biopsy."""
+    """Word his signs of cancer, if at least half of the policies that can decide would spare him a biopsy."""
     advice = list(policy_advice(man).values())
     if not advice or advice.count(False) < advice.count(True):
         return ""

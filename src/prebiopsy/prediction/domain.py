@@ -22,7 +22,7 @@ def scanner_names(table: Table, column: str) -> list[str]:
 
 
 def domain_checks(model: Model, table: Table, values: Values) -> Iterator[tuple[str, Bools, Bools]]:
-    """Each demand in words, the rows that fail it, and those for which it can only be assumed."""
+    """Yield each requirement in words, the rows that fail it, and those for which it can only be assumed."""
     if not (domain := model.domain):
         return
     if features := [(values[entry.name], entry.range) for entry in model.features if entry.range]:

@@ -111,7 +111,7 @@ class Man:
 
 
 def read_man(values: Mapping[str, object], models: list[Model]) -> Man:
-    """A cohort of one, so that a man's values are read exactly as a row of a spreadsheet is."""
+    """Read a man's values as a cohort of one, so that they are read exactly as a row of a spreadsheet is."""
     texts = {name: _as_typed(value) for name, value in values.items() if value is not None}
     named = _named_variables([name for name in texts if name not in SCANNER_COLUMNS], model_variables(models))
     table = Table(
@@ -152,7 +152,7 @@ def _named_variables(names: Iterable[str], variables: Iterable[Variable]) -> dic
 
 
 def marked_man(model: Model, values: Mapping[str, object]) -> Risk | None:
-    """The man to mark on a nomogram. Values of variables that the model does not use are ignored."""
+    """Score the man to mark on a nomogram. Values of variables that the model does not use are ignored."""
     if not values:
         return None
     names = {squashed(name) for name in model.variables}
@@ -161,13 +161,14 @@ def marked_man(model: Model, values: Mapping[str, object]) -> Risk | None:
         for name, value in values.items()
         if squashed(name) in names or name in VARIABLES or known_variable(name)
     }
-    risk = his_risk(model, read_man(used, [model]))
+    risk = predict_risk(model, read_man(used, [model]))
     if risk.status != "ok":
         raise InputError(f"the model gives this man no risk. {' '.join(risk.notes)}", place=Setting("mark"))
     return risk
 
 
-def his_risk(model: Model, man: Man, *, allow_ineligible: bool = False) -> Risk:
+def predict_risk(model: Model, man: Man, *, allow_ineligible: bool = False) -> Risk:
+    """Apply one model to one man."""
     application = apply_model(model, man.cohort, allow_ineligible=allow_ineligible)
     status, risk = STATUSES[int(application.status[0])], float(application.risk[0])
     return Risk(
@@ -193,7 +194,7 @@ def _range_across_hospitals(application: Application) -> tuple[float, float] | N
 
 
 def _contributions(application: Application) -> tuple[Contribution, ...]:
-    """One evaluation, in which row i has input i at its reference."""
+    """Compute each input's odds ratio against its reference, in one evaluation in which row i has input i there."""
     model, count = application.model, len(application.model.predictors)
     varied = {name: np.repeat(values, count) for name, values in application.values.items()}
     for row, entry in enumerate(model.predictors):

@@ -1,4 +1,4 @@
-"""From all rows to the men who are analysed, with every other row counted once."""
+"""Selecting the men who are analysed, with every other row counted once under its reason."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from prebiopsy.cohort.findings import Finding, Topic
 from prebiopsy.cohort.structure.view import View
 from prebiopsy.errors import Advice, Setting
 from prebiopsy.model.format import Model
-from prebiopsy.prediction.applying import Application, NotApplicable, apply_model, lacking_inputs
+from prebiopsy.prediction.applying import Application, NotApplicable, apply_model, missing_inputs_error
 from prebiopsy.wording import counted, listed, men, quoted
 
 FURTHER_ROWS, VALIDATION_SET = "Further rows", "Validation set"  # the stages that lose nobody
@@ -35,7 +35,7 @@ class Exclusion:
 
 
 def with_counts(steps: Sequence[Exclusion]) -> list[str]:
-    """Each reason after its count. Those beyond a dozen are summed, so the counts still add up."""
+    """Word each reason after its count. Those beyond a dozen are summed, so the counts still add up."""
     rest = sum(step.count for step in steps[_MOST_REASONS:])
     phrases = [f"{step.count:,} {step.reason}" for step in steps[:_MOST_REASONS]]
     return [*phrases, f"{rest:,} for other reasons"] if rest else phrases
@@ -51,7 +51,7 @@ def in_unit(count: int, unit: str) -> str:
 
 
 def records_of_men(count: int, unit: str, of_men: int) -> str:
-    """Such as "535 lesions of 400 men", or only the men if each has one record."""
+    """Word a count such as "535 lesions of 400 men", or only the men if each has one record."""
     return men(count) if count == of_men else f"{in_unit(count, unit)} of {men(of_men)}"
 
 
@@ -111,6 +111,8 @@ class Reason:
 
 @dataclass(frozen=True)
 class Sample:
+    """The records of a view, and the reasons why some are not analysed."""
+
     view: View
     outcomes: Floats  # over all records: 1, 0, or NaN where unknown
     reasons: tuple[Reason, ...]
@@ -125,7 +127,7 @@ class Sample:
         return first
 
     def at(self, *stages: str) -> Bools:
-        """The records that go at these stages."""
+        """Mark the records that are excluded at these stages."""
         return np.array([*(reason.stage in stages for reason in self.reasons), False])[self._first_reason]
 
     @cached_property
@@ -139,7 +141,7 @@ class Sample:
 
     @cached_property
     def event(self) -> Bools:
-        """Over the included records."""
+        """Whether each included record has the outcome."""
         return np.equal(self.outcomes[self.included], 1)
 
     @cached_property
@@ -171,13 +173,13 @@ class Sample:
         return tuple(_caveats(self.findings, self.included, self.flow.unit))
 
     def in_all_rows(self, values: Floats | Bools) -> Floats:
-        """Values of the included records, each in its row of the table, with NaN in the other rows."""
+        """Spread values of the included records over the table's rows, with NaN in the other rows."""
         spread = np.full(len(self.included), np.nan)
         spread[self.included] = values
         return self.view.beside_rows(spread)
 
     def without(self, reasons: Iterable[Reason]) -> "Sample":
-        """The sample less the records that these reasons apply to. A reason that it has already is listed once."""
+        """Exclude the records that these reasons apply to. A reason that the sample has already is listed once."""
         merged: dict[tuple[str, str], Bools] = {}
         for reason in sorted((*self.reasons, *reasons), key=lambda reason: _STAGES.index(reason.stage)):
             key = reason.stage, reason.phrase
@@ -191,7 +193,7 @@ class Sample:
 def select_sample(
     cohort: BiopsyCohort, outcome: Outcome, findings: Iterable[Finding] = (), columns: Iterable[Column] = ()
 ) -> Sample:
-    """The records that the user's criteria and these findings leave. Each other counts under its first reason."""
+    """Apply the user's criteria and these findings. Each excluded record counts under its first reason."""
     findings, events = [*cohort.inclusion.findings, *findings], cohort.biopsy.events(outcome)
     refused = np.any([column.refused for column in (events, *cohort.inclusion.columns, *columns)], axis=0)
 
@@ -236,18 +238,18 @@ def refuse_undecided(cohort: BiopsyCohort, outcome: Outcome) -> None:
 
 
 def applied_for_outcome(model: Model, cohort: BiopsyCohort, *, allow_ineligible: bool) -> Application:
-    """Raises NotApplicable if the table lacks the model's outcome or one of its required inputs."""
+    """Apply a model. Raises NotApplicable if the table lacks its outcome or one of its required inputs."""
     refuse_undecided(cohort, model.outcome)
     application = apply_model(model, cohort, allow_ineligible=allow_ineligible)
     if application.absent:
-        raise lacking_inputs(application)
+        raise missing_inputs_error(application)
     return application
 
 
 def analysable_sample(
     cohort: BiopsyCohort, outcome: Outcome, findings: Iterable[Finding], columns: Iterable[Column]
 ) -> Sample:
-    """Raises NotApplicable unless men of both outcomes remain."""
+    """Select the sample. Raises NotApplicable unless men of both outcomes remain."""
     sample = select_sample(cohort, outcome, findings, columns)
     flow = sample.flow
     if not 0 < flow.events < flow.n:
@@ -262,7 +264,7 @@ def analysable_sample(
 
 
 def sample_for_model(model: Model, cohort: BiopsyCohort, *, allow_ineligible: bool) -> tuple[Application, Sample]:
-    """The men on whom a model can be judged against its own outcome. Raises NotApplicable."""
+    """Select the men on whom a model can be judged against its own outcome. Raises NotApplicable."""
     application = applied_for_outcome(model, cohort, allow_ineligible=allow_ineligible)
     sample = analysable_sample(cohort, model.outcome, application.findings, application.columns.values())
     return application, sample

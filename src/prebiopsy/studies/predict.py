@@ -14,7 +14,7 @@ from prebiopsy.model.evidence import lead_order
 from prebiopsy.model.loading import ModelChoice, as_sources, load_models
 from prebiopsy.model.policies import psa_density
 from prebiopsy.prediction.cautions import policy_advice, policy_caution, psa_is_lowered
-from prebiopsy.prediction.one_man import Man, Risk, his_risk, read_man
+from prebiopsy.prediction.one_man import Man, Risk, predict_risk, read_man
 from prebiopsy.radiomics.model_features import images_needed, measured_features, without_images
 from prebiopsy.result import Result
 
@@ -151,7 +151,7 @@ class Prediction(Result):
 
 
 def _to_supply(risk: Risk) -> list[str]:
-    """Features come from images."""
+    """List the options that would supply a model's missing inputs. Features come from images."""
     recipe = risk.model.recipe
     if not recipe:
         return list(risk.missing)
@@ -214,7 +214,7 @@ def predict(
         features, notes, pictures = measured_features(each, man.cohort, images)
         outlines += [picture for picture in pictures if picture not in outlines]
         measured = read_man(typed | features, models) if features else man
-        risk = his_risk(each, measured, allow_ineligible=allow_ineligible)
+        risk = predict_risk(each, measured, allow_ineligible=allow_ineligible)
         risks[each.id] = replace(risk, notes=(*risk.notes, *notes))
     order = tuple(each.id for each in lead_order(models, named=bool(as_sources(model))))
     if lead := next((name for name in order if risks[name].status == "ok"), None):
@@ -223,7 +223,7 @@ def predict(
 
 
 def _show_clinical_variables() -> None:
-    """`help` and completion list the clinical variables, which are defined in one place, as keywords of `predict`."""
+    """Add the clinical variables to the signature and docstring of `predict`, for `help` and completion."""
     signature = inspect.signature(predict)
     *fixed, rest = signature.parameters.values()
     keywords = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in VARIABLES]

@@ -26,7 +26,7 @@ from prebiopsy.formulas.terms import FormulaParser
 from prebiopsy.model.format import Model
 from prebiopsy.model.loading import as_sources, load_models
 from prebiopsy.options import command
-from prebiopsy.prediction.applying import SECOND_HAND, STATUSES, Application, Status, apply_model, lacking_inputs
+from prebiopsy.prediction.applying import SECOND_HAND, STATUSES, Application, Status, apply_model, missing_inputs_error
 from prebiopsy.prediction.cautions import LOWERS_PSA, ignored_treatments
 from prebiopsy.prediction.sample import INCOMPLETE, LEFT_OUT, NOT_ELIGIBLE, Flow, Reason, Sample
 from prebiopsy.radiomics.model_features import open_for_models
@@ -51,7 +51,7 @@ class ScoreOptions(ApplyingOptions, StudyArguments):
 
     @classmethod
     def stored_in(cls, path: PathLike) -> dict[str, Any]:
-        """A file with an outcome is a study's, and says only how to read the table."""
+        """Read a study file's options. A file with an outcome is a study's, and says only how to read the table."""
         return answers_before_biopsy(path) if "outcome" in stored_options(path) else super().stored_in(path)
 
 
@@ -156,7 +156,7 @@ def score(options: ScoreOptions) -> Scores:
     for model in models:
         application, view, reasons = plan.apply(model)
         if application.absent:
-            not_applied[model.id] = lacking_inputs(application)
+            not_applied[model.id] = missing_inputs_error(application)
             if not as_sources(options.model):
                 continue
         added |= _added_columns(application, view, reasons, source.table)
@@ -203,7 +203,7 @@ class ScoringPlan:
         self._remarks = {unit: _recoded_cells(view, self.ledger) for unit, view in views.items()}
 
     def apply(self, model: Model) -> tuple[Application, View, Cells]:
-        """The model applied to each record of its view, and why the user left each out: "" if he did not."""
+        """Apply a model to each record of its view, and say why the user left each out: "" if he did not."""
         unit = self._units[model.id]
         cohort, unread = _without_unreadable_answers(self._cohorts[unit], model)
         application = apply_model(model, cohort, allow_ineligible=self.options.allow_ineligible)
@@ -212,7 +212,7 @@ class ScoringPlan:
 
 
 def _without_unreadable_answers(cohort: Cohort, model: Model) -> tuple[Cohort, list[Finding]]:
-    """A few optional answers that cannot be read are unknown. Many would be a notation, such as "A" for abnormal."""
+    """Take a few unreadable optional answers as unknown. Many would be a notation, such as "A" for abnormal."""
     is_unreadable = np.array([fault.unreadable for fault in cohort.faults])
     columns, findings = dict(cohort.columns), []
     for variable in dispensable_inputs(model):
@@ -225,7 +225,7 @@ def _without_unreadable_answers(cohort: Cohort, model: Model) -> tuple[Cohort, l
 
 
 def _recoded_cells(view: View, ledger: Ledger) -> list[Finding]:
-    """The row still shows what was written, so its notes give what was used."""
+    """Note what each recoded cell was read as, since its row still shows what was written."""
     source = view.structure.source
     return [
         Finding(
@@ -245,7 +245,7 @@ def _cautions(model: Model, treated: Mapping[str, Column], view: View) -> list[F
 
 
 def _added_columns(application: Application, view: View, reasons: Cells, table: Table) -> dict[str, NDArray[Any]]:
-    """The risk, status and notes of each row. `reasons` say why the user left records out."""
+    """Build each row's risk, status and notes. `reasons` say why the user left records out."""
     model = application.model
     codes, texts = application.distinct_notes()
     if model.second_hand:
@@ -257,7 +257,7 @@ def _added_columns(application: Application, view: View, reasons: Cells, table: 
         risk, status[is_out] = np.where(is_out, np.nan, risk), SKIPPED
         notes[is_out] = [f"Left out as {reason}.".translate(ASCII_SIGNS) for reason in reasons[is_out]]
     if len(view) < len(table):
-        risk, status, notes = _beside_rows(view, table, risk, status, notes)
+        risk, status, notes = _spread_over_rows(view, table, risk, status, notes)
     why_skipped = [f"This row {reason}." for reason in table.set_aside.values()]
     return {
         f"{model.id}.{model.risk_key}": table.on_stored_rows(risk),
@@ -266,8 +266,10 @@ def _added_columns(application: Application, view: View, reasons: Cells, table: 
     }
 
 
-def _beside_rows(view: View, table: Table, risk: Floats, status: Cells, notes: Cells) -> tuple[Floats, Cells, Cells]:
-    """A record's results go beside each of its rows. In REDCap the further rows are forms, and stay empty."""
+def _spread_over_rows(
+    view: View, table: Table, risk: Floats, status: Cells, notes: Cells
+) -> tuple[Floats, Cells, Cells]:
+    """Copy a record's results to each of its rows. In REDCap the further rows are forms, and stay empty."""
     record = view.record
     is_further = np.arange(len(record)) != view.lead[record]
     is_skipped = (record < 0) | ~view.counts | (is_further & view.structure.is_redcap)

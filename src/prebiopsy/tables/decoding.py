@@ -10,7 +10,7 @@ _GUESSED = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "
 
 
 def decoded(name: str, content: bytes, encoding: str | None) -> tuple[str, str | None]:
-    """The text, and its encoding if that is a guess."""
+    """Decode bytes. Return the text, and its encoding if that is a guess."""
     import chardet
 
     used = encoding or chardet.detect(content, include_encodings=_GUESSED, max_bytes=len(content) + 1)["encoding"]
@@ -26,13 +26,13 @@ def decoded(name: str, content: bytes, encoding: str | None) -> tuple[str, str |
     return text, None if encoding or used.lower().startswith(("utf", "ascii")) else used
 
 
-def caveat_on(guess: str) -> str:
+def encoding_caveat(guess: str) -> str:
     return f"The text was read as {guess}. If letters look wrong, name its encoding or save it as CSV UTF-8."
 
 
 @contextmanager
 def guess_in_refusals(guess: str | None, option: str = "encoding") -> Iterator[None]:
-    """Wrong letters can cause almost any refusal of a table, so each says that the encoding was guessed."""
+    """Add to any InputError that the encoding was guessed, since wrong letters can cause almost any refusal."""
     try:
         yield
     except InputError as error:
@@ -40,7 +40,7 @@ def guess_in_refusals(guess: str | None, option: str = "encoding") -> Iterator[N
             remedy = Advice("For Polish or Czech, use ", Setting(option, "cp1250"), ".")
             if guess.lower() == "gb18030":
                 remedy = Advice("For a Western language, use ", Setting(option, "cp1252"), ". ", *remedy.parts)
-            error.details += (InputError(caveat_on(guess), remedy=remedy),)
+            error.details += (InputError(encoding_caveat(guess), remedy=remedy),)
         raise
 
 

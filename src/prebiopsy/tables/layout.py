@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from prebiopsy.arrays import Bools, Ints
-from prebiopsy.clinical.headers import UNITS, known_variable, numbers_a_lesion, parse_header, part_scored
+from prebiopsy.clinical.headers import UNITS, is_lesion_pirads, known_variable, parse_header, scored_region
 from prebiopsy.clinical.text import UNKNOWN_WORDS, is_number, tidy, unit_key
 from prebiopsy.errors import InputError
 from prebiopsy.tables.table import Cells, Table, as_text, unique_keys
@@ -17,10 +17,10 @@ MAX_COLUMNS = 50_000
 MAX_CELLS = 200_000_000
 HEADER_SEARCH_ROWS = 40
 HEADER_SEARCH_COLUMNS = 150
-_OF_A_TITLE = re.compile(r"\d[-./]\d{1,2}[-./]\d|:$")
+_TITLE_MARK = re.compile(r"\d[-./]\d{1,2}[-./]\d|:$")
 _LESION = re.compile(r"lesion|tumou?r")
-_OF_A_MANIFEST = re.compile(r"(?:(?:t2|adc|dwi|image|mask|label|reference|gland|series|point)[_ ]?)+", re.IGNORECASE)
-OTHER_THINGS = re.compile(r"lesion|tumou?r|transition|\btz\b|\bpost|prostatectomy|follow")
+_MANIFEST_HEADER = re.compile(r"(?:(?:t2|adc|dwi|image|mask|label|reference|gland|series|point)[_ ]?)+", re.IGNORECASE)
+OTHER_SUBJECTS = re.compile(r"lesion|tumou?r|transition|\btz\b|\bpost|prostatectomy|follow")
 
 
 def refuse_oversized(name: str, rows: int, columns: int) -> None:
@@ -34,7 +34,7 @@ def refuse_oversized(name: str, rows: int, columns: int) -> None:
 
 
 def header_likeness(row: Sequence[object]) -> float:
-    """Distinct words count for a header and numbers against it; the name of a variable counts most."""
+    """Score a row as a header: distinct words count for it, a variable's name most, and numbers against it."""
     texts = {text for cell in row[:HEADER_SEARCH_COLUMNS] if tidy(text := as_text(cell)) not in UNKNOWN_WORDS}
     return sum(map(_likeness, texts))
 
@@ -42,23 +42,23 @@ def header_likeness(row: Sequence[object]) -> float:
 def _likeness(text: str) -> float:
     if is_number(text):
         return -0.5
-    return 3 if known_variable(text) or _OF_A_MANIFEST.fullmatch(text.strip()) else 1
+    return 3 if known_variable(text) or _MANIFEST_HEADER.fullmatch(text.strip()) else 1
 
 
 def names_several_variables(headers: Iterable[str]) -> bool:
-    """The sign of a table of patients."""
+    """Whether headers name several clinical variables, which is the sign of a table of patients."""
     return len(set(filter(None, map(known_variable, headers)))) > 1
 
 
 def table_from_grid(name: str, grid: Cells, field_counts: Ints | None = None) -> Table:
-    """The table in a two-dimensional array of cells. `field_counts` says how long each line of text was."""
+    """Find the table in a two-dimensional array of cells. `field_counts` says how long each line of text was."""
     filled = np.flatnonzero(~_blank_rows(grid))
     if not filled.size:
         raise InputError(f"{name} is empty.", remedy="Export it again.")
     likeness = [header_likeness(grid[row].tolist()) for row in filled[:HEADER_SEARCH_ROWS]]
     above = int(np.argmax(likeness))
     _refuse_sideways(name, grid[filled[:HEADER_SEARCH_ROWS]], above)
-    if likeness[above] <= 0 or (above and _are_both_men(grid[filled[above - 1]], grid[filled[above]])):
+    if likeness[above] <= 0 or (above and _are_both_data_rows(grid[filled[above - 1]], grid[filled[above]])):
         raise InputError(f"{name} has no header row.", remedy="Add a first row that names the columns.")
     header_row, rows = filled[above], filled[above + 1 :]
     headers, notes = [as_text(cell) for cell in grid[header_row]], []
@@ -99,12 +99,12 @@ def table_from_grid(name: str, grid: Cells, field_counts: Ints | None = None) ->
 
 
 def _refuse_sideways(name: str, rows: Cells, header: int) -> None:
-    """Variables that are named down the first column, or all in one cell, instead of across a row."""
+    """Raise if variables are named down the first column, or all in one cell, instead of across a row."""
     if names_several_variables(map(as_text, rows[header, :HEADER_SEARCH_COLUMNS])):
         return
     firsts = [as_text(cell) for cell in rows[:, 0]]
     if rows.shape[1] == 1 and names_several_variables(firsts[header].split()):
-        raise parted_by_spaces(name)
+        raise space_separated_error(name)
     if rows.shape[1] == 1 and names_several_variables(re.split(r"[,;|\s]", firsts[header])):
         raise InputError(
             f"{name} has all its values in one column.",
@@ -117,14 +117,14 @@ def _refuse_sideways(name: str, rows: Cells, header: int) -> None:
         )
 
 
-def parted_by_spaces(name: str) -> InputError:
+def space_separated_error(name: str) -> InputError:
     return InputError(
         f"{name} has its values parted by spaces, as R's write.table() leaves them, which is not read.",
         remedy="Save it with write.csv(), or part them with a spreadsheet's Text to Columns and save it as xlsx.",
     )
 
 
-def _are_both_men(upper: Cells, lower: Cells) -> bool:
+def _are_both_data_rows(upper: Cells, lower: Cells) -> bool:
     """Whether two rows have several numbers, all in the same places."""
     above, below = ([is_number(as_text(cell)) for cell in row[:HEADER_SEARCH_COLUMNS]] for row in (upper, lower))
     return above == below and sum(above) > 1
@@ -158,7 +158,7 @@ def _names_groups(upper: list[str], headers: list[str]) -> bool:
     a lesion an age, or open the table with something other than the man's own age and PSA.
     """
     texts = [text.strip() for text in upper if text.strip()]
-    if len(texts) < 2 or any(_OF_A_TITLE.search(text) for text in texts):
+    if len(texts) < 2 or any(_TITLE_MARK.search(text) for text in texts):
         return False
     pairs = zip(headers[:HEADER_SEARCH_COLUMNS], _with_group_names(headers, upper), strict=False)
     completed = {variable.name: (own, both) for own, both in pairs if (variable := known_variable(own))}
@@ -170,7 +170,7 @@ def _names_groups(upper: list[str], headers: list[str]) -> bool:
 
 
 def _with_group_names(headers: list[str], upper: list[str]) -> list[str]:
-    """The row above completes a header: "Volume" under "Index lesion" is not the prostate's."""
+    """Complete headers from the row above: "Volume" under "Index lesion" is not the prostate's."""
     completed, group = [], ""
     for own, above in zip(headers, upper, strict=True):
         group = above.strip() or group
@@ -178,8 +178,8 @@ def _with_group_names(headers: list[str], upper: list[str]) -> list[str]:
         if not own.strip():
             completed.append(above)
         elif known_variable(own):
-            means_another = OTHER_THINGS.search(tidy(group)) and not known_variable(both)
-            is_one_of_several = (numbers_a_lesion(both) or part_scored(both)) and headers.count(own) > 1
+            means_another = OTHER_SUBJECTS.search(tidy(group)) and not known_variable(both)
+            is_one_of_several = (is_lesion_pirads(both) or scored_region(both)) and headers.count(own) > 1
             completed.append(both if means_another or is_one_of_several else own)
         else:
             completed.append(both if known_variable(both) else own)
@@ -190,10 +190,10 @@ def _refuse_table_above(name: str, grid: Cells, skipped: Ints, header_row: int) 
     for upper, lower in pairwise(skipped):
         names, values = ([as_text(cell) for cell in grid[row, :HEADER_SEARCH_COLUMNS]] for row in (upper, lower))
         if names_several_variables(names) and sum(map(is_number, values)) > 1:
-            raise two_tables(name, upper + 1, header_row + 1)
+            raise two_tables_error(name, upper + 1, header_row + 1)
 
 
-def two_tables(name: str, first: int, second: int) -> InputError:
+def two_tables_error(name: str, first: int, second: int) -> InputError:
     return InputError(
         f"{name} has different headers in rows {first} and {second}.", remedy="Put all men under one header."
     )
@@ -213,7 +213,7 @@ def _blank_rows(grid: Cells) -> Bools:
 
 
 def _ragged(name: str, counts: Ints, header_count: int, used_count: int, rows: Ints) -> dict[int, str]:
-    """Lines with a separator too many or too few: their values may sit under the wrong headers."""
+    """Find lines with a separator too many or too few, whose values may sit under the wrong headers."""
     usual = int(np.bincount(counts).argmax())
     if usual > header_count and used_count > header_count:
         raise InputError(

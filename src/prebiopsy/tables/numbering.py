@@ -9,7 +9,7 @@ from prebiopsy.arrays import Bools, Floats, Ints
 
 
 def numbered(*keys: Ints | Floats | NDArray[np.uint64]) -> Ints:
-    """A number from 0 for each distinct combination of the keys, in their sorted order. NaN counts as one value.
+    """Number each distinct combination of the keys from 0, in their sorted order. NaN counts as one value.
 
     >>> numbered(np.array([5, 3, 5, 5]), np.array([1.0, np.nan, 1.0, np.nan]))
     array([1, 0, 1, 2])
@@ -23,7 +23,7 @@ def numbered(*keys: Ints | Floats | NDArray[np.uint64]) -> Ints:
 
 
 def linked(links: Sequence[Ints], rows: int) -> Ints:
-    """A number from 0 for the rows that a chain of shared codes connects. A code of -1 connects nothing.
+    """Number from 0 the groups of rows that chains of shared codes connect. A code of -1 connects nothing.
 
     >>> linked([np.array([0, 0, -1, -1]), np.array([-1, 4, 4, -1])], 4)
     array([0, 0, 0, 1])
@@ -32,16 +32,11 @@ def linked(links: Sequence[Ints], rows: int) -> Ints:
     groups = [np.where(codes < 0, own + codes.max() + 1, codes) for codes in links]
     if len(groups) < 2:
         return numbered(groups[0]) if groups else own
-    # Each row takes the lowest number among the rows that it is linked to, until none changes.
-    while True:
-        before = own
-        for group in groups:
-            lowest = np.full(group.max() + 1, rows)
-            np.minimum.at(lowest, group, own)
-            own = lowest[group]
-        if (own == before).all():
-            return numbered(own)
-        own = own[own]
+    from scipy.sparse import coo_array, csgraph
+
+    edges = np.tile(own, len(groups)), np.concatenate([first_of(group)[group] for group in groups])
+    graph = coo_array((np.ones(len(edges[0])), edges), shape=(rows, rows))
+    return np.asarray(csgraph.connected_components(graph, directed=False)[1], np.intp)
 
 
 def first_of(group: Ints, among: Bools | None = None) -> Ints:
@@ -74,7 +69,7 @@ def has_any(group: Ints, rows: Bools) -> Bools:
 
 
 def row_hashes(columns: Iterable[Floats], rows: int) -> NDArray[np.uint64]:
-    """A hash of each row's values. Single precision forgives what saving in another format rounds."""
+    """Hash each row's values. Single precision forgives what saving in another format rounds."""
     mixed = np.zeros(rows, np.uint64)
     for column in columns:
         with np.errstate(over="ignore"):
@@ -92,6 +87,5 @@ def equal_pairs(keys: Ints | NDArray[np.uint64]) -> int:
     >>> equal_pairs(np.array([7, 7, 7, 2, 2, 1]))
     4
     """
-    ordered = np.sort(keys)
-    sizes = np.diff(np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])))
+    sizes = np.unique_counts(keys).counts
     return int((sizes * (sizes - 1)).sum() // 2)

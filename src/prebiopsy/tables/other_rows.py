@@ -1,4 +1,4 @@
-"""Rows that are no men: summaries, examples, footnotes, headings and repeated headers."""
+"""Detecting non-patient rows: summaries, examples, footnotes, headings and repeated headers."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ import numpy as np
 from prebiopsy.clinical.headers import known_variable, selects_men, words_of
 from prebiopsy.clinical.text import UNKNOWN_WORDS, any_of, is_number, tidy
 from prebiopsy.clinical.vocabulary import spellings
-from prebiopsy.tables.layout import HEADER_SEARCH_COLUMNS, names_several_variables, two_tables
+from prebiopsy.tables.layout import HEADER_SEARCH_COLUMNS, names_several_variables, two_tables_error
 from prebiopsy.tables.table import Cells, Table, as_text, factorised
 
 _SUMMARY, _REMARK, _HEADER = "a summary", "a heading or footnote", "a repeat of the header"
@@ -29,8 +29,8 @@ _PLAIN_NUMBER = re.compile(r"-?\d+(?:[.,](\d+))?")
 Row = tuple[str, ...]
 
 
-def without_other_rows(table: Table) -> Table:
-    """The table with those rows set aside, and a note of each kind."""
+def drop_non_patient_rows(table: Table) -> Table:
+    """Set the non-patient rows aside, with a note of each kind."""
     keys = list(table.columns)[:HEADER_SEARCH_COLUMNS]
     start = max(0, len(table) - _SEARCHED_CELLS // len(keys))
     body = _Body([table.columns[key][start:] for key in keys])
@@ -51,7 +51,7 @@ def without_other_rows(table: Table) -> Table:
 
 
 def _with_exclusions_marked(table: Table, headings: Mapping[int, str | None]) -> Table:
-    """The table with a column that marks the men under a heading such as "Excluded", if there are any."""
+    """Add a column that marks the men under a heading such as "Excluded", if there are any."""
     excludes = np.array([False, *(says == "excluded" for says in headings.values())])
     is_marked = excludes[np.searchsorted(list(headings), table.row_numbers)]
     if not is_marked.any():
@@ -79,7 +79,7 @@ class _Body:
         return self._labels[position]
 
     def _texts(self, place: int) -> list[str]:
-        """Made on demand, since most rows are plainly men by their first two cells."""
+        """Convert a column to text on demand, since most rows are plainly men by their first two cells."""
         if place not in self._texts_by_place:
             self._texts_by_place[place] = _texts_of(self._cells[place].tolist())
         return self._texts_by_place[place]
@@ -110,16 +110,19 @@ class _Body:
         row, label = self._row(position), self._labels[position]
         if not label:
             return None
-        if self._is_rule(row):
+        if self._is_divider(row):
             return _REMARK
         if position and label in self._summary_labels and (kind := self._as_summary(position, is_closing)):
             return kind
         if (is_closing or row.count("") == len(row) - 1) and self._is_remark(row, label):
             return _REMARK
-        return _SUMMARY if is_closing and self._sums_up(position) else None
+        return _SUMMARY if is_closing and self._is_unlabelled_summary(position) else None
 
     def _as_summary(self, position: int, is_closing: bool) -> str | None:
-        """The word alone does not do, since a column of names or categories may hold it too."""
+        """Classify a row whose label has a summary's word.
+
+        The word alone does not do, since a column of names or categories may hold it too.
+        """
         row, label = self._row(position), self._labels[position]
         shapes = self._shapes_in(row.index(label))
         among_numbers = sum(count for shape, count in shapes.items() if "9" in shape) > shapes.total() / 2
@@ -129,17 +132,17 @@ class _Body:
             return _SUMMARY
         if not is_closing or self._labels.count(label) > 1:
             return None
-        has_company = sum(map(_is_summary, self._labels[position - 1 : position + 2])) > 1
+        has_summary_neighbour = sum(map(_is_summary, self._labels[position - 1 : position + 2])) > 1
         may_be_name = label.isascii() and len(label) <= _LONGEST_NAME
-        return _SUMMARY if has_company or (_is_summary(label) and not may_be_name) else _DOUBTFUL
+        return _SUMMARY if has_summary_neighbour or (_is_summary(label) and not may_be_name) else _DOUBTFUL
 
     @staticmethod
-    def _is_rule(row: Row) -> bool:
-        """Only signs, as in a line of dashes or a row of units that names none."""
+    def _is_divider(row: Row) -> bool:
+        """Whether a row has only signs, as a line of dashes has, or a row of units that names none."""
         return not any(map(str.isalnum, "".join(row)))
 
     def _is_remark(self, row: Row, label: str) -> bool:
-        """Words in a mostly empty row, which are unlike the rest of their column."""
+        """Whether a mostly empty row has words that are unlike the rest of their column."""
         if any(map(is_number, row)) or not any(map(str.isalpha, label)):
             return False
         if self._gaps(row) < len(self._usually_filled) / 2 or tidy(label) in UNKNOWN_WORDS:
@@ -152,7 +155,7 @@ class _Body:
         shapes = self._shapes_in(place)
         return len(self._usually_filled) > 1 and shapes[_shape(label)] < (1 - _USUAL) * shapes.total() / 2
 
-    def _sums_up(self, position: int) -> bool:
+    def _is_unlabelled_summary(self, position: int) -> bool:
         """Whether a row without a label holds the sums or means of the rows above it."""
         row = self._row(position)
         if position < _FEWEST_ROWS_SUMMED or len(self._labels) - position > _FEWEST_ROWS_SUMMED:
@@ -171,7 +174,10 @@ class _Body:
         return is_greater or all(len(own[1] or "") > len(match[1] or "") for match in above)
 
     def _is_sum_or_mean(self, position: int, place: int) -> bool:
-        """A mean counts only with more decimals than its column has, since a man may well be average."""
+        """Whether a cell is the sum or mean of those above it.
+
+        A mean counts only with more decimals than its column has, since a man may well be average.
+        """
         *above, own = (match for text in self._texts(place)[: position + 1] if (match := _PLAIN_NUMBER.fullmatch(text)))
         if len(above) < _FEWEST_ROWS_SUMMED:
             return False
@@ -196,7 +202,8 @@ def _texts_of(cells: Iterable[object]) -> list[str]:
 
 
 def _shape(text: str) -> str:
-    """
+    """Reduce a text to its pattern of letters and digits.
+
     >>> _shape("SIM-007"), _shape("Jan Kowalski")
     ('a-9', 'a a')
     """
@@ -209,13 +216,13 @@ def _summary_words() -> frozenset[str]:
 
 
 @cache
-def _part_of_a_summary() -> re.Pattern[str]:
+def _summary_word_pattern() -> re.Pattern[str]:
     return re.compile("|".join(map(re.escape, sorted(_summary_words()))))
 
 
 @cache
-def _words_that_suffice() -> frozenset[str]:
-    """Those that mark a summary beside any other word: "total", but not "max" or the "grand" of "grand total"."""
+def _unambiguous_summary_words() -> frozenset[str]:
+    """The words that mark a summary beside any other: "total", but not "max" or the "grand" of "grand total"."""
     alone = (words[0] for phrase in spellings("summary_rows") if len(words := words_of(phrase)) == 1)
     return frozenset(word for word in alone if len(word) > _LONGEST_NAME or not word.isascii())
 
@@ -234,23 +241,26 @@ def _mentions_summary(label: str) -> bool:
     >>> _mentions_summary("North total"), _mentions_summary("Max Weber")
     (True, False)
     """
-    if label.isascii() and not _part_of_a_summary().search(label.lower()):  # quickly rules out an identifier
+    if label.isascii() and not _summary_word_pattern().search(label.lower()):  # quickly rules out an identifier
         return False
     words = words_of(label)
     if not words or _summary_words().isdisjoint(words):
         return False
-    return _is_summary(label) or not _words_that_suffice().isdisjoint([words[0], words[-1]])
+    return _is_summary(label) or not _unambiguous_summary_words().isdisjoint([words[0], words[-1]])
 
 
 def _examples(labels: Cells) -> dict[int, str]:
-    """The invented men with which a form for collecting data opens. A table of nothing else is meant to be read."""
+    """Find the invented men with which a form for collecting data opens.
+
+    A table of nothing else is meant to be read.
+    """
     pattern = re.compile(rf"\W*(?:{any_of('example_rows')})\W*\d?\W*")
     count = len(list(takewhile(pattern.fullmatch, map(tidy, map(as_text, labels[: _MOST_EXAMPLES + 1])))))
     return dict.fromkeys(range(count), _EXAMPLE) if count <= _MOST_EXAMPLES and count < len(labels) / 2 else {}
 
 
 def _repeated_headers(table: Table, keys: list[str]) -> dict[int, str]:
-    """A second header within the table is harmless only if it is the same as the first."""
+    """Find repeats of the header, and raise on a second header that differs from the first."""
     numeric = (key for key in keys if getattr(known_variable(table.headers[key]), "unit", ""))
     if (column := next(numeric, None)) is None:
         return {}
@@ -262,5 +272,5 @@ def _repeated_headers(table: Table, keys: list[str]) -> dict[int, str]:
         if list(map(tidy, texts)) == headers:
             repeated[position] = _HEADER
         elif not any(map(is_number, texts)) and names_several_variables(texts):
-            raise two_tables(table.name, table.row_numbers[0] - 1, table.row_numbers[position])
+            raise two_tables_error(table.name, table.row_numbers[0] - 1, table.row_numbers[position])
     return repeated

@@ -1,4 +1,4 @@
-"""One way in for every kind of table."""
+"""Reading a table from any kind of file, or from a DataFrame."""
 
 import os
 import re
@@ -45,15 +45,15 @@ _COLLECTIONS = (list, tuple, set, np.ndarray)
 
 def read_table(source: TableSource, sheet: str | None = None, encoding: str | None = None) -> Table:
     """Read a file or a DataFrame without its summaries and footnotes, interpreting no cell yet."""
-    from prebiopsy.tables.other_rows import without_other_rows
+    from prebiopsy.tables.other_rows import drop_non_patient_rows
 
     if isinstance(source, Table):
         return source
-    return without_other_rows(read_rows(source, sheet, encoding))
+    return drop_non_patient_rows(read_rows(source, sheet, encoding))
 
 
 def read_rows(source: TableSource, sheet: str | None = None, encoding: str | None = None) -> Table:
-    """Every row under the header, whether it is a man's or not."""
+    """Read every row under the header, whether it is a man's or not."""
     if isinstance(source, Table):
         return source
     if not isinstance(source, str | os.PathLike):
@@ -64,13 +64,13 @@ def read_rows(source: TableSource, sheet: str | None = None, encoding: str | Non
 
 
 def _from_file(name: str, content: bytes, sheet: str | None, encoding: str | None) -> Table:
-    """The content tells a workbook from text, because many systems export text under the name .xls."""
-    from prebiopsy.tables.decoding import caveat_on, decoded
+    """Choose a reader by the file's content, because many systems export text under the name .xls."""
+    from prebiopsy.tables.decoding import decoded, encoding_caveat
     from prebiopsy.tables.formats.delimited import read_delimited
     from prebiopsy.tables.formats.html import read_html
     from prebiopsy.tables.formats.statistics_files import read_statistics_file
     from prebiopsy.tables.formats.workbooks import WORKBOOK_SIGNATURES, read_workbook
-    from prebiopsy.tables.layout import parted_by_spaces
+    from prebiopsy.tables.layout import space_separated_error
 
     for suffixes, (kind, remedy) in _UNREAD_FORMATS.items():
         if name.lower().endswith(suffixes):
@@ -88,11 +88,11 @@ def _from_file(name: str, content: bytes, sheet: str | None, encoding: str | Non
         remedy = "Save the table as CSV or xlsx, or give it in Python as the DataFrame of pandas.read_json()."
         raise InputError(f"{name} is JSON, which is not read.", remedy=remedy)
     if _QUOTED_WITH_SPACES.match(text):
-        raise parted_by_spaces(name)
+        raise space_separated_error(name)
     table = read_html(name, text) if _MARKUP.match(text) else read_delimited(name, text)
     if not guess:
         return table
-    return replace(table, notes=(caveat_on(guess), *table.notes), guessed_encoding=guess)
+    return replace(table, notes=(encoding_caveat(guess), *table.notes), guessed_encoding=guess)
 
 
 def _from_frame(frame: "pd.DataFrame") -> Table:
@@ -127,7 +127,7 @@ def _cells_of(series: "pd.Series") -> Cells:
 
 
 def _with_lists_as_text(cells: Cells) -> Cells:
-    """A list, such as `groupby` makes of a man's lesions, reads like the same values typed into one cell."""
+    """Join each list, such as `groupby` makes of a man's lesions, as the same values are typed into one cell."""
     kinds = set(map(type, cells)) if cells.dtype == object else set()
     if all(issubclass(kind, Hashable) and not issubclass(kind, _COLLECTIONS) for kind in kinds):
         return cells

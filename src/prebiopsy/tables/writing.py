@@ -29,7 +29,7 @@ _BLOCK_ROWS = 500
 _LEADING_MINUS = re.compile(r"\0\s*-")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _HARMLESS = re.compile(r"\s*[+-]+\s*|\s*[+-]?[\d.,]+(?:[eE][+-]?\d+)?\s*")
-_NEEDS_CARE = re.compile(r'[",\t\r\n]|^\s*[=+\-@＝＋－＠]')
+_NEEDS_ESCAPING = re.compile(r'[",\t\r\n]|^\s*[=+\-@＝＋－＠]')
 _EXACT_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,10})(?:\.\d+)?(?:[eE][+-]\d{1,2})?")
 _CLOSING_ZERO = re.compile(r"\.\d+0$")
 
@@ -77,7 +77,7 @@ def _distinct(series: "pd.Series") -> tuple[Cells, Cells]:
 
 def _field(cell: object) -> str:
     text = as_text(cell)
-    if not _NEEDS_CARE.search(text):
+    if not _NEEDS_ESCAPING.search(text):
         return text
     if _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
         text = "'" + text

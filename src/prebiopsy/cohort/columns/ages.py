@@ -16,7 +16,7 @@ AGE = VARIABLES["age"]
 
 
 def age_from_dates(source: Source, draft: LedgerDraft) -> Column | None:
-    """None unless the table has both dates."""
+    """Compute each man's age at biopsy. None unless the table has both dates."""
     birth_key = source.key_of(DATES[0])
     biopsy_key = birth_key and source.key_of(DATES[1])
     if not birth_key or not biopsy_key:

@@ -1,4 +1,4 @@
-"""Faults that no single cell shows: they take a whole column, or two."""
+"""Checks for faults that show only in a whole column, or in two."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -19,14 +19,14 @@ from prebiopsy.wording import listed, quoted
 
 _DAY_NUMBERS = (20_000, 60_000)  # a spreadsheet's dates from 1954 to 2064
 _CODE_PAGES = ("cp1252", "cp1250", "cp1251", "iso-8859-2", "gb18030")  # of the languages whose headers are known
-_FOLLOW_PSA = ("psa", "free_psa", "psa_density")  # metastatic disease truly takes these far beyond the usual
+_PSA_VARIABLES = ("psa", "free_psa", "psa_density")  # metastatic disease truly takes these far beyond the usual
 _FEATURE_TABLE_COLUMNS = 50
-_RATIO_THAT_PARTS_MANY = 1000
+_GAP_RATIO_FOR_MANY = 1000
 _POSSIBLE_CODES = (99, 99.9, 99.99, 666, 777, 997, 998, 999.9, 999.99)  # a man may truly have one of these
 
 
 def refuse_misread_header(variable: Variable, source: Source) -> None:
-    """A variable that has no column may stand under a header whose letters were read in the wrong encoding."""
+    """Raise if a variable without a column stands under a header that was read in the wrong encoding."""
     table = source.table
     if variable.name in source.chosen or not (table.guessed_encoding or table.joined_paths):
         return
@@ -48,7 +48,7 @@ def refuse_misread_header(variable: Variable, source: Source) -> None:
 
 
 def unit_of(variable: Variable, source: Source, key: str) -> str:
-    """From the user, the header or the row of units, in that order."""
+    """Find a column's unit: from the user, the header or the row of units, in that order."""
     in_row = source.table.units.get(key, "")
     unit = source.units.get(variable.name) or parse_header(source.table.headers[key]).unit
     if not unit and (in_row in UNITS or "mol" in in_row):
@@ -62,8 +62,8 @@ def unit_of(variable: Variable, source: Source, key: str) -> str:
     raise UnclearColumn(cause, variable=variable, place=source.place(key), remedy=remedy)
 
 
-def refuse_belied_unit(variable: Variable, source: Source, key: str, unit: str, values: Floats) -> None:
-    """A slip such as ng/dL for ng/mL shows in a column that is ordinary as written, and not once converted."""
+def refuse_implausible_unit(variable: Variable, source: Source, key: str, unit: str, values: Floats) -> None:
+    """Raise if a column is ordinary as written and not once converted, as after a slip such as ng/dL for ng/mL."""
     factor, known = variable.factors.get(unit, 1), values[~np.isnan(values)]
     if factor == 1 or variable.unit == "%" or variable.name in source.units or not known.size:
         return
@@ -87,7 +87,7 @@ def may_hold_answers(variable: Variable, header: str, values: Floats) -> bool:
 
 
 def refuse_numbered_answers(variable: Variable, source: Source, key: str, texts: list[str], values: Floats) -> None:
-    """Where 2 is an answer and nothing reads as no, 1 could be either."""
+    """Raise if answers are coded 1 and 2 and nothing reads as no, since 1 could then be either."""
     if {"1", "2"} <= set(map(as_code, texts)) and not (values == 0).any():
         no, yes = variable.answers
         first, second = Setting("recode", no, key=f"{key}:1"), Setting("recode", yes, key=f"{key}:2")
@@ -110,7 +110,7 @@ def refuse_shifted_codes(
     scale: str,
     variable: Variable | None = None,
 ) -> None:
-    """After "1 = benign", a 2 that the coding leaves out could be the second step of the scale, or the first.
+    """Raise if a partial coding shifts a scale. After "1 = benign", an unstated 2 could be its first step or second.
 
     `step_named` gives the step that a tidy label names, or NaN, and `scale` is written before a step.
     """
@@ -132,7 +132,10 @@ def refuse_shifted_codes(
 
 
 def refuse_coded_earlier_result(variable: Variable, source: Source, key: str, texts: list[str]) -> None:
-    """Under "Previous biopsy" 1 says that there was one. Under "Previous biopsy result" it may say what it found."""
+    """Raise if 0 and 1 could say either that there was an earlier biopsy or what it found.
+
+    Under "Previous biopsy" 1 says that there was one. Under "Previous biopsy result" it may say what it found.
+    """
     if "result" in words_of(source.table.headers[key]) and {"0", "1"} & set(map(as_code, texts)):
         benign, cancer = recoding(key, "0", "negative biopsy"), recoding(key, "1", "positive biopsy")
         raise UnclearColumn(
@@ -143,7 +146,8 @@ def refuse_coded_earlier_result(variable: Variable, source: Source, key: str, te
         )
 
 
-def above_total(free_psa: Floats, psa: Floats, place: str, remedy: Advice) -> Bools:
+def free_psa_above_total(free_psa: Floats, psa: Floats, place: str, remedy: Advice) -> Bools:
+    """Mark the rows whose free PSA exceeds total PSA, and raise if there are many."""
     wrong = free_psa > psa
     if wrong.sum() > max(2, 0.3 * np.isfinite(free_psa + psa).sum()):
         # The other rows would be misread just as badly, only without a sign of it.
@@ -153,7 +157,10 @@ def above_total(free_psa: Floats, psa: Floats, place: str, remedy: Advice) -> Bo
 
 
 def refuse_ratio_as_free_psa(free_psa: Floats, psa: Floats, place: str, key: str) -> None:
-    """A concentration rises with total PSA, and is typically a sixth of it. A ratio does neither."""
+    """Raise if free PSA looks like the ratio of free to total.
+
+    A concentration rises with total PSA, and is typically a sixth of it. A ratio does neither.
+    """
     both = ~np.isnan(free_psa + psa)
     free_psa, psa = free_psa[both], psa[both]
     if len(psa) < 5 or (free_psa >= 1).mean() > 0.05 or not 0.04 < np.median(free_psa) < 0.5:
@@ -166,12 +173,12 @@ def refuse_ratio_as_free_psa(free_psa: Floats, psa: Floats, place: str, key: str
         raise UnclearColumn(cause, variable=VARIABLES["free_psa"], place=place, remedy=remedy)
 
 
-def wild_values(values: Floats, variable: Variable, table_columns: int) -> Bools:
-    """Values that an empty stretch parts from the rest of their column. The longer its tail, the wider that must be.
+def find_outliers(values: Floats, variable: Variable, table_columns: int) -> Bools:
+    """Mark outliers: values that a gap parts from the rest of their column. The longer its tail, the wider the gap.
 
-    >>> wild_values(np.array([*range(3, 30), 45478.0]), VARIABLES["psa"], 8).nonzero()[0].tolist()
+    >>> find_outliers(np.array([*range(3, 30), 45478.0]), VARIABLES["psa"], 8).nonzero()[0].tolist()
     [27]
-    >>> int(wild_values(np.array([*range(35), *[1e9] * 5]), Variable("marker", "marker"), 8).sum())
+    >>> int(find_outliers(np.array([*range(35), *[1e9] * 5]), Variable("marker", "marker"), 8).sum())
     5
     """
     known = values[~np.isnan(values)]
@@ -186,12 +193,12 @@ def wild_values(values: Floats, variable: Variable, table_columns: int) -> Bools
     distance, is_clinical = np.abs(values - centre), variable.name in VARIABLES
     inner, outer = distances[len(distances) // 2 : -1], distances[len(distances) // 2 + 1 :]
     few_beyond = np.arange(len(outer), 0, -1) <= max(3, len(known) // 50)
-    least_ratio = np.where(few_beyond, 10 if is_clinical else 20, _RATIO_THAT_PARTS_MANY)
+    least_ratio = np.where(few_beyond, 10 if is_clinical else 20, _GAP_RATIO_FOR_MANY)
     gaps = outer > inner * np.maximum(least_ratio, inner / np.median(distances))
     apart = distance >= outer[gaps].min(initial=np.inf)
     is_whole = values == np.round(values)
     if is_clinical:
-        apart &= values > variable.usual[1] * (20 if variable.name in _FOLLOW_PSA else 1)
+        apart &= values > variable.usual[1] * (20 if variable.name in _PSA_VARIABLES else 1)
     elif table_columns > _FEATURE_TABLE_COLUMNS and np.mean(known != np.round(known, 3)) > 0.5:
         apart &= is_whole  # among many computed features some have such gaps, but a slip is a round number
     dates = is_whole & (values >= _DAY_NUMBERS[0]) & (values <= _DAY_NUMBERS[1])
@@ -203,7 +210,7 @@ def wild_values(values: Floats, variable: Variable, table_columns: int) -> Bools
 
 
 def missing_codes(values: Floats, variable: Variable) -> Bools:
-    """A code such as -99 that recurs far from every other value, or such as 99.9 that outnumbers all those near it."""
+    """Mark missing-value codes: -99 if it recurs far from all else, or 99.9 if it outnumbers its neighbours."""
     found, coded = np.zeros(len(values), bool), np.isin(values, MISSING_CODES)
     if coded.sum() > 1 and len(others := values[~coded & ~np.isnan(values)]) >= 10:
         found = coded & (np.abs(values - np.clip(values, others.min(), others.max())) > 2 * np.ptp(others))

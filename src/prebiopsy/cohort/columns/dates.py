@@ -79,7 +79,7 @@ def holds_dates(source: Source, key: str) -> bool:
 
 
 def typed_date(text: str, source: Source, key: str, within: str) -> float:
-    """The date, month or year with which a condition compares a column. It is read in that column's order."""
+    """Parse the date, month or year with which a condition compares a column, in that column's order."""
     if period := read_period(text):
         return period
     readings = (_read([text], order, _latest_year(source, key)) for order in DateColumns(source, [key]).orders)

@@ -1,4 +1,4 @@
-"""Columns whose cells can be read, but which as a whole are unlike any men before a biopsy. The user must say why."""
+"""Checks of columns whose cells can be read, but whose distribution is unlike that of any men before a biopsy."""
 
 import numpy as np
 
@@ -18,12 +18,12 @@ MEASUREMENTS = ("age", "psa", "prostate_volume")
 TREATMENTS = ("active_surveillance", "hormonal_therapy", "prior_prostate_surgery")
 _MOST_CODES = 4  # distinct impossible numbers, such as 0 and -99, that may stand for missing values
 _MOST_ABNORMAL_DRES = 0.6
-_BY_CHANCE = 0.001
-_FEWEST_FILLED = 10
+_SIGNIFICANCE_LEVEL = 0.001
+_MIN_IMPUTED_ROWS = 10
 
 
 def refuse_other_scale(variable: Variable, source: Source, key: str, reading: Reading, codes: Ints) -> None:
-    """A logarithm, a centred or standardised value, another unit or another quantity under a measurement's header."""
+    """Raise if a measurement's column holds logarithms, centred or standardised values, or another unit or quantity."""
     if variable.name not in MEASUREMENTS or variable.name in source.units:
         return
     numbers = reading.values.copy()
@@ -48,15 +48,15 @@ def refuse_other_scale(variable: Variable, source: Source, key: str, reading: Re
         )
 
 
-def filled_gaps(source: Source, key: str, codes: Ints, values: Floats) -> Assumption | None:
-    """A mean or median that stands in for missing measurements is far commoner than any round number.
+def detect_mean_imputation(source: Source, key: str, codes: Ints, values: Floats) -> Assumption | None:
+    """Detect a mean or median imputed for missing measurements, which is far commoner than any round number.
 
     `values` are those of the column's distinct texts, and `codes` each row's place among them.
     """
     counts = np.where(np.isnan(values), 0, np.bincount(codes, minlength=len(values)))
     commonest = int(counts.argmax())
     count, counts[commonest] = int(counts[commonest]), 0
-    if counts.sum() < FEWEST_MEN or count < max(_FEWEST_FILLED, 3 * counts.max()):
+    if counts.sum() < FEWEST_MEN or count < max(_MIN_IMPUTED_ROWS, 3 * counts.max()):
         return None
     others = np.repeat(values, counts)
     if not np.isclose(values[commonest], [others.mean(), np.median(others)], rtol=0.05).any():
@@ -72,7 +72,7 @@ def filled_gaps(source: Source, key: str, codes: Ints, values: Floats) -> Assump
 
 
 def refuse_ranks_as_pirads(source: Source, key: str, scores: Floats) -> None:
-    """Counts of lesions, and categories numbered from 1, have many ones and stop short of 4."""
+    """Raise if scores have many ones and stop short of 4, as counts of lesions and categories numbered from 1 do."""
     known = scores[~np.isnan(scores)]
     if "pirads" not in source.chosen and len(known) >= FEWEST_MEN and known.max() < 4 and (known == 1).mean() > 0.25:
         as_scores, as_codes = Setting("column", key, key="pirads"), recoding(key, "1", "3")
@@ -92,7 +92,7 @@ def bare_yes_of_dre(source: Source, key: str, texts: list[str]) -> Bools:
 
 
 def refuse_dre_done(source: Source, key: str, says_yes: Bools, values: Floats) -> None:
-    """Most men have a DRE, and in most of them it is normal."""
+    """Raise if most DREs say yes, which may mean "done": most men have a DRE, and in most of them it is normal."""
     yes, known = int(says_yes.sum()), int((~np.isnan(values)).sum())
     if known >= FEWEST_MEN and yes > _MOST_ABNORMAL_DRES * known:
         codes, texts = source.table.distinct(key)
@@ -107,14 +107,17 @@ def refuse_dre_done(source: Source, key: str, says_yes: Bools, values: Floats) -
 
 
 def refuse_later_treatment(variable: Variable, source: Source, key: str, values: Floats, grades: Floats) -> None:
-    """A treatment that was chosen after this biopsy follows its result. `grades` are 0 where it is negative."""
+    """Raise if a treatment follows this biopsy's result, as one chosen after it does.
+
+    `grades` are 0 where it is negative.
+    """
     if variable.name in source.chosen or mentions(source.table.headers[key], "header.history"):
         return
     known = ~np.isnan(grades)
     has_cancer, treated = grades[known] > 0, values[known] == 1
     if not treated.any() or len(set(has_cancer[treated].tolist())) > 1:
         return
-    if np.mean(has_cancer == has_cancer[treated][0]) ** treated.sum() < _BY_CHANCE:
+    if np.mean(has_cancer == has_cancer[treated][0]) ** treated.sum() < _SIGNIFICANCE_LEVEL:
         later, earlier = Setting("column", "", key=variable.name), Setting("column", key, key=variable.name)
         found = "positive" if has_cancer[treated][0] else "negative"
         raise UnclearColumn(

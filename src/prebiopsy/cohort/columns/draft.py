@@ -26,7 +26,7 @@ class LedgerDraft:
         self._notes = dict.fromkeys(source.notes)  # an ordered set
         self._matches: dict[str, Match] = {}
         ragged = self._table.ragged
-        reasons = {reason: self._numbered(CellFault("", "", reason)) for reason in set(ragged.values())}
+        reasons = {reason: self._register_fault(CellFault("", "", reason)) for reason in set(ragged.values())}
         self._ragged = np.zeros(len(self._table), np.int32)
         self._ragged[list(ragged)] = [reasons[reason] for reason in ragged.values()]
         self._refused_at: list[Ints] = [self._ragged]
@@ -52,14 +52,14 @@ class LedgerDraft:
         faults = np.zeros(len(reading.values), np.int32)
         for index, reason in reading.refusals.items():
             text = str(texts[index]).strip()
-            remedy = self._offering(key, text, reading.likely[index]) if index in reading.likely else None
+            remedy = self._likely_remedy(key, text, reading.likely[index]) if index in reading.likely else None
             refused = CellFault(key, text, reason, remedy, unreadable=not is_number(text))
-            faults[index] = self._numbered(_uncalculated(key) if text == UNCALCULATED else refused)
+            faults[index] = self._register_fault(_uncalculated(key) if text == UNCALCULATED else refused)
         fault = np.where(self._ragged, self._ragged, faults[codes])
         self._refused_at.append(np.where(self._ragged, 0, fault))
         return Column(np.where(self._ragged, np.nan, reading.values[codes]), fault)
 
-    def _offering(self, key: str, text: str, meaning: str) -> Advice:
+    def _likely_remedy(self, key: str, text: str, meaning: str) -> Advice:
         """The remedy for a refused text that has a likely meaning."""
         if self._table.typed_in:
             return Advice(f'If it means {meaning}, write "{meaning}".')
@@ -67,24 +67,24 @@ class LedgerDraft:
         return Advice(f"If it means {meaning}, use ", likely, "; if nothing is known, ", unknown, ".")
 
     def refusing(self, column: Column, wrong: Bools, key: str, reason: str, remedy: Advice | None = None) -> Column:
-        """The column without cells that are readable but cannot be right."""
-        return self._without(column, wrong, key, lambda text: CellFault(key, text, reason, remedy))
+        """Refuse cells that are readable but cannot be right, and return the column without them."""
+        return self._refuse_cells(column, wrong, key, lambda text: CellFault(key, text, reason, remedy))
 
     def questioning(self, column: Column, wild: Bools, key: str) -> Column:
-        """The column without values that a study may use only once the user has confirmed them."""
+        """Refuse outliers, which a study may use only once the user has confirmed them."""
 
         def fault(text: str) -> CellFault:
             confirm, drop = recoding(key, text, text), recoding(key, text, "unknown")
             remedy = Advice("If it is true, confirm it with ", confirm, "; if not, use ", drop, ".")
             return CellFault(key, text, "lies wildly beyond the rest of its column", remedy, stops=True)
 
-        return self._without(column, wild, key, fault)
+        return self._refuse_cells(column, wild, key, fault)
 
-    def _without(self, column: Column, wrong: Bools, key: str, fault_of: Callable[[str], CellFault]) -> Column:
+    def _refuse_cells(self, column: Column, wrong: Bools, key: str, fault_of: Callable[[str], CellFault]) -> Column:
         if not wrong.any():
             return column
         codes, texts = self._source.distinct(key)
-        number_of = {code: self._numbered(fault_of(texts[code].strip())) for code in set(codes[wrong].tolist())}
+        number_of = {code: self._register_fault(fault_of(texts[code].strip())) for code in set(codes[wrong].tolist())}
         fault = np.zeros(len(self._table), np.int32)
         fault[wrong] = [number_of[code] for code in codes[wrong].tolist()]
         self._refused_at.append(fault)
@@ -119,6 +119,6 @@ class LedgerDraft:
                 refusals.append(Refusal(self.faults[number], tuple(rows.tolist())))
         return refusals
 
-    def _numbered(self, fault: CellFault) -> int:
+    def _register_fault(self, fault: CellFault) -> int:
         self.faults.append(fault)
         return len(self.faults) - 1

@@ -1,18 +1,18 @@
-"""Which column holds which variable."""
+"""Matching columns to variables."""
 
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 from prebiopsy.clinical.headers import (
+    is_lesion_pirads,
     known_variable,
     may_name_variable,
     mentions,
-    names_a_score,
+    names_pirads_or_likert,
     names_variable,
     number_after_pirads,
-    numbers_a_lesion,
-    part_scored,
+    scored_region,
     squashed,
 )
 from prebiopsy.clinical.variables import DATES, PATIENT_ID, VARIABLES, Variable
@@ -52,7 +52,7 @@ def further_lesions(table: Table) -> list[str]:
     lesions = [
         key
         for key, header in headers.items()
-        if numbers_a_lesion(header) or part_scored(header) or (is_series and key in numbers)
+        if is_lesion_pirads(header) or scored_region(header) or (is_series and key in numbers)
     ]
     others = (header for key, header in headers.items() if key not in lesions)
     if all(mentions(header, "header.highest") for header in others):
@@ -62,14 +62,14 @@ def further_lesions(table: Table) -> list[str]:
 
 def _scores_of_pirads(headers: Mapping[str, str]) -> dict[str, str]:
     """The headers that name PI-RADS, with or without a number, or else a Likert score, or else several sides."""
-    scores = {key: header for key, header in headers.items() if names_a_score(header)}
+    scores = {key: header for key, header in headers.items() if names_pirads_or_likert(header)}
     named = {
         key: header
         for key, header in scores.items()
-        if names_variable(header, PIRADS) or numbers_a_lesion(header) or number_after_pirads(header) is not None
+        if names_variable(header, PIRADS) or is_lesion_pirads(header) or number_after_pirads(header) is not None
     }
-    if not named and len(set(map(part_scored, scores.values())) - {""}) > 1:  # one side alone is not a man's score
-        named = {key: header for key, header in scores.items() if part_scored(header)}
+    if not named and len(set(map(scored_region, scores.values())) - {""}) > 1:  # one side alone is not a man's score
+        named = {key: header for key, header in scores.items() if scored_region(header)}
     return {key: header for key, header in named.items() if not is_likert(header)} or named
 
 
@@ -79,7 +79,10 @@ def is_likert(header: str) -> bool:
 
 
 def _is_category(table: Table, key: str) -> bool:
-    """A column "Case" or "Patient" with a handful of values, such as case and control, names no men."""
+    """Whether a column has too few values to identify men.
+
+    A column "Case" or "Patient" with a handful of values, such as case and control, names no men.
+    """
     return len(table) >= 40 and len(set(table.columns[key][:: 1 + len(table) // 2000].tolist())) <= 4
 
 

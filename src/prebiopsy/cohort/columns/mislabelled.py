@@ -17,16 +17,16 @@ from prebiopsy.wording import quoted
 
 # The median, and the spread of the logarithm, rounded from PI-CAI and the twelve cohorts of the pooled model.
 TYPICAL = {"age": (66, 0.12), "psa": (8, 0.8), "prostate_volume": (48, 0.5), "psa_density": (0.16, 0.9)}
-_LEAST_GAIN = 1  # in log likelihood per man; a true swap gains about 3
-_LEAST_FIT = -2.5  # a usual column has about -0.7; below this, a swap would mend nothing
+_MIN_GAIN = 1  # in log likelihood per man; a true swap gains about 3
+_MIN_LOG_LIKELIHOOD = -2.5  # a usual column has about -0.7; below this, a swap would mend nothing
 _LOWEST_MEAN_AGE = 59  # the youngest of those cohorts has 62
 _WIDEST_SCREENED_AGES = 15  # years; a screening programme may invite only young men
-_BEYOND_CHANCE = 3.5  # standard errors
+_CRITICAL_Z = 3.5  # standard errors
 _MOST_ROWS = 5000
 
 
 def mislabelled_measurements(source: Source) -> dict[str, UnclearColumn]:
-    """The questions about measurements under each other's headers, or years of birth as ages, by variable.
+    """Detect measurements under each other's headers, or years of birth as ages. Return a question for each variable.
 
     To give a variable's unit is to confirm its column.
     """
@@ -50,8 +50,10 @@ def mislabelled_measurements(source: Source) -> dict[str, UnclearColumn]:
             place=source.place(keys["age"]),
             remedy=Advice("Give the ages, or confirm that these are with ", Setting("unit", "years", key="age"), "."),
         )
-    if pair and gains[pair] > _LEAST_GAIN:
-        questions |= {name: _swapped(VARIABLES[name], source, {each: keys[each] for each in pair}) for name in pair}
+    if pair and gains[pair] > _MIN_GAIN:
+        questions |= {
+            name: _swap_question(VARIABLES[name], source, {each: keys[each] for each in pair}) for name in pair
+        }
     return questions
 
 
@@ -69,17 +71,21 @@ def _gain_by_swapping(numbers: dict[str, Floats], first: str, second: str) -> fl
     ones, others = (numbers[name][~np.isnan(numbers[name])] for name in (first, second))
     if min(len(ones), len(others)) < FEWEST_MEN:
         return 0
-    swapped = _fit(ones, second), _fit(others, first)
-    return sum(swapped) - _fit(ones, first) - _fit(others, second) if min(swapped) > _LEAST_FIT else 0
+    swapped = _log_likelihood(ones, second), _log_likelihood(others, first)
+    return (
+        sum(swapped) - _log_likelihood(ones, first) - _log_likelihood(others, second)
+        if min(swapped) > _MIN_LOG_LIKELIHOOD
+        else 0
+    )
 
 
-def _fit(values: Floats, name: str) -> float:
+def _log_likelihood(values: Floats, name: str) -> float:
     """The mean log likelihood, less a constant, under Student's t with 4 degrees of freedom, which forgives slips."""
     median, spread = TYPICAL[name]
     return float(-2.5 * np.log1p((np.log(values / median) / spread) ** 2 / 4).mean())
 
 
-def _swapped(variable: Variable, source: Source, keys: dict[str, str]) -> UnclearColumn:
+def _swap_question(variable: Variable, source: Source, keys: dict[str, str]) -> UnclearColumn:
     first, second = (VARIABLES[name] for name in keys)
     swap = []
     for each, key in ((first, keys[second.name]), (second, keys[first.name])):
@@ -110,5 +116,5 @@ def _are_years_of_birth(numbers: dict[str, Floats]) -> bool:
         size += np.nan_to_num(np.log(numbers[name][has_age] / median) / spread)
     men = len(set(zip(ages.tolist(), size.tolist(), strict=True)))  # a man's further rows are no further evidence
     is_young = ages.mean() + 2 * ages.std() / np.sqrt(men) < _LOWEST_MEAN_AGE
-    shrinks = np.ptp(size) > 0 and np.corrcoef(ages, size)[0, 1] < min(-0.1, -_BEYOND_CHANCE / np.sqrt(men))
+    shrinks = np.ptp(size) > 0 and np.corrcoef(ages, size)[0, 1] < min(-0.1, -_CRITICAL_Z / np.sqrt(men))
     return bool(is_young or shrinks)

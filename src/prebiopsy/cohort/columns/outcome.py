@@ -76,7 +76,10 @@ def _with_other_pattern(source: Source, key: str) -> tuple[str, ...]:
 
 
 def _holds_patterns(source: Source, key: str) -> bool:
-    """The first of several lesions may have a whole score under "Gleason 1"."""
+    """Whether a column holds single Gleason patterns.
+
+    The first of several lesions may have a whole score under "Gleason 1".
+    """
     codes, words = result_words(source, key)
     graded = [(word, count) for word, count in zip(words, np.bincount(codes), strict=False) if word[-1:].isdigit()]
     single = sum(count for word, count in graded if word.split()[-1] in ("3", "4", "5") and "+" not in word)
@@ -86,7 +89,10 @@ def _holds_patterns(source: Source, key: str) -> bool:
 def read_results(
     source: Source, draft: LedgerDraft, options: OutcomeOptions, *, presumed: Outcome | None
 ) -> BiopsyResults:
-    """`presumed` is what a yes/no column records if neither the user nor its header says."""
+    """Read the biopsy result from its columns.
+
+    `presumed` is what a yes/no column records if neither the user nor its header says.
+    """
     parts = _parts(source, options.outcome)
     parts = [part for part in parts if set(result_words(source, part[0])[1]) - UNKNOWN_WORDS] or parts
     keys = [key for part in parts for key in part]
@@ -156,7 +162,10 @@ def _filled(results: Results, rows: Bools, lowest: int, highest: int) -> Results
 
 
 def _completed_from_cancer_column(source: Source, draft: LedgerDraft, keys: Sequence[str], results: Results) -> Results:
-    """Pathologists grade only cancers. Dropping the ungraded men would leave a cohort without a benign biopsy."""
+    """Fill blank grades from a yes/no column of cancer, or ask.
+
+    Pathologists grade only cancers. Dropping the ungraded men would leave a cohort without a benign biopsy.
+    """
     graded, columns = results.lowest > 0, listed(map(quoted, keys))
     for other, header in source.table.headers.items():
         if results.blank.any() and other not in keys and grades.outcome_named_by(header) == "any_cancer":
@@ -173,7 +182,10 @@ def _completed_from_cancer_column(source: Source, draft: LedgerDraft, keys: Sequ
 
 
 def _no_benign_men(source: Source, key: str, results: Results) -> InputError:
-    """Those without a result may be the benign men, written as "ND" or not at all."""
+    """Build the question for a cohort with hardly any benign result.
+
+    Those without a result may be the benign men, written as "ND" or not at all.
+    """
     unknown = Column(results.lowest, results.fault).unknown
     if results.blank.sum() < unknown.sum() / 2:
         codes, texts = source.distinct(key)

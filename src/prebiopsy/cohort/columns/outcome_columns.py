@@ -16,7 +16,7 @@ from prebiopsy.clinical.text import UNKNOWN_WORDS, Unreadable, as_code, known_wo
 from prebiopsy.cohort.columns.checks import refuse_shifted_codes
 from prebiopsy.cohort.columns.column import Column
 from prebiopsy.cohort.columns.draft import LedgerDraft
-from prebiopsy.cohort.columns.outcome_notation import SIGNIFICANT, Recorded, answer, what_it_records
+from prebiopsy.cohort.columns.outcome_notation import SIGNIFICANT, Recorded, answer, infer_result_kind
 from prebiopsy.cohort.source import Source, recoding
 from prebiopsy.errors import Advice, InputError
 
@@ -50,7 +50,7 @@ def read_column(
     source: Source, draft: LedgerDraft, key: str, recorded: Recorded | None, presumed: Outcome | None
 ) -> Results:
     codes, words = result_words(source, key)
-    recorded = recorded or what_it_records(source, draft, key, codes, words, presumed)
+    recorded = recorded or infer_result_kind(source, draft, key, codes, words, presumed)
     if recorded == "grade_group":
         refuse_shifted_codes(source, key, source.legend(key), _group_named, "ISUP")
         _refuse_six_steps(source, key, words)
@@ -61,7 +61,10 @@ def read_column(
 
 
 def _refuse_six_steps(source: Source, key: str, words: list[str]) -> None:
-    """A form that numbers its choices from 1 has benign at one end or the other."""
+    """Raise if grade groups are coded 1 to 6.
+
+    A form that numbers its choices from 1 has benign at one end or the other.
+    """
     if {"1", "6"} <= set(words) - UNKNOWN_WORDS <= set("123456"):
         last, first, second = recoding(key, "6", "benign"), recoding(key, "1", "benign"), recoding(key, "2", "ISUP 1")
         raise InputError(
@@ -80,7 +83,7 @@ def _group_named(label: str) -> float:
 
 
 def read_patterns(source: Source, draft: LedgerDraft, primary_key: str, secondary_key: str) -> Results:
-    """The two Gleason patterns in columns of their own."""
+    """Read the two Gleason patterns from columns of their own."""
     (primary, no_primary), (secondary, no_secondary) = (
         _patterns(source, draft, key) for key in (primary_key, secondary_key)
     )

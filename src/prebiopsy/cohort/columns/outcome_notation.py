@@ -32,17 +32,20 @@ SIGNIFICANT = _answers(known_words("pathology.insignificant"), known_words("path
 
 
 def answer(word: str) -> float | None:
-    """Yes or no to the outcome, in tidy text."""
+    """Read tidy text as yes (1) or no (0) to the outcome, or None."""
     if (plain := _PLAIN.get(word, SIGNIFICANT.get(word))) is not None:
         return plain
     cancer = says_cancer(word)
     return None if cancer is None else float(cancer)
 
 
-def what_it_records(
+def infer_result_kind(
     source: Source, draft: LedgerDraft, key: str, codes: Ints, words: list[str], presumed: Outcome | None
 ) -> Recorded:
-    """`words` are the column's distinct results, and `codes` each row's place among them."""
+    """Infer a column's grading scale, or its yes/no outcome.
+
+    `words` are the column's distinct results, and `codes` each row's place among them.
+    """
     known: Counter[str] = Counter()
     for word, count in zip(words, np.bincount(codes, minlength=len(words)).tolist(), strict=True):
         if word not in UNKNOWN_WORDS:

@@ -52,7 +52,7 @@ _ROLES = {
     Content.PRESUMED_FEATURE: Role.IMAGE_FEATURE,
     Content.RESULT: Role.RESULT,
 }
-_OF_IMAGES = re.compile(r"general_info_(?:voxel|volume)num$|^mean[\W_]?adc$|^adc[\W_]?mean$", re.IGNORECASE)
+_IMAGE_FEATURE_NAME = re.compile(r"general_info_(?:voxel|volume)num$|^mean[\W_]?adc$|^adc[\W_]?mean$", re.IGNORECASE)
 _MANIFEST = re.compile(
     r"(?:second_)?(?:t2|adc|dwi|image|(?:(?:t2|adc|dwi)_)?(?:mask|label|reference|reference_label)"
     r"|(?:t2|adc|dwi|image)_(?:series|b_value|volume_number)|adc_unit|label_channel|same_examination"
@@ -97,7 +97,7 @@ class Roles(Mapping[str, Role]):
 
 
 def find_roles(table: Table, stated: Mapping[str, Content], *, presume_features: bool = True) -> Roles:
-    """Decide every column's role: by what the user `stated`, else by its header, else by the company that it keeps."""
+    """Decide every column's role: by what the user `stated`, else by its header, else by the other columns."""
     contents = {key: stated.get(key) or _content_of(table, key) for key in table.columns}
     contents |= dict.fromkeys(_named_after_a_region(contents, stated), Content.OTHER)
     if presume_features:
@@ -106,7 +106,7 @@ def find_roles(table: Table, stated: Mapping[str, Content], *, presume_features:
 
 
 def _content_of(table: Table, key: str) -> Content:
-    content, cells = _named_by(key) or _named_by(table.headers[key]), table.columns[key]
+    content, cells = _content_from_header(key) or _content_from_header(table.headers[key]), table.columns[key]
     if manifest_column(key) in ("t2", "adc", "dwi") and is_measurement(cells):  # numbers, and not the image's path
         content = None
     if content is None and "adc" in words_of(key) and is_measurement(cells):
@@ -120,8 +120,8 @@ def _content_of(table: Table, key: str) -> Content:
 
 
 @lru_cache(maxsize=2**17)
-def _named_by(header: str) -> Content | None:
-    if is_radiomic_name(header) or _OF_IMAGES.search(header):
+def _content_from_header(header: str) -> Content | None:
+    if is_radiomic_name(header) or _IMAGE_FEATURE_NAME.search(header):
         return Content.FEATURE
     if names_a_site(header):
         return Content.SITE
@@ -171,7 +171,8 @@ def names_a_site(header: str) -> bool:
 
 
 def names_an_identifier(header: str) -> bool:
-    """
+    """Whether a header names an identifier.
+
     >>> [names_an_identifier(header) for header in ("ProxID", "exam_id", "index", "Prostate Health Index")]
     [True, True, True, False]
     """
@@ -221,7 +222,7 @@ def _stem(header: str) -> str:
 
 
 def _named_after_a_region(contents: Mapping[str, Content], stated: Mapping[str, Content]) -> list[str]:
-    """Headers that only sound like results, as "T2_core_Mean" does beside "T2_edema_Mean".
+    """Find headers that only sound like results, as "T2_core_Mean" does beside "T2_edema_Mean".
 
     A word names a region if many of its columns end as other columns do.
     """
@@ -241,7 +242,7 @@ def _named_after_a_region(contents: Mapping[str, Content], stated: Mapping[str, 
 
 
 def _presumed_features(table: Table, contents: Mapping[str, Content], stated: Mapping[str, Content]) -> list[str]:
-    """Measurements that are most of the table, or else a numbered series such as f1 to f962.
+    """Find unnamed features: measurements that are most of the table, or a numbered series such as f1 to f962.
 
     No column is taken on less evidence, since a blood test would be credited to the images, and a value that was
     recorded after the biopsy would flatter the model.
@@ -274,7 +275,8 @@ def _presumed_features(table: Table, contents: Mapping[str, Content], stated: Ma
 
 
 def columns_matching(pattern: str, keys: Iterable[str]) -> list[str]:
-    """
+    """List the keys that match a pattern with *, whatever their case.
+
     >>> columns_matching("t2-*", ["age", "T2-Mean", "ADC-Mean"])
     ['T2-Mean']
     """
@@ -312,7 +314,7 @@ def features_named(table: Table, names: Sequence[str], stated: Mapping[str, Cont
     for name in names:
         if is_pattern(name, table):
             # What the pattern itself spells out, as "core_*" does, is no reason to pass a column over.
-            spelt = _named_by(name.replace("*", " x "))
+            spelt = _content_from_header(name.replace("*", " x "))
             allowed = (Content.OTHER, Content.FEATURE, spelt)
             found = [
                 key

@@ -11,7 +11,7 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical import derivation
 from prebiopsy.clinical.cells import LOOKS_CODED, Style, completed_legend, numeric_labels, read_cells
-from prebiopsy.clinical.headers import counts_lesions, means_opposite, names_a_score
+from prebiopsy.clinical.headers import is_lesion_count, means_opposite, names_pirads_or_likert
 from prebiopsy.clinical.pirads import UNSUSPICIOUS, is_unsuspicious, meaning_of_slash, score_named
 from prebiopsy.clinical.text import as_code, known_words
 from prebiopsy.clinical.variables import OF_ANY_LESION, VARIABLES, Variable
@@ -33,7 +33,7 @@ _DIFFERS = "differs from another row of the same examination"
 
 
 class VariableReader:
-    """Reads only what it is asked for, so a column that nothing needs can never be in the way."""
+    """Reads variables on demand, so a column that nothing needs can never be in the way."""
 
     def __init__(
         self,
@@ -56,14 +56,15 @@ class VariableReader:
         self._after_rules: dict[tuple[Variable, int], Column] = {}
 
     def read(self, variable: Variable) -> Column:
+        """Read a variable, and fill its gaps by derivation and by the user's assumptions."""
         return self._with_assumption(variable, self._derived(variable, len(derivation.RULES)))
 
     def recorded(self, variable: Variable) -> Column:
-        """As the table has it, with nothing derived or assumed."""
+        """Read a variable as the table has it, with nothing derived or assumed."""
         return self._derived(variable, 0)
 
     def read_if_clear(self, variable: Variable) -> Column:
-        """For what merely enriches a report, an unclear column is noted and left out."""
+        """Read a variable that merely enriches a report. An unclear column is noted and left out."""
         try:
             return self.read(variable)
         except UnclearColumn as unclear:
@@ -71,7 +72,7 @@ class VariableReader:
             return Column.accepted(np.full(self._size, np.nan))
 
     def recorded_if_clear(self, variable: Variable) -> Floats:
-        """As the table has it; all unknown if its column is unclear."""
+        """Read a variable as the table has it; all unknown if its column is unclear."""
         with suppress(UnclearColumn):
             return self.recorded(variable).values
         return np.full(self._size, np.nan)
@@ -97,8 +98,8 @@ class VariableReader:
         implied = rule.apply({name: source.values for name, source in sources.items()})
         changed = open_rows & ~np.isnan(implied) & (implied != before.values)
         # A refused source matters only where it would have settled the value.
-        spoilt = before.unknown & ~np.any([source.unknown for source in sources.values()], axis=0)
-        fault = np.where(spoilt, np.max([source.fault for source in sources.values()], axis=0), before.fault)
+        inherits_fault = before.unknown & ~np.any([source.unknown for source in sources.values()], axis=0)
+        fault = np.where(inherits_fault, np.max([source.fault for source in sources.values()], axis=0), before.fault)
         column = Column(np.where(changed, implied, before.values), fault)
         if not changed.any():
             return column
@@ -111,7 +112,7 @@ class VariableReader:
         return self._within_limits(variable, rule, column, changed)
 
     def _within_limits(self, variable: Variable, rule: derivation.Rule, column: Column, derived: Bools) -> Column:
-        """A derived value meets the limits of a typed one. The cell that is refused is the first that it came from."""
+        """Refuse derived values beyond the limits of a typed one, at the first cell that each came from."""
         low, high = variable.possible
         wrong = derived & ((column.values < low) | (column.values > high))
         if not wrong.any():
@@ -125,7 +126,7 @@ class VariableReader:
         """The column, less the cells that contradict others of their row or examination."""
         column, key = self._from_table(variable), self.source.key_of(variable)
         if key and key in self._must_agree and variable.name in VARIABLES and variable.name not in OF_ANY_LESION:
-            column = self._agreeing(variable, key, column)
+            column = self._refuse_disagreements(variable, key, column)
         for conflict in derivation.CONFLICTS:
             if key and conflict.target == variable.name:
                 with suppress(UnclearColumn):  # a column that only serves this check must not be in the way
@@ -134,7 +135,7 @@ class VariableReader:
                     self.draft.recount(variable.name, column)
         return column
 
-    def _agreeing(self, variable: Variable, key: str, column: Column) -> Column:
+    def _refuse_disagreements(self, variable: Variable, key: str, column: Column) -> Column:
         """Refuse the cells of an examination whose rows differ. Many such stop a study with one question."""
         reading, own_value = self._must_agree[key], Setting("level", "lesion", key=key)
         differs = spread_of(reading, column.values) > 0
@@ -189,13 +190,15 @@ class VariableReader:
                 column = Column(np.where(fault, np.nan, np.fmax(column.values, lesion.values)), fault)
                 self.draft.note(Note("PI-RADS has a column per lesion; the highest counts."))
         for other, header in self.source.table.headers.items():
-            if names_a_score(header) and not (other in (key, *lesions) or is_likert(header) or counts_lesions(header)):
+            if names_pirads_or_likert(header) and not (
+                other in (key, *lesions) or is_likert(header) or is_lesion_count(header)
+            ):
                 self._note_higher_scores(other, column.values)
         return column
 
     def _without_lesions(self, pirads: Column) -> Column:
-        """A man with no lesion has no score to write down, and is MRI-negative."""
-        if not pirads.unknown.any() or any(map(_tells_one_from_two, self._models)):
+        """Take a blank PI-RADS as MRI-negative where there is no lesion, and so no score to write down."""
+        if not pirads.unknown.any() or any(map(_distinguishes_pirads_1_and_2, self._models)):
             return pirads
         has_none = pirads.unknown & (self.recorded_if_clear(VARIABLES["lesion_count"]) == 0)
         if has_none.any():
@@ -204,7 +207,7 @@ class VariableReader:
         return replace(pirads, values=np.where(has_none, UNSUSPICIOUS, pirads.values))
 
     def _note_higher_scores(self, key: str, pirads: Floats) -> None:
-        """A further lesion under an unfamiliar header would otherwise be lost without a word."""
+        """Note higher scores under an unfamiliar header, so that no further lesion is lost in silence."""
         codes, texts = self.source.distinct(key)
         if count := int((read_cells(texts, PIRADS, Style()).values[codes] > np.maximum(pirads, UNSUSPICIOUS)).sum()):
             text = (
@@ -224,10 +227,10 @@ class VariableReader:
         codes, texts = source.meanings(key, legend)
         reading = read_cells(texts, variable, style)
         by_row = reading.values[codes]
-        checks.refuse_belied_unit(variable, source, key, style.unit, by_row)
+        checks.refuse_implausible_unit(variable, source, key, style.unit, by_row)
         distributions.refuse_other_scale(variable, source, key, reading, codes)
         is_measured = self._for_study and variable.name in distributions.MEASUREMENTS
-        if is_measured and (filled := distributions.filled_gaps(source, key, codes, reading.values)):
+        if is_measured and (filled := distributions.detect_mean_imputation(source, key, codes, reading.values)):
             self.draft.note(filled)
         if variable.name == "biopsy_history":
             checks.refuse_coded_earlier_result(variable, source, key, texts)
@@ -245,7 +248,7 @@ class VariableReader:
         column = self._without_impossible(variable, key, self.draft.column_from(key, codes, shown, reading))
         if variable.kind == "pirads":
             column = self._as_pirads(column, key, codes, texts)
-        self.draft.match(ledger_name, variable.heading, key, column, _how_read(variable, style, texts))
+        self.draft.match(ledger_name, variable.heading, key, column, _reading_remarks(variable, style, texts))
         return column
 
     def _check_yes_of_dre(self, key: str, codes: Ints, texts: list[str], values: Floats) -> None:
@@ -275,7 +278,7 @@ class VariableReader:
         one_or_two = np.array([is_unsuspicious(as_code(text)) for text in texts])[codes]
         if not (count := int(one_or_two.sum())):
             return column
-        if any(map(_tells_one_from_two, self._models)):
+        if any(map(_distinguishes_pirads_1_and_2, self._models)):
             return self.draft.refusing(column, one_or_two, key, "could be 1 or 2, which give different risks")
         text = (
             "An MRI without a suspicious lesion, or with a score below 3, is taken as PI-RADS 2"
@@ -295,7 +298,7 @@ class VariableReader:
             is_code = np.isin(values, once[checks.missing_codes(once, variable)])
             column = self.draft.refusing(column, is_code & unconfirmed, key, LOOKS_CODED)
             if self._for_study:
-                wild = checks.wild_values(column.values, variable, len(self.source.table.columns))
+                wild = checks.find_outliers(column.values, variable, len(self.source.table.columns))
                 column = self.draft.questioning(column, wild & unconfirmed, key)
         if variable.name == "free_psa":
             return self._as_concentration(column, key)
@@ -310,7 +313,7 @@ class VariableReader:
         if "free_psa" not in self.source.units:
             checks.refuse_ratio_as_free_psa(free_psa.values, psa, place, key)
         remedy = self._percentage_advice(key)
-        wrong = checks.above_total(free_psa.values, psa, place, remedy)
+        wrong = checks.free_psa_above_total(free_psa.values, psa, place, remedy)
         return self.draft.refusing(free_psa, wrong, key, "exceeds total PSA", remedy)
 
     def _percentage_advice(self, key: str) -> Advice:
@@ -319,7 +322,7 @@ class VariableReader:
         return Advice("If this column is a percentage, use ", Setting("column", key, key="percent_free_psa"), ".")
 
 
-def _tells_one_from_two(model: Model) -> bool:
+def _distinguishes_pirads_1_and_2(model: Model) -> bool:
     """Whether PI-RADS 1 and 2 give a typical man different risks."""
     values = {name: np.full(2, np.nan) for name in model.variables}
     values |= {entry.name: np.full(2, entry.reference) for entry in model.predictors}
@@ -327,7 +330,7 @@ def _tells_one_from_two(model: Model) -> bool:
     return not np.isclose(at_one, at_two, equal_nan=True)
 
 
-def _how_read(variable: Variable, style: Style, texts: list[str]) -> str:
+def _reading_remarks(variable: Variable, style: Style, texts: list[str]) -> str:
     remarks = []
     if variable.factors.get(style.unit, 1) != 1:
         remarks.append(f"converted from {style.unit}")

@@ -1,4 +1,4 @@
-"""What every kind of term answers, so that no other code needs to know the kinds."""
+"""The interface of every kind of term, so that no other code needs to know the kinds."""
 
 from abc import abstractmethod
 from typing import Any, ClassVar, Self
@@ -33,7 +33,7 @@ class Term(Data):
 
     @abstractmethod
     def column(self, values: Values, variables: Variables) -> Floats:
-        """NaN where an input is unknown or the term is undefined, as the logarithm of 0 is."""
+        """Evaluate the term. NaN where an input is unknown or the term is undefined, as the logarithm of 0 is."""
 
     @abstractmethod
     def describe(self, variables: Variables) -> str:

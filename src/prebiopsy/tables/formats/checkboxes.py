@@ -36,7 +36,7 @@ def with_checkbox_fields(table: Table, named: Iterable[str]) -> Table:
 
 
 def _ticked(table: Table, choices: dict[str, str]) -> Cells:
-    """With nothing ticked the answer is unknown, unless the field is a single box for yes."""
+    """Join the ticked choices. With none the answer is unknown, unless the field is a single box for yes."""
     ticked = np.full(len(table), "", dtype=object)
     for key, choice in choices.items():
         codes, texts = table.distinct(key)

@@ -24,7 +24,7 @@ def read_delimited(name: str, text: str) -> Table:
     text = text[declared.end() :] if declared else text  # Excel neither shows nor counts that line
     sample = text[:300_000]
     present = [choice for choice in _SEPARATORS if choice in sample] or _SEPARATORS
-    separator = declared[1] if declared else max(present, key=lambda choice: _fit(sample, choice))
+    separator = declared[1] if declared else max(present, key=lambda choice: _separator_score(sample, choice))
 
     rows, cells, counts, width = _records(name, text, separator), [], [], 0
     while block := list(islice(rows, _BLOCK_ROWS)):
@@ -58,7 +58,7 @@ def _records(name: str, text: str, separator: str) -> Iterator[list[str]]:
         ) from None
 
 
-def _fit(sample: str, separator: str) -> tuple[bool, bool, float, int]:
+def _separator_score(sample: str, separator: str) -> tuple[bool, bool, float, int]:
     """Whether a separator parts every line alike, how good a header it yields, and how many lines match that."""
     rows: list[list[str]] = []
     with suppress(csv.Error):  # the reading proper reports it

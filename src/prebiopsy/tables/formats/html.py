@@ -36,7 +36,7 @@ class _HtmlTable:
         self._row, self._column = self._row + 1, 0
 
     def start_cell(self, height: int, width: int) -> None:
-        """As in a workbook, a value merged down holds for each of its rows."""
+        """Open a cell. As in a workbook, a value merged down holds for each of its rows."""
         self._row, self.pieces = max(self._row, 0), []
         while (self._row, self._column) in self.cells:
             self._column += 1

@@ -53,7 +53,7 @@ def redcap_columns(table: Table) -> RedcapColumns | None:
 
 
 def one_row_per_record(table: Table) -> Table:
-    """An export with each record's rows made one, so that it can be joined to another table.
+    """Merge each record's rows into one, so that the export can be joined to another table.
 
     Any other table comes back as it is, and so does an export in which a record has two values in a column.
     """

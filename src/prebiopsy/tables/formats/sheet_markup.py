@@ -29,7 +29,7 @@ class Markup:
 
 
 def markup_of(content: bytes, title: str) -> Markup:
-    """Of an xlsx, ods or xls workbook. That of xlsb is not read."""
+    """Read the markup of one sheet of an xlsx, ods or xls workbook. That of xlsb is not read."""
     if not content.startswith(b"PK"):
         return _xls_markup(content, title)
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -45,7 +45,7 @@ def _part(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _shows_percent(number_format: str) -> bool:
-    """A percent sign that is quoted or escaped is mere text, and multiplies nothing."""
+    """Whether a number format shows percentages. A quoted or escaped sign is mere text, and multiplies nothing."""
     return "%" in re.sub(r'"[^"]*"|[\\_*].', "", number_format)
 
 
@@ -104,7 +104,10 @@ def _xlsx_markup(archive: zipfile.ZipFile, title: str) -> Markup:
 
 
 def _filled_by(formula: ElementTree.Element, own: Position) -> Area:
-    """An array formula is stored only in the first cell of its range. A shared one is marked in each."""
+    """Find the cells that a formula fills.
+
+    An array formula is stored only in the first cell of its range. A shared one is marked in each.
+    """
     is_array = formula.get("t") in ("array", "dataTable") and "ref" in formula.attrib
     return own, _position(formula.attrib["ref"].split(":")[-1]) if is_array else own
 

@@ -60,7 +60,7 @@ def read_statistics_file(name: str, content: bytes, encoding: str | None) -> Tab
 
 
 def _declared_missing(cells: Cells, ranges: Sequence[Mapping[str, Any]], letters: Sequence[str]) -> Bools:
-    """SPSS declares ranges of codes to be missing. Stata has the letters .a to .z."""
+    """Mark the cells that are declared missing: in SPSS by ranges of codes, and in Stata by the letters .a to .z."""
     if not ranges and not letters:
         return np.zeros(len(cells), bool)
     codes, distinct = factorised(cells)

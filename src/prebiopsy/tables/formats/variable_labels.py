@@ -1,4 +1,4 @@
-"""SPSS and Stata allow only short names, so their users write the rest of a header into the variable's label."""
+"""Reading the variable labels of SPSS and Stata, whose short names make users write the rest of a header there."""
 
 import re
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from dataclasses import replace
 from prebiopsy.clinical.grades import is_history, names_absence, outcome_named_by
 from prebiopsy.clinical.headers import known_variable, means_opposite, parse_header
 from prebiopsy.clinical.text import NO_WORDS, UNKNOWN_WORDS, YES_WORDS, as_code, tidy
-from prebiopsy.tables.layout import OTHER_THINGS
+from prebiopsy.tables.layout import OTHER_SUBJECTS
 from prebiopsy.tables.table import Table
 from prebiopsy.wording import quoted
 
@@ -41,16 +41,19 @@ def with_variable_labels(table: Table, labels: Mapping[str, str]) -> Table:
 
 
 def _outranks_name(label: str, name: str) -> bool:
-    """A label may also say less than the name: "lesion_vol" is not the prostate's for being labelled "Volume"."""
+    """Whether a label should replace a name as the header.
+
+    A label may also say less than the name: "lesion_vol" is not the prostate's for being labelled "Volume".
+    """
     named, labelled = known_variable(name), known_variable(label)
     if _SERIAL_NAME.fullmatch(name):
         return True
     if labelled and means_opposite(label, labelled):
         return not means_opposite(name, labelled)
-    if named is None or named.kind != "number" or OTHER_THINGS.search(named.name):
+    if named is None or named.kind != "number" or OTHER_SUBJECTS.search(named.name):
         return False
     if labelled is None:  # "volume", labelled "Lesion volume"
-        return bool(OTHER_THINGS.search(tidy(label)))
+        return bool(OTHER_SUBJECTS.search(tidy(label)))
     return labelled != named and named.name in labelled.name  # "psa", labelled "Free PSA"
 
 

@@ -29,9 +29,9 @@ def read_workbook(name: str, content: bytes, sheet: str | None) -> Table:
     from xlrd.compdoc import CompDocError
 
     try:
-        _refuse_vast(name, content)
+        _refuse_oversized_archive(name, content)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        titles = workbook.sheet_names if sheet is None else [_title_meant(name, sheet, workbook.sheet_names)]
+        titles = workbook.sheet_names if sheet is None else [_find_sheet(name, sheet, workbook.sheet_names)]
         markups = {title: markup_of(content, title) for title in titles if _holds_cells(workbook, title)}
         grids = {title: _grid(workbook, title, markup) for title, markup in markups.items()}
     except PasswordError:
@@ -72,7 +72,7 @@ def tables_of_patients(name: str, grids: Mapping[str, Cells]) -> dict[str, Table
     return {title: table for title, table in tables.items() if names_several_variables(table.columns)} or tables
 
 
-def _title_meant(name: str, sheet: str, titles: list[str]) -> str:
+def _find_sheet(name: str, sheet: str, titles: list[str]) -> str:
     for title in titles:
         if title.strip().casefold() == sheet.strip().casefold():
             return title
@@ -110,7 +110,7 @@ def _grid(workbook: "CalamineWorkbook", title: str, markup: Markup) -> Cells:
 
 
 def _write_out_percentages(grid: Cells, percentages: list[Position]) -> None:
-    """A cell that was typed as 35% holds 0.35. Among plain numbers such as 44, it becomes the text that it shows."""
+    """Among plain numbers such as 44, turn a cell that shows 35% and holds 0.35 into the text that it shows."""
     rows_by_column: dict[int, list[int]] = {}
     for row, column in percentages:
         if type(grid[row, column]) in (int, float):
@@ -122,7 +122,7 @@ def _write_out_percentages(grid: Cells, percentages: list[Position]) -> None:
 
 
 def _with_hidden_rows_stated(table: Table, hidden_rows: list[range]) -> Table:
-    """A filter is as often left on by accident as meant, so it removes nobody."""
+    """State that hidden rows are included. A filter is as often left on by accident as meant, so it removes nobody."""
     is_hidden = np.zeros(table.row_numbers[-1], bool)
     for rows in hidden_rows:
         is_hidden[rows.start : rows.stop] = True
@@ -136,7 +136,7 @@ def _with_hidden_rows_stated(table: Table, hidden_rows: list[range]) -> Table:
     return replace(table, assumptions=(*table.assumptions, text))
 
 
-def _refuse_vast(name: str, content: bytes) -> None:
+def _refuse_oversized_archive(name: str, content: bytes) -> None:
     if not content.startswith(b"PK"):
         return
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
