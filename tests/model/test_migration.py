@@ -69,12 +69,24 @@ def test_version_2_must_state_its_unit():
 
 
 @pytest.mark.parametrize("citation", ["", "A paper"])
-@pytest.mark.parametrize(
-    ("unit", "scored"), [("man", [True, False, True]), ("lesion", [True] * 3), ("row", [True] * 3)]
-)
-def test_the_unit_alone_decides_whether_lesser_lesions_are_scored(unit, citation, scored):
+@pytest.mark.parametrize(("unit", "distinct_risks"), [("man", 1), ("lesion", 2), ("row", 2)])
+def test_the_unit_alone_decides_whether_a_lesser_lesion_has_its_own_risk(unit, citation, distinct_risks):
     content = json.loads(version_2("typed.yaml").read_text()) | {"unit": unit, "citation": citation}
     lesions = pd.DataFrame({"patient": ["a", "a", "b"], "pirads": [5, 3, 4]})
     lesions = lesions.assign(age=65, psa=6, prostate_volume=40, five_ari="no", peripheral_zone="yes")
     table = prebiopsy.score(lesions, parse_model(content, where="typed")).table
-    assert table["typed_warsaw.risk_gg2_plus"].notna().tolist() == scored
+    highest, lesser, other_man = table["typed_warsaw.risk_gg2_plus"]
+    assert highest == other_man >= lesser and len({highest, lesser}) == distinct_risks
+
+
+def test_an_own_input_that_has_since_become_a_clinical_variable_still_opens():
+    def opened(**stated):
+        content = json.loads(version_2("typed.yaml").read_text())
+        content["inputs"][0] = {"name": "age", **stated}
+        return parse_model(content, where="typed")
+
+    assert opened(kind="number", role="clinical", label="Age at MRI").to_dict() == opened().to_dict()
+    assert opened(kind="number", unit="years").to_dict() == opened().to_dict()
+    for other in ({"kind": "number", "unit": "months"}, {"kind": "yes_no"}):
+        with pytest.raises(prebiopsy.InputError, match="fixed kind, label and unit"):
+            opened(**other)

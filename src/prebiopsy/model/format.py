@@ -109,7 +109,7 @@ class Model(Data, Displayable):
     outcome : {"gg2_plus", "any_cancer", "gg3_plus"}
         What the risk is of.
     unit : {"man", "lesion", "row"}
-        Whom one risk is for. A model of men refuses a man's lesser lesions in a table with a row for each lesion.
+        Whom one risk is for. In a table with a row for each lesion, a model of men gives each row the man's risk.
     threshold : float or None
         The suggested risk for biopsy.
     citation, population, verification : str

@@ -1,7 +1,8 @@
 """What a model reads of a man, and the conditions that it sets on him."""
 
 import math
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -27,6 +28,15 @@ class Input(Data):
     levels: Annotated[tuple[Name, ...], Field(min_length=1, max_length=200)] | None = None
     range: tuple[float, float] | None = None  # what the nomogram draws; values beyond it are noted
     typical: float | None = None  # what contributions are measured from
+
+    @model_validator(mode="before")
+    @classmethod
+    def _adopt_clinical_definition(cls, stated: Any) -> Any:
+        """Drop a definition that agrees with the clinical variable's, as the file may be older than that variable."""
+        variable = VARIABLES.get(str(stated.get("name"))) if isinstance(stated, Mapping) else None
+        if not variable or stated.get("kind") != variable.kind or stated.get("unit") not in (None, variable.unit):
+            return stated
+        return {key: value for key, value in stated.items() if key not in ("kind", "role", "label", "unit")}
 
     @model_validator(mode="after")
     def _is_defined(self) -> Self:
