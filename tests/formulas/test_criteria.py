@@ -21,6 +21,8 @@ MEN = pd.DataFrame(
         ("MRI and biopsy=yes", [0, 1]),
         ('"MRI and biopsy"=yes and age>60', [1]),
         ("1) Course=came and went", [0, 3]),
+        ("1) Course=came* and age>60", [3]),
+        ("1) Course=*never and ever*", []),
         ("1) Course=stayed and age>60", [1]),
         ('age<60 and 1) Course="came and went"', [0]),
     ],

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from prebiopsy.cohort.columns.roles import Content
 from prebiopsy.cohort.criteria import BLANK, Criteria, Rule, TextTest, folded
@@ -85,11 +86,16 @@ def _rule(parser: FormulaParser, text: str, row_level_keys: set[str | None], *, 
 
 def _split_at_and(parser: FormulaParser, text: str) -> list[str]:
     """Split a criterion into the tests that must all hold. A header or value that holds "and" stays whole."""
-    if _text_test(parser, text):
-        return [text]
-    if not outside_quotes(text).strip():  # pasted with the quotation marks that a shell needs
-        text = text.strip().strip('"')
-    return split_at(text, _AND, brackets="")  # a header such as "1) Age" may hold half a pair
+    test = _text_test(parser, text)
+    bare = text if outside_quotes(text).strip() else text.strip().strip('"')  # pasted with a shell's quotation marks
+    first, *others = split_at(bare, _AND, brackets="")  # a header such as "1) Age" may hold half a pair
+    # A value with * is accepted although it matches no cell, so it could swallow the tests after it.
+    has_swallowed = (
+        test and "*" in (test.word or "") and others and not replace(test, negated=False).holds(parser.source).any()
+    )
+    if has_swallowed and all(set(part) & set("<>≤≥≠") or parser.column(part) for part in others):
+        test = None
+    return [text] if test else [first, *others]
 
 
 def _text_test(parser: FormulaParser, text: str) -> TextTest | None:

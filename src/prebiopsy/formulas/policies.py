@@ -96,6 +96,8 @@ def _alternatives(parser: FormulaParser, text: str, whole: str) -> Alternatives:
 
 
 def _comparison(parser: FormulaParser, text: str, whole: str) -> Condition:
+    if outside_quotes(text).count("[") != outside_quotes(text).count("]") and not set("()") & set(text):
+        raise InputError("only round brackets group comparisons.", place=quoted(whole), remedy=_HOW)
     signs = re.findall(r"[<>=≤≥≠]+", outside_quotes(text))
     if len(signs) != 1:
         raise InputError(f"{quoted(text)} is not one comparison.", place=quoted(whole), remedy=_HOW)
