@@ -1,4 +1,4 @@
-"""Lists, names and numbers as they stand in a sentence."""
+"""Formatting lists, names and numbers for use in a sentence."""
 
 import math
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ def listed(items: Iterable[object], *, most: int = 12, last: str = "and") -> str
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:
-    """A sentence with the nearest choice to a mistyped name, or else with all of them."""
+    """Suggest the nearest choice to a mistyped name, or else list the choices."""
     from difflib import get_close_matches
 
     by_lower_case = {choice.lower(): choice for choice in choices}
@@ -35,6 +35,7 @@ def suggestion(name: str, choices: Iterable[str]) -> str:
 
 
 def quoted(text: str, *, most: int = 60) -> str:
+    """Put text on one line between quotes, cut after `most` characters."""
     text = " ".join(text.split())
     return f'"{text}"' if len(text) <= most else f'"{text[:most]}…"'
 
@@ -44,6 +45,7 @@ def men(count: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, in the plural unless it is 1."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
@@ -54,15 +56,18 @@ def rows_named(numbers: Iterable[int]) -> str:
 
 
 def sentence(text: str) -> str:
+    """Capitalise the first letter, and leave the others."""
     return text[:1].upper() + text[1:]
 
 
 def decimal(value: float, digits: int = 2) -> str:
+    """Format a number with fixed decimals, thousands separators and a true minus sign."""
     return f"{value:z,.{digits}f}".replace("-", "−") if math.isfinite(value) else NONE
 
 
 def significant(value: float, figures: int = 3) -> str:
-    """
+    """Format a number to significant figures, keeping all the digits of its whole part.
+
     >>> significant(0.012345), significant(65.0), significant(1234.5)
     ('0.0123', '65', '1,234')
     """
@@ -75,15 +80,15 @@ def significant(value: float, figures: int = 3) -> str:
 
 
 def percent(share: float, digits: int = 0) -> str:
-    """Never rounded to none or all when it is neither.
+    """Format a share as a percentage, never rounded to 0% or 100% when it is neither.
 
     >>> percent(0.004), percent(0.996), percent(0.2549, 1)
     ('<1%', '>99%', '25.5%')
     """
-    step = 10.0**-digits
-    if 0 < 100 * share < step / 2:
+    step, rounded = 10.0**-digits, round(float(100 * share), digits)
+    if rounded == 0 and share > 0:
         return f"<{step:g}%"
-    if 100 - step / 2 <= 100 * share < 100:
+    if rounded == 100 and share < 1:
         return f">{100 - step:g}%"
     return f"{decimal(100 * share, digits)}%" if math.isfinite(share) else NONE
 
