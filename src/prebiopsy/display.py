@@ -5,7 +5,10 @@ from typing import ClassVar
 
 
 class Displayable:
-    """Reports lie above what they present, so the package's entrance hands in the function that makes the HTML."""
+    """A mixin that gives an object its HTML in notebooks.
+
+    `report` is a higher layer, so the package's `__init__` sets `html_of` to the function that makes the HTML.
+    """
 
     html_of: ClassVar[Callable[[object], str]]
 

@@ -1,4 +1,4 @@
-"""The one error that users are meant to see. It holds facts, and each front end words the options among them."""
+"""InputError, the one error that users are meant to see. Each front end spells the options that it names."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pydantic import ValidationError
     from pydantic_core import ErrorDetails
 
-_MOST_FINDINGS = 8
+_MAX_FIELD_ERRORS = 8
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ Spelling = Callable[[Setting], str]
 
 
 def as_keyword(setting: Setting) -> str:
-    """A setting as it is typed in Python.
+    """Write a setting as a Python keyword argument.
 
     >>> as_keyword(Setting("column", "tPSA", key="psa")), as_keyword(Setting("youden", True))
     ('column={"psa": "tPSA"}', 'youden=True')
@@ -51,7 +51,7 @@ def _literal(value: str | float | bool | tuple[str, ...]) -> str:
 
 
 def joined(settings: Iterable[Setting], separator: str = " and ") -> list[str | Setting]:
-    """As parts of an `Advice`."""
+    """Put a separator between settings, as parts of an `Advice`."""
     return [part for setting in settings for part in (separator, setting)][1:]
 
 
@@ -63,7 +63,7 @@ class Advice:
 
     @classmethod
     def listing(cls, opening: str, settings: Iterable[Setting]) -> "Advice":
-        """A sentence that ends in settings with commas between them."""
+        """Make a sentence that ends in settings with commas between them."""
         return cls(opening, *joined(settings, ", "), ".")
 
     @property
@@ -71,6 +71,7 @@ class Advice:
         return [part for part in self.parts if isinstance(part, Setting)]
 
     def worded(self, spelling: Spelling) -> str:
+        """Return the text, with each setting as one front end spells it."""
         return "".join(spelling(part) if isinstance(part, Setting) else part for part in self.parts)
 
     def __str__(self) -> str:
@@ -139,7 +140,7 @@ class InputError(ValueError):
 
     @staticmethod
     def of(faults: Sequence["InputError"]) -> "InputError":
-        """One refusal for one fault or several."""
+        """Combine one error or several into one."""
         return faults[0] if len(faults) == 1 else InputError("", details=faults)
 
     @property
@@ -147,24 +148,24 @@ class InputError(ValueError):
         return self.about.option if self.about else None
 
     def at(self, place: str | Setting | Advice) -> "InputError":
-        """The same fault, at a place that only the caller knows."""
+        """Copy the error with another place, which only the caller knows."""
         return type(self)(
             self.cause, place=place, remedy=self.remedy, answers=self.answers, details=self.details, about=self.about
         )
 
     def concerning(self, setting: Setting) -> "InputError":
-        """The same fault, as one of this option unless it already names another."""
+        """Attribute the error to this option, unless it already names another."""
         self.about = self.about or setting
         return self
 
     def worded(self, spelling: Spelling) -> str:
-        """The whole message, with each option as one front end spells it."""
+        """Return the whole message, with each option as one front end spells it."""
         lines = [_line(self.place.worded(spelling), self.cause, self.remedy.worded(spelling))]
         lines += [detail.worded(spelling) for detail in self.details]
         return "\n".join(filter(None, lines))
 
     def without_options(self) -> str:
-        """The message for a report or a table, whose reader may have none of the front ends before him."""
+        """Return the message without the parts that name options, for the reader of a report or a table."""
         place = "" if self.place.settings else str(self.place)
         remedy = "" if self.remedy.settings else str(self.remedy)
         lines = [_line(place, self.cause, remedy), *(detail.without_options() for detail in self.details)]
@@ -179,7 +180,7 @@ def _line(place: str, cause: str, remedy: str) -> str:
 
 
 def advice_on(reasons: Mapping[str, InputError], titles: Mapping[str, str]) -> list[Advice]:
-    """The remedies that `without_options` leaves out, each after its subjects' titles, for a front end to show."""
+    """Collect the remedies that `without_options` leaves out, each after the titles of what it applies to."""
     subjects: dict[tuple[str | Setting, ...], list[str]] = {}
     for name, error in reasons.items():
         if error.remedy.settings:
@@ -206,7 +207,7 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 
 def field_fault(finding: "ErrorDetails") -> InputError:
-    """One of pydantic's findings in our words, without its place."""
+    """Turn one of pydantic's errors into an InputError without a place."""
     kind, limits = finding["type"], finding.get("ctx", {})
     if isinstance(own := limits.get("error"), InputError):
         return own
@@ -224,9 +225,9 @@ def field_fault(finding: "ErrorDetails") -> InputError:
 
 
 def invalid_fields(where: object, error: "ValidationError") -> InputError:
-    """The faults of a file's keys, one line each."""
+    """Turn pydantic's errors about a file's keys into one InputError, with a line for each."""
     faults = []
-    for finding in error.errors()[:_MOST_FINDINGS]:
+    for finding in error.errors()[:_MAX_FIELD_ERRORS]:
         field = ".".join(str(part) for part in finding["loc"])
         fault = field_fault(finding)
         faults.append(fault.at(", ".join(filter(None, [str(where), field, str(fault.place)]))))

@@ -1,4 +1,4 @@
-"""How long work tells its caller where it is."""
+"""The callback by which long work reports its progress."""
 
 from collections.abc import Callable
 
@@ -7,13 +7,13 @@ Progress = Callable[[str, int, int], None]
 
 
 def silent(step: str, done: int, total: int) -> None:
-    """The default: report nothing."""
+    """Report nothing. This is the default."""
 
 
 def labelled(progress: Progress, label: str) -> Progress:
-    """For one of several runs of the same steps."""
+    """Add a label to each step's name, to report several runs of the same steps apart."""
 
-    def tell(step: str, done: int, total: int) -> None:
+    def report(step: str, done: int, total: int) -> None:
         progress(f"{step}: {label}", done, total)
 
-    return tell
+    return report

@@ -20,7 +20,7 @@ RESULTS_VERSION = 1
 
 
 class Result(Displayable, ABC):
-    """`prebiopsy.summary(result)` words it and `prebiopsy.save(result, out)` writes it."""
+    """The base class of results. `prebiopsy.summary` describes one and `prebiopsy.save` writes it."""
 
     @abstractmethod
     def _content(self) -> Mapping[str, object]: ...
@@ -50,11 +50,15 @@ class Result(Displayable, ABC):
 
 
 def indented_json(content: Mapping[str, object]) -> bytes:
-    """The standard library indents in pure Python, which for a large validation takes longer than the study."""
+    """Encode as indented JSON.
+
+    The standard library indents in pure Python, which for a large validation takes longer than the study.
+    """
     return pydantic_core.to_json(content, indent=2, ensure_ascii=True) + b"\n"
 
 
 def plain(value: Any) -> Any:
+    """Convert a value to JSON's types, recursively. NaN and infinity become None."""
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, np.ndarray | np.generic):

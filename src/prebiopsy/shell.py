@@ -1,4 +1,4 @@
-"""What a Unix shell and Windows's PowerShell 5.1 do to the words of a command, and to its output."""
+"""Quoting commands for Unix shells and PowerShell 5.1, and knowing whether their output can hold Unicode."""
 
 import os
 import re
@@ -6,9 +6,9 @@ import shlex
 import sys
 from typing import TextIO
 
-_BARE = re.compile(r"[\w.=/-]+")
+_NEEDS_NO_QUOTES = re.compile(r"[\w.=/-]+")
 # What one of those shells acts on between double quotes. PowerShell takes typographic quotes for plain ones.
-_ACTIVE = re.compile(r'[$`"“”„]|!(?!=)|\\(?=\\|$)')
+_SPECIAL_IN_QUOTES = re.compile(r'[$`"“”„]|!(?!=)|\\(?=\\|$)')
 
 
 def flag_name(option: str) -> str:
@@ -16,24 +16,25 @@ def flag_name(option: str) -> str:
 
 
 def flag_with(option: str, value: str) -> str:
-    """
+    """Write an option's flag with its quoted value.
+
     >>> flag_with("include", "psa<10"), flag_with("title", "-"), flag_with("key", "")
     ('--include "psa<10"', '--title=-', '--key=')
     """
     flag = flag_name(option)
-    # Apart, the first would pass for a flag, and PowerShell would drop the second.
+    # As a word of its own, "-x" would pass for a flag, and PowerShell would drop an empty value.
     return shell_word(f"{flag}={value}") if value.startswith("-") or not value else f"{flag} {shell_word(value)}"
 
 
 def shell_word(text: str, *, windows: bool = os.name == "nt") -> str:
-    """Text quoted so that a program gets it unchanged. Double quotes serve in every shell, so they come first.
+    """Quote text so that a program gets it unchanged. Double quotes serve in every shell, so they come first.
 
     >>> print(shell_word("PSA (ng/mL)"), shell_word("men's $PSA", windows=True))
     "PSA (ng/mL)" 'men''s $PSA'
     """
-    if _BARE.fullmatch(text):
+    if _NEEDS_NO_QUOTES.fullmatch(text):
         return text
-    if not _ACTIVE.search(text):
+    if not _SPECIAL_IN_QUOTES.search(text):
         return f'"{text}"'
     if not windows:
         return shlex.quote(text)
@@ -44,7 +45,10 @@ def shell_word(text: str, *, windows: bool = os.name == "nt") -> str:
 
 
 def carries_unicode(stream: TextIO | None) -> bool:
-    """On Windows only the console does: PowerShell reads what is redirected by a code page that we cannot know."""
+    """Tell whether Unicode written to a stream arrives intact.
+
+    On Windows it does only in the console: PowerShell reads what is redirected by a code page that we cannot know.
+    """
     if stream is None:
         return True
     is_unicode = (stream.encoding or "utf-8").lower().startswith("utf")

@@ -1,4 +1,4 @@
-"""What the calculator's script is given: the models as stored, the rules of derivation, and their wording."""
+"""The data for the calculator's script: the models as stored, the rules of derivation, and their wording."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -47,6 +47,7 @@ _HINTS = {
 
 
 def why_left_out(model: Model) -> str:
+    """Say why the calculator cannot hold a model, or return "" if it can."""
     if model.recipe:
         return "It needs MRI images, which a calculator cannot read."
     if model.domain:
@@ -58,16 +59,16 @@ def why_left_out(model: Model) -> str:
 
 def page_data(chosen: Sequence[Model], *, named: bool) -> dict[str, Any]:
     models = [model for model in chosen if not why_left_out(model)]
-    variables = _asked(models)
+    variables = _form_variables(models)
     predictors = {entry.variable for model in models for entry in model.predictors}
     order = lead_order(models, named=named)
     first = [entry.variable for model in order[:1] for entry in model.predictors if not entry.optional]
     variables = [*first, *(variable for variable in variables if variable not in first)]
     return {
-        "fields": [_field(each, is_predictor=each in predictors, first=each in first) for each in variables],
+        "fields": [_field_data(each, is_predictor=each in predictors, first=each in first) for each in variables],
         "leadOrder": [model.id for model in order],
         "leadRule": "The first of these models that gives him a risk leads." if named else LEAD_RULE,
-        "models": [_model(model, variables) for model in models],
+        "models": [_model_data(model, variables) for model in models],
         "leftOut": [
             {"title": model.display_name, "reason": reason} for model in chosen if (reason := why_left_out(model))
         ],
@@ -93,8 +94,8 @@ def page_data(chosen: Sequence[Model], *, named: bool) -> dict[str, Any]:
     }
 
 
-def _asked(models: Sequence[Model]) -> list[Variable]:
-    """What the models read and what that can be calculated from, in the order of the form.
+def _form_variables(models: Sequence[Model]) -> list[Variable]:
+    """List the form's variables in order: what the models read, and what that can be calculated from.
 
     Two models' own inputs share a field only if their name, label, unit and levels all agree.
     """
@@ -112,8 +113,8 @@ def _limits(variable: Variable) -> dict[str, Any]:
     return {"phrase": variable.phrase, "unit": variable.unit, "possible": plain(variable.possible)}
 
 
-def _field(variable: Variable, *, is_predictor: bool, first: bool) -> dict[str, Any]:
-    elsewhere = "Other inputs" if is_predictor else "Whom the models are for"
+def _field_data(variable: Variable, *, is_predictor: bool, first: bool) -> dict[str, Any]:
+    default_section = "Other inputs" if is_predictor else "Whom the models are for"
     choices = {
         "yes_no": list(enumerate(variable.answers)),
         "category": list(enumerate(variable.levels)),
@@ -127,12 +128,12 @@ def _field(variable: Variable, *, is_predictor: bool, first: bool) -> dict[str, 
         "first": first,
         "hint": _HINTS.get(variable.name, ""),
         "choices": choices.get(variable.kind),
-        "section": next((title for title, names in _SECTIONS.items() if variable.name in names), elsewhere),
+        "section": next((title for title, names in _SECTIONS.items() if variable.name in names), default_section),
         "fold": "Volume from three diameters" if variable.name in _DIAMETERS and not is_predictor else "",
     }
 
 
-def _model(model: Model, variables: list[Variable]) -> dict[str, Any]:
+def _model_data(model: Model, variables: list[Variable]) -> dict[str, Any]:
     stored = model.model_dump(mode="json", include={"equation", "recalibration", "eligibility"}, exclude_none=True)
     for rule, criterion in zip(stored["eligibility"], model.eligibility, strict=True):
         rule["phrase"] = criterion.describe(model.variables)
@@ -156,12 +157,15 @@ def _model(model: Model, variables: list[Variable]) -> dict[str, Any]:
             for entry in model.predictors
         ],
         "facts": model_facts(model),
-        **_axes(model),
+        **_nomogram_data(model),
     }
 
 
-def _axes(model: Model) -> dict[str, Any]:
-    """Ticks without their points, which depend on the man: his values choose a sub-model and stretch an axis."""
+def _nomogram_data(model: Model) -> dict[str, Any]:
+    """Describe the nomogram's axes and ticks.
+
+    Points are left to the script, since the man's values choose a sub-model and stretch an axis.
+    """
     try:
         drawn = nomogram(model)
     except NotDrawable as reason:

@@ -76,7 +76,7 @@ class Calculator(Result):
 
 
 def calculator(model: ModelChoice = None, *, title: str | None = None) -> Calculator:
-    """One web page that applies models to a man, offline. `prebiopsy.save` writes it.
+    """Make one web page that applies models to a man, offline. `prebiopsy.save` writes it.
 
     Parameters
     ----------

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from prebiopsy._version import __version__
-from prebiopsy.cli.flags import as_flag, without_controls
-from prebiopsy.cli.streams import prepare_streams
+from prebiopsy.cli.flags import as_flag
+from prebiopsy.cli.streams import prepare_streams, without_controls
 from prebiopsy.errors import InputError
 
 SUCCESS, SOME_FAILED, REFUSED, INTERRUPTED = 0, 1, 2, 130
@@ -29,7 +29,7 @@ COMMANDS = {
 
 
 def program() -> int:
-    """`main` in a process of its own. Imports make many objects and no garbage, so searching them for it is waste."""
+    """Run `main` as a program, with less garbage collection: imports make many objects and no garbage."""
     gc.set_threshold(100_000)
     status = main()
     gc.freeze()  # or leaving would search them once more

@@ -1,3 +1,5 @@
+"""The `app` command."""
+
 import argparse
 import signal
 

@@ -1,3 +1,5 @@
+"""The `calculator` command."""
+
 import argparse
 
 from prebiopsy.calculator_page import calculator

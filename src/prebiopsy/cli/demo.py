@@ -1,3 +1,5 @@
+"""The `demo` command."""
+
 import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory

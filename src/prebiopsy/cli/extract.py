@@ -1,4 +1,4 @@
-"""prebiopsy extract"""
+"""The `extract` command."""
 
 import argparse
 

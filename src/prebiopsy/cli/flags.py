@@ -1,13 +1,12 @@
-"""An option as it is typed on the command line."""
-
-import re
+"""Spelling an option as a command-line flag."""
 
 from prebiopsy.errors import Setting
 from prebiopsy.shell import flag_name, flag_with
 
 
 def as_flag(setting: Setting) -> str:
-    """
+    """Write a setting as a flag, quoted for the shell.
+
     >>> as_flag(Setting("column", "Total PSA", key="psa")), as_flag(Setting("outcome_is", "gleason"))
     ('--column "psa=Total PSA"', '--outcome-is gleason')
     """
@@ -18,8 +17,3 @@ def as_flag(setting: Setting) -> str:
         return " ".join(flag_with(setting.option, value) for value in setting.value)
     value = str(setting.value) if setting.key is None else f"{setting.key}={setting.value}"
     return flag_with(setting.option, value)
-
-
-def without_controls(text: str) -> str:
-    """A cell's control characters must not steer the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)

@@ -1,3 +1,5 @@
+"""The `models` command."""
+
 import argparse
 
 from prebiopsy.cli import SUCCESS

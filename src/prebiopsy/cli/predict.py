@@ -1,3 +1,5 @@
+"""The `predict` command."""
+
 import argparse
 import re
 from pathlib import Path
@@ -12,7 +14,7 @@ from prebiopsy.errors import InputError
 from prebiopsy.report import prediction
 from prebiopsy.studies.predict import Prediction, predict
 
-_IMAGES = """
+_IMAGES_HELP = """
 for a radiomics model, his files, named as a manifest's columns:
   --t2 PATH --adc PATH --dwi PATH --mask PATH [--label L] --reference PATH [--reference-label L] [--t2-series N] ..."""
 
@@ -32,15 +34,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         for name, variable in VARIABLES.items()
     ]
     parser.epilog = "\n".join(
-        ["the man's values (leave out what is unknown; a model file's own inputs work likewise):", *lines, _IMAGES]
+        ["the man's values (leave out what is unknown; a model file's own inputs work likewise):", *lines, _IMAGES_HELP]
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    values = _named_values(arguments.other_words)
+    values = _parse_values(arguments.other_words)
     result = predict(arguments.model, values, allow_ineligible=arguments.allow_ineligible)
     if arguments.nomogram:
-        _draw(result, arguments.nomogram)
+        _draw_nomogram(result, arguments.nomogram)
     if arguments.outlines:
         _draw_outlines(result, arguments.outlines)
     if arguments.json:
@@ -56,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
     return SOME_FAILED if arguments.model and any(lacking) else SUCCESS
 
 
-def _draw(result: Prediction, out: str) -> None:
+def _draw_nomogram(result: Prediction, out: str) -> None:
     from prebiopsy.report.sections.fitted import save_nomogram
 
     risk, *others = result.models.values()
@@ -68,7 +70,10 @@ def _draw(result: Prediction, out: str) -> None:
 
 
 def _draw_outlines(result: Prediction, out: str | None) -> str:
-    """Unless a file is named, in a new folder that only this user can open, so that no other man's is replaced."""
+    """Save the picture of the outlines and return its path.
+
+    Unless a file is named, it goes in a new folder that only this user can open, so that no other man's is replaced.
+    """
     import tempfile
 
     from prebiopsy.report.figures.outlines import save_outlines
@@ -78,8 +83,8 @@ def _draw_outlines(result: Prediction, out: str | None) -> str:
     return out
 
 
-def _named_values(words: list[str]) -> dict[str, str]:
-    """`--name value` or `--name=value`; a yes/no flag alone means yes, and an empty value unknown."""
+def _parse_values(words: list[str]) -> dict[str, str]:
+    """Parse `--name value` and `--name=value`. A flag alone means yes, and an empty value unknown."""
     given: dict[str, list[str]] = {}
     for word in words:
         if flag := re.fullmatch(r"--([^=]+)(?:=(.*))?", word, flags=re.DOTALL):

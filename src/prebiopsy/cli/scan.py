@@ -1,4 +1,4 @@
-"""prebiopsy scan"""
+"""The `scan` command."""
 
 import argparse
 from pathlib import Path

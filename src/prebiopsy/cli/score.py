@@ -1,3 +1,5 @@
+"""The `score` command."""
+
 import argparse
 from pathlib import Path
 

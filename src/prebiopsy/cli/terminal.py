@@ -8,7 +8,8 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from prebiopsy.cli.flags import as_flag, without_controls
+from prebiopsy.cli.flags import as_flag
+from prebiopsy.cli.streams import without_controls
 from prebiopsy.progress import Progress
 from prebiopsy.report.document.blocks import Block, Paragraph
 from prebiopsy.report.document.text import as_text
@@ -23,7 +24,7 @@ def say(text: str = "") -> None:
 
 
 def say_json(text: str) -> None:
-    """With JSON's own escapes where other characters would not arrive."""
+    """Print JSON, with its own escapes where other characters would not arrive."""
     if not carries_unicode(sys.stdout):
         text = re.sub(r"[^\x00-\x7f]+", lambda found: json.dumps(found[0]).strip('"'), text)
     say(text.rstrip())
@@ -39,7 +40,7 @@ def show_advice(result: Result) -> None:
 
 
 def _progress_lines() -> Progress:
-    """Quick work prints nothing, and long work ever less often."""
+    """Make a callback that prints progress as plain lines: none for quick work, and then ever less often."""
     start, due = time.monotonic(), _QUIET_SECONDS
 
     def advance(step: str, done: int, total: int) -> None:
@@ -53,7 +54,7 @@ def _progress_lines() -> Progress:
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """One bar per step on a terminal; an occasional plain line when output is captured."""
+    """Show one bar per step on a terminal, or an occasional plain line when output is captured."""
     if not sys.stderr.isatty():
         yield _progress_lines()
         return

@@ -1,3 +1,5 @@
+"""The `validate` command."""
+
 import argparse
 
 from prebiopsy.cli.arguments import add_table_arguments

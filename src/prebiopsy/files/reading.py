@@ -18,7 +18,7 @@ MAX_YAML_VALUES = 200_000
 
 
 def read_bytes(path: PathLike, *, max_bytes: int) -> bytes:
-    """A file's content, or an InputError that says why it cannot be had."""
+    """Read a file, or raise an InputError that says why it cannot be read."""
     try:
         with Path(path).open("rb") as file:
             too_large = os.fstat(file.fileno()).st_size > max_bytes
@@ -31,7 +31,7 @@ def read_bytes(path: PathLike, *, max_bytes: int) -> bytes:
 
 
 def read_settings(path: PathLike) -> dict[str, Any]:
-    """The mapping in a JSON file (by its suffix) or a YAML file. Nothing in it is ever executed."""
+    """Read the mapping in a JSON file (by its suffix) or a YAML file. Nothing in it is ever executed."""
     is_json = Path(path).suffix.lower() == ".json"
     content = read_bytes(path, max_bytes=MAX_JSON_BYTES if is_json else MAX_YAML_BYTES)
     try:
@@ -46,7 +46,7 @@ def read_settings(path: PathLike) -> dict[str, Any]:
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Parsers keep the last of two equal keys, which would drop a setting in silence."""
+    """Build a mapping, refusing a repeated key. Parsers keep the last, which would silently drop a setting."""
     mapping: dict[str, Any] = {}
     for key, value in pairs:
         if key in mapping:
@@ -78,7 +78,7 @@ def _load_yaml(content: bytes) -> Any:
 
 
 def printable(text: str) -> str:
-    """Text from the system, such as a file's name, with a mark for each byte that is not Unicode."""
+    """Replace each byte that is not Unicode, as in a file's name, with a question mark."""
     return text.encode(errors="replace").decode()
 
 

@@ -31,11 +31,11 @@ from prebiopsy.studies.validate import Validation
 from prebiopsy.wording import ASCII_SIGNS
 
 Study = Validation | Update | Development
-_MOST_FIGURES_IN_A_NOTEBOOK = 6
+_MAX_NOTEBOOK_FIGURES = 6
 
 
 def summary(result: Result | Model) -> str:
-    """A result in a few lines of text, as the command line prints it.
+    """Describe a result in a few lines of text, as the command line prints it.
 
     Parameters
     ----------
@@ -51,32 +51,34 @@ def summary(result: Result | Model) -> str:
     >>> "any prostate cancer" in prebiopsy.summary(prebiopsy.load_model("wu_2021"))
     True
     """
-    text = as_text(_with_advice(result))
+    text = as_text(_summary_with_advice(result))
     if carries_unicode(sys.stdout):
         return text
     encoding = sys.stdout.encoding or "utf-8"  # printing fails on any letter that it lacks
     return text.translate(ASCII_SIGNS).encode(encoding, "backslashreplace").decode(encoding)
 
 
-def _with_advice(result: object) -> list[Block]:
+def _summary_with_advice(result: object) -> list[Block]:
     advice = result.advice if isinstance(result, Result) else []
     return [*summary_blocks(result), *(Paragraph(str(each)) for each in advice)]
 
 
 def summary_blocks(result: object) -> list[Block]:
+    """Summarise any result as report blocks."""
     match result:
         case Model():
             return brief.description(result)
         case Prediction():
             return prediction.summary(result)
         case Scores():
-            return [*_if_simulated(result), *brief.scores(result)]
+            return [*_simulated_warning(result), *brief.scores(result)]
         case Validation() | Update() | Development():
-            return [*_if_simulated(result), *_report_of(result).summary(result)]
+            return [*_simulated_warning(result), *_report_module(result).summary(result)]
         case Demo():
             studies = result.validation, result.development
-            openings = (block for each in studies for block in _report_of(each).summary(each)[:2])  # account, findings
-            return [*_if_simulated(result.validation), *openings]
+            # A summary opens with the account of the men, and the findings.
+            openings = (block for each in studies for block in _report_module(each).summary(each)[:2])
+            return [*_simulated_warning(result.validation), *openings]
         case Extraction() | Scan():
             return extraction.summary(result)
         case Calculator():
@@ -84,7 +86,7 @@ def summary_blocks(result: object) -> list[Block]:
     raise InputError(f"There is nothing to show for {type(result).__name__}.", remedy="Give the result of a command.")
 
 
-def _if_simulated(result: Study | Scores) -> list[Block]:
+def _simulated_warning(result: Study | Scores) -> list[Block]:
     return [Callout("Simulated data", [SIMULATED], "warning")] if result.run.ledger.simulated else []
 
 
@@ -95,7 +97,7 @@ class _Report(Protocol):
     def document(self, result: Any) -> Document: ...
 
 
-def _report_of(result: Study) -> _Report:
+def _report_module(result: Study) -> _Report:
     from prebiopsy.report import updating
     from prebiopsy.report.development import development
     from prebiopsy.report.validation import validation
@@ -110,20 +112,21 @@ def _report_of(result: Study) -> _Report:
 
 
 def document_of(result: Study) -> Document:
-    document = _report_of(result).document(result)
+    """Build a study's full report, marked if its data are simulated."""
+    document = _report_module(result).document(result)
     if result.run.ledger.simulated and "simulated" not in document.title.lower():
         document = replace(document, title=f"{document.title} (simulated data)")
-    return replace(document, blocks=[*_if_simulated(result), *document.blocks])
+    return replace(document, blocks=[*_simulated_warning(result), *document.blocks])
 
 
 def notebook_html(result: object) -> str:
-    """The summary with its tables, then the main figures."""
-    figures = _main_figures(result)[:_MOST_FIGURES_IN_A_NOTEBOOK]
+    """Render the summary with its tables, then the main figures."""
+    figures = _main_figures(result)[:_MAX_NOTEBOOK_FIGURES]
     if not figures:
-        return fragment(_with_advice(result), {})
+        return fragment(_summary_with_advice(result), {})
     from prebiopsy.report.figures.drawing import pictures
 
-    return fragment([*_with_advice(result), *figures], pictures(figures, silent))
+    return fragment([*_summary_with_advice(result), *figures], pictures(figures, silent))
 
 
 def _main_figures(result: object) -> list[Figure]:

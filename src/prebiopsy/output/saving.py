@@ -110,8 +110,8 @@ def _study_files(result: Study, progress: Progress) -> dict[str, bytes]:
 
     document = document_of(result)
     drawn = pictures(document.figures, progress)
-    with ThreadPoolExecutor(1) as beside:  # much of Word's time is in XML and zip code that frees the interpreter
-        word = beside.submit(word_document, document, drawn)
+    with ThreadPoolExecutor(1) as background:  # much of Word's time is in XML and zip code that frees the interpreter
+        word = background.submit(word_document, document, drawn)
         page = report_page(document, drawn)
         model_files = {} if isinstance(result, Validation) else _model_files(result.model)
     files = {REPORT: page.encode(), WORD_REPORT: word.result(), **model_files}

@@ -40,15 +40,15 @@ PROMINENT = {
     "title": "Title",
 }
 # These are folded away beside what they are about, and each has one control for all the tasks.
-OF_ROWS = {
+ROW_OPTIONS = {
     "reader": "Reader of the MRI",
     "date": "Date of the MRI",
     "matching_rows": "Matching rows are",
     "bare_rows": "Rows that name no man",
     "level": "Whose value a column is",
 }
-OF_RESULTS = {"no_biopsy": "No biopsy in men with", "ignore": "Columns to disregard"}
-_IN_A_VARIABLES_ROW = ("column", "assume", "unit")
+RESULT_OPTIONS = {"no_biopsy": "No biopsy in men with", "ignore": "Columns to disregard"}
+_PER_VARIABLE_OPTIONS = ("column", "assume", "unit")
 _PLACEHOLDERS = ("HEADER", "VALUE")
 _FOLDED = {
     "allow_ineligible": "Include ineligible men",
@@ -89,13 +89,14 @@ CHOICE_NAMES = {
 
 
 def label(option: str) -> str:
-    return (OWN_CONTROLS | PROMINENT | OF_ROWS | OF_RESULTS | _FOLDED).get(
+    return (OWN_CONTROLS | PROMINENT | ROW_OPTIONS | RESULT_OPTIONS | _FOLDED).get(
         option, option.replace("_", " ").capitalize()
     )
 
 
 def as_control(setting: Setting) -> str:
-    """
+    """Name a setting by its control on the page.
+
     >>> as_control(Setting("penalty", "firth")), as_control(Setting("column", "tPSA", key="psa"))
     ('“Penalty”: firth', 'the column “tPSA” for PSA')
     """
@@ -109,7 +110,7 @@ def as_control(setting: Setting) -> str:
         header, _, text = setting.key.rpartition(":")
         return f"{control}: “{text}” in {header} as {value}"
     variable = VARIABLES[setting.key].phrase if setting.key in VARIABLES else setting.key
-    if setting.option not in _IN_A_VARIABLES_ROW:
+    if setting.option not in _PER_VARIABLE_OPTIONS:
         return f"{control}: {variable} as {value}"
     if setting.option == "column" and value is not None:
         return f"the column “{value}” for {variable}" if value else f"no column for {variable}"
@@ -117,9 +118,9 @@ def as_control(setting: Setting) -> str:
 
 
 def refusal(error: InputError) -> dict[str, str | None]:
-    """The message, and the field beside which it belongs."""
+    """Describe an error for the page: its message, and the field beside which it belongs."""
     about = error.about
     field = error.option
-    if about and about.key and about.option in _IN_A_VARIABLES_ROW:
+    if about and about.key and about.option in _PER_VARIABLE_OPTIONS:
         field = f"variable:{about.key}"
     return {"error": error.worded(as_control), "field": field}

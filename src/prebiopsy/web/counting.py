@@ -1,4 +1,4 @@
-"""Whom a study will analyse, or the questions that it will ask, found by its own code before it runs."""
+"""Counting the men whom a study will analyse, or finding its questions, with its own code before it runs."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -30,7 +30,7 @@ from prebiopsy.wording import counted, men
 
 @dataclass(frozen=True)
 class Records:
-    """Some of a view's records."""
+    """A subset of a view's records."""
 
     view: View
     included: Bools
@@ -44,7 +44,7 @@ class Records:
         return int(self.included.sum())
 
     def named(self, count: int) -> str:
-        """So many men, or examinations or lesions where some man has several."""
+        """Write a count of men, or of examinations or lesions where some man has several."""
         are_men = len(self.view) == self.view.structure.man.max() + 1
         return men(count) if are_men else counted(count, self.view.noun.removesuffix("s"))
 
@@ -54,7 +54,7 @@ class Records:
 
 @dataclass(frozen=True)
 class Counts:
-    """Whom a study analyses."""
+    """The records that a study analyses, by model."""
 
     records: Mapping[str, Records] = field(default_factory=dict)  # by a model's id, or the header of a column of risks
     not_applicable: Mapping[str, InputError] = field(default_factory=dict)
@@ -63,49 +63,53 @@ class Counts:
     held_out: Records | None = None
 
 
-def who_is_counted(
+def count_men(
     tables: Tables, form: Form, chosen: Sequence[Model], others: Sequence[Model]
 ) -> tuple[dict[str, Any], Counts]:
-    """What the page says of the study as a whole, and each model's records.
+    """Return the page's summary of whom the study analyses, and each model's records.
 
     `chosen` are the models that would run. The `others` are counted as if they were chosen instead.
     """
     table, given = tables.opened(form.given)
     arguments = given | {"table": table}
-    told: dict[str, Any] = {"questions": [], "total": "", "losses": "", "results": ""}
+    shown: dict[str, Any] = {"questions": [], "total": "", "losses": "", "results": ""}
     counts = Counts()
     try:
         refuse_images(table, chosen)
         counts = _counts(form, arguments, chosen)
-        told |= {"total": _total(counts, form), "losses": _losses(counts), "results": _results(counts)}
+        shown |= {
+            "total": _total_text(counts, form),
+            "losses": _exclusions_text(counts),
+            "results": _outcomes_text(counts),
+        }
     except InputError as error:
-        told["questions"] = [_question(each, form) for each in (error, *error.details) if each.answers]
-        if told["questions"]:
-            return told, counts
-        told["refusal"] = refusal(error) | {"cause": error.cause}
+        shown["questions"] = [_question(each, form) for each in (error, *error.details) if each.answers]
+        if shown["questions"]:
+            return shown, counts
+        shown["refusal"] = refusal(error) | {"cause": error.cause}
     if others:
         with suppress(InputError):  # it is told once such a model is chosen
-            more = _scored(arguments, others) if form.task == "score" else _validated(arguments, others)
+            more = _score_counts(arguments, others) if form.task == "score" else _validation_counts(arguments, others)
             records, reasons = {**more.records, **counts.records}, {**more.not_applicable, **counts.not_applicable}
             counts = replace(counts, records=records, not_applicable=reasons)
-    return told, counts
+    return shown, counts
 
 
 def _counts(form: Form, arguments: Mapping[str, Any], models: Sequence[Model]) -> Counts:
     if form.task == "score":
-        return _scored(arguments, models)
+        return _score_counts(arguments, models)
     if form.task == "validate":
-        return _validated(arguments, models, are_named=bool(form.models or arguments.get("risk_column")))
+        return _validation_counts(arguments, models, are_named=bool(form.models or arguments.get("risk_column")))
     if form.task == "update":
         options = UpdateOptions.parse({**arguments, "model": models})
         cohort, _, sample = men_to_update_on(models[0], options)
-        return _of_samples({models[0].id: sample}, cohort)
+        return _sample_counts({models[0].id: sample}, cohort)
     *_, developed_on = men_to_develop_on(DevelopOptions.parse(arguments))
-    counts = _of_samples({"": developed_on.sample}, developed_on.cohort)
+    counts = _sample_counts({"": developed_on.sample}, developed_on.cohort)
     return replace(counts, held_out=Records(developed_on.cohort.view, developed_on.held_out))
 
 
-def _scored(arguments: Mapping[str, Any], models: Sequence[Model]) -> Counts:
+def _score_counts(arguments: Mapping[str, Any], models: Sequence[Model]) -> Counts:
     plan, records = ScoringPlan(ScoreOptions.parse(arguments), models), {}
     for model in models:
         application, view, reasons = plan.apply(model)
@@ -113,23 +117,23 @@ def _scored(arguments: Mapping[str, Any], models: Sequence[Model]) -> Counts:
     return Counts(records)
 
 
-def _validated(arguments: Mapping[str, Any], models: Sequence[Model], *, are_named: bool = True) -> Counts:
-    """An update takes the men that a validation does, so this also counts for the models that it could take."""
+def _validation_counts(arguments: Mapping[str, Any], models: Sequence[Model], *, are_named: bool = True) -> Counts:
+    """Count a validation's records. An update takes the same men, so this also serves the models that it offers."""
     options = ValidateOptions.parse({name: arguments.get(name) for name in ValidateOptions.model_fields})
     views = ValidationPlan(
         open_for_models(options, models), models, options, are_named=are_named, only_counting=True
     ).cohorts()
     samples = {risks.id: risks.sample for view in views for risks in view.risks}
-    counts = _of_samples(samples, next((view.cohort for view in views if view.risks), None))
+    counts = _sample_counts(samples, next((view.cohort for view in views if view.risks), None))
     return replace(counts, not_applicable={name: why for view in views for name, why in view.not_applicable.items()})
 
 
-def _of_samples(samples: Mapping[str, Sample], cohort: BiopsyCohort | None) -> Counts:
+def _sample_counts(samples: Mapping[str, Sample], cohort: BiopsyCohort | None) -> Counts:
     records = {name: Records(sample.view, sample.included) for name, sample in samples.items()}
     return Counts(records, cohort=cohort, flows=[sample.flow for sample in samples.values()])
 
 
-def _total(counts: Counts, form: Form) -> str:
+def _total_text(counts: Counts, form: Form) -> str:
     verb = "scored" if form.task == "score" else "analysed"
     found = sorted((each for each in counts.records.values() if each.size), key=lambda each: each.men)
     if not found:
@@ -141,14 +145,14 @@ def _total(counts: Counts, form: Form) -> str:
     return f"{most if len(set(map(str, found))) == 1 else men(most.men)} will be {verb}{kept}."
 
 
-def _losses(counts: Counts) -> str:
-    """Who is left out, if that is the same for every model."""
+def _exclusions_text(counts: Counts) -> str:
+    """Say who is left out, if that is the same for every model."""
     losses = {flow.losses for flow in counts.flows}
     return f"Left out: {losses.pop()}." if len(losses) == 1 and counts.flows[0].lost else ""
 
 
-def _results(counts: Counts) -> str:
-    """Each outcome among the records that any model is judged on."""
+def _outcomes_text(counts: Counts) -> str:
+    """Count each outcome among the records that any model is judged on."""
     if (cohort := counts.cohort) is None:
         return ""
     included = np.any([each.included for each in counts.records.values() if each.view is cohort.view], axis=0)
@@ -169,13 +173,21 @@ def _question(question: InputError, form: Form) -> dict[str, Any]:
 
 
 def _answer(answer: Answer, form: Form) -> dict[str, Any]:
-    """The value of a list is a list. `added` is what the form lacks of it, and so what undoing the answer removes."""
+    """Describe an answer for the page.
+
+    For a list option, `added` is what the form lacks of its value, and so what undoing the answer removes.
+    """
     setting = answer.setting
-    told: dict[str, Any] = {"label": answer.label, "option": setting.option, "key": setting.key, "value": setting.value}
+    shown: dict[str, Any] = {
+        "label": answer.label,
+        "option": setting.option,
+        "key": setting.key,
+        "value": setting.value,
+    }
     if shape_of(OPTIONS[form.task].model_fields[setting.option]) == "list":
         entries = setting.value if isinstance(setting.value, tuple) else (setting.value,)
-        told |= {
+        shown |= {
             "value": entries,
             "added": [each for each in entries if each not in form.given.get(setting.option, ())],
         }
-    return told
+    return shown

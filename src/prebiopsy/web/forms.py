@@ -16,7 +16,7 @@ from prebiopsy.shell import flag_name, flag_with, shell_word
 from prebiopsy.studies.develop_options import DevelopOptions
 from prebiopsy.studies.update import UpdateOptions
 from prebiopsy.studies.validate import ValidateOptions
-from prebiopsy.web.controls import CHOICE_NAMES, OF_RESULTS, OF_ROWS, OWN_CONTROLS, PROMINENT, label
+from prebiopsy.web.controls import CHOICE_NAMES, OWN_CONTROLS, PROMINENT, RESULT_OPTIONS, ROW_OPTIONS, label
 
 Task = Literal["score", "validate", "update", "develop"]
 OPTIONS: dict[Task, type[Options]] = {
@@ -26,7 +26,7 @@ OPTIONS: dict[Task, type[Options]] = {
     "develop": DevelopOptions,
 }
 
-_PLACES = {"prominent": PROMINENT, "rows": OF_ROWS, "results": OF_RESULTS}
+_PLACES = {"prominent": PROMINENT, "rows": ROW_OPTIONS, "results": RESULT_OPTIONS}
 _CONTROLS_BY_METAVAR = {"COLUMN": "column", "FILE": "file"}
 _CONTROLS = {"switch": "tick", "choice": "choice", "list": "lines", "mapping": "lines", "value": "text"}
 # Where the help of the command line would name files or ids, or not say enough to someone without the manual.
@@ -59,30 +59,33 @@ class Form(BaseModel):
         """The task's own options, with a decimal comma read as a point."""
         fields = OPTIONS[self.task].settable()
         return {
-            name: _with_point(value) if isinstance(value, str) and float in _kinds(fields[name]) else value
+            name: _with_decimal_point(value)
+            if isinstance(value, str) and float in _allowed_types(fields[name])
+            else value
             for name, value in self.options.items()
             if name in fields and name not in ("join", "redrawn")  # files are uploaded, never named by a path
         }
 
 
-def _with_point(number: str) -> str:
-    """1,000 stays as it is, and is refused, since it could be a thousand."""
+def _with_decimal_point(number: str) -> str:
+    """Turn a decimal comma into a point. 1,000 stays as it is, and is refused, since it could be a thousand."""
     return number.replace(",", ".") if readings(number)[1] is None else number
 
 
-def _kinds(field: FieldInfo) -> list[Any]:
+def _allowed_types(field: FieldInfo) -> list[Any]:
     return [field.annotation, *get_args(field.annotation)]
 
 
 def form_fields(task: Task) -> list[dict[str, Any]]:
+    """Describe a task's generated controls, in the order of the page."""
     fields = OPTIONS[task].settable()
     own = [name for name in fields if name not in ResamplingOptions.model_fields]
-    names = dict.fromkeys([*(name for name in PROMINENT | OF_ROWS if name in fields), *own, *fields])
+    names = dict.fromkeys([*(name for name in PROMINENT | ROW_OPTIONS if name in fields), *own, *fields])
     return [_form_field(name, fields[name]) for name in names if name not in OWN_CONTROLS]
 
 
 def develop_methods() -> dict[str, dict[str, Any]]:
-    """What each method sets in place of the usual defaults, and the options that it has no use for."""
+    """List each method's own defaults, and the options that it has no use for."""
     return {
         name: {"sets": method.defaults, "unused": DevelopOptions.unused_by(method)} for name, method in METHODS.items()
     } | {"": {"sets": {}, "unused": DevelopOptions.unused_by_default()}}
@@ -102,12 +105,12 @@ def _form_field(name: str, field: FieldInfo) -> dict[str, Any]:
 
 
 def _plain_help(description: str) -> str:
-    """Help is written for a shell, where terms need quotes and choices go by their codes."""
+    """Adapt a flag's help to the page: drop the shell's quotes, and replace choices' codes by their names."""
     return re.sub(r"\w+_\w+", lambda code: CHOICE_NAMES.get(code[0], code[0]), description.replace('"', ""))
 
 
 def command(task: Task, table: str, models: Sequence[str], given: Mapping[str, Any], out: str) -> str:
-    """The command that repeats a run, quoted for this computer's shell."""
+    """Write the command that repeats a run, quoted for this computer's shell."""
     flags: list[tuple[str, Any]] = [("model", name) for name in models]
     for name, value in given.items():
         entries = [f"{key}={each}" for key, each in value.items()] if isinstance(value, dict) else value

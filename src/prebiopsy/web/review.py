@@ -1,4 +1,4 @@
-"""How a table will be read, for the user to correct before a study runs."""
+"""A preview of how a table will be read, for the user to correct before a study runs."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -28,12 +28,12 @@ from prebiopsy.radiomics.batch.readings import REDRAWN
 from prebiopsy.studies.develop_options import DevelopOptions, chosen_method
 from prebiopsy.tables.table import Table
 from prebiopsy.web.controls import as_control
-from prebiopsy.web.counting import Counts, who_is_counted
+from prebiopsy.web.counting import Counts, count_men
 from prebiopsy.web.forms import Form
 from prebiopsy.web.uploads import Tables
 from prebiopsy.wording import listed
 
-_MOST_CELLS, _MOST_CODES = 50, 12
+_MAX_CELLS, _MAX_CODES = 50, 12
 
 
 def _source(tables: Tables, given: Mapping[str, Any], variables: Sequence[Variable] = ()) -> Source:
@@ -42,9 +42,10 @@ def _source(tables: Tables, given: Mapping[str, Any], variables: Sequence[Variab
     return open_source(table, reading, variables)
 
 
-def outline(tables: Tables, given: Mapping[str, Any]) -> dict[str, Any]:
+def table_overview(tables: Tables, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Describe a table: its size, its columns, and those that may hold biopsy results."""
     table = _source(tables, given).table
-    refuse_other_document(table)
+    check_is_cohort(table)
     outcomes = [key for key, header in table.headers.items() if grades.may_hold_results(header)]
     return {
         "rows": len(table),
@@ -65,8 +66,8 @@ def _holds_numbers(table: Table, key: str) -> bool:
     return sum(map(is_number, texts)) > len(texts) / 2
 
 
-def refuse_other_document(table: Table) -> None:
-    """A letter or a rota can be read as a table too. A cohort with unknown headers still has a column of numbers."""
+def check_is_cohort(table: Table) -> None:
+    """Refuse a letter or a rota read as a table. A cohort with unknown headers still has a column of numbers."""
     if not _has_clinical_header(table) and not any(_holds_numbers(table, key) for key in table.columns):
         raise InputError(
             f"{table.name} is no table of patients: it has no column of numbers, and no header such as Age or PSA.",
@@ -75,18 +76,21 @@ def refuse_other_document(table: Table) -> None:
 
 
 def review(tables: Tables, form: Form, chosen: Sequence[Model], offered: dict[str, Model]) -> dict[str, Any]:
-    """`chosen` are the models that would run, and `offered` all that the page lists."""
+    """Preview a study's columns, problem cells and men.
+
+    `chosen` are the models that would run, and `offered` all that the page lists.
+    """
     given = form.given
     every_variable = model_variables([*offered.values(), *chosen])
     source = _source(tables, given, every_variable)
     reader = _reader(source, form, chosen)
     wanted = dict.fromkeys([*VARIABLES.values(), *model_variables(chosen), *DATES, PATIENT_ID])
-    rows = [_variable(reader, variable, chosen) for variable in wanted]
-    outcome = _outcome(reader, form, chosen) if given.get("outcome") else {}
+    rows = [_variable_row(reader, variable, chosen) for variable in wanted]
+    outcome = _outcome_row(reader, form, chosen) if given.get("outcome") else {}
     if form.task == "develop":
         with suppress(InputError):  # a run tells why
-            _read_own_predictors(reader, DevelopOptions.parse(given | {"table": source.table}))
-    count, reach = _counted(tables, form, reader, chosen, {} if form.task == "develop" else offered)
+            _read_predictors(reader, DevelopOptions.parse(given | {"table": source.table}))
+    count, applicability = _count_by_model(tables, form, reader, chosen, {} if form.task == "develop" else offered)
     if "scale" in outcome:
         outcome["reading"] = ": ".join(filter(None, [f"Read as {outcome.pop('scale')}", count["results"]])) + "."
     ledger = reader.draft.ledger()
@@ -96,16 +100,16 @@ def review(tables: Tables, form: Form, chosen: Sequence[Model], offered: dict[st
         "variables": [row | {"remark": remarks.get(row["name"], "")} for row in rows],
         "outcome": outcome,
         "cells": [*codes, *_refused_cells(reader.source, ledger)],
-        "moreCells": sum(len(refusal.rows) for refusal in ledger.refusals[_MOST_CELLS:]),
+        "moreCells": sum(len(refusal.rows) for refusal in ledger.refusals[_MAX_CELLS:]),
         "unmatched": [typed for typed in given.get("recode", {}) if not _matches_a_cell(source, typed)],
         "notes": [*ledger.assumptions, *ledger.notes],
-        "models": reach,
+        "models": applicability,
         "count": count,
     }
 
 
 def _reader(source: Source, form: Form, chosen: Sequence[Model]) -> VariableReader:
-    """The study's own, which also refuses values that contradict a man's other rows."""
+    """Make the reader that the study would use, which also refuses values that contradict a man's other rows."""
     given, for_study = form.given, form.task != "score"
     with suppress(InputError):  # the count is refused for it too, and the columns must still be listed
         options = TableOptions.parse({name: given.get(name) for name in TableOptions.model_fields})
@@ -113,15 +117,18 @@ def _reader(source: Source, form: Form, chosen: Sequence[Model]) -> VariableRead
     return VariableReader(source, chosen, for_study=for_study)
 
 
-def _read_own_predictors(reader: VariableReader, options: DevelopOptions) -> None:
-    """So that their problem cells are listed too."""
+def _read_predictors(reader: VariableReader, options: DevelopOptions) -> None:
+    """Read the predictors, so that their problem cells are listed.
+
+    Image features are skipped, since the cells of a thousand would drown the others.
+    """
     parser = FormulaParser(reader.source, options.outcome)
     method, _ = chosen_method(parser, options)
     for variable in method.analysis.variables_to_review(lambda: method.propose(parser, options)):
         reader.read(variable)
 
 
-def _variable(reader: VariableReader, variable: Variable, chosen: Sequence[Model]) -> dict[str, Any]:
+def _variable_row(reader: VariableReader, variable: Variable, chosen: Sequence[Model]) -> dict[str, Any]:
     source, size = reader.source, len(reader.source.table)
     needing = (
         model.title
@@ -145,19 +152,19 @@ def _variable(reader: VariableReader, variable: Variable, chosen: Sequence[Model
             return row | {"waits": True}  # for a variable that it follows from, whose own row tells why
         if Setting("column", row.get("column"), key=variable.name) in unclear.remedy.settings:
             row["column"] = None  # so that he can confirm it by choosing it
-        return row | {"error": unclear.worded(as_control), "codes": _codes(source, unclear)}
+        return row | {"error": unclear.worded(as_control), "codes": _unclear_codes(source, unclear)}
     refused, assumed = int(column.refused.sum()), 0 if column.assumed is None else int(column.assumed.sum())
     known = size - int(column.unknown.sum()) - refused - assumed
     return row | {"known": known, "refused": refused, "assumed": assumed}
 
 
 def _units(variable: Variable) -> list[str]:
-    """Its own unit, and one spelling of each other."""
+    """List a variable's own unit, and one spelling of each other."""
     others = {factor: unit for unit, factor in reversed(list(variable.factors.items())) if factor != 1}
     return [variable.unit, *others.values()] if variable.factors else []
 
 
-def _outcome(reader: VariableReader, form: Form, chosen: Sequence[Model]) -> dict[str, Any]:
+def _outcome_row(reader: VariableReader, form: Form, chosen: Sequence[Model]) -> dict[str, Any]:
     given, outcomes = form.given, {model.outcome for model in chosen}
     presumed = outcomes.pop() if form.models and len(outcomes) == 1 else None
     try:
@@ -168,7 +175,7 @@ def _outcome(reader: VariableReader, form: Form, chosen: Sequence[Model]) -> dic
             presumed = given.get("risk_of", "gg2_plus")
         results = read_results(reader.source, reader.draft, options, presumed=presumed)
     except InputError as unclear:
-        return {"error": unclear.worded(as_control), "codes": _codes(reader.source, unclear)}
+        return {"error": unclear.worded(as_control), "codes": _unclear_codes(reader.source, unclear)}
     return {"scale": "yes or no" if results.recorded in grades.OUTCOME_NAMES else results.meaning}
 
 
@@ -177,21 +184,24 @@ def _matches_a_cell(source: Source, target: str) -> bool:
     return any(rows.any() for key in alone.recodings for _, _, rows in alone.recoded_rows(key))
 
 
-def _codes(source: Source, unclear: InputError) -> list[dict[str, object]]:
-    """The few codes of a column whose meaning only the user knows."""
+def _unclear_codes(source: Source, unclear: InputError) -> list[dict[str, object]]:
+    """List the few codes of a column whose meaning only the user knows."""
     suggests_recoding = any(setting.option == "recode" for setting in unclear.remedy.settings)
     key = next((key for key in source.table.columns if source.place(key) == str(unclear.place)), None)
     if key is None or not suggests_recoding:
         return []
     texts = sorted({text.strip() for text in replace(source, recodings={}).distinct(key)[1]} - {""})
-    if len(texts) > _MOST_CODES:
+    if len(texts) > _MAX_CODES:
         return []
     return [{"column": key, "text": text, "why": "Say what each code stands for.", "isCode": True} for text in texts]
 
 
 def _refused_cells(source: Source, ledger: Ledger) -> list[dict[str, object]]:
-    """A recoding changes every cell with that text, so none is offered where some of those cells are sound."""
-    shown = ledger.refusals[:_MOST_CELLS]
+    """List the problem cells.
+
+    A recoding changes every cell with that text, so none is offered where some of those cells are sound.
+    """
+    shown = ledger.refusals[:_MAX_CELLS]
     sound: Counter[tuple[str, str]] = Counter()
     for key in {refusal.fault.header for refusal in shown} - {""}:
         codes, texts = source.distinct(key)
@@ -215,23 +225,23 @@ def _problem_cell(refusal: Refusal, sound_cells_alike: int) -> dict[str, object]
     }
 
 
-def _counted(
+def _count_by_model(
     tables: Tables, form: Form, reader: VariableReader, chosen: Sequence[Model], offered: Mapping[str, Model]
 ) -> tuple[dict[str, Any], dict[str, dict[str, object]]]:
-    """What is said of the study's men, and of each offered model's."""
+    """Count the study's men, and those whom each offered model applies to."""
     spare = VariableReader(reader.source)  # it keeps the models that were not chosen out of the ledger
-    lacks = {key: _lack(model, reader if model in chosen else spare) for key, model in offered.items()}
+    missing = {key: _missing_inputs(model, reader if model in chosen else spare) for key, model in offered.items()}
     # A study knows its models by their ids, so of two files with one id only one is counted.
-    by_id = {model.id: model for model in (*(offered[key] for key in offered if not lacks[key]), *chosen)}
-    count, counts = who_is_counted(tables, form, chosen, [model for model in by_id.values() if model not in chosen])
+    by_id = {model.id: model for model in (*(offered[key] for key in offered if not missing[key]), *chosen)}
+    count, counts = count_men(tables, form, chosen, [model for model in by_id.values() if model not in chosen])
     return count, {
-        key: _reach(model, lacks[key], counts if by_id.get(model.id) == model else Counts())
+        key: _applicability(model, missing[key], counts if by_id.get(model.id) == model else Counts())
         for key, model in offered.items()
     }
 
 
-def _lack(model: Model, reader: VariableReader) -> str:
-    """Why the table's columns rule a model out, or nothing. This is known even while the men cannot be counted."""
+def _missing_inputs(model: Model, reader: VariableReader) -> str:
+    """Say why the table's columns rule a model out, or return "". This is known before the men can be counted."""
     try:
         columns = {variable: reader.read(variable) for variable in model.variables.values()}
     except InputError:  # told beside the column
@@ -241,9 +251,10 @@ def _lack(model: Model, reader: VariableReader) -> str:
     return f"No data on {listed(absent)}" if absent else ""
 
 
-def _reach(model: Model, lack: str, counts: Counts) -> dict[str, object]:
-    if not lack and (records := counts.records.get(model.id)):
+def _applicability(model: Model, missing: str, counts: Counts) -> dict[str, object]:
+    """Say how many men a model applies to, or why it applies to none."""
+    if not missing and (records := counts.records.get(model.id)):
         text = f"Applies to {records.size:,} of {records.named(len(records.view))}"
         return {"ready": records.size > 0, "text": text}
     reason = counts.not_applicable.get(model.id)
-    return {"ready": False, "text": lack or (reason.cause if reason else "")}
+    return {"ready": False, "text": missing or (reason.cause if reason else "")}

@@ -1,4 +1,4 @@
-"""What the workbench's page can ask of the server."""
+"""The workbench's HTTP routes."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -19,9 +19,9 @@ from prebiopsy.studies.study_file import study_text
 from prebiopsy.web import uploads
 from prebiopsy.web.controls import CHOICE_NAMES, refusal
 from prebiopsy.web.forms import OPTIONS, Form, develop_methods, form_fields
-from prebiopsy.web.review import outline, refuse_other_document, review
-from prebiopsy.web.runs import UNEXPECTED, Runs, offer
-from prebiopsy.web.uploads import Item, ModelFile, RedrawnFile, Shelf, Spreadsheet, Tables
+from prebiopsy.web.review import check_is_cohort, review, table_overview
+from prebiopsy.web.runs import UNEXPECTED, Runs, model_listing
+from prebiopsy.web.uploads import Item, ModelFile, RecentItems, RedrawnFile, Spreadsheet, Tables
 
 _MAX_FORM_BYTES = 1_000_000
 _SCRIPTS = (
@@ -31,13 +31,16 @@ _SCRIPTS = (
 
 
 class Workbench:
-    """Everything that one launch holds. It lives in memory; `scratch` is used only while a file is read or made."""
+    """The state and routes of one launch.
+
+    State lives in memory; `scratch` is used only while a file is read or made.
+    """
 
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
         self.catalogue = {model.id: ModelFile(model, model.id) for model in load_models(None)}
-        self.spreadsheets, self.models = Shelf[Spreadsheet](5), Shelf[ModelFile](200)
-        self.redrawn = Shelf[RedrawnFile](5)
+        self.spreadsheets, self.models = RecentItems[Spreadsheet](5), RecentItems[ModelFile](200)
+        self.redrawn = RecentItems[RedrawnFile](5)
         self.runs = Runs(self.models)
         self.page_state = "null"  # the page's own JSON. It quotes cells, so the browser's storage is no place for it.
 
@@ -57,7 +60,7 @@ class Workbench:
             Route("/page-state", self.keep_page_state, methods=["PUT"]),
             Route("/runs", self.start, methods=["POST"]),
             Route("/runs", self.list_runs),
-            Route("/runs/{key}", self.follow, methods=["GET", "DELETE"]),
+            Route("/runs/{key}", self.poll_or_cancel, methods=["GET", "DELETE"]),
             Route("/runs/{key}/{name}", self.download),
         ]
         handlers: dict[Any, Any] = {
@@ -69,8 +72,8 @@ class Workbench:
 
     def page(self, _: Request) -> Response:
         data = {
-            "catalogue": [offer(key, entry) for key, entry in self.catalogue.items()],
-            "ownModels": [offer(key, entry) for key, entry in dict(self.models.items).items()],
+            "catalogue": [model_listing(key, entry) for key, entry in self.catalogue.items()],
+            "ownModels": [model_listing(key, entry) for key, entry in dict(self.models.items).items()],
             "files": {"redrawn": {key: file.name for key, file in self.redrawn.items.items()}},
             "pageState": self.page_state,
             "options": {task: form_fields(task) for task in OPTIONS},
@@ -83,38 +86,38 @@ class Workbench:
         )
 
     async def keep_page_state(self, request: Request) -> Response:
-        self.page_state = (await _body(request, _MAX_FORM_BYTES)).decode(errors="replace")
+        self.page_state = (await _read_body(request, _MAX_FORM_BYTES)).decode(errors="replace")
         return JSONResponse({})
 
     async def add_table(self, request: Request) -> Response:
-        source = await self._uploaded(request, uploads.spreadsheet)
-        return await run_in_threadpool(self._shelved, source, must_be_cohort=True)
+        source = await self._read_upload(request, uploads.spreadsheet)
+        return await run_in_threadpool(self._store_spreadsheet, source, must_be_cohort=True)
 
     async def add_second_table(self, request: Request) -> Response:
-        source = await self._uploaded(request, uploads.spreadsheet)
-        return await run_in_threadpool(self._shelved, source, must_be_cohort=False)
+        source = await self._read_upload(request, uploads.spreadsheet)
+        return await run_in_threadpool(self._store_spreadsheet, source, must_be_cohort=False)
 
     def add_demo(self, _: Request) -> Response:
-        return self._shelved(uploads.demo_spreadsheet(self.scratch), must_be_cohort=True)
+        return self._store_spreadsheet(uploads.demo_spreadsheet(self.scratch), must_be_cohort=True)
 
-    async def _uploaded(self, request: Request, read: Callable[[str, bytes, Path], Item]) -> Item:
-        content, name = await _body(request, uploads.MAX_UPLOAD_BYTES), request.query_params.get("name", "")
-        return await run_in_threadpool(read, uploads.plain_name(name), content, self.scratch)
+    async def _read_upload(self, request: Request, read: Callable[[str, bytes, Path], Item]) -> Item:
+        content, name = await _read_body(request, uploads.MAX_UPLOAD_BYTES), request.query_params.get("name", "")
+        return await run_in_threadpool(read, uploads.safe_file_name(name), content, self.scratch)
 
-    def _shelved(self, source: Spreadsheet, *, must_be_cohort: bool) -> Response:
-        """A file that is refused leaves the one before it in place."""
+    def _store_spreadsheet(self, source: Spreadsheet, *, must_be_cohort: bool) -> Response:
+        """Check a spreadsheet and then store it, so that a refused file leaves the one before it in place."""
         sheets = source.sheets
         if len(sheets) < 2:
             table = source.table(None)
             if must_be_cohort:
-                refuse_other_document(table)
+                check_is_cohort(table)
         return JSONResponse({"name": source.name, "sheets": sheets, "key": self.spreadsheets.put(source)})
 
     def describe_table(self, request: Request) -> Response:
         query = request.query_params
         tables = self._tables(request.path_params["key"], query.get("joined", ""))
         given = {name: query[name] for name in ("sheet", "encoding", "join_encoding", "key") if query.get(name)}
-        return JSONResponse(outline(tables, given))
+        return JSONResponse(table_overview(tables, given))
 
     def _tables(self, key: str, joined: str, redrawn: str = "") -> Tables:
         return Tables(
@@ -124,26 +127,26 @@ class Workbench:
         )
 
     async def add_model(self, request: Request) -> Response:
-        entry = await self._uploaded(request, uploads.model_file)
-        return JSONResponse(offer(self.models.put(entry), entry))
+        entry = await self._read_upload(request, uploads.model_file)
+        return JSONResponse(model_listing(self.models.put(entry), entry))
 
     async def add_redrawn(self, request: Request) -> Response:
-        file = await self._uploaded(request, uploads.redrawn_file)
+        file = await self._read_upload(request, uploads.redrawn_file)
         return JSONResponse({"key": self.redrawn.put(file), "name": file.name})
 
     async def read_study_file(self, request: Request) -> Response:
-        return JSONResponse({"answers": await self._uploaded(request, uploads.study_file)})
+        return JSONResponse({"answers": await self._read_upload(request, uploads.study_file)})
 
     async def write_study_file(self, request: Request) -> Response:
-        return JSONResponse({"text": study_text((await _form(request)).given)})
+        return JSONResponse({"text": study_text((await _read_form(request)).given)})
 
-    def _chosen(self, form: Form) -> list[ModelFile]:
+    def _chosen_models(self, form: Form) -> list[ModelFile]:
         return [] if form.task == "develop" else [self.catalogue.get(key) or self.models[key] for key in form.models]
 
     async def review(self, request: Request) -> Response:
-        form = await _form(request)
+        form = await _read_form(request)
         offered = {key: entry.model for key, entry in (self.catalogue | self.models.items).items()}
-        chosen = [entry.model for entry in self._chosen(form)]
+        chosen = [entry.model for entry in self._chosen_models(form)]
         # With no choice the whole catalogue runs, as on the command line, unless risks are given or a model is made.
         if chosen or (form.task in ("score", "validate") and not form.given.get("risk_column")):
             chosen = load_models(chosen)
@@ -151,14 +154,14 @@ class Workbench:
         return JSONResponse(await run_in_threadpool(review, tables, form, chosen, offered))
 
     async def start(self, request: Request) -> Response:
-        form = await _form(request)
+        form = await _read_form(request)
         tables = self._tables(form.table, form.joined, str(form.options.get("redrawn", "")))
-        return JSONResponse({"key": self.runs.start(form, tables, self._chosen(form))})
+        return JSONResponse({"key": self.runs.start(form, tables, self._chosen_models(form))})
 
     async def list_runs(self, _: Request) -> Response:
         return JSONResponse({"runs": [run.state | {"key": key} for key, run in self.runs.items.items()]})
 
-    async def follow(self, request: Request) -> Response:
+    async def poll_or_cancel(self, request: Request) -> Response:
         run = self.runs[request.path_params["key"]]
         if request.method == "DELETE":
             run.cancel()
@@ -171,20 +174,20 @@ class Workbench:
         return Response(files[name], media_type="text/html" if name.endswith(".html") else "application/octet-stream")
 
 
-async def _body(request: Request, most_bytes: int) -> bytes:
+async def _read_body(request: Request, max_bytes: int) -> bytes:
     content, stated = bytearray(), int(request.headers.get("content-length", 0))
-    if stated <= most_bytes:
+    if stated <= max_bytes:
         async for chunk in request.stream():
             content += chunk
-            if len(content) > most_bytes:
+            if len(content) > max_bytes:
                 break
-    if max(stated, len(content)) > most_bytes:
-        raise InputError(f"This is larger than the workbench's limit of {most_bytes / 1e6:,.0f} MB.")
+    if max(stated, len(content)) > max_bytes:
+        raise InputError(f"This is larger than the workbench's limit of {max_bytes / 1e6:,.0f} MB.")
     return bytes(content)
 
 
-async def _form(request: Request) -> Form:
+async def _read_form(request: Request) -> Form:
     try:
-        return Form.model_validate_json(await _body(request, _MAX_FORM_BYTES))
+        return Form.model_validate_json(await _read_body(request, _MAX_FORM_BYTES))
     except ValidationError as error:
         raise invalid_fields("The form", error) from None

@@ -27,12 +27,12 @@ from prebiopsy.studies.update import update
 from prebiopsy.studies.validate import validate
 from prebiopsy.web.controls import as_control, refusal
 from prebiopsy.web.forms import Form, command
-from prebiopsy.web.uploads import ModelFile, Shelf, Tables, refuse_images
+from prebiopsy.web.uploads import ModelFile, RecentItems, Tables, refuse_images
 
 UNEXPECTED = "Something went wrong inside prebiopsy. The window in which it was started shows the details."
-_MOST_EXCEL_ROWS = 50_000  # beyond this a workbook takes far longer than the scoring
-_MOST_KEPT, _MOST_UNFINISHED = 20, 5
-_OUT = {"validate": "validation", "update": "updated", "develop": "developed", "score": "scored.csv"}
+_MAX_EXCEL_ROWS = 50_000  # beyond this a workbook takes far longer than the scoring
+_MAX_KEPT, _MAX_UNFINISHED = 20, 5
+_DEFAULT_OUT = {"validate": "validation", "update": "updated", "develop": "developed", "score": "scored.csv"}
 _ONE_AT_A_TIME = threading.Lock()  # matplotlib's settings are global
 
 
@@ -41,19 +41,19 @@ class Cancelled(Exception):
 
 
 class Run:
-    """It starts once the thread `ahead` of it has ended."""
+    """One study in a background thread. It starts once the thread `ahead` of it has ended."""
 
     def __init__(
         self,
         form: Form,
         tables: Tables,
         models: Sequence[ModelFile],
-        shelf: Shelf[ModelFile],
+        model_store: RecentItems[ModelFile],
         ahead: threading.Thread | None,
     ) -> None:
-        self.form, self._tables, self._models, self._shelf = form, tables, models, shelf
-        self._given, self._out = form.given, _OUT[form.task]
-        self._about = {"form": form.model_dump(), "table": tables.main.name, "asked": time.time()}
+        self.form, self._tables, self._models, self._model_store = form, tables, models, model_store
+        self._given, self._out = form.given, _DEFAULT_OUT[form.task]
+        self._request = {"form": form.model_dump(), "table": tables.main.name, "asked": time.time()}
         self._cancelled = threading.Event()
         self.files: dict[str, bytes] = {}
         self._state: dict[str, Any] = {"state": "running", "step": "Starting"}
@@ -64,8 +64,8 @@ class Run:
 
     @property
     def state(self) -> dict[str, Any]:
-        """A cancelled run says so at once, although its thread stops only at the next step."""
-        return self._about | ({"state": "cancelled"} if self._cancelled.is_set() else self._state)
+        """The state for the page. A cancelled run says so at once, though its thread stops only at the next step."""
+        return self._request | ({"state": "cancelled"} if self._cancelled.is_set() else self._state)
 
     @property
     def unfinished(self) -> bool:
@@ -85,8 +85,8 @@ class Run:
             if ahead:
                 ahead.join()
             with _ONE_AT_A_TIME:
-                self._number()
-                self._state = self._finished(self._study())
+                self._make_names_unique()
+                self._state = self._collect_output(self._run_study())
         except Cancelled:
             self.files = {}
         except InputError as error:
@@ -97,23 +97,23 @@ class Run:
         finally:
             del self._tables  # or every run would keep its spreadsheet in memory
 
-    def _number(self) -> None:
-        """A later model gets a folder, an id and a title of its own, so that it can be compared with an earlier one."""
+    def _make_names_unique(self) -> None:
+        """Give a later model its own folder, id and title, so that it can be compared with an earlier one."""
         if self.form.task not in ("update", "develop"):
             return
-        listed, given = self._shelf.values(), dict(self._given)
+        listed, given = self._model_store.values(), dict(self._given)
         ids, titles = {*CATALOGUE, *(entry.model.id for entry in listed)}, {entry.model.title for entry in listed}
         folders = {entry.name.removesuffix("/model.json") for entry in listed}
-        if (out := _unused(self._out, folders, "{}-{}")) != self._out and "name" not in given:
+        if (out := _unique_name(self._out, folders, "{}-{}")) != self._out and "name" not in given:
             usual = f"{self._models[0].model.title[:280]}, updated" if self._models else "Local model"
             given = {"name": out, "title": usual} | given
         if "name" in given:
-            given["name"] = _unused(given["name"], ids, "{}-{}")
+            given["name"] = _unique_name(given["name"], ids, "{}-{}")
         if "title" in given:
-            given["title"] = _unused(given["title"], titles, "{} ({})")
+            given["title"] = _unique_name(given["title"], titles, "{} ({})")
         self._given, self._out = given, out
 
-    def _study(self) -> Any:
+    def _run_study(self) -> Any:
         self._progress("Reading the table", 0, 0)
         task, models = self.form.task, [entry.model for entry in self._models]
         table, given = self._tables.opened(self._given)
@@ -126,7 +126,8 @@ class Run:
             return update(table, models, progress=self._progress, **given)
         return develop(table, progress=self._progress, **given)
 
-    def _finished(self, result: Any) -> dict[str, Any]:
+    def _collect_output(self, result: Any) -> dict[str, Any]:
+        """Keep the result's files in memory, and return the state of the finished run."""
         self._progress("Writing the report", 0, 0)
         source, task = self._tables.main, self.form.task
         names = tuple(entry.name for entry in self._models)
@@ -151,12 +152,12 @@ class Run:
         }
         if model := getattr(result, "model", None):
             entry = ModelFile(model, f"{self._out}/model.json")
-            return state | {"model": offer(self._shelf.put(entry), entry)}
+            return state | {"model": model_listing(self._model_store.put(entry), entry)}
         return state
 
     def _save_scores(self, result: Scores, folder: Path) -> None:
         save(result, folder / "scored.csv")
-        if len(result.table) <= _MOST_EXCEL_ROWS:
+        if len(result.table) <= _MAX_EXCEL_ROWS:
             self._progress("Writing the workbook", 0, 0)
             save(result, folder / "scored.xlsx")
         blocks = [*summary_blocks(result), brief.columns_table(result.run.ledger)]
@@ -164,31 +165,32 @@ class Run:
         write_file(folder / "report.html", report_page(document, {}).encode())
 
 
-class Runs(Shelf[Run]):
+class Runs(RecentItems[Run]):
     """The newest runs, in the order in which they were asked for."""
 
-    def __init__(self, models: Shelf[ModelFile]) -> None:
-        super().__init__(_MOST_KEPT)
+    def __init__(self, models: RecentItems[ModelFile]) -> None:
+        super().__init__(_MAX_KEPT)
         self._models = models
         self.last_thread: threading.Thread | None = None
 
     def start(self, form: Form, tables: Tables, chosen: Sequence[ModelFile]) -> str:
-        """The key of the run. A second click on the button starts no second one."""
+        """Queue a run and return its key. A second click on the button starts no second one."""
         unfinished = {key: run for key, run in self.items.items() if run.unfinished}
         if same := [key for key, run in unfinished.items() if run.form == form]:
             return same[0]
-        if len(unfinished) >= _MOST_UNFINISHED:
+        if len(unfinished) >= _MAX_UNFINISHED:
             raise InputError(f"{len(unfinished)} studies are under way.", remedy="Wait for one, or cancel it.")
-        # Mistakes must not push finished reports off the shelf.
+        # Mistakes must not push finished reports out of the store.
         self.items = {key: run for key, run in self.items.items() if key in unfinished or run.state["state"] == "done"}
         run = Run(form, tables, chosen, self._models, self.last_thread)
         self.last_thread = run.thread
         return self.put(run)
 
 
-def _unused(name: str, taken: Container[str], numbered: str) -> str:
-    """
-    >>> _unused("ours", {"ours", "ours-2"}, "{}-{}")
+def _unique_name(name: str, taken: Container[str], numbered: str) -> str:
+    """Return the name, numbered if it is taken.
+
+    >>> _unique_name("ours", {"ours", "ours-2"}, "{}-{}")
     'ours-3'
     """
     if name not in taken:
@@ -196,8 +198,8 @@ def _unused(name: str, taken: Container[str], numbered: str) -> str:
     return next(each for number in count(2) if (each := numbered.format(name, number)) not in taken)
 
 
-def offer(key: str, entry: ModelFile) -> dict[str, str]:
-    """A model as the page lists it."""
+def model_listing(key: str, entry: ModelFile) -> dict[str, str]:
+    """Describe a model for the page's list."""
     model = entry.model
     file = "" if entry.name == model.id else entry.name
     return {"key": key, "title": model.display_name, "outcome": model.outcome_name, "file": file}

@@ -16,7 +16,7 @@ from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.web.guard import Guard
 from prebiopsy.web.routes import Workbench
 
-_PATIENCE_SECONDS = 3
+_SHUTDOWN_SECONDS = 3
 
 
 @contextmanager
@@ -38,7 +38,7 @@ def serving(port: int = 0) -> Iterator[str]:
             proxy_headers=False,
             access_log=False,  # addresses hold the token and the names of files
             log_config=None,
-            timeout_graceful_shutdown=_PATIENCE_SECONDS,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
         server = uvicorn.Server(config)
         # In a thread, since a notebook's own event loop already runs in this one.
@@ -52,7 +52,7 @@ def serving(port: int = 0) -> Iterator[str]:
             for run in workbench.runs.values():
                 run.cancel()
             if workbench.runs.last_thread:
-                workbench.runs.last_thread.join(_PATIENCE_SECONDS)
+                workbench.runs.last_thread.join(_SHUTDOWN_SECONDS)
 
 
 def app(*, port: int = 0, browser: bool = True) -> None:

@@ -30,23 +30,23 @@ from prebiopsy.tables.writing import write_table
 
 MAX_UPLOAD_BYTES = 100_000_000
 MAX_UNPACKED_BYTES = 500_000_000
-_OF_TERMS = ("predictors", "added", "rival", "compare")
+_FORMULA_OPTIONS = ("predictors", "added", "rival", "compare")
 _MODEL_TERM = re.compile(r"(?:^|[,:])\s*model\s*\(([^)]*)\)", re.IGNORECASE)
 _AS_TYPED = {True: "yes", False: "no"}  # YAML reads these words as truth values
 Item = TypeVar("Item")
 
 
-class Shelf(Generic[Item]):
-    """The newest few items, under keys that only the page that made them knows."""
+class RecentItems(Generic[Item]):
+    """A store of the newest few items, under random keys that only the page that made them knows."""
 
-    def __init__(self, most: int) -> None:
+    def __init__(self, capacity: int) -> None:
         self.items: dict[str, Item] = {}
-        self._most = most
+        self._capacity = capacity
 
     def put(self, item: Item) -> str:
         key = secrets.token_urlsafe(12)
         self.items[key] = item
-        for oldest in list(self.items)[: -self._most]:
+        for oldest in list(self.items)[: -self._capacity]:
             self.items.pop(oldest, None)
         return key
 
@@ -76,7 +76,7 @@ class Spreadsheet:
     name: str
     content: bytes
     scratch: Path
-    _last: dict[tuple[str | None, str | None], Table] = field(default_factory=dict)
+    _cached: dict[tuple[str | None, str | None], Table] = field(default_factory=dict)
 
     @property
     def sheets(self) -> list[str]:
@@ -88,10 +88,10 @@ class Spreadsheet:
         return []
 
     def table(self, sheet: str | None, encoding: str | None = None) -> Table:
-        if (table := self._last.get((sheet, encoding))) is None:
-            with _on_disk(self.name, self.content, self.scratch) as path:
+        if (table := self._cached.get((sheet, encoding))) is None:
+            with _temporary_file(self.name, self.content, self.scratch) as path:
                 table = read_table(path, sheet, encoding)
-            self._last = {(sheet, encoding): table}
+            self._cached = {(sheet, encoding): table}
         return table
 
 
@@ -105,12 +105,12 @@ class Tables:
 
     @property
     def file_names(self) -> dict[str, str]:
-        """By the option that names each on the command line."""
+        """The further files' names, by the option that takes each on the command line."""
         files = {"join": self.joined, "redrawn": self.redrawn}
         return {option: file.name for option, file in files.items() if file}
 
     def opened(self, given: Mapping[str, Any]) -> tuple[Table, dict[str, Any]]:
-        """The table and the options, as a study takes them."""
+        """Read the tables, and return the main one and the options as a study takes them."""
         _refuse_paths(given)
         options = dict(given)
         if self.joined:
@@ -124,7 +124,7 @@ class Tables:
 
 
 def _refuse_paths(given: Mapping[str, Any]) -> None:
-    """A path in a comparison, or model(PATH) within a term, would open a file of this computer."""
+    """Refuse a path in a comparison, or model(PATH) in a term, which would open a file of this computer."""
     if any(map(names_a_file, given.get("compare", ()))):
         raise InputError(
             "name methods alone here, or terms and published models.",
@@ -134,7 +134,7 @@ def _refuse_paths(given: Mapping[str, Any]) -> None:
     for option, value in given.items():
         texts = value if isinstance(value, list) else [value]
         names = (name.strip(" \"'") for text in texts for name in _MODEL_TERM.findall(str(text)))
-        if option in _OF_TERMS and any(name.lower() not in CATALOGUE for name in names):
+        if option in _FORMULA_OPTIONS and any(name.lower() not in CATALOGUE for name in names):
             raise InputError(
                 "model() takes a published model here.",
                 place=Setting(option),
@@ -143,7 +143,7 @@ def _refuse_paths(given: Mapping[str, Any]) -> None:
 
 
 def refuse_images(table: Table, models: Sequence[Model]) -> None:
-    """A browser hands over a manifest without the folders of images that it names."""
+    """Refuse a model that needs images: a browser uploads a manifest without the folders that it names."""
     for model in models:
         if model.recipe and not all(map(table.find, model.recipe.features)):
             raise InputError(
@@ -177,24 +177,25 @@ def study_file(name: str, content: bytes, scratch: Path) -> dict[str, Any]:
     # The page knows variables by their own names, and every value as text.
     for option in answers.keys() & {"column", "assume", "unit", "recode"}:
         answers[option] = {
-            name if option == "recode" else _own_name(name): _AS_TYPED.get(value, value)
+            name if option == "recode" else _variable_name(name): _AS_TYPED.get(value, value)
             for name, value in answers[option].items()
         }
     return answers
 
 
-def _own_name(name: str) -> str:
+def _variable_name(name: str) -> str:
     variable = known_variable(name)
     return variable.name if variable and not means_opposite(name, variable) else name
 
 
-def plain_name(name: str) -> str:
-    """A name that stays inside its folder on every system, and keeps its suffix."""
+def safe_file_name(name: str) -> str:
+    """Make a file name that stays inside its folder on every system, and keeps its suffix."""
     name = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", name).strip(". ")
     return name.encode()[-200:].decode(errors="ignore") or "upload"
 
 
 def _check_archive(name: str, content: bytes) -> None:
+    """Refuse a zip archive, such as a workbook, that is damaged or unpacks to too much."""
     if not zipfile.is_zipfile(io.BytesIO(content)):
         return
     try:
@@ -212,7 +213,7 @@ def _check_archive(name: str, content: bytes) -> None:
 
 
 def _read(reader: Callable[[Path], Item], name: str, content: bytes, scratch: Path) -> Item:
-    with _on_disk(name, content, scratch) as path:
+    with _temporary_file(name, content, scratch) as path:
         try:
             return reader(path)
         except InputError as error:
@@ -220,7 +221,7 @@ def _read(reader: Callable[[Path], Item], name: str, content: bytes, scratch: Pa
 
 
 @contextmanager
-def _on_disk(name: str, content: bytes, scratch: Path) -> Iterator[Path]:
+def _temporary_file(name: str, content: bytes, scratch: Path) -> Iterator[Path]:
     with TemporaryDirectory(dir=scratch) as folder:
         path = Path(folder, name)
         write_file(path, content)

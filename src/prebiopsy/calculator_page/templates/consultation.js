@@ -1,4 +1,4 @@
-// Which model leads, and what stands beside its risk. Tests hold this equal to prebiopsy.cohort.cautions and `predict`.
+// Which model leads, and what stands beside its risk. Tests hold this equal to prediction/cautions.py and `predict`.
 
 function unusedFields(model, { get, given }) {
   const used = new Set(model.predictors.map(({ name }) => name));
