@@ -35,9 +35,32 @@ def impute(
     Only rows of positive weight teach the imputation models or lend a value. Copies for fitting use the
     outcome, as they must for unbiased coefficients; copies for predicting take `event=None`.
     """
+    # A number is modelled as its logarithm if it is positive in the sample. Samples that agree on that share a batch.
+    is_positive = np.array([weights @ (column <= 0) == 0 for column in values.values()]).T
+    is_number = [not variables[name].levels for name in values]
+    patterns, batch = np.unique(is_positive & is_number, axis=0, return_inverse=True)
+    filled = {name: np.empty((len(weights), count)) for name, count in missing_counts(values).items()}
+    for number, pattern in enumerate(patterns):
+        blocks = {
+            name: _encoded(column, len(variables[name].levels), as_logarithm=as_logarithm)
+            for (name, column), as_logarithm in zip(values.items(), pattern, strict=True)
+        }
+        for name, gaps in _run_chains(values, blocks, weights[batch == number], event, random, in_resample).items():
+            filled[name][batch == number] = gaps
+    return filled
+
+
+def _run_chains(
+    values: Values,
+    blocks: Mapping[str, Floats],
+    weights: Floats,
+    event: Bools | None,
+    random: np.random.Generator,
+    in_resample: bool,
+) -> dict[str, Floats]:
+    """Impute a batch of copies. `blocks` has each variable's regression columns."""
     missing = {name: np.isnan(column) for name, column in values.items() if np.isnan(column).any()}
     fixed = [np.ones(weights.shape[1]), *([] if event is None else [event - 0.5])]
-    blocks = {name: _encoded(column, len(variables[name].levels)) for name, column in values.items()}
     edges = np.cumsum([len(fixed), *map(len, blocks.values())])
     place = {name: slice(start, stop) for name, start, stop in zip(blocks, edges, edges[1:], strict=False)}
     columns = np.vstack([*fixed, *blocks.values()])
@@ -91,11 +114,12 @@ def _cycles(missing: Mapping[str, Bools], *, in_resample: bool) -> int:
     return next(enough, CYCLES)
 
 
-def _encoded(column: Floats, levels: int) -> Floats:
+def _encoded(column: Floats, levels: int, *, as_logarithm: bool) -> Floats:
     """A variable as regression columns: indicators of a category, or a number with its skew taken out."""
     if levels:
         return np.array([column == level for level in range(1, max(2, levels))], float)
-    number = np.log(column) if np.nanmin(column) > 0 else column
+    # Outside the sample a value may have no logarithm. It then counts as the least that has one.
+    number = np.log(np.maximum(column, column[column > 0].min(initial=np.finfo(float).max))) if as_logarithm else column
     known = number[~np.isnan(number)]
     scaled: Floats = (number - known.mean()) / (known.std() or 1.0)  # only for conditioning
     return np.where(np.isnan(scaled), 0, scaled)[None]
