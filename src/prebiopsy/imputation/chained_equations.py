@@ -30,9 +30,9 @@ def impute(
     *,
     in_resample: bool = False,
 ) -> dict[str, Floats]:
-    """The values for the gaps of each variable that has any, (copies, gaps), with a copy per row of `weights`.
+    """Impute the gaps of each variable that has any: (copies, gaps), with a copy per row of `weights`.
 
-    Only rows of positive weight teach the imputation models or lend a value. Copies for fitting use the
+    Only rows of positive weight enter the imputation models or donate a value. Copies for fitting use the
     outcome, as they must for unbiased coefficients; copies for predicting take `event=None`.
     """
     # A number is modelled as its logarithm if it is positive in the sample. Samples that agree on that share a batch.
@@ -73,40 +73,43 @@ def _run_chains(
     design = Design(np.tile(columns, (len(weights), 1, 1)))
     gaps = {name: np.flatnonzero(is_gap[rows]) for name, is_gap in missing.items()}
     known = {name: np.flatnonzero(~is_gap[rows]) for name, is_gap in missing.items()}
-    # The incomplete rows that may lend are thinned as the complete ones were, so that neither kind is favoured.
+    # The incomplete rows that may donate are thinned as the complete ones were, so that neither kind is favoured.
     kept_share = (len(rows) - changing) / (len(incomplete) - changing) if len(rows) < len(incomplete) else 1
-    may_lend = (np.arange(len(rows)) >= changing) | (random.random(len(rows)) < kept_share)
-    lenders = {name: known[name][may_lend[known[name]]] for name in missing}
+    may_donate = (np.arange(len(rows)) >= changing) | (random.random(len(rows)) < kept_share)
+    donor_pool = {name: known[name][may_donate[known[name]]] for name in missing}
     donors: dict[str, Ints] = {}
 
-    def lend(name: str, chosen: Ints) -> None:
-        donors[name] = lenders[name][chosen]
-        lent = columns[place[name]].take(donors[name], axis=1)
-        design.columns[:, place[name], gaps[name]] = lent.transpose(1, 0, 2)
+    def donate(name: str, chosen: Ints) -> None:
+        donors[name] = donor_pool[name][chosen]
+        donated = columns[place[name]].take(donors[name], axis=1)
+        design.columns[:, place[name], gaps[name]] = donated.transpose(1, 0, 2)
 
-    lending = {name: weights.take(lenders[name], axis=1) for name in missing}
+    pool_weights = {name: weights.take(donor_pool[name], axis=1) for name in missing}
     for name in missing:
-        lend(name, _random_donors(lending[name], len(gaps[name]), random))
-    for _ in range(_cycles(missing, in_resample=in_resample)):
+        donate(name, _random_donors(pool_weights[name], len(gaps[name]), random))
+    for _ in range(_cycle_count(missing, in_resample=in_resample)):
         for name in missing:
-            teachers = known[name][known[name] < changing]
-            gram = Design(design.columns.take(teachers, axis=2)).gram(weights.take(teachers, axis=1))
+            observed = known[name][known[name] < changing]
+            gram = Design(design.columns.take(observed, axis=2)).gram(weights.take(observed, axis=1))
             estimate, drawn = _regression(complete_gram + gram, place[name], random)
-            offered = np.where(lending[name] > 0, design.times(estimate).take(lenders[name], axis=1), np.inf)
-            lend(name, _matched_donors(offered, design.times(drawn).take(gaps[name], axis=1), random))
+            of_donors = np.where(pool_weights[name] > 0, design.times(estimate).take(donor_pool[name], axis=1), np.inf)
+            donate(name, _matched_donors(of_donors, design.times(drawn).take(gaps[name], axis=1), random))
     return {name: values[name][rows][donors[name]] for name in missing}
 
 
 def _incomplete_rows_and_donors(incomplete: Bools, random: np.random.Generator, *, in_resample: bool) -> Ints:
-    """Finding donors is most of the work, so a resample of a large cohort looks among a random part of the men."""
+    """List the incomplete rows, then the complete ones that may be donors.
+
+    Finding donors is most of the work, so a resample of a large cohort looks among a random part of the men.
+    """
     complete = np.flatnonzero(~incomplete)
     if in_resample and len(complete) > _COMPLETE_DONORS_IN_RESAMPLE:
         complete = random.choice(complete, _COMPLETE_DONORS_IN_RESAMPLE, replace=False)
     return np.append(np.flatnonzero(incomplete), complete)
 
 
-def _cycles(missing: Mapping[str, Bools], *, in_resample: bool) -> int:
-    """Each cycle shrinks the trace of the random start by about the share that is missing."""
+def _cycle_count(missing: Mapping[str, Bools], *, in_resample: bool) -> int:
+    """Choose the number of cycles. Each shrinks the trace of the random start by about the share that is missing."""
     if len(missing) == 1:
         return 1
     share = max(float(is_gap.mean()) for is_gap in missing.values())
@@ -115,7 +118,7 @@ def _cycles(missing: Mapping[str, Bools], *, in_resample: bool) -> int:
 
 
 def _encoded(column: Floats, levels: int, *, as_logarithm: bool) -> Floats:
-    """A variable as regression columns: indicators of a category, or a number with its skew taken out."""
+    """Encode a variable as regression columns: a category's indicators, or a standardised number or logarithm."""
     if levels:
         return np.array([column == level for level in range(1, max(2, levels))], float)
     # Outside the sample a value may have no logarithm. It then counts as the least that has one.
@@ -126,7 +129,7 @@ def _encoded(column: Floats, levels: int, *, as_logarithm: bool) -> Floats:
 
 
 def _random_donors(weights: Floats, count: int, random: np.random.Generator) -> Ints:
-    """They are only a start, so a few hundred can take turns."""
+    """Draw the starting donors by weight. They are only a start, so a few hundred can take turns."""
     totals = weights.sum(axis=1, keepdims=True)
     before = np.cumsum(totals, axis=0) - totals
     draws = before + totals * random.random((len(weights), min(count, _MOST_FIRST_DONORS)))
@@ -135,7 +138,7 @@ def _random_donors(weights: Floats, count: int, random: np.random.Generator) -> 
 
 
 def _regression(gram: Floats, place: slice, random: np.random.Generator) -> Floats:
-    """Of one variable on the others: the estimated coefficients, and a draw from their posterior."""
+    """Regress one variable on the others. Returns the estimated coefficients, and a draw from their posterior."""
     count, terms = len(gram), np.arange(gram.shape[-1])
     own, others = terms[place], np.delete(terms, place)
     total = np.maximum(gram[:, :1, :1], 1)
@@ -158,20 +161,23 @@ def _regression(gram: Floats, place: slice, random: np.random.Generator) -> Floa
     return coefficients
 
 
-def _matched_donors(offered: Floats, wanted: Floats, random: np.random.Generator) -> Ints:
-    """For each wanted value, one of the donors whose offer is nearest. A row that may not lend offers infinity."""
-    order = np.argsort(offered, axis=1)
-    row_starts = offered.shape[1] * np.arange(len(offered))[:, None]
-    ranked = offered.take(order + row_starts)
-    last = np.maximum(np.isfinite(offered).sum(axis=1, keepdims=True) - 1, 0)
-    nearest = _nearest(ranked, wanted, random)
+def _matched_donors(of_donors: Floats, of_gaps: Floats, random: np.random.Generator) -> Ints:
+    """Pick for each gap one of the donors with the nearest predictions. A row that may not donate has infinity."""
+    order = np.argsort(of_donors, axis=1)
+    row_starts = of_donors.shape[1] * np.arange(len(of_donors))[:, None]
+    ranked = of_donors.take(order + row_starts)
+    last = np.maximum(np.isfinite(of_donors).sum(axis=1, keepdims=True) - 1, 0)
+    nearest = _nearest(ranked, of_gaps, random)
     first = np.clip(nearest - DONORS // 2, 0, np.maximum(last + 1 - DONORS, 0))
     donors: Ints = order.take(row_starts + np.minimum(first + random.integers(0, DONORS, nearest.shape), last))
     return donors
 
 
 def _nearest(ranked: Floats, targets: Floats, random: np.random.Generator) -> Ints:
-    """In each row, the position of the value nearest each target. Of equal values any, or few men would lend all."""
+    """Find in each row the position of the value nearest each target.
+
+    Ties are broken at random, or a few men would donate every value.
+    """
     # Rows are laid end to end on one rising line, so that one search serves the batch.
     row = np.arange(len(ranked))[:, None]
     line = (ranked.clip(-_REACH, 3 * _REACH) + 10 * _REACH * row).ravel()

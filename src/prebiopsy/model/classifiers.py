@@ -18,14 +18,14 @@ Tree = Annotated[tuple[tuple[int | float, ...], ...], Field(min_length=1, max_le
 
 
 class Classifier(Data):
-    """Each term is first standardised: z = (term − centre) / scale."""
+    """An equation of standardised terms, z = (term − centre) / scale."""
 
     terms: Annotated[tuple[AnyTerm, ...], Field(min_length=1, max_length=MAX_TERMS)]
     centre: tuple[float, ...]
     scale: tuple[Annotated[float, Field(gt=0)], ...]
 
     @model_validator(mode="after")
-    def _one_for_each_term(self) -> Self:
+    def _check_scaling(self) -> Self:
         if not len(self.terms) == len(self.centre) == len(self.scale):
             raise ValueError('"centre" and "scale" need one number for each term')
         if any(term.coefficient is not None for term in self.terms):
@@ -47,10 +47,10 @@ class Classifier(Data):
 
     @abstractmethod
     def score(self, z: Floats) -> Floats:
-        """From (rows, terms), all known."""
+        """Score rows of z, (rows, terms), all known."""
 
     def log_odds(self, values: Values, variables: Variables, size: int) -> Floats:
-        """The score; NaN where a term is unknown."""
+        """Compute the score; NaN where a term is unknown."""
         z = (np.stack([term.column(values, variables) for term in self.terms], axis=1) - self.centre) / self.scale
         known, scores = np.flatnonzero(np.isfinite(z).all(axis=1)), np.full(size, np.nan)
         step = max(1, _CHUNK_CELLS // max(1, self.stored_rows))
@@ -65,7 +65,8 @@ def _check_points(points: Points, terms: int, labels: int) -> None:
 
 
 def kernel_score(z: Floats, points: Floats, weights: Floats, intercept: float, degree: int) -> Floats:
-    """
+    """Compute a support vector machine's score for each row of z.
+
     >>> kernel_score(np.array([[1.0, 3.0]]), np.array([[1.0, 1.0]]), np.array([2.0]), -1, degree=2).tolist()
     [17.0]
     """
@@ -87,7 +88,7 @@ class SupportVectors(Classifier):
     points: Points
 
     @model_validator(mode="after")
-    def _points_fit(self) -> Self:
+    def _check_shapes(self) -> Self:
         _check_points(self.points, len(self.terms), len(self.weights))
         return self
 
@@ -100,7 +101,9 @@ class SupportVectors(Classifier):
 
 
 def neighbour_share(z: Floats, points: Floats, outcomes: Floats, count: int) -> Floats:
-    """For z (…, rows, terms) and points (…, stored, terms). Points tied for the last place share its vote.
+    """Find the share with the outcome among each row's nearest points. Those tied for the last place share its vote.
+
+    z is (…, rows, terms) and points (…, stored, terms).
 
     >>> neighbour_share(np.zeros((1, 1)), np.array([[1.0], [2.0], [-2.0]]), np.array([1.0, 1.0, 0.0]), 2).tolist()
     [0.75]
@@ -123,7 +126,7 @@ class Neighbours(Classifier):
     points: Points
 
     @model_validator(mode="after")
-    def _points_fit(self) -> Self:
+    def _check_shapes(self) -> Self:
         _check_points(self.points, len(self.terms), len(self.outcomes))
         if self.count > len(self.points):
             raise ValueError('"count" exceeds the number of points')
@@ -144,7 +147,7 @@ class Trees(Classifier):
     trees: Annotated[tuple[Tree, ...], Field(min_length=1, max_length=MAX_TREES)]
 
     @model_validator(mode="after")
-    def _nodes_lead_on(self) -> Self:
+    def _check_nodes(self) -> Self:
         for tree in self.trees:
             for index, node in enumerate(tree):
                 is_leaf = len(node) == 1 and 0 <= node[0] <= 1

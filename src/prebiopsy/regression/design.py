@@ -11,7 +11,7 @@ _MAX_PRODUCT_CELLS = 20_000_000
 
 
 class Design:
-    """`columns` is (terms, rows) when shared and (fits, terms, rows) when stacked."""
+    """A design matrix. `columns` is (terms, rows) when shared and (fits, terms, rows) when stacked."""
 
     def __init__(self, columns: Floats) -> None:
         self.columns = np.ascontiguousarray(columns, dtype=float)
@@ -22,11 +22,11 @@ class Design:
         return self if self.shared else Design(self.columns[fits])
 
     def chosen(self, fits: Ints, terms: Ints) -> Floats:
-        """A copy of each fit's own `terms`, (fits, chosen, rows)."""
+        """Copy each fit's own `terms`: (fits, chosen, rows)."""
         return self.columns[terms] if self.shared else self.columns[fits[:, None], terms]
 
     def times(self, coefficients: Floats) -> Floats:
-        """The linear predictor, (fits, rows)."""
+        """Compute the linear predictor, (fits, rows)."""
         return cast(
             Floats, coefficients @ self.columns if self.shared else (coefficients[:, None] @ self.columns)[:, 0]
         )
@@ -37,17 +37,17 @@ class Design:
 
     @cached_property
     def spans(self) -> Floats:
-        """From each column's least value to its greatest."""
+        """Each column's range, from its least value to its greatest."""
         return cast(Floats, np.ptp(self.columns, axis=-1))
 
     def variances(self, weights: Floats) -> Floats:
-        """Of each column in each sample, (fits, terms)."""
+        """Compute each column's variance in each sample, (fits, terms)."""
         total = weights.sum(axis=1, keepdims=True)
         return cast(Floats, Design(self.columns**2).sums(weights) / total - (self.sums(weights) / total) ** 2)
 
     def gram(self, weights: Floats) -> Floats:
         """Σ weight × x xᵀ, (fits, terms, terms)."""
-        if self._tabulates(len(weights)):
+        if self._uses_products(len(weights)):
             products, position = self._products
             return (weights @ products.T)[:, position]
         if self.shared:
@@ -58,14 +58,15 @@ class Design:
 
     def quadratic(self, matrices: Floats) -> Floats:
         """xᵀ M x for symmetric M, (fits, rows)."""
-        if self._tabulates(len(matrices)):
+        if self._uses_products(len(matrices)):
             first, second = np.triu_indices(self.terms)
             forms: Floats = (matrices[:, first, second] * np.where(first == second, 1, 2)) @ self._products[0]
         else:
             forms = ((matrices @ self.columns) * self.columns).sum(axis=1)
         return forms
 
-    def _tabulates(self, fits: int) -> bool:
+    def _uses_products(self, fits: int) -> bool:
+        """Whether the products of columns are worth computing once for the batch."""
         return self.shared and fits > 1 and self.terms**2 * self.rows <= 2 * _MAX_PRODUCT_CELLS
 
     @cached_property

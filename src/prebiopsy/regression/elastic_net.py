@@ -14,13 +14,13 @@ from prebiopsy.regression.design import Design
 from prebiopsy.regression.logistic import MAX_STEP, Likelihood
 from prebiopsy.regression.quadratic import Quadratic
 
-_MAX_ROUNDS, _BOLD_ROUNDS, _NEWTON_STEPS = 2000, 12, 50
+_MAX_ROUNDS, _GREEDY_ROUNDS, _NEWTON_STEPS = 2000, 12, 50
 _LEAST_ENTERING = 10
 
 
 @dataclass(frozen=True)
 class ElasticNet:
-    """strength × Σ (lasso_share × |spread × b| + (1 − lasso_share) × ½ (spread × b)²)."""
+    """The penalty strength × Σ (lasso_share × |spread × b| + (1 − lasso_share) × ½ (spread × b)²)."""
 
     design: Design
     spread: Floats  # (fits, terms): each column's SD, or 0 for an unpenalised one
@@ -28,17 +28,17 @@ class ElasticNet:
     lasso_share: float
 
     def minimum(self, quadratic: Quadratic, strength: Floats, start: Floats) -> Floats:
-        """The coefficients, (fits, terms). `strength` is on the scale of the whole sample's log-likelihood."""
+        """Minimise the penalised quadratic: (fits, terms). `strength` is on the scale of the summed log-likelihood."""
         ridge = (1 - self.lasso_share) * strength[:, None] * self.spread**2
         if self.lasso_share:
             lasso = np.where(self.allowed, self.lasso_share * strength[:, None] * self.spread, np.inf)
             return _sparse_minimum(quadratic, ridge, lasso, start)
         if self.design.terms > self.design.rows:
-            return self._ridge_by_rows(quadratic, strength)
-        return _solved(quadratic.information.copy(), ridge, quadratic.target, self.allowed)
+            return self._dual_ridge(quadratic, strength)
+        return _solve_ridge(quadratic.information.copy(), ridge, quadratic.target, self.allowed)
 
     def fit(self, likelihood: Likelihood, strength: Floats, start: Floats, tolerance: float) -> tuple[Floats, Bools]:
-        """Penalised logistic regression by Newton's method, and which fits converged."""
+        """Fit penalised logistic regressions by Newton's method. Returns the coefficients, and which converged."""
         coefficients, converged = start.copy(), np.zeros(len(start), bool)
         for _ in range(_NEWTON_STEPS):
             fits = np.flatnonzero(~converged)
@@ -56,45 +56,47 @@ class ElasticNet:
     def take(self, fits: Ints) -> "ElasticNet":
         return ElasticNet(self.design.take(fits), self.spread[fits], self.allowed[fits], self.lasso_share)
 
-    def strength_for_none(self, gradient: Floats) -> Floats:
-        """The least strength at which every penalised term is dropped, from the gradient of the fit without them."""
-        return cast(Floats, (np.abs(gradient) * self._per_spread).max(axis=1) / self.lasso_share)
+    def null_model_strength(self, gradient: Floats) -> Floats:
+        """Find the least strength that drops every penalised term, from the gradient of the fit without them."""
+        return cast(Floats, (np.abs(gradient) * self._inverse_spread).max(axis=1) / self.lasso_share)
 
     def zeros(self) -> Floats:
-        """Coefficients to start from."""
+        """Return coefficients of 0, to start from."""
         return np.zeros(self.spread.shape)
 
     @cached_property
-    def _per_spread(self) -> Floats:
-        """0 for a term that is unpenalised or not allowed."""
+    def _inverse_spread(self) -> Floats:
+        """1 / spread, or 0 for a term that is unpenalised or not allowed."""
         return np.divide(self.allowed, self.spread, out=np.zeros(self.spread.shape), where=self.spread > 0)
 
     @cached_property
     def _kernel(self) -> Floats:
         """The products of the rows over the standardised, penalised terms, (fits, rows, rows)."""
-        scales, columns = self._per_spread, self.design.columns
+        scales, columns = self._inverse_spread, self.design.columns
         if self.design.shared and (scales == scales[0]).all():
             scales = scales[:1]
         standardised = columns * scales[:, :, None]
         return cast(Floats, standardised.transpose(0, 2, 1) @ standardised)
 
-    def _ridge_by_rows(self, quadratic: Quadratic, strength: Floats) -> Floats:
-        """With more terms than rows, the unknowns are the rows' residuals and the unpenalised coefficients."""
-        (count, rows), free = quadratic.pull.shape, np.flatnonzero(self.spread[0] == 0)
+    def _dual_ridge(self, quadratic: Quadratic, strength: Floats) -> Floats:
+        """Solve a ridge of more terms than rows in its dual form, for residuals and unpenalised coefficients."""
+        (count, rows), free = quadratic.weighted_response.shape, np.flatnonzero(self.spread[0] == 0)
         columns, size = self.design.columns[..., free, :], rows + len(free)
         system = np.zeros((count, size, size))
         system[:, :rows, :rows] = self._kernel * (quadratic.curvature / strength[:, None])[:, :, None]
         system[:, :rows, rows:] = (columns * quadratic.curvature[:, None]).transpose(0, 2, 1)
         system[:, rows:, :rows] = columns
         system[:, np.arange(size), np.arange(size)] += np.where(np.arange(size) < rows, 1, -1e-11)
-        solution = np.linalg.solve(system, np.pad(quadratic.pull, ((0, 0), (0, len(free))))[:, :, None])[:, :, 0]
-        coefficients = self.design.sums(solution[:, :rows]) * self._per_spread**2 / strength[:, None]
+        solution = np.linalg.solve(system, np.pad(quadratic.weighted_response, ((0, 0), (0, len(free))))[:, :, None])[
+            :, :, 0
+        ]
+        coefficients = self.design.sums(solution[:, :rows]) * self._inverse_spread**2 / strength[:, None]
         coefficients[:, free] = solution[:, rows:]
         return coefficients
 
 
-def _solved(information: Floats, ridge: Floats, target: Floats, free: Bools) -> Floats:
-    """The minimum over the free terms. It overwrites `information`."""
+def _solve_ridge(information: Floats, ridge: Floats, target: Floats, free: Bools) -> Floats:
+    """Solve the ridge equations for the free terms. It overwrites `information`."""
     diagonal = np.arange(free.shape[1])
     if not free.all():
         information *= free[:, :, None] & free[:, None, :]
@@ -103,7 +105,7 @@ def _solved(information: Floats, ridge: Floats, target: Floats, free: Bools) -> 
 
 
 def _sparse_minimum(quadratic: Quadratic, ridge: Floats, lasso: Floats, start: Floats) -> Floats:
-    """Given the right signs the minimum solves a linear system, so the signs are searched for.
+    """Minimise with a lasso penalty by searching for the signs, given which the minimum solves a linear system.
 
     Terms that break the optimality conditions enter, and those that come out with the wrong sign leave. At first all
     of these leave at once, which is quick but could go round in circles. Later only the first to reach 0 does, so
@@ -115,11 +117,11 @@ def _sparse_minimum(quadratic: Quadratic, ridge: Floats, lasso: Floats, start: F
         terms = np.argsort(~free, axis=1, kind="stable")[:, : free.sum(axis=1).max()]
         own, free = (fits[:, None], terms), np.take_along_axis(free, terms, axis=1)
         sign, current, penalty = signs[own], coefficients[own], np.where(free, lasso[own], 0)
-        solution = _solved(quadratic.among(fits, terms), ridge[own], quadratic.target[own] - penalty * sign, free)
+        solution = _solve_ridge(quadratic.among(fits, terms), ridge[own], quadratic.target[own] - penalty * sign, free)
 
         leaving = (penalty > 0) & (solution * sign <= 0)
         consistent = leaving.sum(axis=1) == 0
-        if round_number >= _BOLD_ROUNDS:
+        if round_number >= _GREEDY_ROUNDS:
             reach = np.where(leaving, np.abs(current) / (np.abs(current - solution) + 1e-300), 1)
             step = reach.min(axis=1, keepdims=True)
             current, leaving = current + step * (solution - current), leaving & (reach == step)
@@ -129,7 +131,7 @@ def _sparse_minimum(quadratic: Quadratic, ridge: Floats, lasso: Floats, start: F
         finished = consistent.copy()
         if consistent.any():
             settled = fits[consistent]
-            entering = _entering(quadratic, settled, coefficients[settled], lasso[settled])
+            entering = _entering_signs(quadratic, settled, coefficients[settled], lasso[settled])
             signs[settled] += entering
             finished[consistent] = ~entering.any(axis=1)
         if not (fits := fits[~finished]).size:
@@ -137,8 +139,8 @@ def _sparse_minimum(quadratic: Quadratic, ridge: Floats, lasso: Floats, start: F
     return coefficients
 
 
-def _entering(quadratic: Quadratic, fits: Ints, coefficients: Floats, lasso: Floats) -> Floats:
-    """The signs of the absent terms whose gradient most exceeds their penalty, and 0 for the rest."""
+def _entering_signs(quadratic: Quadratic, fits: Ints, coefficients: Floats, lasso: Floats) -> Floats:
+    """Return the signs of the absent terms whose gradient most exceeds their penalty, and 0 for the rest."""
     gradient = quadratic.target[fits] - quadratic.times(fits, coefficients)
     excess = np.where((coefficients == 0) & (lasso > 0), np.abs(gradient) - lasso * (1 + 1e-9), 0)
     enters = excess > 0

@@ -1,4 +1,4 @@
-"""Where a restricted cubic spline bends."""
+"""The knots of a restricted cubic spline."""
 
 from typing import cast
 
@@ -10,7 +10,7 @@ _OUTER_QUANTILE = {3: 0.1, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}
 
 
 def spline_knots(x: Floats, weights: Floats, count: int) -> Floats:
-    """Knots of each sample, (count, fits), at the quantiles that rms's `rcs` uses.
+    """Place each sample's knots, (count, fits), at the quantiles that rms's `rcs` uses.
 
     `weights` are whole numbers, (fits, rows). Where ties would merge knots, they are placed among the
     distinct values instead; with too few of those they are NaN.
@@ -23,7 +23,7 @@ def spline_knots(x: Floats, weights: Floats, count: int) -> Floats:
     total = reached[:, -1]
 
     def order_statistic(rank: Floats) -> Floats:
-        """Ranks count from 0."""
+        """Return each sample's value of this rank, counted from 0."""
         index = (reached <= np.clip(rank, 0, total - 1)[:, None]).sum(axis=1)
         return cast(Floats, ordered[np.arange(len(weights)), index])
 

@@ -19,7 +19,7 @@ _WARM_STEPS, _COLD_STEPS, _FIRTH_STEPS = 8, 50, 500
 
 @dataclass(frozen=True)
 class Likelihood:
-    """A batch of fits. An array without the leading axis of fits is shared by all of them."""
+    """The log-likelihoods of a batch of fits. An array without the leading axis of fits is shared by all of them."""
 
     design: Design
     event: Floats  # (rows,) or (fits, rows), from 0 to 1
@@ -42,7 +42,7 @@ class Likelihood:
         return total
 
     def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
-        """The risks, and the log-likelihood's gradient and information over all terms."""
+        """Compute the risks, and the log-likelihood's gradient and information over all terms."""
         risk = self.log_odds(coefficients)
         # In place: these few passes are most of the time that resampling takes.
         with np.errstate(over="ignore"):
@@ -92,13 +92,15 @@ def fit_logistic(likelihood: Likelihood, start: Floats | None = None, *, toleran
         return _newton(likelihood, np.zeros(shape), steps, tolerance)
     start = np.broadcast_to(start, shape) * (1 if likelihood.active is None else likelihood.active)
     fits = _newton(likelihood, start, _COLD_STEPS if likelihood.firth else _WARM_STEPS, tolerance)
-    if (strayed := np.flatnonzero(~fits.converged)).size:
-        fits.put(strayed, _newton(likelihood.take(strayed), np.zeros((len(strayed), shape[1])), steps, tolerance))
+    if (unconverged := np.flatnonzero(~fits.converged)).size:
+        fits.put(
+            unconverged, _newton(likelihood.take(unconverged), np.zeros((len(unconverged), shape[1])), steps, tolerance)
+        )
     return fits
 
 
 def inverse_within(information: Floats, active: Bools | None) -> Floats:
-    """The inverse among the active terms, and zero elsewhere. A singular matrix gives huge variances."""
+    """Invert among the active terms, with zero elsewhere. A singular matrix gives huge variances."""
     if active is not None:
         both = active[:, :, None] & active[:, None, :]
         identity_elsewhere = ~active[:, None] * np.eye(active.shape[1])
@@ -116,6 +118,7 @@ def inverse_within(information: Floats, active: Bools | None) -> Floats:
 
 
 def _newton(likelihood: Likelihood, coefficients: Floats, steps: int, tolerance: float) -> LogisticFits:
+    """Take Newton steps until each fit converges, becomes undetermined or has used all `steps`."""
     count, terms = coefficients.shape
     fits = LogisticFits(coefficients, np.zeros((count, terms, terms)), np.zeros(count, bool))
     members, live, current = np.arange(count), np.ones(count, bool), coefficients.copy()

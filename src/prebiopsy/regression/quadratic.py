@@ -14,14 +14,18 @@ MOST_TERMS_NARROW = 64
 
 @dataclass(frozen=True)
 class Quadratic:
-    """½ bᵀ H b − targetᵀ b. Of a wide design H is never formed, since a sparse fit needs only a corner of it."""
+    """The quadratic ½ bᵀ H b − targetᵀ b.
+
+    Of a wide design H is never formed, since a sparse fit needs only a corner of it.
+    """
 
     design: Design
     curvature: Floats  # (fits, rows): weight × risk × (1 − risk)
-    pull: Floats  # (fits, rows): curvature × the working response
+    weighted_response: Floats  # (fits, rows): curvature × the working response
 
     @classmethod
     def around(cls, log_odds: Floats, design: Design, event: Floats, weights: Floats) -> "Quadratic":
+        """Expand minus the log-likelihood around these log odds."""
         # In place: these few passes are most of the time that tuning takes.
         risk = np.clip(log_odds, -30, 30)
         np.exp(np.negative(risk, out=risk), out=risk)
@@ -29,14 +33,18 @@ class Quadratic:
         np.reciprocal(risk, out=risk)
         curvature = 1 - risk
         curvature *= risk
-        pull = curvature * log_odds
-        pull += event
-        pull -= risk
-        return cls(design, np.multiply(curvature, weights, out=curvature), np.multiply(pull, weights, out=pull))
+        weighted_response = curvature * log_odds
+        weighted_response += event
+        weighted_response -= risk
+        return cls(
+            design,
+            np.multiply(curvature, weights, out=curvature),
+            np.multiply(weighted_response, weights, out=weighted_response),
+        )
 
     @cached_property
     def target(self) -> Floats:
-        return self.design.sums(self.pull)
+        return self.design.sums(self.weighted_response)
 
     @cached_property
     def information(self) -> Floats:
@@ -48,14 +56,14 @@ class Quadratic:
         return bool(self.design.terms <= MOST_TERMS_NARROW)
 
     def times(self, fits: Ints, coefficients: Floats) -> Floats:
-        """H b for some of the fits."""
+        """Compute H b for some of the fits."""
         if self.is_narrow:
             return cast(Floats, (self.information[fits] @ coefficients[:, :, None])[:, :, 0])
         design = self.design.take(fits)
         return design.sums(self.curvature[fits] * design.times(coefficients))
 
     def among(self, fits: Ints, terms: Ints) -> Floats:
-        """The part of each fit's H that belongs to its own `terms`, (fits, chosen)."""
+        """Extract the part of each fit's H that belongs to its own `terms`, (fits, chosen)."""
         if self.is_narrow:
             return self.information[fits[:, None, None], terms[:, :, None], terms[:, None, :]]
         columns = self.design.chosen(fits, terms)
@@ -63,9 +71,9 @@ class Quadratic:
         return cast(Floats, columns @ columns.transpose(0, 2, 1))
 
     def split(self, fold: Ints, folds: int) -> tuple["Quadratic", "Quadratic"]:
-        """A narrow one without each fold's rows, and of those rows alone. Each has `folds` fits for every one here."""
+        """Split a narrow quadratic into each fold's training and held-out parts, with `folds` fits for each here."""
         parts = [
-            Quadratic(Design(self.design.columns[..., rows]), self.curvature[:, rows], self.pull[:, rows])
+            Quadratic(Design(self.design.columns[..., rows]), self.curvature[:, rows], self.weighted_response[:, rows])
             for rows in (np.flatnonzero(fold == number) for number in range(folds))
         ]
         information = np.stack([part.information for part in parts], axis=1)
@@ -74,12 +82,12 @@ class Quadratic:
         return self._with_sums(*others), self._with_sums(information, target)
 
     def _with_sums(self, information: Floats, target: Floats) -> "Quadratic":
-        """A narrow one is read only through these two sums, so it needs no rows of its own."""
+        """Copy with these two sums, through which alone a narrow quadratic is read."""
         summed, terms = replace(self), self.design.terms
         vars(summed).update(information=information.reshape(-1, terms, terms), target=target.reshape(-1, terms))
         return summed
 
     def deviance(self, coefficients: Floats) -> Floats:
-        """Up to a constant."""
+        """Approximate the deviance, up to a constant."""
         product = self.times(np.arange(len(coefficients)), coefficients)
         return cast(Floats, np.vecdot(coefficients, product - 2 * self.target))

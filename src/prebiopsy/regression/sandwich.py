@@ -15,19 +15,19 @@ CLUSTERED = "clustered by man"
 
 
 def has_several_rows(man: Ints | None) -> TypeGuard[Ints]:
-    """`man` numbers each row's man from 0; None says that every row is another man."""
+    """Tell whether any man has several rows. `man` numbers them from 0; None makes every row another man."""
     return man is not None and bool(np.bincount(man).max(initial=0) > 1)
 
 
 def per_man(combine: np.ufunc, values: PerRow, man: Ints) -> PerRow:
-    """Each man's rows, along the last axis, reduced to one value."""
+    """Reduce each man's rows, along the last axis, to one value."""
     order = np.argsort(man, kind="stable")
     starts = np.flatnonzero(np.diff(man[order], prepend=-1))
     return cast(PerRow, combine.reduceat(values[..., order], starts, axis=-1))
 
 
 def clustered_covariance(influence: Floats, man: Ints) -> Floats:
-    """From each row's influence on each estimate, (..., estimates, rows)."""
+    """Compute the sandwich covariance from each row's influence on each estimate, (..., estimates, rows)."""
     totals = per_man(np.add, influence, man)
     men = totals.shape[-1]
     covariance: Floats = totals @ totals.mT * (men / (men - 1) if men > 1 else math.nan)
@@ -35,7 +35,7 @@ def clustered_covariance(influence: Floats, man: Ints) -> Floats:
 
 
 def design_effect(influence: Floats, man: Ints) -> Floats:
-    """How many times larger a variance is than if every row were another man; at least 1. Rows are the last axis.
+    """Compute how many times larger a variance is than if every row were another man; at least 1. Rows come last.
 
     >>> float(design_effect(np.array([0.25, 0.25, -0.25, -0.25]), np.array([0, 0, 1, 1])))
     2.0
@@ -46,14 +46,14 @@ def design_effect(influence: Floats, man: Ints) -> Floats:
 
 
 def row_scores(likelihood: Likelihood, coefficients: Floats, weights: Floats) -> Floats:
-    """Each row's part in the gradient, times `weights`: (fits, terms, rows)."""
+    """Compute each row's part in the gradient, times `weights`: (fits, terms, rows)."""
     residuals = weights * (likelihood.event - risk_from(likelihood.log_odds(coefficients)))
     scores: Floats = likelihood.design.columns * residuals[:, None, :]
     return scores
 
 
 def clustered_error(influence: Floats, man: Ints) -> float:
-    """The standard error of an estimate whose error is about the sum of its rows' influences.
+    """Compute the standard error of an estimate whose error is about the sum of its rows' influences.
 
     >>> clustered_error(np.array([0.25, 0.25, -0.25, -0.25]), np.array([0, 0, 1, 1]))
     1.0
@@ -62,7 +62,7 @@ def clustered_error(influence: Floats, man: Ints) -> float:
 
 
 def clustered(fits: LogisticFits, likelihood: Likelihood, man: Ints | None) -> LogisticFits:
-    """The fits with the sandwich covariance if some man has several rows, and otherwise as they are."""
+    """Give the fits the sandwich covariance if some man has several rows."""
     if not has_several_rows(man) or not fits.converged.all():
         return fits
     influence = fits.covariance @ row_scores(likelihood, fits.coefficients, likelihood.weights)

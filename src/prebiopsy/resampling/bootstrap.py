@@ -15,7 +15,7 @@ from prebiopsy.resampling import scoring
 from prebiopsy.resampling.procedure import Resampler, bootstrap_weights
 from prebiopsy.resampling.scoring import Resampled, Scores
 
-_WATCHED_MEN = 400
+_TRACKED_MEN = 400
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,13 @@ class Bootstrap:
 def bootstrap(
     resampler: Resampler, count: int, log_odds: Floats, apparent: Performance, *, out_of_bag: bool
 ) -> Bootstrap:
-    """Optimism is a refitted model's performance in its own sample less that in the whole cohort."""
+    """Correct the apparent performance for optimism.
+
+    Optimism is a refitted model's performance in its own sample less that in the whole cohort.
+    """
     event, smoother = resampler.event, Smoother(resampler.event, log_odds)
-    watched = np.argsort(log_odds)[np.linspace(0, len(event) - 1, min(len(event), _WATCHED_MEN)).round().astype(int)]
-    biopsied = risk_from(log_odds[watched]) >= apparent.at_threshold.threshold
+    tracked = np.argsort(log_odds)[np.linspace(0, len(event) - 1, min(len(event), _TRACKED_MEN)).round().astype(int)]
+    biopsied = risk_from(log_odds[tracked]) >= apparent.at_threshold.threshold
 
     def work(
         items: range, sampling: np.random.Generator, fitting: np.random.Generator
@@ -74,8 +77,8 @@ def bootstrap(
         own_curve, whole_curve = smoother.resampled(event, fitted.log_odds, weights, None)
         extras = {
             "curve": own_curve - whole_curve,
-            "risk": batch.risk[:, watched].astype(np.float32),
-            "changed": (positive[:, watched] != biopsied).mean(axis=1),
+            "risk": batch.risk[:, tracked].astype(np.float32),
+            "changed": (positive[:, tracked] != biopsied).mean(axis=1),
             "chosen": fitted.chosen.astype(float),
         }
         unseen = scored((weights == 0).astype(float)) if out_of_bag else {}
@@ -90,7 +93,7 @@ def bootstrap(
     }
     instability = None
     if len(extras["risk"]):
-        risk = risk_from(log_odds[watched])
+        risk = risk_from(log_odds[tracked])
         low, high = np.quantile(extras["risk"], [0.025, 0.975], axis=0)
         instability = Instability(
             risk, low, high, float(np.abs(extras["risk"] - risk).mean()), float(extras["changed"].mean())
@@ -106,6 +109,7 @@ def bootstrap(
 
 
 def _corrected(name: str, apparent: Estimate, optimism: float, method: str) -> Estimate:
+    """Shift an estimate and its interval by the optimism, within the measure's range."""
     limits = MEASURES[name].limits if name in MEASURES else (0, 1)
     value, low, high = np.clip(np.array([apparent.value, apparent.low, apparent.high]) - optimism, *limits).tolist()
     return replace(

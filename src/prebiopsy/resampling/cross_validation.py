@@ -1,4 +1,4 @@
-"""Judging each man by a model that never saw him: repeated stratified folds, or one group at a time."""
+"""Cross-validation: repeated stratified folds, or leaving out one group at a time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,7 +36,9 @@ def cross_validate(
     keep_repeats: bool = False,
     net_benefit_at: float | None = None,
 ) -> CrossValidation:
-    """AUC and rates are taken within each fold, as caret does: pooling would compare different models' scores.
+    """Run repeated stratified cross-validation of the whole procedure.
+
+    AUC and rates are taken within each fold, as caret does: pooling would compare different models' scores.
 
     Calibration is pooled over a repeat's folds, because one fold holds too few men for it.
     """
@@ -52,7 +54,7 @@ def cross_validate(
         fitted = resampler.fit(weights, fitting)
         cuts = fitted.cuts(resampler.threshold, event, weights)
 
-        members, present = _members(fold, folds)
+        members, present = _fold_rows(fold, folds)
         within = np.take_along_axis(fitted.log_odds, members, axis=1)
         scores = {
             **scoring.measure_scores(Batch(event[members], within), present, within_folds=True),
@@ -115,15 +117,15 @@ def cross_validate(
 
 
 def _net_benefits(has_cancer: Bools, log_odds: Floats, own_fit: Ints, fits: int, threshold: float) -> Floats:
-    """Per man in each fold, from each man's held-out log odds and the fit that gave it, (repeats, men)."""
+    """Compute each fold's net benefit per man. `log_odds` and the `own_fit` that gave them are (repeats, men)."""
     odds = threshold / (1 - threshold)
     gains = np.where(has_cancer, 1, -odds) * (log_odds >= np.log(odds))
     with np.errstate(invalid="ignore"):
         return np.bincount(own_fit.ravel(), gains.ravel(), fits) / np.bincount(own_fit.ravel(), minlength=fits)
 
 
-def _members(fold: Ints, folds: int) -> tuple[Ints, Floats]:
-    """Each fold's rows, padded to one length, and a weight that is 0 for the padding."""
+def _fold_rows(fold: Ints, folds: int) -> tuple[Ints, Floats]:
+    """List each fold's rows, padded to one length, with a weight that is 0 for the padding."""
     repeats, rows = fold.shape
     sizes = np.bincount((fold + folds * np.arange(repeats)[:, None]).ravel(), minlength=repeats * folds)
     place = np.arange(sizes.max())
@@ -132,7 +134,7 @@ def _members(fold: Ints, folds: int) -> tuple[Ints, Floats]:
 
 
 def leave_groups_out(resampler: Resampler, group: Ints) -> Floats:
-    """Each man's log odds from the fit on all other groups; NaN where that fit failed."""
+    """Predict each group's log odds from the fit on all other groups; NaN where that fit failed."""
     names = np.unique(group)
 
     def work(items: range, _: np.random.Generator, fitting: np.random.Generator) -> tuple[Bools, Floats]:

@@ -1,4 +1,4 @@
-"""The resampling that every developed or updated model gets."""
+"""Internal validation: the bootstrap and cross-validation of every developed or updated model."""
 
 from dataclasses import dataclass, replace
 
@@ -40,12 +40,12 @@ class InternalValidation:
 
     @property
     def schemes(self) -> dict[str, Resampled]:
-        """Under their titles in a report."""
+        """Each scheme's summary, under its title in a report."""
         return {_TITLES[key]: summary for key, summary in self._by_key.items()}
 
     @property
     def measures(self) -> dict[str, Measures]:
-        """Under their keys in results.json."""
+        """Each scheme's measures, under its key in results.json."""
         return {key: summary.measures for key, summary in self._by_key.items()}
 
     def recorded_in(
@@ -56,7 +56,7 @@ class InternalValidation:
         *,
         cross_validation_first: bool = False,
     ) -> Model:
-        """The model with its performance, the honest figures first: `validate` compares against the first.
+        """Add the performance to the model, the honest figures first: `validate` compares against the first.
 
         The bootstrap corrects a tree or a forest too little, so for those the cross-validation should lead.
         """
@@ -105,10 +105,10 @@ def validate_internally(
     keep_repeats: bool = False,
     crossed: CrossValidation | None = None,
 ) -> InternalValidation:
-    """`crossed` is the procedure's cross-validation, if it has been run already."""
-    booted = held_out = None
+    """Run the resampling that the options ask for. `crossed` is a cross-validation that has been run already."""
+    bootstrapped = held_out = None
     if options.bootstrap:
-        booted = bootstrap(resampler, options.bootstrap, log_odds, apparent, out_of_bag=options.out_of_bag)
+        bootstrapped = bootstrap(resampler, options.bootstrap, log_odds, apparent, out_of_bag=options.out_of_bag)
     if options.repeats and not crossed:
         thresholds = every_threshold(apparent.at_threshold.threshold)
         crossed = cross_validate(resampler, options.folds, options.repeats, thresholds, keep_repeats=keep_repeats)
@@ -121,11 +121,11 @@ def validate_internally(
             thresholds=tuple(counts[row.threshold] for row in apparent.thresholds),
             decision_curve=tuple(counts[row.threshold] for row in apparent.decision_curve),
         )
-    return InternalValidation(booted, crossed, held_out)
+    return InternalValidation(bootstrapped, crossed, held_out)
 
 
-def nothing_to_validate(log_odds: Floats, apparent: Performance) -> InternalValidation:
-    """For a model that learnt nothing from these men, so that its figures on them already hold for new men."""
+def apparent_as_validation(log_odds: Floats, apparent: Performance) -> InternalValidation:
+    """Report the apparent figures as validated, for a model that learnt nothing from these men."""
     summary = Resampled(
         method="no resampling, as nothing was estimated",
         measures=apparent.measures,
@@ -143,6 +143,7 @@ def nothing_to_validate(log_odds: Floats, apparent: Performance) -> InternalVali
 
 
 def refuse_too_few(cohort: BiopsyCohort, sample: Sample, options: ResamplingOptions) -> None:
+    """Raise an InputError if either outcome has too few men for a fit or for the folds."""
     patient = sample.man
     with_outcome, without = len(set(patient[sample.event].tolist())), len(set(patient[~sample.event].tolist()))
     fewer = min(with_outcome, without)

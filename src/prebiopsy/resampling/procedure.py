@@ -28,6 +28,7 @@ class Predictions:
     for_threshold: Floats | None = None  # (fits, rows), if the sample's own log odds would mislead a threshold
 
     def cuts(self, rule: "ThresholdRule", event: Bools, weights: Floats) -> Floats:
+        """Find each fit's threshold by `rule`, in log odds."""
         return rule.cuts(self.log_odds if self.for_threshold is None else self.for_threshold, event, weights)
 
 
@@ -43,7 +44,7 @@ class Procedure(Protocol):
         """About how many numbers one fit holds at once, which bounds a batch."""
 
     def fit(self, weights: Floats, random: np.random.Generator) -> Predictions:
-        """One fit per row of `weights`, (fits, rows), which count how often each man is in that sample."""
+        """Fit once per row of `weights`, (fits, rows), which count how often each man is in that sample."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class ThresholdRule:
     value: float = 0.0
 
     def cuts(self, log_odds: Floats, event: Bools, weights: Floats) -> Floats:
-        """One cut per fit, in log odds."""
+        """Find each fit's threshold, in log odds."""
         if self.kind == "fixed":
             return np.full(len(log_odds), np.log(self.value / (1 - self.value)))
         ranking = Ranking(log_odds, event)
@@ -65,6 +66,8 @@ class ThresholdRule:
 
 @dataclass(frozen=True)
 class Resampler:
+    """Runs a procedure on seeded batches of samples."""
+
     procedure: Procedure
     event: Bools
     patient: Ints  # numbered from 0; a man's rows are always on the same side of a split
@@ -75,11 +78,11 @@ class Resampler:
     batch_cells: int | None = None  # in place of the procedure's own `cells_per_fit`
 
     def like(self, procedure: Procedure) -> "Resampler":
-        """For another procedure on the very same folds and bootstrap samples, which follow from the batches."""
+        """Switch to another procedure, keeping the batches and so the very same folds and bootstrap samples."""
         return replace(self, procedure=procedure, batch_cells=self.batch_cells or self.procedure.cells_per_fit)
 
     def fit(self, weights: Floats, random: np.random.Generator) -> Predictions:
-        """A failed fit gets harmless predictions, so that a batch can be evaluated whole and then masked."""
+        """Fit a batch. A failed fit gets log odds of 0, so that the batch can be evaluated whole and then masked."""
         fitted = self.procedure.fit(weights, random)
         both_outcomes = (weights @ self.event > 0) & (weights @ ~self.event > 0)
         succeeded = fitted.succeeded & both_outcomes & np.isfinite(fitted.log_odds.sum(axis=1))
@@ -120,11 +123,12 @@ class Resampler:
 
 
 def men_of_rarer_outcome(event: Bools, patient: Ints) -> int:
+    """Count the men with the outcome and those without, and return the smaller number."""
     return min(len(np.unique(patient[event])), len(np.unique(patient[~event])))
 
 
 def stratified_folds(event: Bools, patient: Ints, folds: int, repeats: int, random: np.random.Generator) -> Ints:
-    """Each row's fold, (repeats, rows). Men with and without the outcome are dealt out evenly."""
+    """Assign each row a fold, (repeats, rows). Men with and without the outcome are dealt out evenly."""
     positive = np.bincount(patient, event) > 0
     dealt = (np.arange(len(positive)) % folds).astype(np.int16)
     fold = np.empty((repeats, len(positive)), np.int16)
@@ -134,14 +138,14 @@ def stratified_folds(event: Bools, patient: Ints, folds: int, repeats: int, rand
 
 
 def bootstrap_weights(patient: Ints, count: int, random: np.random.Generator) -> Floats:
-    """How often each row is drawn, (count, rows), when men are drawn with replacement."""
+    """Draw men with replacement, and count how often each row is drawn: (count, rows)."""
     men = int(patient.max()) + 1
     drawn = random.integers(0, men, (count, men)) + men * np.arange(count)[:, None]
     return np.bincount(drawn.ravel(), minlength=count * men).reshape(count, men).take(patient, axis=1).astype(float)
 
 
 def stratified_split(event: Bools, patient: Ints, share: float, seed: int) -> Bools:
-    """The rows of a random `share` of the men with the outcome, and of those without."""
+    """Select the rows of a random `share` of the men with the outcome, and of those without."""
     random, positive = np.random.default_rng([seed, *b"split"]), np.bincount(patient, event) > 0
     held_out = np.zeros(len(positive), bool)
     for men in (np.flatnonzero(positive), np.flatnonzero(~positive)):

@@ -1,4 +1,4 @@
-"""A published model repaired for local patients."""
+"""The `update` study: recalibrate or refit a model for local patients."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ from prebiopsy.radiomics.model_features import open_for_models
 from prebiopsy.regression.logistic import EXACT
 from prebiopsy.resampling.internal_validation import (
     InternalValidation,
-    nothing_to_validate,
+    apparent_as_validation,
     refuse_too_few,
     validate_internally,
 )
@@ -230,7 +230,7 @@ def update(options: UpdateOptions) -> Update:
     described = [entry.variable for entry in parent.predictors]
     apparent = evaluate(sample.event, log_odds, threshold, patient)
     if change == "none":
-        validation = nothing_to_validate(log_odds, apparent)
+        validation = apparent_as_validation(log_odds, apparent)
     else:
         validation = validate_internally(
             resampler.like(procedure), options, log_odds, apparent, crossed=choice.cross_validation

@@ -1,4 +1,4 @@
-"""Which update to write: no more than closed testing supports, and none that validates worse than a simpler one."""
+"""Choosing an update: no more than closed testing supports, and none that validates worse than a simpler one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -40,38 +40,45 @@ class UpdateChoice:
 def choose_update(
     procedure: UpdateProcedure, resampler: Resampler, options: ResamplingOptions, alpha: float, asked: Change | None
 ) -> UpdateChoice:
+    """Take the change `asked` for, or else the best by cross-validated Brier score that closed testing allows."""
     whole_cohort = np.ones((1, len(procedure.event)))
     test = procedure.closed_test(whole_cohort, alpha, EXACT)
     supported = int(test.chosen[0])
     briers: dict[Change, float] = {}
-    crossed: dict[Change, CrossValidation] = {}
+    validations: dict[Change, CrossValidation] = {}
     if not asked:
         briers["none"] = float(np.mean((risk_from(procedure.original) - procedure.event) ** 2))
         for change in CHANGES[1 : supported + 1]:
             briers[change] = np.nan
             if procedure.predictions(change, whole_cohort, EXACT)[1][0]:
-                crossed[change] = _cross_validated(resampler.like(replace(procedure, change=change)), options)
-                briers[change] = crossed[change].summary.measures.brier.value
+                validations[change] = _cross_validated(resampler.like(replace(procedure, change=change)), options)
+                briers[change] = validations[change].summary.measures.brier.value
     change = asked or min(briers, key=lambda change: np.nan_to_num(briers[change], nan=np.inf))
     return UpdateChoice(
         change=change,
-        cross_validation=crossed.get(change) if options.repeats else None,
+        cross_validation=validations.get(change) if options.repeats else None,
         deviances=dict(zip(CHANGES, test.deviance[:, 0].tolist(), strict=True)),
         tests=dict(zip(CHANGES, test.p[:, 0].tolist(), strict=False)),
         by_closed_test=CHANGES[supported],
         briers=briers,
-        shares={} if asked or not options.bootstrap else _shares(procedure, resampler, options.bootstrap, alpha),
+        shares={}
+        if asked or not options.bootstrap
+        else _bootstrap_choices(procedure, resampler, options.bootstrap, alpha),
     )
 
 
 def _cross_validated(resampler: Resampler, options: ResamplingOptions) -> CrossValidation:
-    """As the report would have it, so that the chosen change need not be cross-validated again."""
+    """Cross-validate as the report needs it, so that the chosen change need not be cross-validated again."""
     folds = min(options.folds, int(resampler.event.sum()), int((~resampler.event).sum()))
     repeats = options.repeats or _REPEATS_IF_NONE_ASKED
     return cross_validate(resampler, folds, repeats, every_threshold(resampler.threshold.value))
 
 
-def _shares(procedure: UpdateProcedure, resampler: Resampler, count: int, alpha: float) -> dict[Change, float]:
+def _bootstrap_choices(
+    procedure: UpdateProcedure, resampler: Resampler, count: int, alpha: float
+) -> dict[Change, float]:
+    """Find the share of bootstrap samples in which closed testing chooses each change."""
+
     def work(items: range, sampling: np.random.Generator, _: np.random.Generator) -> list[int]:
         chosen: list[int] = procedure.closed_test(
             bootstrap_weights(resampler.patient, len(items), sampling), alpha, RESAMPLE

@@ -92,7 +92,10 @@ class UpdateProcedure:
         return independent_columns(self._design.columns)[0]
 
     def _estimable(self, weights: Floats) -> Bools:
-        """A term keeps its published coefficient if it does not vary, or if a side of it lacks one of the outcomes."""
+        """Mark the terms that each sample can estimate. The others keep their published coefficients.
+
+        A term cannot be estimated if it does not vary, or if a side of it lacks one of the outcomes.
+        """
         indicator = np.isin(self.columns, (0, 1)).all(axis=1)
         cells = [
             (weights * outcome) @ side.T
@@ -103,7 +106,7 @@ class UpdateProcedure:
         return cast(Bools, self._independent & np.concatenate([np.ones((len(weights), 1), bool), filled], axis=1))
 
     def recalibration(self, change: Change, weights: Floats, tolerance: float, man: Ints | None = None) -> LogisticFits:
-        """The intercept to add, or the intercept and slope."""
+        """Fit the intercept to add, or the intercept and slope."""
         fit = fit_intercept if change == "intercept" else fit_line
         return fit(self.event.astype(float), self.original, weights, tolerance=tolerance, man=man)
 
@@ -111,6 +114,7 @@ class UpdateProcedure:
         return self._shrunk_refit(weights, tolerance) if self.shrinks else self._free_refit(weights, tolerance, man)
 
     def _free_refit(self, weights: Floats, tolerance: float, man: Ints | None = None) -> Refit:
+        """Refit by maximum likelihood."""
         active = self._estimable(weights)
         likelihood = Likelihood(self._design, self.event.astype(float), weights, active, offset=self.base)
         # Starting from a flat prediction is safe however wrong the published coefficients are.
@@ -128,7 +132,7 @@ class UpdateProcedure:
         return Design(np.vstack([self._design.columns, self.base]))
 
     def _shrunk_refit(self, weights: Floats, tolerance: float) -> Refit:
-        """A free intercept and slope, and a ridge on the rest, as strong as the marginal likelihood asks.
+        """Refit with a free intercept and slope, and a ridge on the rest whose strength has most marginal likelihood.
 
         A coefficient that these men say little about, as of a category without a cancer, stays near its parent's.
         """
@@ -155,7 +159,7 @@ class UpdateProcedure:
         return Refit(changes, best.coefficients[:, -1], varies, likelihood.log_odds(best.coefficients))
 
     def predictions(self, change: Change, weights: Floats, tolerance: float) -> tuple[Floats, Bools]:
-        """Every row's log odds after this change, and whether each fit converged."""
+        """Return every row's log odds after this change, and whether each fit converged."""
         if change == "none":
             return np.tile(self.original, (len(weights), 1)), np.ones(len(weights), bool)
         if change == "refit":
@@ -177,7 +181,7 @@ class UpdateProcedure:
         return float(design_effect(influences, self.man)[np.append(True, refit.estimated[0])].mean())
 
     def closed_test(self, weights: Floats, alpha: float, tolerance: float) -> ClosedTest:
-        """The first change that a refit by maximum likelihood does not beat."""
+        """Find the first change that a refit by maximum likelihood does not beat."""
         from scipy.special import chdtrc
 
         refit = self._free_refit(weights, tolerance)

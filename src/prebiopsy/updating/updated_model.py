@@ -31,35 +31,36 @@ Changes = tuple[dict[str, Coefficient], dict[str, Any]]  # what was estimated, a
 class RefitStart:
     equation: Logistic
     values: Values
-    stand_ins: dict[str, float]  # for optional inputs of sub-models that only some men lack
+    imputed_means: dict[str, float]  # for optional inputs of sub-models that only some men lack
 
 
 def refit_start(model: Model, values: Values) -> RefitStart:
-    """The plain equation that a refit starts from: of sub-models, the one for the inputs that most men have."""
+    """Find the logistic equation that a refit starts from: of sub-models, that for the inputs which most men have."""
     equation = model.equation
     plain: Logistic | None = None
-    stand_ins: dict[str, float] = {}
+    imputed_means: dict[str, float] = {}
     if isinstance(equation, Logistic):
         plain = equation.expanded()
     elif isinstance(equation, Submodels):
         known = [entry.name for entry in model.predictors if np.isnan(values[entry.name]).mean() <= 0.5]
-        stand_ins = {name: float(np.nanmean(values[name])) for name in known if np.isnan(values[name]).any()}
+        imputed_means = {name: float(np.nanmean(values[name])) for name in known if np.isnan(values[name]).any()}
         plain = equation.row_as_logistic(known)
         if plain and equation.update:
             marker = equation.update.marker.model_copy(update={"coefficient": 0.0})
             plain = Logistic(intercept=plain.intercept, terms=(*plain.terms, marker))
-    filled = {**values, **{name: np.nan_to_num(values[name], nan=mean) for name, mean in stand_ins.items()}}
+    filled = {**values, **{name: np.nan_to_num(values[name], nan=mean) for name, mean in imputed_means.items()}}
     line = model.recalibration or Recalibration()
     scaled = (plain or Logistic(intercept=0, terms=())).scaled(line.intercept, line.slope)
-    return RefitStart(scaled, filled, stand_ins)
+    return RefitStart(scaled, filled, imputed_means)
 
 
 def recalibrated(parent: Model, procedure: UpdateProcedure) -> Changes:
+    """Estimate the new intercept, or intercept and slope, and the model keys that hold them."""
     if procedure.change == "none":
         return {}, {}
     fits = procedure.recalibration(procedure.change, np.ones((1, len(procedure.event))), EXACT, procedure.man)
     if not fits.converged[0]:
-        raise _separation("the model's own score", procedure.change)
+        raise _separation_error("the model's own score", procedure.change)
     intercept, slope = [*fits.coefficients[0].tolist(), 1.0][:2]
     if slope <= 0:
         raise InputError(
@@ -80,7 +81,7 @@ def recalibrated(parent: Model, procedure: UpdateProcedure) -> Changes:
     return named, {"recalibration": combined}
 
 
-def _separation(culprit: str, change: Change) -> InputError:
+def _separation_error(culprit: str, change: Change) -> InputError:
     return InputError(
         f"Separation: {culprit} splits these men perfectly or does not vary, so {CHANGE_NAMES[change]} cannot be"
         " estimated.",
@@ -89,7 +90,7 @@ def _separation(culprit: str, change: Change) -> InputError:
 
 
 def _refit_coefficients(parent: Model, base: Logistic, procedure: UpdateProcedure) -> tuple[list[Coefficient], Bools]:
-    """The intercept and every term's coefficient, and which of the terms these men could tell anything about."""
+    """Estimate the intercept and every term's coefficient, and mark the terms that these men inform."""
     if not base.terms:
         remedy = Advice("Use ", Setting("method", "slope"), " or ", Setting("method", "intercept"), ".")
         raise InputError(f"{parent.title} has no terms to refit.", remedy=remedy)
@@ -99,7 +100,7 @@ def _refit_coefficients(parent: Model, base: Logistic, procedure: UpdateProcedur
         vague = [
             term.name for term, variance in zip(base.terms, changes.variance[0, 1:], strict=True) if variance > 1e4
         ]
-        raise _separation(listed(vague) or "the model's own score", "refit")
+        raise _separation_error(listed(vague) or "the model's own score", "refit")
     published = np.array([term.coefficient or 0 for term in base.terms])
     # The refit estimates changes. Adding the published values, on its scale, gives the coefficients.
     scaled = slope * np.append(base.intercept + published @ scaling.centre, published * scaling.scale)
@@ -108,6 +109,7 @@ def _refit_coefficients(parent: Model, base: Logistic, procedure: UpdateProcedur
 
 
 def refitted(parent: Model, start: RefitStart, procedure: UpdateProcedure) -> Changes:
+    """Estimate the refit's coefficients, and the model keys that hold them."""
     (intercept, *estimates), estimated = _refit_coefficients(parent, start.equation, procedure)
     coefficients, terms, kept = {"intercept": intercept}, [], []
     for term, estimate, is_estimated in zip(start.equation.terms, estimates, estimated, strict=True):
@@ -120,7 +122,7 @@ def refitted(parent: Model, start: RefitStart, procedure: UpdateProcedure) -> Ch
             coefficients[term.name] = estimate
         else:
             kept.append(term.describe(parent.variables))
-    for name, mean in start.stand_ins.items():
+    for name, mean in start.imputed_means.items():
         own = Logistic(intercept=0, terms=tuple(term for term in terms if term.inputs[0] == name))
         effect = own.log_odds({name: np.array([mean])}, parent.variables, 1)[0]
         terms.append(Unknown(input=name, coefficient=float(effect)))
@@ -147,7 +149,7 @@ def refitted(parent: Model, start: RefitStart, procedure: UpdateProcedure) -> Ch
 def _refit_notes(
     parent: Model, start: RefitStart, used: set[str], optional: set[str], kept: list[str]
 ) -> Iterator[str]:
-    """How the refit's `used` and `optional` inputs differ from the parent's, and which terms were `kept`."""
+    """Say how the refit's `used` and `optional` inputs differ from the parent's, and which terms were `kept`."""
     needed = used - optional
     if required := [entry.variable.phrase for entry in parent.predictors if entry.optional and entry.name in needed]:
         yield f"The refit needs an answer on {listed(required)}, as no local man shows what an unknown one means."
@@ -156,14 +158,14 @@ def _refit_notes(
         yield f"The local cohort could not estimate {listed(kept)}; {taken} taken from the parent."
     if dropped := [entry.variable.phrase for entry in parent.predictors if entry.name not in used]:
         yield f"The refit is one logistic equation without {listed(dropped)}, which most local men lacked."
-    if averaged := [parent.variables[name].phrase for name in start.stand_ins]:
+    if averaged := [parent.variables[name].phrase for name in start.imputed_means]:
         yield f"In the refit an unknown {listed(averaged, last='or')} counts as the local mean."
 
 
 def update_procedure(
     application: Application, sample: Sample, man: Ints, start: RefitStart, *, shrinks: bool
 ) -> UpdateProcedure:
-    """With no change chosen yet."""
+    """Build the procedure for these men, with no change chosen yet."""
     variables, rows = application.model.variables, sample.flow.n
     columns = [term.column(start.values, variables) for term in start.equation.terms]
     return UpdateProcedure(
@@ -180,6 +182,7 @@ def update_procedure(
 def updated_model(
     parent: Model, parts: dict[str, Any], change: Change, options: ResamplingOptions, flow: Flow
 ) -> Model:
+    """Build the new model from its parent and the keys that changed."""
     citation = parent.citation or (parent.parent.citation if parent.parent else "")
     about: dict[str, Any] = {
         "id": options.name or f"{parent.id[:70]}_updated",

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 import prebiopsy
 from prebiopsy.fitting.features.classifiers.algorithms import CORSI_CLASSIFIERS, RIDGE, SMOTE_FOREST
-from prebiopsy.fitting.features.classifiers.learners import platt
+from prebiopsy.fitting.features.classifiers.learners import platt_scaling
 from prebiopsy.fitting.features.classifiers.search import Lesions, search
 from prebiopsy.model.loading import parse_model
 from prebiopsy.model.terms import Linear
@@ -99,11 +99,11 @@ def test_calibration_is_platts_and_never_reverses_a_score(plain, men):
     machine = pipeline(plain, "linear_svm").fit(values[:80], event[:80])
     scores, everyone = machine.decision_function(values[80:]), np.ones((1, 120), bool)
     expected = CalibratedClassifierCV(FrozenEstimator(machine)).fit(values[80:], event[80:]).predict_proba(values[80:])
-    line, held_up = platt(scores[None], event[80:], everyone)
+    line, at_least_slope = platt_scaling(scores[None], event[80:], everyone)
     np.testing.assert_allclose(expit(line.intercept + line.slope * scores), expected[:, 1], atol=1e-4)
-    assert not held_up
-    line, held_up = platt(-scores[None], event[80:], everyone)
-    assert held_up and line.slope > 0
+    assert not at_least_slope
+    line, at_least_slope = platt_scaling(-scores[None], event[80:], everyone)
+    assert at_least_slope and line.slope > 0
     assert expit(line.intercept - line.slope * scores) == pytest.approx(event[80:].mean(), abs=0.05)
 
 

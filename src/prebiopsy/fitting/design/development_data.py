@@ -12,7 +12,7 @@ from prebiopsy.cohort.grouping import Grouping
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.design.predictor_builder import PredictorBuilder
 from prebiopsy.fitting.design.predictors import Candidates
-from prebiopsy.fitting.design.proposal import Candidate, Proposal, refuse_too_few_to_impute
+from prebiopsy.fitting.design.proposal import Candidate, Proposal, check_imputable
 from prebiopsy.model.inputs import Criterion, Input
 from prebiopsy.wording import quoted
 
@@ -25,7 +25,7 @@ class DevelopmentData:
     inputs: Mapping[str, Input]
     rivals: tuple[tuple[int, ...], ...]  # sets of the predictors, by position
     added: tuple[str, ...]  # the predictors whose value on top of the others is in question
-    unseen_categories: tuple[Criterion, ...]  # shut out the categories that no man here has
+    unseen_categories: tuple[Criterion, ...]  # exclude the categories that no man here has
     centres: Grouping | None = None  # of these rows
 
     @property
@@ -34,18 +34,19 @@ class DevelopmentData:
 
 
 def development_data(proposal: Proposal, cohort: Cohort, rows: Bools, event: Bools, patient: Ints) -> DevelopmentData:
+    """Build the candidates' predictors and values in the training `rows`."""
     inputs = proposal.inputs
     variables = {name: entry.variable for name, entry in inputs.items()}
     values = {name: cohort.columns[variable].values[rows] for name, variable in variables.items()}
     builder, predictors = PredictorBuilder(inputs, values, event, patient), []
     for candidate in proposal.candidates:
         if candidate.need != "feature":
-            _refuse_undefined(candidate, cohort, rows)
+            _check_defined(candidate, cohort, rows)
         predictors.append(builder.predictor(candidate.formula))
     candidates = Candidates(predictors, variables, values)
     if proposal.imputed:
         for name, column in candidates.required_values.items():
-            refuse_too_few_to_impute(variables[name], column)
+            check_imputable(variables[name], column)
     for name, count in Counter([*candidates.term_names, "intercept"]).items():
         if count > 1:
             raise InputError(
@@ -64,7 +65,8 @@ def development_data(proposal: Proposal, cohort: Cohort, rows: Bools, event: Boo
     )
 
 
-def _refuse_undefined(candidate: Candidate, cohort: Cohort, rows: Bools) -> None:
+def _check_defined(candidate: Candidate, cohort: Cohort, rows: Bools) -> None:
+    """Raise an InputError if a term is undefined in a row that has its inputs."""
     known = ~np.isnan(sum(cohort.columns[entry.variable].values[rows] for entry in candidate.inputs))
     undefined = known & np.isnan(candidate.values_in(cohort, rows))
     if undefined.any():

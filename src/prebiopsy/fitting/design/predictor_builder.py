@@ -1,4 +1,4 @@
-"""From formulas to predictors, now that it is known which categories the men analysed have."""
+"""Turning formulas into predictors, given the categories that the men analysed have."""
 
 from collections.abc import Mapping
 from itertools import product
@@ -23,7 +23,7 @@ class PredictorBuilder:
     def __init__(self, inputs: Mapping[str, Input], values: Values, event: Bools, patient: Ints) -> None:
         self._variables = {name: entry.variable for name, entry in inputs.items()}
         self._inputs, self._values, self._event, self._patient = inputs, values, event, patient
-        self.unseen_categories: list[Criterion] = []  # shut out the categories that no man here has
+        self.unseen_categories: list[Criterion] = []  # exclude the categories that no man here has
 
     def predictor(self, formula: Formula) -> Predictor:
         if formula.parts:
@@ -51,27 +51,27 @@ class PredictorBuilder:
             parts=(first.inputs, second.inputs),
         )
 
-    def _seen(self, variable: Variable) -> list[float]:
+    def _observed_levels(self, variable: Variable) -> list[float]:
         values = self._values[variable.name]
         levels: list[float] = np.unique(values[~np.isnan(values)]).tolist()
         return levels
 
-    def _shut_out(self, variable: Variable, levels: list[int]) -> None:
+    def _exclude_levels(self, variable: Variable, levels: list[int]) -> None:
         for level in levels:
             self.unseen_categories.append(
-                Criterion(input=variable.name, op="!=", value=_written(variable, level), strict=True)
+                Criterion(input=variable.name, op="!=", value=_stored_level(variable, level), strict=True)
             )
 
     def _factor(self, formula: Formula, variable: Variable) -> Predictor:
-        """A term for each category but the reference."""
-        seen = self._seen(variable)
+        """Build a term for each category but the reference."""
+        seen = self._observed_levels(variable)
         if len(seen) < 2:
             raise InputError(
                 f"{quoted(formula.name)} is the same for every man analysed, so it cannot predict.",
                 remedy=Advice("Leave it out of ", _PREDICTORS, "."),
             )
         if self._inputs[variable.name].kind:
-            self._refuse_category_of_one(variable, seen)
+            self._check_category_sizes(variable, seen)
         reference = seen[0] if formula.reference is None else typed_value(formula.reference, variable, formula.text)
         if reference not in seen:
             raise InputError(
@@ -81,17 +81,19 @@ class PredictorBuilder:
                 about=_PREDICTORS,
             )
         possible = range(len(variable.levels)) if variable.levels else range(1, 6)  # else it is PI-RADS
-        self._shut_out(variable, [level for level in possible if level not in seen])
+        self._exclude_levels(variable, [level for level in possible if level not in seen])
         others = [level for level in seen if level != reference]
         return Predictor(
             name=formula.text,
             label=variable.label,
-            terms=tuple(Comparison(input=variable.name, op="=", value=_written(variable, level)) for level in others),
+            terms=tuple(
+                Comparison(input=variable.name, op="=", value=_stored_level(variable, level)) for level in others
+            ),
             term_names=tuple(f"{formula.name}={variable.show(level)}" for level in others),
             reference=variable.show(reference),
         )
 
-    def _refuse_category_of_one(self, variable: Variable, seen: list[float]) -> None:
+    def _check_category_sizes(self, variable: Variable, seen: list[float]) -> None:
         for level in seen:
             if len(set(self._patient[self._values[variable.name] == level].tolist())) < 2:
                 raise InputError(
@@ -102,11 +104,14 @@ class PredictorBuilder:
                 )
 
     def _grouped_pirads(self, formula: Formula, variable: Variable) -> Predictor | None:
-        """None if the men do not fill groups that keep 3 apart from 4. One slope then serves better."""
+        """Build a term for each group of PI-RADS scores but the lowest.
+
+        Returns None if the men do not fill groups that keep 3 apart from 4. One slope then serves better.
+        """
         groups = _pirads_groups(self._values[variable.name], self._event, self._patient)
         if len(groups) < 2 or any(group[0] <= 3 < group[-1] for group in groups):
             return None
-        self._shut_out(variable, [score for score in range(1, 6) if not any(score in group for group in groups)])
+        self._exclude_levels(variable, [score for score in range(1, 6) if not any(score in group for group in groups)])
         terms = tuple(
             Comparison(input=variable.name, op="=" if len(group) == 1 else ">=", value=float(group[0]))
             for group in groups[1:]
@@ -124,20 +129,20 @@ class PredictorBuilder:
         )
 
 
-def _written(variable: Variable, level: float) -> str | float:
+def _stored_level(variable: Variable, level: float) -> str | float:
     return variable.levels[int(level)] if variable.levels else float(level)
 
 
 def _pirads_groups(scores: Floats, event: Bools, patient: Ints) -> list[list[int]]:
-    """Runs of scores that each have enough men of both outcomes. Only the first and the last can hold several."""
+    """Merge scores into runs with enough men of both outcomes. Only the first and the last can hold several."""
 
-    def is_thin(group: list[int]) -> bool:
+    def is_sparse(group: list[int]) -> bool:
         rows = np.isin(scores, group)
         return men_of_rarer_outcome(event[rows], patient[rows]) < LEAST_IN_GROUP
 
     groups = [group for group in ([1, 2], [3], [4], [5]) if np.isin(scores, group).any()]
-    while len(groups) > 1 and (thin := [index for index, group in enumerate(groups) if is_thin(group)]):
-        # A thin group joins the nearer end: 3 goes with 1–2, and 4 with 5.
-        lower = 0 if thin[0] == 0 or (thin[0] == 1 and groups[1] == [3]) else len(groups) - 2
+    while len(groups) > 1 and (sparse := [index for index, group in enumerate(groups) if is_sparse(group)]):
+        # A sparse group joins the nearer end: 3 goes with 1–2, and 4 with 5.
+        lower = 0 if sparse[0] == 0 or (sparse[0] == 1 and groups[1] == [3]) else len(groups) - 2
         groups[lower : lower + 2] = [groups[lower] + groups[lower + 1]]
     return groups

@@ -35,12 +35,12 @@ class Candidates:
 
     @cached_property
     def predictor_of(self) -> Ints:
-        """For each column of the design, whose first is the intercept."""
+        """The index of each design column's predictor; -1 for the first column, the intercept."""
         return np.array([-1, *(index for index, each in enumerate(self.predictors) for _ in each.term_names)])
 
     @cached_property
     def contains(self) -> Bools:
-        """(predictors, predictors): whether the first is a product of which the second is a main effect."""
+        """Whether one predictor is a product of which another is a main effect: (products, main effects)."""
         contains = np.zeros((len(self.predictors), len(self.predictors)), bool)
         for row, product in zip(contains, self.predictors, strict=True):
             if product.parts:
@@ -49,7 +49,7 @@ class Candidates:
 
     @cached_property
     def required_values(self) -> Values:
-        """Without the inputs that only another model reads, and can do without. Those are never imputed."""
+        """The values that may be imputed: all but those of inputs that only another model reads, and can do without."""
         terms = [term for predictor in self.predictors for term in predictor.terms]
         required = {name for term in terms for name in term.inputs if name not in term.does_without}
         optional = {name for term in terms for name in term.does_without} - required
@@ -72,7 +72,7 @@ class Candidates:
         return len(next(iter(self.values.values())))
 
     def knots(self, values: Values, weights: Floats) -> dict[int, Floats]:
-        """Each spline's knots in each sample, (knots, fits)."""
+        """Place each spline's knots in each sample, (knots, fits)."""
         return {
             index: spline_knots(predictor.terms[0].column(values, self.variables), weights, predictor.knot_count)
             for index, predictor in enumerate(self.predictors)
@@ -80,7 +80,7 @@ class Candidates:
         }
 
     def columns(self, values: Values, knots: dict[int, Floats]) -> Floats:
-        """(terms, rows) if every sample has the same, else (fits, terms, rows)."""
+        """Compute the design's columns: (terms, rows) if every sample has the same, else (fits, terms, rows)."""
         columns = []
         for index, predictor in enumerate(self.predictors):
             columns += [term.column(values, self.variables) for term in predictor.terms]
@@ -91,7 +91,7 @@ class Candidates:
         return np.stack(np.broadcast_arrays(*columns), axis=-2)
 
     def terms(self, knots: dict[int, Floats]) -> list[Term]:
-        """The terms of a model file, with the first sample's knots."""
+        """List the terms for a model file, with the first sample's knots."""
         terms: list[Term] = []
         for index, predictor in enumerate(self.predictors):
             terms += predictor.terms

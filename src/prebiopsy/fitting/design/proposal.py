@@ -62,7 +62,7 @@ class Proposal:
 
     @property
     def models(self) -> list[Model]:
-        """Those whose log odds are among the candidates."""
+        """The models whose log odds are among the candidates."""
         return [candidate.formula.model for candidate in self.candidates if candidate.formula.model]
 
     @property
@@ -76,6 +76,7 @@ class Proposal:
         return replace(self, candidates=kept, left_out=(*self.left_out, *lost))
 
     def omissions(self, opening: str) -> Iterator[Assumption]:
+        """Say which candidates were left out, with one note for each reason."""
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.left_out:
             by_reason.setdefault(reason, []).append(name)
@@ -84,7 +85,7 @@ class Proposal:
 
 
 def without_unavailable(proposal: Proposal, cohort: Cohort, eligible: Bools) -> Proposal:
-    """Of the usual candidates, keep those that the table has for most of the eligible men, and that vary."""
+    """Drop the usual candidates that are constant, or that too many of the eligible men lack."""
     reasons = {}
     for candidate in proposal.candidates:
         if candidate.need != "usual":
@@ -106,7 +107,7 @@ def _is_enough(known: int, count: int, *, imputed: bool) -> bool:
     return known >= LEAST_KNOWN * count
 
 
-def refuse_too_few_to_impute(variable: Variable, values: Floats) -> None:
+def check_imputable(variable: Variable, values: Floats) -> None:
     known = int((~np.isnan(values)).sum())
     if not _is_enough(known, len(values), imputed=True):
         raise InputError(
@@ -116,13 +117,14 @@ def refuse_too_few_to_impute(variable: Variable, values: Floats) -> None:
 
 
 def needed_variables(candidates: Sequence[Candidate]) -> list[Variable]:
-    """Those that every man analysed must have."""
+    """List the variables that every man analysed must have."""
     needed = (candidate for candidate in candidates if candidate.need != "feature")
     entries = (entry for each in needed for entry in each.inputs if entry.name not in each.formula.term.does_without)
     return list(dict.fromkeys(entry.variable for entry in entries))
 
 
 def men_lacking(variable: Variable, cohort: Cohort, *, imputed: bool) -> Finding:
+    """Find the men who lack a variable. Raises an InputError if all do."""
     unknown = cohort.columns[variable].unknown
     if unknown.all():
         raise InputError(

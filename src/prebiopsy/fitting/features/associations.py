@@ -1,4 +1,4 @@
-"""Each candidate feature by itself against the outcome, with false discovery rates."""
+"""Univariable tests of each candidate feature against the outcome, with false discovery rates."""
 
 from dataclasses import dataclass, replace
 
@@ -29,7 +29,7 @@ class Association:
 
 
 def associations(data: DevelopmentData) -> tuple[Association, ...]:
-    """Of each candidate that has one column."""
+    """Test each candidate that has one column against the outcome."""
     from scipy.stats import false_discovery_control
 
     single = [predictor for predictor in data.candidates.predictors if len(predictor.term_names) == 1]

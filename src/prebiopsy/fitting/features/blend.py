@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prebiopsy.arrays import Bools, Floats, Ints
-from prebiopsy.fitting.features.classifiers.learners import LEAST_SLOPE, softened
+from prebiopsy.fitting.features.classifiers.learners import LEAST_SLOPE, platt_targets
 from prebiopsy.fitting.logistic.penalties import INNER_FOLDS, path_has_ended
 from prebiopsy.model.equations import Logistic, risk_from
 from prebiopsy.model.terms import Term
@@ -70,10 +70,10 @@ def fit_blend(clinical: Floats, features: Floats, event: Bools, patient: Ints, r
     direction = np.zeros(len(features))
     held_out: Floats = np.zeros(len(event))
     if (varies := np.ptp(z, axis=1) > 0).any():
-        direction[varies], held_out = _score(base, z[varies], event, patient, random)
+        direction[varies], held_out = _prevalidated_score(base, z[varies], event, patient, random)
 
     spread = float(held_out.std()) or 1.0
-    line, slope, converged = _calibrated(base, held_out / spread, event)
+    line, slope, converged = _calibrate(base, held_out / spread, event)
     return Blend(
         clinical_pipeline=clinical_pipeline,
         feature_pipeline=feature_pipeline,
@@ -86,34 +86,34 @@ def fit_blend(clinical: Floats, features: Floats, event: Bools, patient: Ints, r
     )
 
 
-def _logistic(design: Design, event: Bools, weights: Floats, offset: Floats | None = None) -> tuple[Floats, Bools]:
-    """A term that no man of a sample has stays at 0."""
+def _fit_line(design: Design, event: Bools, weights: Floats, offset: Floats | None = None) -> tuple[Floats, Bools]:
+    """Fit to Platt's targets, returning coefficients and convergence. A term that is constant in a sample stays 0."""
     active = design.variances(weights) > 1e-10
     active[:, 0] = True
-    fits = fit_logistic(Likelihood(design, softened(event), weights, active=active, offset=offset))
+    fits = fit_logistic(Likelihood(design, platt_targets(event), weights, active=active, offset=offset))
     return fits.coefficients, fits.converged
 
 
-def _calibrated(base: Design, score: Floats, event: Bools) -> tuple[Floats, float, bool]:
-    """The coefficients of the base terms, the slope of the standardised score, and whether they converged."""
+def _calibrate(base: Design, score: Floats, event: Bools) -> tuple[Floats, float, bool]:
+    """Regress on the base terms and the standardised score. Returns their coefficients, its slope and convergence."""
     weights = np.ones((1, len(event)))
-    line, converged = _logistic(Design(np.vstack([base.columns, score])), event, weights)
+    line, converged = _fit_line(Design(np.vstack([base.columns, score])), event, weights)
     if converged[0] and line[0, -1] > LEAST_SLOPE:
         return line[0, :-1], float(line[0, -1]), True
-    line, converged = _logistic(base, event, weights, LEAST_SLOPE * score)  # calibration must never reverse a score
+    line, converged = _fit_line(base, event, weights, LEAST_SLOPE * score)  # calibration must never reverse a score
     return line[0], LEAST_SLOPE, bool(converged[0])
 
 
-def _score(
+def _prevalidated_score(
     base: Design, features: Floats, event: Bools, patient: Ints, random: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """The features' coefficients, and each row's score from the inner fit that left it out."""
+    """Fit the features' coefficients, and score each row by the inner fit that left it out."""
     folds = min(INNER_FOLDS, int(patient.max()) + 1)
     fold = stratified_folds(event, patient, folds, 1, random)[0]
     weights = (fold != np.arange(folds + 1)[:, None]).astype(float)  # the last fit has every row
-    outcome, log_odds = event.astype(float), base.times(_logistic(base, event, weights)[0])
+    outcome, log_odds = event.astype(float), base.times(_fit_line(base, event, weights)[0])
     gradient = (weights * (outcome - risk_from(log_odds))) @ features.T
-    strongest = _strongest(gradient)
+    strongest = _screen_features(gradient)
     used = np.flatnonzero(strongest.any(axis=0))
 
     def after_base(array: NDArray[Any], value: float) -> NDArray[Any]:
@@ -124,7 +124,7 @@ def _score(
     spread, allowed = after_base(np.ones(gradient.shape), 0), after_base(strongest, True)
     ridge, net = (ElasticNet(design, spread, allowed, share) for share in (0, LASSO_SHARE))
     per_ratio = quadratic.curvature.mean(axis=1) * min(len(features), MOST_FEATURES)
-    highest = net.strength_for_none(after_base(gradient, 0))[-1] * weights.mean(axis=1) + 1e-9
+    highest = net.null_model_strength(after_base(gradient, 0))[-1] * weights.mean(axis=1) + 1e-9
     paths = ((ridge, np.outer(_NOISE_TO_SIGNAL, per_ratio)), (net, np.outer(_PATH, highest)))
     held_out = Quadratic.around(log_odds, design, outcome, 1 - weights)
     coefficients: Floats = np.zeros(gradient.shape)
@@ -134,15 +134,18 @@ def _score(
     return coefficients[-1], (coefficients @ features)[fold, np.arange(len(fold))]
 
 
-def _strongest(gradient: Floats) -> Bools:
-    """Of too many features, each fit keeps those whose score test is highest in its own rows."""
+def _screen_features(gradient: Floats) -> Bools:
+    """Mark for each fit the MOST_FEATURES features whose score test is highest in its own rows."""
     kept = np.zeros(gradient.shape, bool)
     np.put_along_axis(kept, np.argsort(-np.abs(gradient), axis=1)[:, :MOST_FEATURES], True, axis=1)
     return kept
 
 
 def _averaged_over_path(net: ElasticNet, strengths: Floats, training: Quadratic, held_out: Quadratic) -> Floats:
-    """Each strength counts by its held-out likelihood, as the single best one is largely chance in a small cohort."""
+    """Average the coefficients over the strengths, weighted by their held-out likelihood.
+
+    The single best strength is largely chance in a small cohort.
+    """
     path, deviance = [net.zeros()], []
     for strength in strengths:
         path.append(net.minimum(training, strength, path[-1]))

@@ -13,7 +13,7 @@ from prebiopsy.model.terms import Linear
 from prebiopsy.resampling.procedure import ONE_REPEAT_A_BATCH, Predictions, men_of_rarer_outcome
 
 
-def _divided(candidates: Candidates, is_second: Callable[[Predictor], bool]) -> tuple[Candidates, Candidates]:
+def _partition(candidates: Candidates, is_second: Callable[[Predictor], bool]) -> tuple[Candidates, Candidates]:
     parts: tuple[list[Predictor], list[Predictor]] = ([], [])
     for predictor in candidates.predictors:
         parts[is_second(predictor)].append(predictor)
@@ -21,13 +21,13 @@ def _divided(candidates: Candidates, is_second: Callable[[Predictor], bool]) -> 
 
 
 def clinical_and_features(candidates: Candidates) -> tuple[Candidates, Candidates]:
-    """The terms that need no image feature, and those that read one in any form."""
-    return _divided(candidates, lambda each: any(candidates.variables[name].is_image_feature for name in each.inputs))
+    """Split the candidates into those that need no image feature, and those that read one in any form."""
+    return _partition(candidates, lambda each: any(candidates.variables[name].is_image_feature for name in each.inputs))
 
 
 def unpenalised_and_penalised(clinical: Candidates | None, features: Candidates) -> tuple[Candidates, Candidates]:
-    """Only a plain feature is clipped and penalised. A logarithm or spline of one joins the clinical terms."""
-    shaped, plain = _divided(
+    """Split off the plain features, which are clipped and penalised. Logarithms and splines join the clinical terms."""
+    shaped, plain = _partition(
         features, lambda each: not each.knot_count and each.terms == (Linear(input=each.inputs[0]),)
     )
     if clinical is None or not shaped.predictors:
@@ -38,7 +38,7 @@ def unpenalised_and_penalised(clinical: Candidates | None, features: Candidates)
 
 @dataclass(frozen=True, kw_only=True)
 class BlendProcedure:
-    """The blend is handed the rows of its sample and no others, so nothing can leak from the rest."""
+    """Fits the blend on each sample's rows and no others, so nothing can leak from the rest."""
 
     event: Bools
     patient: Ints
@@ -65,7 +65,7 @@ class BlendProcedure:
         return self._columns(self.clinical, weights)
 
     def _columns(self, part: Candidates | None, weights: Floats) -> Floats:
-        """(terms, rows), with any spline's knots placed on this sample."""
+        """Compute the columns, (terms, rows), with any spline's knots placed on this sample."""
         if part is None or not part.predictors:
             return np.empty((0, len(weights)))
         return part.columns(part.values, part.knots(part.values, weights[None])).reshape(-1, len(weights))

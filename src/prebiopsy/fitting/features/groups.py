@@ -11,7 +11,7 @@ LEAST_CORRELATION = 0.7
 
 
 def correlated_groups(columns: Floats, order: Ints, least_correlation: float) -> list[Ints]:
-    """Each feature of `order` that is still free leads the free ones whose |Spearman correlation| with it is enough.
+    """Group features greedily: each free one, in `order`, takes the free ones with enough |Spearman correlation|.
 
     `columns` is (features, rows). A group lists its leader first.
 
@@ -39,9 +39,9 @@ class FeatureGroup:
     rises_with_risk: bool  # the first feature, against the group's part of the score
 
 
-def carrying_groups(clipped: Floats, coefficients: Floats, names: Sequence[str]) -> tuple[FeatureGroup, ...]:
-    """The groups of a linear score's features, the one that carries most first."""
-    centred = clipped - clipped.mean(axis=1, keepdims=True)
+def carrying_groups(columns: Floats, coefficients: Floats, names: Sequence[str]) -> tuple[FeatureGroup, ...]:
+    """Group a linear score's features, and sort the groups by their share of its variance, the largest first."""
+    centred = columns - columns.mean(axis=1, keepdims=True)
     score, used = coefficients @ centred, np.flatnonzero(coefficients)
     if not used.size:
         return ()
@@ -52,6 +52,6 @@ def carrying_groups(clipped: Floats, coefficients: Floats, names: Sequence[str])
             share=float(shares[members].sum()),
             rises_with_risk=bool(coefficients[members] @ centred[members] @ centred[members[0]] > 0),
         )
-        for members in correlated_groups(clipped, used[np.argsort(-shares[used], kind="stable")], LEAST_CORRELATION)
+        for members in correlated_groups(columns, used[np.argsort(-shares[used], kind="stable")], LEAST_CORRELATION)
     ]
     return tuple(sorted(groups, key=lambda group: -group.share))

@@ -50,7 +50,7 @@ class AddedValue:
 
     @property
     def adds(self) -> bool:
-        """The test must reject, and held-out men must not be ranked worse for it."""
+        """Whether the test rejects, and held-out men are ranked better for the added terms."""
         return self.test.p < ALPHA and (self.gain is None or self.gain.auc_difference.value > 0)
 
     def to_dict(self) -> dict[str, object]:
@@ -73,7 +73,7 @@ class AddedValue:
 def added_value(
     full: Regression, added: tuple[str, ...], resampler: Resampler, options: ResamplingOptions, threshold: float
 ) -> AddedValue:
-    """`added` names predictors of the full model; its others are the base."""
+    """Compare the full model with its base, which is all its predictors but those `added`."""
     candidates = full.procedure.candidates
     is_added = np.isin(candidates.names, added)
     in_base = [predictor for predictor in candidates.predictors if predictor.name not in added]
@@ -106,7 +106,7 @@ def _likelihood_ratio_test(fall_in_deviance: float, degrees: int) -> JointTest:
 
 
 def _paired(base: Floats, full: Floats, folds: int) -> tuple[float, Estimate]:
-    """The base model's mean and the full model's gain, in the folds where both have a value."""
+    """Average the base model's value and the full model's gain, over the folds where both have a value."""
     both = np.isfinite(base + full)
     return mean_over_folds(base[both], folds).difference.value, mean_over_folds(full - base, folds).difference
 

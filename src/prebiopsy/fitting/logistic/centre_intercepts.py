@@ -68,7 +68,7 @@ def fit_centre_intercepts(
 
 
 def numbered_centres(centres: Grouping, event: Bools, man: Ints) -> tuple[Ints, tuple[str, ...]]:
-    """Each row's centre, numbered from 0, and their names. It refuses centres whose intercepts cannot be pooled."""
+    """Number each row's centre from 0, and list their names. Refuses centres whose intercepts cannot be pooled."""
     members = centres.members(np.ones(len(event), bool), man)
     names = tuple(name for name in members if name not in NO_CENTRES)
     centre = np.full(len(event), -1)

@@ -16,6 +16,7 @@ _EXAMPLE_RISK = 0.3
 
 
 def with_centre_spread(fit: Fit, names: Sequence[str]) -> Fit:
+    """Add the spread between centres to a fit, with its sentences for the report."""
     regression = fit.regression
     assert regression and regression.centres
     sd = math.sqrt(regression.centres.between_variance.mean())

@@ -1,4 +1,4 @@
-"""Naming why a logistic regression cannot be fitted, and what to do about it."""
+"""Explaining why a logistic regression cannot be fitted, and what to do about it."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _FIRTH = (
 
 
 def independent_columns(columns: Floats) -> tuple[Bools, dict[int, list[int]]]:
-    """Which of (terms, rows) add something to those before them, and from which the others follow."""
+    """Mark the columns, (terms, rows), that are independent of those before them, and list the others' sources."""
     gram, kept, sources = columns @ columns.T, np.zeros(len(columns), bool), {}
     for index in range(len(columns)):
         blend = np.linalg.solve(gram[kept][:, kept], gram[kept, index])
@@ -31,7 +31,7 @@ def independent_columns(columns: Floats) -> tuple[Bools, dict[int, list[int]]]:
 
 
 def check_design(procedure: LogisticProcedure, prepared: PreparedSamples) -> None:
-    """Faults that show before any fit, in the scaled design of the whole cohort."""
+    """Raise an InputError for a fault that shows before any fit, in the scaled design of the whole cohort."""
     plan, candidates, columns = procedure.plan, procedure.candidates, prepared.likelihood.design.columns
     names, search = ["intercept", *candidates.term_names], procedure.search(prepared.likelihood)
     for index, knots in prepared.knots.items():
@@ -58,11 +58,11 @@ def check_design(procedure: LogisticProcedure, prepared: PreparedSamples) -> Non
                 remedy=Advice("Use fewer predictors or more men, or ", Setting("penalty", "ridge"), " or lasso."),
             )
         if len(terms) < candidates.rows:
-            _refuse_collinear(columns[terms], [names[term] for term in terms])
+            _check_not_collinear(columns[terms], [names[term] for term in terms])
 
 
-def _refuse_collinear(columns: Floats, names: list[str]) -> None:
-    """The first column is the intercept."""
+def _check_not_collinear(columns: Floats, names: list[str]) -> None:
+    """Raise an InputError if a column follows from others. The first column is the intercept."""
     _, dependent = independent_columns(columns)
     if not dependent:
         return
@@ -75,17 +75,17 @@ def _refuse_collinear(columns: Floats, names: list[str]) -> None:
     )
 
 
-def failure(procedure: LogisticProcedure, prepared: PreparedSamples, variance: Floats) -> InputError:
-    """Why the fit on the whole cohort did not converge."""
+def convergence_error(procedure: LogisticProcedure, prepared: PreparedSamples, variance: Floats) -> InputError:
+    """Build the error that says why the fit on the whole cohort did not converge."""
     search, predictors = procedure.search(prepared.likelihood), procedure.candidates.predictors
     alone = []
     for index, predictor in enumerate(predictors):
         fits = fit_logistic(search.only(index).likelihood, tolerance=RESAMPLE)
         if not fits.converged[0]:
-            vague = fits.variance[0, 1:] > MAX_VARIANCE / 100
+            undetermined = fits.variance[0, 1:] > MAX_VARIANCE / 100
             # If every category is undetermined, the cause is their reference.
-            categories = [name for name, flag in zip(predictor.term_names, vague, strict=True) if flag]
-            alone += categories if predictor.reference and 0 < len(categories) < len(vague) else [predictor.name]
+            categories = [name for name, flag in zip(predictor.term_names, undetermined, strict=True) if flag]
+            alone += categories if predictor.reference and 0 < len(categories) < len(undetermined) else [predictor.name]
     if alone:
         return InputError(
             f"Separation: {listed(map(quoted, alone))} has a category or range in which all men or none have the"
@@ -93,9 +93,9 @@ def failure(procedure: LogisticProcedure, prepared: PreparedSamples, variance: F
             remedy=Advice("If it was recorded after the biopsy, leave it out.", *_FIRTH),
             about=_PREDICTORS,
         )
-    vague = variance[1:] >= min(MAX_VARIANCE / 100, variance[1:].max())
+    undetermined = variance[1:] >= min(MAX_VARIANCE / 100, variance[1:].max())
     names = listed(
-        quoted(name) for name, flagged in zip(procedure.candidates.term_names, vague, strict=True) if flagged
+        quoted(name) for name, flagged in zip(procedure.candidates.term_names, undetermined, strict=True) if flagged
     )
     return InputError(
         f"Separation or near collinearity: together {names} either split the men with and without the outcome "

@@ -12,7 +12,7 @@ from prebiopsy.model.terms import Values
 
 @dataclass(frozen=True)
 class ImputedCopies:
-    """The stack holds the first copy whole, and of the others only the rows that may differ from it."""
+    """The layout of the stack: the first copy whole, and of the others only the rows that may differ from it."""
 
     positions: Ints  # (copies, rows): where in the stack each row of each copy is
     source: Ints  # the row that each position of the stack is a copy of
@@ -34,7 +34,7 @@ class ImputedCopies:
         return np.bincount(self.positions.ravel())
 
     def stacked(self, values: Values, filled: Mapping[str, Floats]) -> Values:
-        """`filled` has the gaps of each imputed variable as (samples × copies, gaps). It becomes (samples, stack)."""
+        """Stack the values, (samples, stack). `filled` has each imputed variable's gaps, (samples × copies, gaps)."""
         stack = {name: column[self.source] for name, column in values.items()}
         for name, gaps in filled.items():
             by_sample = gaps.reshape(len(gaps) // self.count, -1)
@@ -43,5 +43,5 @@ class ImputedCopies:
         return stack
 
     def mean(self, stack: Floats) -> Floats:
-        """Each row's mean over the copies, from (fits, stack)."""
+        """Average (fits, stack) over each row's copies."""
         return stack if self.count == 1 else stack.take(self.positions, axis=1).mean(axis=1)

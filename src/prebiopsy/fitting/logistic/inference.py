@@ -11,7 +11,7 @@ from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.evaluation.estimate import Estimate, two_sided_p
 from prebiopsy.evaluation.rubin import rubins_rules
 from prebiopsy.fitting.logistic.centre_intercepts import CentreFits
-from prebiopsy.fitting.logistic.diagnosis import check_design, failure
+from prebiopsy.fitting.logistic.diagnosis import check_design, convergence_error
 from prebiopsy.fitting.logistic.joint_tests import JointTest, joint_tests
 from prebiopsy.fitting.logistic.procedure import LogisticProcedure, PreparedSamples
 from prebiopsy.fitting.logistic.selection import SubsetSearch
@@ -76,6 +76,7 @@ class Regression:
 
 
 def fit_whole_cohort(procedure: LogisticProcedure, seed: int) -> Regression:
+    """Run the procedure once on all the training rows, and test its coefficients."""
     random, candidates = np.random.default_rng([seed, *b"final"]), procedure.candidates
     procedure, prepared = procedure.scaled_on(
         procedure.prepare(np.ones((1, candidates.rows)), random, procedure.plan.imputations)
@@ -85,12 +86,12 @@ def fit_whole_cohort(procedure: LogisticProcedure, seed: int) -> Regression:
     check_design(procedure, prepared)
     selected = procedure.solve(prepared, random, EXACT)
     # Selection and penalties see the imputed copies together; the chosen model is then fitted to each.
-    each_copy, fits = procedure.search(_copies_apart(prepared)), selected.fits
+    each_copy, fits = procedure.search(_one_fit_per_copy(prepared)), selected.fits
     if selected.strengths is None and prepared.copies.count > 1 and fits.converged[0]:
         copies = prepared.copies.count
         fits = each_copy.fit(np.arange(copies), np.repeat(selected.chosen, copies, axis=0), fits.coefficients, EXACT)[1]
     if not fits.converged.all():
-        raise failure(procedure, prepared, fits.variance.max(axis=0))
+        raise convergence_error(procedure, prepared, fits.variance.max(axis=0))
     fits = clustered(fits, each_copy.likelihood, procedure.patient) if selected.strengths is None else fits
     centres = None
     if procedure.centre is not None:
@@ -108,7 +109,7 @@ def fit_whole_cohort(procedure: LogisticProcedure, seed: int) -> Regression:
         if name in coefficients
     )
 
-    univariable, alone = _each_alone(procedure, prepared, each_copy, scaling)
+    univariable, alone = _univariable_fits(procedure, prepared, each_copy, scaling)
     return Regression(
         procedure=replace(procedure, start=scaled[0]),
         equation=Logistic(intercept=pooled[0].estimate.value, terms=fitted_terms),
@@ -119,7 +120,7 @@ def fit_whole_cohort(procedure: LogisticProcedure, seed: int) -> Regression:
         alone=alone,
         chosen=tuple(name for name, chosen in zip(procedure.choices, selected.chosen[0], strict=True) if chosen),
         rival_aucs=tuple(selected.rival_aucs[:, 0].tolist()),
-        rival_coefficients=tuple(_of_rival(procedure, each_copy, chosen) for chosen in selected.rival_chosen),
+        rival_coefficients=tuple(_rival_coefficients(procedure, each_copy, chosen) for chosen in selected.rival_chosen),
         strength=None if selected.strengths is None else float(selected.strengths[0]),
         scaled_fits=fits,
         deviance=float(prepared.likelihood.deviance(scaled)[0]),
@@ -141,8 +142,8 @@ def _with_centres(procedure: LogisticProcedure, copies: Likelihood, chosen: Bool
     return centres
 
 
-def _of_rival(procedure: LogisticProcedure, each_copy: SubsetSearch, chosen: Bools) -> dict[str, Coefficient]:
-    """The model that would have been written had this rival won."""
+def _rival_coefficients(procedure: LogisticProcedure, each_copy: SubsetSearch, chosen: Bools) -> dict[str, Coefficient]:
+    """Estimate the model that would have been written had this rival won."""
     assert procedure.scaling
     candidates, copies = procedure.candidates, len(each_copy.likelihood.weights)
     kept, chosen = each_copy.terms(chosen)[0], np.repeat(chosen, copies, axis=0)
@@ -158,10 +159,10 @@ def _of_rival(procedure: LogisticProcedure, each_copy: SubsetSearch, chosen: Boo
     return {name: coefficient for name, coefficient, keep in zip(names, pooled, kept, strict=True) if keep}
 
 
-def _each_alone(
+def _univariable_fits(
     procedure: LogisticProcedure, prepared: PreparedSamples, each_copy: SubsetSearch, scaling: Scaling
 ) -> tuple[dict[str, Coefficient], dict[str, Floats]]:
-    """The univariable regressions that converge: coefficients by term, and log odds by predictor."""
+    """Fit each predictor alone. Returns, of the fits that converge, coefficients by term and log odds by predictor."""
     candidates = procedure.candidates
     penalty = "firth" if prepared.likelihood.firth else "none"
     coefficients: dict[str, Coefficient] = {}
@@ -181,7 +182,8 @@ def _each_alone(
     return coefficients, log_odds
 
 
-def _copies_apart(prepared: PreparedSamples) -> Likelihood:
+def _one_fit_per_copy(prepared: PreparedSamples) -> Likelihood:
+    """Unstack the imputed copies into a batch with one fit for each."""
     likelihood, positions = prepared.likelihood, prepared.copies.positions
     design = Design(likelihood.design.columns[:, positions].transpose(1, 0, 2))
     return replace(likelihood, design=design, event=likelihood.event[positions[0]], weights=np.ones(positions.shape))
@@ -190,6 +192,7 @@ def _copies_apart(prepared: PreparedSamples) -> Likelihood:
 def pooled_coefficients(
     fits: LogisticFits, scaling: Scaling, residual_degrees: int, penalty: str = "none"
 ) -> list[Coefficient]:
+    """Convert fits to coefficients in the terms' own units, pooling imputed copies by Rubin's rules."""
     coefficients, covariance = scaling.unscaled(fits.coefficients, fits.covariance)
     if penalty in ("ridge", "lasso"):
         return [Coefficient(Estimate(value, method=penalty)) for value in coefficients[0].tolist()]

@@ -27,7 +27,7 @@ class JointTest:
 
 
 def wald_test(label: str, coefficients: Floats, covariance: Floats, terms: Bools) -> JointTest:
-    """That these terms' coefficients are all 0. A row for each imputed copy is pooled as mice's D1 does."""
+    """Test that these terms' coefficients are all 0. A row for each imputed copy is pooled as mice's D1 does."""
     from scipy.special import chdtrc, fdtrc
 
     estimates, within = coefficients[:, terms], covariance[:, terms][:, :, terms].mean(axis=0)
@@ -50,7 +50,7 @@ def wald_test(label: str, coefficients: Floats, covariance: Floats, terms: Bools
 def joint_tests(
     candidates: Candidates, kept: Sequence[str], coefficients: Floats, covariance: Floats
 ) -> dict[str, JointTest]:
-    """The rows of rms's `anova` that say more than one coefficient's own test does, by name."""
+    """Run the tests of rms's `anova` that say more than one coefficient's own test does, by name."""
     in_model = np.isin(candidates.names, kept)
     tests = {}
     for index in np.flatnonzero(in_model).tolist():

@@ -12,7 +12,13 @@ from prebiopsy.fitting.design.predictors import Candidates
 from prebiopsy.fitting.logistic.centre_intercepts import CentreFits, fit_centre_intercepts
 from prebiopsy.fitting.logistic.imputed_copies import ImputedCopies
 from prebiopsy.fitting.logistic.penalties import fit_penalised
-from prebiopsy.fitting.logistic.selection import Direction, SubsetSearch, screen_and_eliminate, stepwise, worth_alone
+from prebiopsy.fitting.logistic.selection import (
+    Direction,
+    SubsetSearch,
+    screen_and_eliminate,
+    stepwise,
+    univariable_scores,
+)
 from prebiopsy.imputation.chained_equations import impute
 from prebiopsy.regression.design import Design
 from prebiopsy.regression.logistic import RESAMPLE, Likelihood, LogisticFits
@@ -27,6 +33,8 @@ PenaltyChoice = Literal["none", "firth", "ridge", "lasso"]
 
 @dataclass(frozen=True)
 class Plan:
+    """The options that decide how predictors are selected and fitted."""
+
     select: Select = "none"
     direction: Direction = "backward"
     alpha: float = 0.05
@@ -83,7 +91,7 @@ class LogisticProcedure:
 
     @cached_property
     def _in_every_copy(self) -> Bools:
-        """A man's rows are summed within each copy, so where he can have several, every copy is kept whole."""
+        """The rows that each imputed copy holds: the incomplete ones, or all if a man's rows must be summed in it."""
         return self._incomplete | has_several_rows(self.patient)
 
     @cached_property
@@ -109,7 +117,7 @@ class LogisticProcedure:
     def with_centres(
         self, likelihood: Likelihood, chosen: Bools, fits: LogisticFits, tolerance: float, man: Ints | None = None
     ) -> CentreFits:
-        """The chosen predictors refitted with an intercept for each centre."""
+        """Refit the chosen predictors with an intercept for each centre."""
         assert self.centre is not None
         likelihood = replace(likelihood, active=self.search(likelihood).terms(chosen))
         return fit_centre_intercepts(likelihood, self.centre, fits.coefficients, tolerance, man)
@@ -117,6 +125,7 @@ class LogisticProcedure:
     def prepare(
         self, weights: Floats, random: np.random.Generator, imputations: int, *, in_resample: bool = False
     ) -> PreparedSamples:
+        """Impute each sample, place its knots and build its design."""
         candidates, outcome = self.candidates, self.event.astype(float)
         copies = ImputedCopies.of(self._in_every_copy, imputations if self.imputes else 1)
         if design := self._shared_design:
@@ -166,6 +175,7 @@ class LogisticProcedure:
         return SubsetSearch(likelihood, self.candidates.predictor_of, alpha, self.candidates.contains, man)
 
     def allowed_sets(self) -> list[Bools]:
+        """Mark for each rival the predictors that may enter with it."""
         indices = np.arange(len(self.candidates.predictors))
         common = ~np.isin(indices, [index for rival in self.plan.rivals for index in rival])
         return [common | np.isin(indices, rival) for rival in self.plan.rivals or [()]]
@@ -176,11 +186,12 @@ class LogisticProcedure:
             whole = [np.tile(allowed, (len(samples), 1)) for allowed in sets]
             return [(chosen, search.fit(samples, chosen, self.start, tolerance)[1]) for chosen in whole]
         if self.plan.select == "screen":
-            alone = worth_alone(search, tolerance)
+            alone = univariable_scores(search, tolerance)
             return [screen_and_eliminate(search, alone, allowed, self.start, tolerance) for allowed in sets]
         return [stepwise(search, allowed, self.plan.direction, self.start, tolerance) for allowed in sets]
 
     def solve(self, prepared: PreparedSamples, random: np.random.Generator, tolerance: float) -> SelectedModels:
+        """Select and fit a model in each sample. Of rivals, the one with the highest AUC in the sample wins."""
         plan, likelihood = self.plan, prepared.likelihood
         search, count = self.search(likelihood), len(likelihood.weights)
         if plan.penalty == "ridge" or plan.penalty == "lasso":

@@ -23,14 +23,16 @@ _NEGLIGIBLE_DEVIANCE = 5e-3
 
 @dataclass(frozen=True)
 class SubsetSearch:
+    """Fits and tests subsets of the predictors."""
+
     likelihood: Likelihood
     predictor_of: Ints  # for each term; the intercept's is -1
     alpha: float | None  # None selects by AIC
     contains: Bools  # (predictors, predictors): a product and its main effects
     man: Ints | None = None  # of each row, if some man has several
 
-    def under_products(self, chosen: Bools) -> Bools:
-        """The main effects of the chosen products, which must stay, as in R's `step`."""
+    def required_main_effects(self, chosen: Bools) -> Bools:
+        """Mark the main effects of the chosen products, which must stay, as in R's `step`."""
         return chosen @ self.contains
 
     def lacks_main_effect(self, chosen: Bools) -> Bools:
@@ -54,18 +56,18 @@ class SubsetSearch:
         likelihood = replace(likelihood, active=None if chosen.all() else self.terms(chosen))
         return likelihood, fit_logistic(likelihood, start, tolerance=tolerance)
 
-    def worth(self, chi_square: Floats, degrees: Ints) -> Floats:
-        """Above 0 if a predictor with this statistic belongs in the model."""
+    def inclusion_score(self, chi_square: Floats, degrees: Ints) -> Floats:
+        """Score a chi-square by AIC or by its p-value: above 0 if the predictor belongs in the model."""
         if self.alpha is None:
             return chi_square - 2 * degrees
         from scipy.special import chdtrc
 
         p = chdtrc(degrees, np.maximum(chi_square, 0))
-        worth: Floats = np.log(self.alpha) - np.log(np.maximum(p, 1e-300))
-        return worth
+        scores: Floats = np.log(self.alpha) - np.log(np.maximum(p, 1e-300))
+        return scores
 
     def chi_squares(self, vector: Floats, matrix: Floats) -> Floats:
-        """vᵀ M⁻¹ v within each predictor's terms, (samples, predictors)."""
+        """Compute vᵀ M⁻¹ v within each predictor's terms, (samples, predictors)."""
         diagonal = np.maximum(np.diagonal(matrix, axis1=1, axis2=2), 1e-300)
         statistics = vector[:, self.first_terms] ** 2 / diagonal[:, self.first_terms]
         for predictor in np.flatnonzero(self.degrees > 1):
@@ -74,26 +76,28 @@ class SubsetSearch:
             statistics[:, predictor] = np.vecdot(vector[:, own], np.linalg.solve(block, vector[:, own, None])[:, :, 0])
         return statistics
 
-    def wald_worth(self, samples: Ints, fits: LogisticFits) -> Floats:
-        """Of each predictor in these samples' converged fits, by the Wald test that a report prints."""
+    def wald_scores(self, samples: Ints, fits: LogisticFits) -> Floats:
+        """Score each predictor in these samples' converged fits, by the Wald test that a report prints."""
         covariance = fits.covariance
         if self.man is not None:
-            covariance = clustered_covariance(covariance @ _scores(self.likelihood.take(samples), fits), self.man)
-        return self.worth(self.chi_squares(fits.coefficients, covariance), self.degrees)
+            covariance = clustered_covariance(
+                covariance @ _row_gradients(self.likelihood.take(samples), fits), self.man
+            )
+        return self.inclusion_score(self.chi_squares(fits.coefficients, covariance), self.degrees)
 
     def design_effects(self, samples: Ints, fits: LogisticFits) -> Floats:
-        """By how much a man's several rows inflate each predictor's likelihood ratio, (samples, predictors)."""
+        """Find by how much a man's several rows inflate each predictor's likelihood ratio, (samples, predictors)."""
         if self.man is None:
             return np.ones((len(samples), len(self.degrees)))
         likelihood = self.likelihood.take(samples)
         information = likelihood.derivatives(fits.coefficients)[2]
         # A term of the model is judged by its estimate, and any other by the part of its score that the model leaves.
         contrasts = fits.covariance + np.eye(len(self.predictor_of)) - information @ fits.covariance
-        effects = design_effect(contrasts @ _scores(likelihood, fits), self.man)
+        effects = design_effect(contrasts @ _row_gradients(likelihood, fits), self.man)
         return np.add.reduceat(effects, self.first_terms, axis=1) / self.degrees
 
     def wald_error(self, coefficients: Floats) -> Floats:
-        """The factor by which each predictor's Wald statistic may differ from its likelihood ratio.
+        """Bound the factor by which each predictor's Wald statistic may differ from its likelihood ratio.
 
         The two differ because a row's weight p(1 − p) changes as the predictor leaves, and its logarithm changes no
         faster than the row's log odds.
@@ -107,7 +111,7 @@ class SubsetSearch:
         return span
 
     def only(self, predictor: int) -> "SubsetSearch":
-        """With the intercept and this predictor's terms."""
+        """Restrict the search to the intercept and this predictor's terms."""
         own = np.isin(self.predictor_of, (-1, predictor))
         return replace(
             self,
@@ -117,37 +121,40 @@ class SubsetSearch:
         )
 
 
-def _scores(likelihood: Likelihood, fits: LogisticFits) -> Floats:
-    """A man who was drawn twice is two men, so the squares of his scores count twice, and not four times."""
+def _row_gradients(likelihood: Likelihood, fits: LogisticFits) -> Floats:
+    """Compute each row's part in the gradient, for a sandwich covariance.
+
+    A man who was drawn twice is two men, so the squares of his parts count twice, and not four times.
+    """
     return row_scores(likelihood, fits.coefficients, np.sqrt(likelihood.weights))
 
 
-def worth_alone(search: SubsetSearch, tolerance: float) -> Floats:
-    """Of each predictor in its univariable fit, (samples, predictors). NaN where that fit fails."""
-    worth = np.full((len(search.likelihood.weights), len(search.degrees)), np.nan)
+def univariable_scores(search: SubsetSearch, tolerance: float) -> Floats:
+    """Score each predictor in its univariable fit, (samples, predictors). NaN where that fit fails."""
+    scores = np.full((len(search.likelihood.weights), len(search.degrees)), np.nan)
     for predictor in range(len(search.degrees)):
         single = search.only(predictor)
         # The samples are much alike, so the first one's fit spares the others half their steps.
         first = fit_logistic(single.likelihood.take(np.array([0])), tolerance=_SEARCH_TOLERANCE)
         fits = fit_logistic(single.likelihood, first.coefficients if first.converged[0] else None, tolerance=tolerance)
         if (fitted := np.flatnonzero(fits.converged)).size:
-            worth[fitted, predictor] = single.wald_worth(fitted, fits.take(fitted))[:, 0]
-    return worth
+            scores[fitted, predictor] = single.wald_scores(fitted, fits.take(fitted))[:, 0]
+    return scores
 
 
 def screen_and_eliminate(
     search: SubsetSearch, alone: Floats, allowed: Bools, start: Floats | None, tolerance: float
 ) -> tuple[Bools, LogisticFits]:
-    """Keep what has worth `alone`, then drop the least significant of the rest until all are. Wald tests."""
+    """Keep what scores above 0 `alone`, then drop the least significant until all are significant. Wald tests."""
     chosen, screened = allowed & (alone > 0), ~np.isnan(alone[:, allowed]).any(axis=1)
-    chosen |= search.under_products(chosen) & allowed
+    chosen |= search.required_main_effects(chosen) & allowed
     fits = search.fit(np.arange(len(chosen)), chosen, start, tolerance)[1]
     fits.converged[~screened] = False
     live = np.flatnonzero(fits.converged)
     while live.size:
-        worth = search.wald_worth(live, fits.take(live))
-        worth[~chosen[live] | search.under_products(chosen[live])] = np.inf
-        live, weakest = live[worth.min(axis=1) <= 0], worth.argmin(axis=1)[worth.min(axis=1) <= 0]
+        scores = search.wald_scores(live, fits.take(live))
+        scores[~chosen[live] | search.required_main_effects(chosen[live])] = np.inf
+        live, weakest = live[scores.min(axis=1) <= 0], scores.argmin(axis=1)[scores.min(axis=1) <= 0]
         if live.size:
             chosen[live, weakest] = False
             fits.put(live, search.fit(live, chosen[live], fits.coefficients[live], tolerance)[1])
@@ -167,7 +174,7 @@ def stepwise(
     likelihood, fits = search.fit(everyone, chosen, start)
     shortcut = tolerance > _SEARCH_TOLERANCE**2 and not likelihood.firth  # never for the final model
     may_thin = shortcut and direction != "forward" and search.man is None
-    if may_thin and (thinned := _drop_clearly_idle(search, chosen, fits)).size:
+    if may_thin and (thinned := _drop_by_wald_test(search, chosen, fits)).size:
         fits.put(thinned, search.fit(thinned, chosen[thinned], fits.coefficients[thinned])[1])
     deviance, live = likelihood.deviance(fits.coefficients), np.flatnonzero(fits.converged)
     for _ in range(4 * len(allowed)):  # by p-value, moves in both directions could cycle
@@ -176,19 +183,21 @@ def stepwise(
         before, members, current = fits.take(live), chosen[live], deviance[live]
         slack = search.wald_error(before.coefficients) if shortcut else _SHORTLIST_SLACK
         effects = search.design_effects(live, before)
-        hope = np.maximum(
-            _hopes_of_leaving(search, before, members, slack * effects) if direction != "forward" else -np.inf,
-            _hopes_of_entering(search, live, before, members, allowed, effects) if direction != "backward" else -np.inf,
+        possible_gain = np.maximum(
+            _removal_gains(search, before, members, slack * effects) if direction != "forward" else -np.inf,
+            _addition_gains(search, live, before, members, allowed, effects) if direction != "backward" else -np.inf,
         )
         best = np.zeros(len(live))
-        while (trying := np.flatnonzero(hope.max(axis=1) > best)).size:
-            predictor = hope[trying].argmax(axis=1)
-            hope[trying, predictor] = -np.inf
+        while (trying := np.flatnonzero(possible_gain.max(axis=1) > best)).size:
+            predictor = possible_gain[trying].argmax(axis=1)
+            possible_gain[trying, predictor] = -np.inf
             moved, sign = members[trying], np.where(members[trying, predictor], -1, 1)
             moved[np.arange(len(trying)), predictor] ^= True
-            trial, new_deviance = _moved(search, live[trying], before.take(trying), members[trying], moved, shortcut)
+            trial, new_deviance = _refit_after_move(
+                search, live[trying], before.take(trying), members[trying], moved, shortcut
+            )
             chi_square = sign * (current[trying] - new_deviance) / effects[trying, predictor]
-            gain = sign * search.worth(chi_square, search.degrees[predictor])
+            gain = sign * search.inclusion_score(chi_square, search.degrees[predictor])
             better = np.flatnonzero(gain > best[trying])
             winners = live[trying[better]]
             best[trying[better]] = gain[better]
@@ -201,17 +210,19 @@ def stepwise(
     return chosen, fits
 
 
-def _drop_clearly_idle(search: SubsetSearch, chosen: Bools, fits: LogisticFits) -> Ints:
+def _drop_by_wald_test(search: SubsetSearch, chosen: Bools, fits: LogisticFits) -> Ints:
     """Drop the weakest term without a refit while its Wald test leaves no doubt. Returns the samples changed."""
     count, live = chosen.sum(axis=1), np.flatnonzero(fits.converged)
     while live.size:
         now = fits.take(live)
         wald, error = search.chi_squares(now.coefficients, now.covariance), search.wald_error(now.coefficients)
-        may_leave = chosen[live] & ~search.under_products(chosen[live])
-        weakest = np.where(may_leave, search.worth(wald, search.degrees), np.inf).argmin(axis=1)
+        may_leave = chosen[live] & ~search.required_main_effects(chosen[live])
+        weakest = np.where(may_leave, search.inclusion_score(wald, search.degrees), np.inf).argmin(axis=1)
         own = np.arange(len(live)), weakest
-        idle = search.worth(wald[own] * error[own] * _STALENESS, search.degrees[weakest]) < 0
-        clear = np.flatnonzero(may_leave[own] & idle & (error[own] < _SHORTLIST_SLACK) & (search.degrees[weakest] == 1))
+        is_weak = search.inclusion_score(wald[own] * error[own] * _STALENESS, search.degrees[weakest]) < 0
+        clear = np.flatnonzero(
+            may_leave[own] & is_weak & (error[own] < _SHORTLIST_SLACK) & (search.degrees[weakest] == 1)
+        )
         live, weakest = live[clear], weakest[clear]
         chosen[live, weakest] = False
         fits.put(live, _without_term(now.take(clear), search.first_terms[weakest]))
@@ -219,7 +230,7 @@ def _drop_clearly_idle(search: SubsetSearch, chosen: Bools, fits: LogisticFits) 
 
 
 def _without_term(fits: LogisticFits, term: Ints) -> LogisticFits:
-    """Where the other coefficients go when one becomes 0, were the log-likelihood quadratic."""
+    """Set one coefficient to 0, and move the others as a quadratic log-likelihood would."""
     index = np.arange(len(term))
     column = fits.covariance[index, term]
     pull = column / column[index, term, None]
@@ -227,26 +238,29 @@ def _without_term(fits: LogisticFits, term: Ints) -> LogisticFits:
     return LogisticFits(coefficients, fits.covariance - pull[:, :, None] * column[:, None, :], fits.converged)
 
 
-def _hopes_of_leaving(search: SubsetSearch, fits: LogisticFits, chosen: Bools, slack: Floats) -> Floats:
-    """An optimistic guess at what each move would gain; minus infinity for a move that is not open."""
+def _removal_gains(search: SubsetSearch, fits: LogisticFits, chosen: Bools, slack: Floats) -> Floats:
+    """Estimate optimistically what removing each predictor would gain; minus infinity if it cannot leave."""
     wald = search.chi_squares(fits.coefficients, fits.covariance)
-    return np.where(chosen & ~search.under_products(chosen), -search.worth(wald / slack, search.degrees), -np.inf)
+    return np.where(
+        chosen & ~search.required_main_effects(chosen), -search.inclusion_score(wald / slack, search.degrees), -np.inf
+    )
 
 
-def _hopes_of_entering(
+def _addition_gains(
     search: SubsetSearch, samples: Ints, fits: LogisticFits, chosen: Bools, allowed: Bools, effects: Floats
 ) -> Floats:
+    """Estimate optimistically what adding each predictor would gain; minus infinity if it cannot enter."""
     _, gradient, information = search.likelihood.take(samples).derivatives(fits.coefficients)
     unexplained = information - information @ fits.covariance @ information
-    score = search.chi_squares(gradient * ~search.terms(chosen), unexplained + 1e-9 * np.eye(gradient.shape[1]))
+    chi_square = search.chi_squares(gradient * ~search.terms(chosen), unexplained + 1e-9 * np.eye(gradient.shape[1]))
     may_enter = ~chosen & allowed & ~search.lacks_main_effect(chosen | ~allowed)
-    return np.where(may_enter, search.worth(score * _SHORTLIST_SLACK / effects, search.degrees), -np.inf)
+    return np.where(may_enter, search.inclusion_score(chi_square * _SHORTLIST_SLACK / effects, search.degrees), -np.inf)
 
 
-def _moved(
+def _refit_after_move(
     search: SubsetSearch, samples: Ints, before: LogisticFits, chosen: Bools, moved: Bools, shortcut: bool
 ) -> tuple[LogisticFits, Floats]:
-    """The fits and their deviances after one predictor enters or leaves.
+    """Refit after one predictor enters or leaves. Returns the fits and their deviances.
 
     When one term leaves, the old covariance tells where the others go. If a step from there would gain
     next to nothing, that step is the fit, and the costly Hessian is spared.

@@ -29,8 +29,8 @@ _NO_VARIANCE = 1e-20  # of z-scores
 
 
 @contextmanager
-def _unchecked() -> Iterator[None]:
-    """On 60 rows scikit-learn spends longer on checking its arguments than on fitting."""
+def _without_checks() -> Iterator[None]:
+    """Switch off scikit-learn's checks of arguments, which on 60 rows take longer than the fit."""
     from sklearn import config_context
 
     with config_context(assume_finite=True, skip_parameter_validation=True):
@@ -76,7 +76,7 @@ def _classifier_keys(columns: Sequence[ScaledTerm]) -> dict[str, Any]:
 class _Linear(Algorithm):
     @abstractmethod
     def lines(self, z: Floats, event: Bools, training: Bools) -> tuple[Floats, Floats]:
-        """Intercepts (fits,) and slopes (fits, features)."""
+        """Fit intercepts (fits,) and slopes (fits, features)."""
 
     def _scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
         intercepts, slopes = self.lines(z, event, training)
@@ -122,7 +122,7 @@ class Svm(Algorithm):
     degree: Literal[1, 2, 3] = 1
 
     def _machine(self) -> Any:
-        """Without coef0, a quadratic kernel could not tell a value from its opposite."""
+        """Build the SVM. Without coef0, a quadratic kernel could not tell a value from its opposite."""
         from sklearn.svm import SVC
 
         kernel = "poly" if self.degree > 1 else "linear"
@@ -131,7 +131,7 @@ class Svm(Algorithm):
 
     def _scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
         machine, scores = self._machine(), np.empty(training.shape)
-        with _unchecked():
+        with _without_checks():
             for own, rows, out in zip(z, training, scores, strict=True):
                 fit = machine.fit(own[rows], event[rows])
                 out[:] = kernel_score(own, fit.support_vectors_, fit.dual_coef_[0], fit.intercept_[0], self.degree)
@@ -150,7 +150,7 @@ class Svm(Algorithm):
         )
 
 
-class Nearest(Algorithm):
+class NearestNeighbours(Algorithm):
     def _scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
         points, count = np.where(training[:, :, None], z, np.inf), min(NEIGHBOURS, int(training.sum(axis=1).min()))
         step = max(1, _CHUNK_CELLS // len(event) ** 2)
@@ -165,14 +165,14 @@ class Nearest(Algorithm):
         )
 
 
-class _Grown(Algorithm):
+class _TreeEnsemble(Algorithm):
     @abstractmethod
     def grow(self, z: Floats, event: Bools, seed: int) -> list[Any]:
-        """scikit-learn's `tree_` of each tree."""
+        """Grow the trees, and return scikit-learn's `tree_` of each."""
 
     def _scores(self, z: Floats, event: Bools, training: Bools, seed: int) -> Floats:
         scores = np.zeros(training.shape)
-        with _unchecked():
+        with _without_checks():
             for own, rows, out in zip(z, training, scores, strict=True):
                 trees, single = self.grow(own[rows], event[rows], seed), np.ascontiguousarray(own, np.float32)
                 out[:] = sum(tree.predict(single)[:, 1] for tree in trees) / len(trees)
@@ -187,7 +187,7 @@ class _Grown(Algorithm):
         return Trees(kind="trees", trees=tuple(map(nodes, self.grow(z, event, seed))), **_classifier_keys(columns))
 
 
-class OneTree(_Grown):
+class OneTree(_TreeEnsemble):
     def grow(self, z: Floats, event: Bools, seed: int) -> list[Any]:
         from sklearn.tree import DecisionTreeClassifier
 
@@ -195,7 +195,7 @@ class OneTree(_Grown):
         return [tree.fit(z.astype(np.float32), event, check_input=False).tree_]
 
 
-class OversampledForest(_Grown):
+class OversampledForest(_TreeEnsemble):
     def grow(self, z: Floats, event: Bools, seed: int) -> list[Any]:
         from imblearn.over_sampling import SMOTE
         from sklearn.ensemble import RandomForestClassifier
@@ -213,7 +213,7 @@ CORSI_CLASSIFIERS = (
     Svm("linear_svm", "linear SVM", holds_patients=True),
     Svm("quadratic_svm", "quadratic SVM", holds_patients=True, degree=2),
     Svm("cubic_svm", "cubic SVM", holds_patients=True, degree=3),
-    Nearest("neighbours", "nearest-neighbour classifier", holds_patients=True),
+    NearestNeighbours("neighbours", "nearest-neighbour classifier", holds_patients=True),
 )
 SMOTE_FOREST = OversampledForest("forest", "random forest", oversamples=True)
 RIDGE = Ridge("logistic", "logistic regression")

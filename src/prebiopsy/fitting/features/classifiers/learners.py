@@ -1,4 +1,4 @@
-"""From training lesions to a calibrated classifier, and that as a procedure for the resampling engine."""
+"""Training and calibrating a classifier, and that as a procedure for the resampling engine."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,28 +44,28 @@ class TrainedClassifier:
         return line.intercept + line.slope * scores
 
 
-def softened(event: Bools) -> Floats:
-    """Platt's outcomes, drawn a little towards one half so that a perfect separation gives no certainty."""
+def platt_targets(event: Bools) -> Floats:
+    """Return Platt's targets: outcomes drawn a little towards one half, so that separation gives no certainty."""
     outcomes: Floats = np.where(event, (event.sum() + 1) / (event.sum() + 2), 1 / ((~event).sum() + 2))
     return outcomes
 
 
-def platt(scores: Floats, event: Bools, counted: Bools, steepest: float = np.inf) -> tuple[Recalibration, bool]:
-    """The logistic line of the outcome on the counted scores, (fits, rows), and whether its slope was held up.
+def platt_scaling(scores: Floats, event: Bools, counted: Bools, steepest: float = np.inf) -> tuple[Recalibration, bool]:
+    """Regress the outcome on the counted scores, (fits, rows). Returns the line, and whether its slope is the least.
 
     It is scikit-learn's sigmoid calibration, but the slope per standard deviation of the score is at most `steepest`.
     It also stays positive: calibration must never reverse a classifier.
     """
-    targets, pooled = np.broadcast_to(softened(event), scores.shape)[counted], scores[counted]
+    targets, pooled = np.broadcast_to(platt_targets(event), scores.shape)[counted], scores[counted]
     centre, spread = pooled.mean(), pooled.std() if np.ptp(pooled) > 1e-9 else 1.0
     z, weights = ((pooled - centre) / spread)[None], np.ones((1, len(pooled)))
     line = fit_line(targets, z, weights)
     intercept, slope = line.coefficients[0]
-    held_up = bool(not line.converged[0] or min(slope, steepest) <= LEAST_SLOPE * (1 + 1e-9))
-    if held_up or slope > steepest:
-        slope = LEAST_SLOPE if held_up else steepest
+    at_least_slope = bool(not line.converged[0] or min(slope, steepest) <= LEAST_SLOPE * (1 + 1e-9))
+    if at_least_slope or slope > steepest:
+        slope = LEAST_SLOPE if at_least_slope else steepest
         intercept = fit_intercept(targets, slope * z, weights).coefficients[0, 0]
-    return Recalibration(intercept=intercept - slope * centre / spread, slope=slope / spread), held_up
+    return Recalibration(intercept=intercept - slope * centre / spread, slope=slope / spread), at_least_slope
 
 
 def _equation(classifier: Algorithm, features: Sequence[int], lesions: Lesions, seed: int) -> Equation:
@@ -75,7 +75,7 @@ def _equation(classifier: Algorithm, features: Sequence[int], lesions: Lesions, 
 
 @dataclass(frozen=True)
 class FixedLearner:
-    """One classifier on all the features."""
+    """Trains one classifier on all the features."""
 
     classifier: Algorithm
 
@@ -93,13 +93,15 @@ class FixedLearner:
         scores = classifier.fold_scores(lesions.values, event, training, seed)
         # A forest all but separates its own training rows, so a threshold from those would miss many new cancers.
         held_out = scores[counted.argmax(axis=0), np.arange(len(event))] if classifier.oversamples else None
-        line, held_up = platt(scores, event, counted)
-        return TrainedClassifier(features, classifier, equation, line, uninformative=held_up, held_out_scores=held_out)
+        line, at_least_slope = platt_scaling(scores, event, counted)
+        return TrainedClassifier(
+            features, classifier, equation, line, uninformative=at_least_slope, held_out_scores=held_out
+        )
 
 
 @dataclass(frozen=True)
 class SearchingLearner:
-    """The search, and its best among the classifiers that may be `kept`."""
+    """Runs the search, and trains its best among the classifiers that may be `kept`."""
 
     tried: tuple[Algorithm, ...]
     kept: tuple[Algorithm, ...]
@@ -129,15 +131,18 @@ class SearchingLearner:
         assert best.classifier
         # The line is that of the saved features' own held-out scores. The selection flatters those, so it may be no
         # steeper than that of folds which choose their features anew.
-        anew = _scores_selecting_anew(lesions, best.classifier, len(best.features), calibration, seed)
-        steepest = platt(anew, lesions.event, ~calibration)[0].slope * anew[~calibration].std()
+        nested = _nested_scores(lesions, best.classifier, len(best.features), calibration, seed)
+        steepest = platt_scaling(nested, lesions.event, ~calibration)[0].slope * nested[~calibration].std()
         scores = best.classifier.fold_scores(lesions.values[:, best.features], lesions.event, calibration, seed)
         equation = _equation(best.classifier, best.features, lesions, seed)
-        line, held_up = platt(scores, lesions.event, ~calibration, steepest)
-        return TrainedClassifier(best.features, best.classifier, equation, line, uninformative=held_up, search=found)
+        line, at_least_slope = platt_scaling(scores, lesions.event, ~calibration, steepest)
+        return TrainedClassifier(
+            best.features, best.classifier, equation, line, uninformative=at_least_slope, search=found
+        )
 
 
-def _scores_selecting_anew(lesions: Lesions, classifier: Algorithm, count: int, training: Bools, seed: int) -> Floats:
+def _nested_scores(lesions: Lesions, classifier: Algorithm, count: int, training: Bools, seed: int) -> Floats:
+    """Score every row by each training set's classifier on the first `count` features that this set selects."""
     scores, turns = np.zeros(training.shape), UnivariableFilter(lesions.values, lesions.event).select(training)
     for out, rows, turn in zip(scores, training[:, None], turns, strict=True):
         if (own := np.flatnonzero((turn > 0) & (turn <= count))).size:
@@ -150,7 +155,7 @@ Learner = FixedLearner | SearchingLearner
 
 @dataclass(frozen=True)
 class ClassifierProcedure:
-    """A learner is handed the rows of its sample and no others, so nothing can leak from the rest."""
+    """Trains a learner on each sample's rows and no others, so nothing can leak from the rest."""
 
     learner: Learner
     lesions: Lesions

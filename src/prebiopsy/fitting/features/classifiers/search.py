@@ -20,7 +20,7 @@ FOLDS = 5
 
 @dataclass(frozen=True)
 class Lesions:
-    """All that a learner may see."""
+    """The training lesions: all that a learner may see."""
 
     values: Floats  # (rows, features)
     event: Bools
@@ -30,7 +30,7 @@ class Lesions:
         return Lesions(self.values[rows], self.event[rows], np.unique(self.patient[rows], return_inverse=True)[1])
 
     def training_sets(self, repeats: int, random: np.random.Generator) -> Bools:
-        """Stratified folds of men, (sets, rows); fewer than five if an outcome has fewer men."""
+        """Draw the training sets of stratified folds of men, (sets, rows); under five if an outcome has fewer men."""
         folds = max(2, min(FOLDS, men_of_rarer_outcome(self.event, self.patient)))
         fold = stratified_folds(self.event, self.patient, folds, repeats, random)
         training: Bools = (fold[:, None] != np.arange(folds)[:, None]).reshape(-1, len(self.event))
@@ -84,21 +84,22 @@ class ClassifierSearch:
         return self.best(self.kept)
 
 
-def judged(
+def _measure(
     features: tuple[int, ...], classifier: Algorithm | None, scores: Floats, event: Bools, training: Bools
 ) -> Combination:
+    """Measure the scores in each validation fold, at its training set's Youden threshold."""
     ranking, held_out = Ranking(scores, event), (~training).astype(float)
     rates = rate_scores(event, scores >= ranking.youden_cut(training.astype(float))[:, None], held_out)
     spreads = map(Spread.of, (ranking.auc(held_out), rates["sensitivity"], rates["specificity"]))
     return Combination(features, classifier, *spreads)
 
 
-def _tried(
+def _evaluate_candidate(
     event: Bools, training: Bools, seed: int, candidate: tuple[tuple[int, ...], Floats, Algorithm]
 ) -> Combination:
     features, values, classifier = candidate
     scores = classifier.fold_scores(values, event, training, seed)
-    return judged(features, classifier, scores, event, training)
+    return _measure(features, classifier, scores, event, training)
 
 
 def search(
@@ -113,14 +114,17 @@ def search(
     seed: int,
     each: Map = map,
 ) -> ClassifierSearch:
-    """The best has the highest mean sensitivity + specificity; of equals, the one with fewer features."""
+    """Select a pool of features, and rank every combination of them with every classifier.
+
+    The best has the highest mean sensitivity + specificity; of equals, the one with fewer features.
+    """
     values, event = lesions.values, lesions.event
     turns = UnivariableFilter(values, event).select(selection_sets)
     votes = group_votes(turns, values, event)
     pool = most_chosen(votes, pool_share, pool_size)
     signs = np.where(UnivariableFilter(values[:, pool], event).auc(training) >= 0.5, 1, -1)
     alone = tuple(
-        judged((feature,), None, signs[:, [place]] * values[:, feature], event, training)
+        _measure((feature,), None, signs[:, [place]] * values[:, feature], event, training)
         for place, feature in enumerate(pool)
     )
     candidates = [
@@ -130,7 +134,8 @@ def search(
         for features in combinations(pool, size)
     ]
     tried = sorted(
-        each(partial(_tried, event, training, seed), candidates), key=lambda combination: -round(combination.youden, 12)
+        each(partial(_evaluate_candidate, event, training, seed), candidates),
+        key=lambda combination: -round(combination.youden, 12),
     )
     return ClassifierSearch(
         selection_rates=(turns > 0).mean(axis=0),

@@ -14,7 +14,10 @@ _CHUNK_CELLS = 2**23
 
 
 class UnivariableFilter:
-    """`values` is (rows, features). A trial is a row of booleans that says which rows it holds, of both outcomes."""
+    """Rank tests of `values`, (rows, features), in many subsets of the rows.
+
+    A trial is a row of booleans that says which rows it holds, of both outcomes.
+    """
 
     def __init__(self, values: Floats, event: Bools) -> None:
         rows, self.features = values.shape
@@ -38,17 +41,17 @@ class UnivariableFilter:
         )
 
     def p_values(self, trials: Bools) -> Floats:
-        """Two-sided, (trials, features). NaN for a constant feature."""
+        """Compute two-sided Mann–Whitney p-values, (trials, features). NaN for a constant feature."""
         events, others = trials[:, self._event].sum(axis=1), trials[:, ~self._event].sum(axis=1)
         return p_of_u(self._twice_u(trials) / 2, events, others, self._tie_terms(trials))
 
     def auc(self, trials: Bools) -> Floats:
-        """(trials, features); below 0.5 where low values go with the outcome."""
+        """Compute AUCs, (trials, features); below 0.5 where low values go with the outcome."""
         pairs = trials[:, self._event].sum(axis=1) * trials[:, ~self._event].sum(axis=1)
         return cast(Floats, self._twice_u(trials) / (2 * pairs[:, None]))
 
     def select(self, trials: Bools) -> Ints:
-        """The turn, from 1, in which each trial chose each feature, and 0 for the rest: (trials, features).
+        """Select features in each trial. Returns the turn of each, from 1, and 0 for the rest: (trials, features).
 
         First comes the smallest p-value. Then, by rising p up to 0.01, each feature whose absolute Spearman
         correlation with all those chosen is below 0.5. Of equal p-values the earlier column goes first.
@@ -75,7 +78,7 @@ class UnivariableFilter:
         return np.ascontiguousarray(total.T)
 
     def _tie_terms(self, trials: Bools) -> Floats:
-        """Σ (t³ − t) over the groups of t equal values. One more member adds 3t(t + 1)."""
+        """Compute Σ (t³ − t) over the groups of t equal values. One more member adds 3t(t + 1)."""
         terms, tied = np.zeros((len(trials), self.features)), np.flatnonzero(self._repeats.any(axis=0))
         inside = np.ascontiguousarray(trials.T, dtype=np.min_scalar_type(trials.shape[1] ** 3))
         run, total = np.zeros((2, len(tied), len(trials)), inside.dtype)
@@ -89,6 +92,7 @@ class UnivariableFilter:
         return terms
 
     def _uncorrelated(self, trials: Bools, p: Floats, candidate: Bools) -> Ints:
+        """Take each trial's candidates by rising p, skipping those that correlate with one already taken."""
         feature, trial = np.nonzero(candidate.T)
         # Twice the centred ranks are whole numbers, so a correlation of exactly 0.5 is never rounded below it.
         inside = trials.astype(np.float32 if trials.shape[1] <= 256 else np.float64)
@@ -114,7 +118,7 @@ class UnivariableFilter:
 
 
 def group_votes(turns: Ints, values: Floats, event: Bools) -> dict[int, float]:
-    """Each group's leader with the share of trials that chose any of its members, the most often chosen first.
+    """Map each group's leader to the share of trials that chose any of its members, the most often chosen first.
 
     Correlated features shut each other out of a trial, so counted singly they would split their votes. A group is led
     by its feature of smallest p. Of equal shares, the group that was chosen in earlier turns goes first.
@@ -131,6 +135,6 @@ def group_votes(turns: Ints, values: Floats, event: Bools) -> dict[int, float]:
 
 
 def most_chosen(votes: Mapping[int, float], share: float, most: int) -> tuple[int, ...]:
-    """The leaders of the groups chosen in at least `share` of the trials: no fewer than one, no more than `most`."""
+    """List the leaders of the groups chosen in at least `share` of the trials: from one to `most` of them."""
     often = sum(rate >= share for rate in votes.values())
     return tuple(votes)[: min(max(often, 1), most)]
