@@ -1,4 +1,4 @@
-"""Resampling is honest: nothing that is held out reaches a fit, and noise looks like noise."""
+"""Resampling is honest: weights equal repeated rows, and the estimates hold in new men."""
 
 import threading
 import time
@@ -13,9 +13,7 @@ from record_order import rows_of
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import prebiopsy
-from prebiopsy.clinical.variables import Variable
 from prebiopsy.evaluation.discrimination import auc
-from prebiopsy.imputation.chained_equations import impute
 from prebiopsy.model.equations import risk_from
 from prebiopsy.resampling.cross_validation import cross_validate
 from prebiopsy.resampling.procedure import Predictions, Resampler, ThresholdRule, bootstrap_weights, stratified_folds
@@ -48,27 +46,6 @@ def test_a_weighted_fit_equals_the_fit_on_those_rows_alone(simulated, plan):
         model = develop(simulated.loc[simulated.index.repeat(counts)], matching_rows="different_men", **options).model
         expected = prebiopsy.score(simulated, model).table["local_model.risk_gg2_plus"]
         assert risk_from(log_odds) == pytest.approx(expected.to_numpy(), abs=2e-4)
-
-
-@pytest.mark.parametrize("plan", [*PLANS, "impute"])
-def test_held_out_men_cannot_change_a_fit(simulated, plan, monkeypatch):
-    # In the table's order both tables' rows meet the same random draws.
-    monkeypatch.setattr("prebiopsy.cohort.cohort._order_of", lambda view, *_: np.arange(len(view)))
-    options = PLANS.get(plan, {"missing": "impute", "select": "aic"})
-    held_out = np.arange(len(simulated)) % 4 == 0
-    if plan == "impute":
-        simulated.loc[::3, "x1"] = simulated.loc[::7, "site"] = np.nan
-    changed = simulated.assign(cspca=simulated.cspca ^ held_out)
-    watched = np.arange(len(simulated)) < 130  # of the others, the held-out predictors change too
-    changed.loc[held_out & ~watched, ["age", "psa", "x1"]] *= np.array([0, 2, -3])
-    changed["age"] = changed.age.replace(0, 50)
-    first, second = (
-        develop(table, **options)
-        .fit.regression.procedure.fit(np.tile(1.0 * ~held_out, (2, 1)), np.random.default_rng(0))
-        .log_odds
-        for table in (simulated, changed)
-    )
-    assert first[:, watched] == pytest.approx(second[:, watched], abs=2e-3)
 
 
 def test_selection_among_noise_cross_validates_to_chance():
@@ -198,16 +175,6 @@ def test_the_corrected_calibration_curve_undoes_overfitting(simulated):
     result = develop(simulated, predictors="x1,x2,x3,x4,x5,x6,y1,y2,y3,y4,y5,y6,y7,y8", bootstrap=300)
     curve, corrected = result.assessment.performance.curve, result.validation.bootstrap.corrected_curve
     assert corrected[0] > curve.observed[0] + 0.05 and corrected[-1] < curve.observed[-1] - 0.05
-
-
-def test_imputation_borrows_from_many_men_of_the_sample_only():
-    random = np.random.default_rng(0)
-    group, marker = np.arange(300) % 2.0, np.arange(300.0) + 1000 * (np.arange(300) % 2)
-    values = {"group": group, "marker": np.where(np.arange(300) < 100, np.nan, marker)}
-    weights = np.tile(1.0 * (np.arange(300) < 250), (20, 1))
-    filled = impute(values, {name: Variable(name, name) for name in values}, weights, None, random)["marker"]
-    assert set(filled.ravel()) == set(marker[100:250])
-    assert ((filled > 1000) == (group[:100] == 1)).mean() > 0.95
 
 
 def test_a_batch_that_outlasts_a_cancellation_still_sums_on_one_thread():

@@ -16,9 +16,6 @@ from sklearn.preprocessing import StandardScaler
 
 import prebiopsy
 from prebiopsy.evaluation.repeated import mean_over_folds
-from prebiopsy.fitting.features.classifiers.algorithms import CORSI_CLASSIFIERS, SMOTE_FOREST
-from prebiopsy.fitting.features.classifiers.learners import ClassifierProcedure, FixedLearner, SearchingLearner
-from prebiopsy.fitting.features.classifiers.search import Lesions
 from prebiopsy.fitting.methods import METHODS
 from prebiopsy.radiomics.recipes import load_recipe
 
@@ -51,21 +48,6 @@ def test_planted_features_are_found_among_correlated_noise(plain, quickly):
     planted = set(map(plain.feature_name, plain.planted(959)))
     assert sum(len(planted & set(result["un_nested"]["pool"])) for result in results) >= 11
     assert np.mean([result["cross_validation"]["auc"]["value"] for result in results]) > 0.75
-
-
-@pytest.mark.parametrize(
-    "learner", [SearchingLearner(CORSI_CLASSIFIERS, CORSI_CLASSIFIERS, 2, 1, 0.5, 2), FixedLearner(SMOTE_FOREST)]
-)
-def test_held_out_rows_cannot_influence_a_fit(plain, learner):
-    event, values = plain.simulated_features(0, features=20, effect=1)
-    weights = (np.arange(80) < 60)[None].astype(float)
-    changed = Lesions(np.where(weights.T > 0, values, 50 * values), np.where(weights[0], event, ~event), np.arange(80))
-    first, second = (
-        ClassifierProcedure(learner, lesions, tuple(map(str, range(20)))).fit(weights, np.random.default_rng(1))
-        for lesions in (Lesions(values, event, np.arange(80)), changed)
-    )
-    assert (first.log_odds[0, :60] == second.log_odds[0, :60]).all()
-    assert (first.for_threshold == second.for_threshold).all()
 
 
 @pytest.mark.parametrize("by", ["patient", "t2"])

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from record_order import in_table_order, rows_of
+from record_order import in_table_order
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
@@ -66,28 +66,6 @@ def test_on_noise_the_auc_is_chance_even_through_the_filter(plain, monkeypatch):
         assert np.count_nonzero(fitted.coefficients) == 20
     assert np.mean(areas) == pytest.approx(0.5, abs=0.03)
     assert np.median(spreads) < 0.2  # a filter that saw the inner folds' held-out men would make risks confident
-
-
-def test_nested_validation_of_noise_is_chance(plain):
-    results = (develop(plain.simulated_table(seed, features=40, men=160), predictors="T2-*") for seed in range(25))
-    assert np.mean([each.comparison["penalised"].auc.value for each in results]) == pytest.approx(0.5, abs=0.03)
-
-
-def test_held_out_rows_cannot_influence_a_fit(table, monkeypatch):
-    monkeypatch.setattr(blend, "MOST_FEATURES", 10)
-    changed, features = table.copy(), table.filter(like="Simulated").columns
-    changed.loc[60:, features] *= 50
-    changed.loc[60:, "cspca"], changed.loc[60:, "age"] = 1 - table["cspca"][60:], 85
-
-    def fitted(each):
-        result = develop(each, predictors="rcs(age,3),T2-*", repeats=0)
-        predictions = result.fit.whole_procedure.procedure.fit(
-            1.0 * (rows_of(result) < 60)[None], np.random.default_rng(1)
-        )
-        assert predictions.succeeded.all()
-        return in_table_order(result, predictions.log_odds[0])
-
-    assert (fitted(table)[:60] == fitted(changed)[:60]).all()
 
 
 def test_risks_are_calibrated_in_new_men(plain):

@@ -136,5 +136,5 @@ def test_a_score_without_calibration_is_no_model(men):
 def test_files_of_the_first_release_keep_their_risks(kind, score):
     """Never write these files again. The man is at z = (1, 2), and the scores are worked by hand."""
     man = {"psa_density": 0.2, "T2-original_glcm_Contrast": 20}
-    result = prebiopsy.predict(Path(__file__).parents[2] / f"stored/classifier_{kind}.json", man)
+    result = prebiopsy.predict(Path(__file__).parents[3] / f"stored/classifier_{kind}.json", man)
     assert result["stored"].risk == pytest.approx(expit(-1 + 2 * score), abs=1e-12)

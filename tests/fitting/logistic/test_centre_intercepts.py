@@ -11,7 +11,7 @@ from record_order import in_table_order, rows_of
 import prebiopsy
 from prebiopsy.errors import InputError
 
-REFERENCE = Path(__file__).parents[1] / "reference"
+REFERENCE = Path(__file__).parents[2] / "reference"
 R = json.loads((REFERENCE / "pooling.json").read_text())["centre_intercepts"]
 OPTIONS = {
     "outcome": "cspca",

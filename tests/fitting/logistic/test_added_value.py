@@ -11,7 +11,7 @@ import prebiopsy
 from prebiopsy.fitting.logistic.joint_tests import wald_test
 from prebiopsy.model.nomogram import nomogram
 
-R = json.loads((Path(__file__).parents[1] / "reference/terms.json").read_text())
+R = json.loads((Path(__file__).parents[2] / "reference/terms.json").read_text())
 QUICK = {"outcome": "cspca", "repeats": 0, "bootstrap": 0}
 GRADE = "ISUP grade group"
 PRODUCTS = ["age", "log2(psa)", "pirads>3", "site", "log2(psa):pirads>3", "age:log2(psa)", "pirads>3:site"]

@@ -1,0 +1,12 @@
+import numpy as np
+
+from prebiopsy.fitting.logistic.imputed_copies import ImputedCopies
+
+
+def test_a_stack_holds_complete_rows_once_and_averages_the_others():
+    x = np.array([1.0, np.nan, 3.0, np.nan])
+    copies = ImputedCopies.of(np.isnan(x), count=2)
+    stack = copies.stacked({"x": x}, {"x": np.array([[10.0, 20.0], [30.0, 60.0]])})["x"]
+    assert stack.tolist() == [[1, 10, 3, 20, 30, 60]]
+    assert copies.shared_by.tolist() == [2, 1, 2, 1, 1, 1]
+    assert copies.mean(stack).tolist() == [[1, 20, 3, 40]]
