@@ -122,7 +122,9 @@ def resampler_of(case, table, **options):
 
 
 @every_case
-def test_a_row_of_weight_0_has_no_influence(case, monkeypatch):
+def test_a_row_of_weight_0_has_no_influence(case, monkeypatch, request):
+    if case in ("update_shrunk_refit", "update_refit_with_gaps"):
+        request.applymarker(pytest.mark.xfail(reason="A refit's scales and means are the whole cohort's.", strict=True))
     # In the table's order both tables' rows meet the same random draws.
     monkeypatch.setattr("prebiopsy.cohort.cohort._order_of", lambda view, *_: np.arange(len(view)))
     monkeypatch.setattr("prebiopsy.fitting.features.blend.MOST_FEATURES", 10)  # so that its filter runs

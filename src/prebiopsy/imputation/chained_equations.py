@@ -39,7 +39,7 @@ def impute(
     is_positive = np.array([weights @ (column <= 0) == 0 for column in values.values()]).T
     is_number = [not variables[name].levels for name in values]
     patterns, batch = np.unique(is_positive & is_number, axis=0, return_inverse=True)
-    filled = {name: np.empty((len(weights), count)) for name, count in missing_counts(values).items()}
+    filled: dict[str, Floats] = {name: np.empty((len(weights), gaps)) for name, gaps in missing_counts(values).items()}
     for number, pattern in enumerate(patterns):
         blocks = {
             name: _encoded(column, len(variables[name].levels), as_logarithm=as_logarithm)
