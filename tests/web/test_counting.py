@@ -99,3 +99,11 @@ def test_a_value_that_contradicts_the_mans_other_row_is_a_problem_cell(shared, t
     found = reviewed(path, tmp_path, "validate", ["pooled_mri"], outcome=["ISUP"])
     assert "differs from another row" in found["cells"][0]["why"]
     assert found["count"]["losses"] == "Left out: 1 with a refused cell."
+
+
+def test_a_variables_cells_are_each_known_refused_or_assumed(tmp_path):
+    men = pd.DataFrame({"Age": range(60, 66), "PSA": [4, 5, 6, 7, 8, 9], "Volume": [40, 50, 60, "huge", "", ""]})
+    men.to_csv(path := tmp_path / "men.csv", index=False)
+    found = reviewed(path, tmp_path, "score", ["pooled_mri"], assume={"prostate_volume": "45"})
+    (volume,) = (row for row in found["variables"] if row["name"] == "prostate_volume")
+    assert (volume["known"], volume["refused"], volume["assumed"]) == (3, 1, 2)
