@@ -56,7 +56,8 @@ def test_python_writes_nothing_until_asked(manifest, tmp_path):
     before = set(tmp_path.rglob("*"))
     result = extract(path, recipe="jin_2022")
     assert set(tmp_path.rglob("*")) == before
-    assert {*save_extraction(result, tmp_path / "f.xlsx")} == set(tmp_path.rglob("*")) - before
+    record = tmp_path / ".f_results.json"
+    assert {*save_extraction(result, tmp_path / "f.xlsx"), record} == set(tmp_path.rglob("*")) - before
 
 
 def test_a_pyradiomics_batch_file(run, tmp_path):
