@@ -36,13 +36,14 @@ class _Choices:
 
 
 def option(default: Any, metavar: str, description: str, *, choices: Iterable[str] = (), **limits: Any) -> Any:
-    """An option's definition. `choices` are for one whose values come from a registry, and not from its type."""
+    """Define an option. `choices` are for one whose values come from a registry, and not from its type."""
     field: Any = Field(default, title=metavar, description=description, **limits)
     field.metadata.append(_Choices(choices))
     return field
 
 
 def choices_of(field: FieldInfo) -> tuple[str, ...]:
+    """Return the values that an option may take, or () if it is not a choice."""
     if get_origin(field.annotation) is Mapping:
         return ()
     for kind in (field.annotation, *get_args(field.annotation)):
@@ -52,6 +53,7 @@ def choices_of(field: FieldInfo) -> tuple[str, ...]:
 
 
 def shape_of(field: FieldInfo) -> Shape:
+    """Classify an option by how it is typed, which decides its flag and its control."""
     if field.annotation is bool:
         return "switch"
     if choices_of(field):
@@ -76,19 +78,19 @@ class Options(BaseModel):
 
     @classmethod
     def settable(cls) -> dict[str, FieldInfo]:
-        """The options that a flag, a study file or a form may set."""
+        """Return the options that a flag, a study file or a form may set."""
         return {name: field for name, field in cls.model_fields.items() if not field.exclude}
 
     @classmethod
     def heading_of(cls, name: str) -> str:
-        """The heading of the group or class that defines an option."""
+        """Return the heading of the group or class that defines an option."""
         owners = (*cls.groups, *(base for base in reversed(cls.__mro__) if issubclass(base, Options)))
         owner = next(each for each in owners if name in each.settable())
         return owner.heading or (owner.__doc__ or "").rstrip(".")
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
-        """From keywords, flags or a form. An option that is None counts as left out."""
+        """Validate keywords, flags or a form. An option that is None counts as left out."""
         complete = cls.completed({name: value for name, value in given.items() if value is not None})
         for name in complete:
             if name not in cls.model_fields:
@@ -105,7 +107,7 @@ class Options(BaseModel):
 
     @classmethod
     def completed(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """The given options with those that follow from them, such as a study file's."""
+        """Add to the given options those that follow from them, such as a study file's."""
         return given
 
     def check(self) -> None:
@@ -122,8 +124,8 @@ class Options(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
-        """Python takes what the command line does: "15%", one text for a list, and "KEY=VALUE" for a mapping."""
+    def _from_text(cls, value: Any, info: ValidationInfo) -> Any:
+        """Accept the command line's forms in Python too: "15%", one text for a list, "KEY=VALUE" for a mapping."""
         name = str(info.field_name)
         field = cls.model_fields[name]
         shape = shape_of(field)
@@ -140,7 +142,7 @@ class Options(BaseModel):
 
     @classmethod
     def as_mapping(cls, name: str, value: Any) -> Any:
-        """A mapping's entries as texts, from a mapping or from texts such as "psa=Total PSA"."""
+        """Read a mapping of texts from a mapping, or from texts such as "psa=Total PSA"."""
         if isinstance(value, Mapping):
             return {key: str(entry) if _is_number(entry) else entry for key, entry in value.items()}
         if not isinstance(value, str | list | tuple):
@@ -190,7 +192,7 @@ def _comma_separated(names: Iterable[object]) -> str:
 
 
 def needs(option_name: str, *remedy: str | Setting) -> InputError:
-    """The refusal of an option that means nothing without another."""
+    """Build the error for an option that has no effect without another."""
     return InputError("has no effect as it stands.", place=Setting(option_name), remedy=Advice(*remedy))
 
 
@@ -223,7 +225,7 @@ def command(
         returned = study.__annotations__["return"]
         call.__annotations__ = {each.name: each.annotation for each in parameters} | {"return": returned}
         call.__dict__ = {"__signature__": inspect.Signature(parameters, return_annotation=returned)}
-        section = "\n".join(["Parameters", "----------", *(_described(name, field) for name, field in fields)])
+        section = "\n".join(["Parameters", "----------", *(_parameter_entry(name, field) for name, field in fields)])
         call.__doc__ = (inspect.getdoc(study) or "").replace("Returns\n---", f"{section}\n\nReturns\n---", 1)
         return call
 
@@ -247,8 +249,8 @@ _TYPES_BY_METAVAR = {
 }
 
 
-def _described(name: str, field: FieldInfo) -> str:
-    """An entry of a NumPy-style Parameters section."""
+def _parameter_entry(name: str, field: FieldInfo) -> str:
+    """Write an option's entry in a NumPy-style Parameters section."""
     shape = shape_of(field)
     if shape == "choice":
         kind = "{" + ", ".join(f'"{choice}"' for choice in choices_of(field)) + "}"

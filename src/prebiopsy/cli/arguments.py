@@ -78,7 +78,7 @@ def _sections(options: type[Options], names: Sequence[str]) -> dict[str, list[st
 def _add_flags(section: argparse._ActionsContainer, options: type[Options], names: Sequence[str]) -> None:
     for name in names:
         field = options.model_fields[name]
-        section.add_argument(flag_name(name), default=None, help=_help(field), **_how_given(field))
+        section.add_argument(flag_name(name), default=None, help=_help(field), **_argparse_keywords(field))
 
 
 def _help(field: FieldInfo) -> str:
@@ -88,7 +88,7 @@ def _help(field: FieldInfo) -> str:
     return text.replace("%", "%%")
 
 
-def _how_given(field: FieldInfo) -> dict[str, Any]:
+def _argparse_keywords(field: FieldInfo) -> dict[str, Any]:
     match shape_of(field):
         case "switch":
             return {"action": "store_true"}

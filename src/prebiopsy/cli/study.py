@@ -17,6 +17,7 @@ from prebiopsy.studies.study_file import TABLE_ANSWERS, stored_options, study_te
 
 
 def run_study(study: Callable[..., Any], arguments: argparse.Namespace, options: type[Options]) -> int:
+    """Run a study from its flags, save its folder and print its summary."""
     inputs = [arguments.table, arguments.join, arguments.study, *(getattr(arguments, "model", None) or ())]
     study_folder(Path(arguments.out), study.__name__, inputs, arguments.overwrite).check()
     model = {"model": arguments.model} if "model" in arguments else {}
@@ -33,7 +34,7 @@ def run_study(study: Callable[..., Any], arguments: argparse.Namespace, options:
 
 
 def _show_study_file(options: Options, arguments: argparse.Namespace) -> None:
-    """Only if the user has just answered something besides the outcome."""
+    """Print the answers as a study file, if the user has just given any besides the outcome."""
     if any(getattr(arguments, name, None) for name in TABLE_ANSWERS if name != "outcome"):
         say("For the next export, save these lines as study.yaml and give --study study.yaml:\n")
         earlier = stored_options(arguments.study) if arguments.study else {}  # with those of the other commands

@@ -1,4 +1,4 @@
-"""From a source and the options of `develop` to the men analysed, and each method's data on them."""
+"""Reading the cohort of a new model: the men analysed, and each method's candidates on them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,11 +19,11 @@ from prebiopsy.cohort.ledger import Assumption, Note
 from prebiopsy.cohort.source import Source
 from prebiopsy.cohort.structure.building import structure_of
 from prebiopsy.cohort.structure.structure import ViewUnit
-from prebiopsy.development.robustness import Robustness, robustness_of, without_fragile
+from prebiopsy.development.robustness import Robustness, filter_by_icc, measure_robustness
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.design.development_data import DevelopmentData, development_data
 from prebiopsy.fitting.design.proposal import Proposal, men_lacking, needed_variables, without_unavailable
-from prebiopsy.fitting.method import Method, parsed
+from prebiopsy.fitting.method import Method, parse_candidates
 from prebiopsy.fitting.options import FittingOptions, RobustnessOptions
 from prebiopsy.fitting.training_set import TrainingSet
 from prebiopsy.formulas.criteria import parse_criteria
@@ -41,8 +41,8 @@ from prebiopsy.wording import quoted
 
 
 @dataclass(frozen=True)
-class OtherMethod:
-    """One to run on the same folds."""
+class ComparatorMethod:
+    """A method to run as a comparator, on the same men and folds."""
 
     method: Method
     table: str = ""  # the path of its own features
@@ -60,7 +60,7 @@ class DevelopmentCohort(TrainingSet):
     criteria: tuple[Criterion, ...]
     criteria_inputs: tuple[Input, ...]  # those that are no clinical variables
     policies: Policies
-    restrictions: tuple[str, ...]  # that say where the men came from, and so shut out nobody else
+    restrictions: tuple[str, ...]  # site filters: they describe the population, but are no eligibility
     held_out: Bools  # the rows kept for validation
     others: tuple[tuple[Method, DevelopmentData], ...]
     robustness: Robustness | None
@@ -87,16 +87,21 @@ def read_development_cohort(
     source: Source,
     options: FittingOptions,
     method: Method,
-    others: Sequence[OtherMethod],
+    others: Sequence[ComparatorMethod],
     models: Sequence[Model],
 ) -> DevelopmentCohort:
-    """`models` are those whose log odds are among the predictors."""
+    """Read the table, apply the criteria, and build each method's data on the same men.
+
+    `models` are those whose log odds are among the predictors.
+    """
     parser = FormulaParser(source, options.outcome)
     published, own = _published_criteria(method, models), parse_criteria(parser, options)
     policies = parse_policies(parser, options.policy)
-    described = [entry for each in parsed(parser, parser.several(options.describe), "usual") for entry in each.inputs]
+    described = [
+        entry for each in parse_candidates(parser, parser.several(options.describe), "usual") for entry in each.inputs
+    ]
     further = [*published.variables.values(), *policies.variables.values()]
-    cohort, unit, arms = _read_arms(parser, options, [OtherMethod(method), *others], own, further, described)
+    cohort, unit, arms = _read_arms(parser, options, [ComparatorMethod(method), *others], own, further, described)
     for entry in arms[0].proposal.inputs.values():
         # The model file lists every category of the table, also those of men who are not analysed.
         _refuse_category_of_one_man(entry, arms[0].cohort.columns[entry.variable].values, cohort)
@@ -113,22 +118,22 @@ def read_development_cohort(
             f"{cohort.table.name} has none of the usual clinical variables.",
             remedy=Advice("Name the columns with ", Setting("predictors"), "."),
         )
-    analysed = _with_all_candidates(cohort, outcome, arms, inclusion)
+    analysed = _common_sample(cohort, outcome, arms, inclusion)
     sample, held_out = _training_sample(cohort, analysed, options)
 
     for entry in described:
         _check_described(entry, cohort, sample)
 
     arms = [arm.screened(sample) for arm in arms]
-    robustness, redrawn_notes = robustness_of(
+    robustness, redrawn_notes = measure_robustness(
         arms[0].proposal, cohort, sample.included, options.group(RobustnessOptions)
     )
-    arms[0] = replace(arms[0], proposal=without_fragile(arms[0].proposal, robustness))
+    arms[0] = replace(arms[0], proposal=filter_by_icc(arms[0].proposal, robustness))
     data = [development_data(arm.proposal, arm.cohort, sample.included, sample.event, sample.man) for arm in arms]
     if grouping := cohort.grouping:
         data[0] = replace(data[0], centres=replace(grouping, codes=grouping.codes[sample.included]))
     own_rules = own.met_by_all
-    restrictions = [rule for rule in own_rules if _says_where(rule, parser, options)]
+    restrictions = [rule for rule in own_rules if _is_site_filter(rule, parser, options)]
     criteria = (*published.rules, *(rule for rule in own_rules if rule not in restrictions))
     read_by_criteria = dict.fromkeys(name for rule in criteria for name in rule.inputs if name not in VARIABLES)
     return DevelopmentCohort(
@@ -151,7 +156,7 @@ def read_development_cohort(
 
 
 def _published_criteria(method: Method, models: Sequence[Model]) -> Criteria:
-    """A model that is a term brings its eligibility with it."""
+    """Collect the eligibility criteria of the method's paper, and of any model that is a term."""
     sources = [load_model(method.criteria_of), *models] if method.criteria_of else models
     rules = tuple(dict.fromkeys(rule for model in sources for rule in model.eligibility))
     return Criteria(
@@ -159,8 +164,11 @@ def _published_criteria(method: Method, models: Sequence[Model]) -> Criteria:
     )
 
 
-def _says_where(rule: Criterion, parser: FormulaParser, options: FittingOptions) -> bool:
-    """A choice among a table's own labels, such as its centres or dates, means nothing at another hospital."""
+def _is_site_filter(rule: Criterion, parser: FormulaParser, options: FittingOptions) -> bool:
+    """Whether a criterion picks among the table's own labels, such as its centres or dates.
+
+    That would mean nothing at another hospital, so it does not become the model's eligibility.
+    """
     if rule.input in VARIABLES:
         return False
     entry = parser.inputs[rule.input]
@@ -172,12 +180,12 @@ def _says_where(rule: Criterion, parser: FormulaParser, options: FittingOptions)
 def _read_arms(
     parser: FormulaParser,
     options: FittingOptions,
-    methods: Sequence[OtherMethod],
+    methods: Sequence[ComparatorMethod],
     criteria: Criteria,
     further: Sequence[Variable],
     described: Sequence[Input],
 ) -> tuple[BiopsyCohort, ViewUnit, list[_Arm]]:
-    """Every name is resolved first, and the table is then read once. The user's predictors are the first method's."""
+    """Propose each method's candidates, then read the table once. The user's predictors are the first method's."""
     asked = [options, *(options.model_copy(update={"predictors": each.predictors}) for each in methods[1:])]
     proposals = {
         place: each.method.propose(parser, asked[place]) for place, each in enumerate(methods) if not each.table
@@ -239,8 +247,8 @@ def _outcome(cohort: BiopsyCohort, options: FittingOptions) -> Outcome:
     return outcome
 
 
-def _with_all_candidates(cohort: BiopsyCohort, outcome: Outcome, arms: Sequence[_Arm], inclusion: Inclusion) -> Sample:
-    """The men who suit every method, so that all are judged on the same ones."""
+def _common_sample(cohort: BiopsyCohort, outcome: Outcome, arms: Sequence[_Arm], inclusion: Inclusion) -> Sample:
+    """Select the men who have what every method needs, so that all are judged on the same ones."""
     findings, columns = list(inclusion.findings), list(inclusion.columns)
     for arm in arms:
         findings += arm.method.analysis.exclusions(arm.proposal, arm.cohort)
@@ -253,7 +261,7 @@ def _with_all_candidates(cohort: BiopsyCohort, outcome: Outcome, arms: Sequence[
 
 
 def _training_sample(cohort: BiopsyCohort, sample: Sample, options: FittingOptions) -> tuple[Sample, Bools]:
-    """The records to fit on, and those that are kept for validation."""
+    """Split the sample into the records to fit on and those kept for validation."""
     refuse_too_few(cohort, sample, options)
     held_out = np.zeros(len(cohort), bool)
     if options.split:

@@ -1,11 +1,11 @@
-"""What the user asked to compare a model of features with."""
+"""Parsing the option `compare` into methods, models and clinical terms."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
 from prebiopsy.clinical.variables import VARIABLES
-from prebiopsy.development.cohort import OtherMethod
+from prebiopsy.development.cohort import ComparatorMethod
 from prebiopsy.errors import InputError, Setting
 from prebiopsy.fitting.comparison import PIRADS, PSA_DENSITY
 from prebiopsy.fitting.method import Method
@@ -26,31 +26,37 @@ _COMPARE = Setting("compare")
 
 @dataclass(frozen=True)
 class Comparisons:
-    methods: tuple[OtherMethod, ...]
+    methods: tuple[ComparatorMethod, ...]
     models: tuple[Model, ...]
     model_files: tuple[str, ...]
 
 
 def names_a_file(text: str) -> bool:
+    """Whether an entry of the option would open a file."""
     in_terms = any(name.lower() not in CATALOGUE for name in models_named([text]))
     return in_terms or any(_is_model_file(entry) or _has_own_table(entry) for entry in _entries(text))
 
 
-def asked_comparisons(texts: Sequence[str], method: Method, parser: FormulaParser) -> Comparisons:
-    """Each text lists methods, models and clinical terms. The terms of one text make one model."""
+def parse_comparisons(texts: Sequence[str], method: Method, parser: FormulaParser) -> Comparisons:
+    """Parse the comparisons that the user asked for, and add the method's own reference methods.
+
+    Each text lists methods, models and clinical terms. The terms of one text make one model.
+    """
     others, models = [], []
     for text in texts:
         terms = []
         for entry in _entries(text):
             name, _, table = entry.partition("=")
             if name in _COMPARABLE:
-                others.append(OtherMethod(METHODS[name], table))
+                others.append(ComparatorMethod(METHODS[name], table))
             elif entry.lower() in CATALOGUE or _is_model_file(entry):
                 models.append(entry)
             else:
                 terms.append(entry)
         others += _clinical_model(terms, parser)
-    others += [OtherMethod(_REFERENCE_METHODS[name], if_available=True) for name in method.analysis.reference_methods]
+    others += [
+        ComparatorMethod(_REFERENCE_METHODS[name], if_available=True) for name in method.analysis.reference_methods
+    ]
     loaded = tuple(map(load_model, models))
     names = [method.name, *(other.method.name for other in others), *(model.id for model in loaded)]
     if twice := next((name for name in names if names.count(name) > 1), None):
@@ -71,7 +77,7 @@ def _is_model_file(entry: str) -> bool:
     return PurePath(entry).suffix.lower() in (".json", ".yaml", ".yml")
 
 
-def _clinical_model(terms: Sequence[str], parser: FormulaParser) -> Iterator[OtherMethod]:
+def _clinical_model(terms: Sequence[str], parser: FormulaParser) -> Iterator[ComparatorMethod]:
     formulas = [_formula(term, parser) for term in terms]
     if not formulas:
         return
@@ -79,7 +85,7 @@ def _clinical_model(terms: Sequence[str], parser: FormulaParser) -> Iterator[Oth
     if alone in (PIRADS, PSA_DENSITY) and parser.resolved().key_of(VARIABLES[alone]):
         return  # it runs in any case
     label = ", ".join(terms)
-    yield OtherMethod(PenalisedMethod(name=f"terms({label})", label=label), predictors=tuple(terms))
+    yield ComparatorMethod(PenalisedMethod(name=f"terms({label})", label=label), predictors=tuple(terms))
 
 
 def _formula(text: str, parser: FormulaParser) -> Formula:

@@ -24,6 +24,7 @@ _TOO_FEW_MEN = "It was fitted on too few men. Do not use it to decide on a biops
 
 
 def learnt_threshold(rule: ThresholdRule, fit: Fit, event: Bools) -> float:
+    """Return the fixed threshold, or learn one from the training rows and round it down to three digits."""
     if rule.kind == "fixed":
         return rule.value
     log_odds = fit.log_odds if fit.threshold_log_odds is None else fit.threshold_log_odds
@@ -35,44 +36,48 @@ def learnt_threshold(rule: ThresholdRule, fit: Fit, event: Bools) -> float:
 
 
 def developed_model(
-    method: Method, fit: Fit, developed_on: DevelopmentCohort, threshold: float, options: FittingOptions
+    method: Method, fit: Fit, training: DevelopmentCohort, threshold: float, options: FittingOptions
 ) -> Model:
-    data, values = developed_on.data, developed_on.data.candidates.values
+    """Assemble and check the model file of a fit."""
+    data, values = training.data, training.data.candidates.values
     used = list(dict.fromkeys(name for term in fit.equation.terms for name in term.inputs))
-    inputs = [_described(data.inputs[name], values[name], name not in data.candidates.required_values) for name in used]
-    inputs += [entry for entry in developed_on.criteria_inputs if entry.name not in used]
-    population = developed_on.sample.flow.population
-    if developed_on.restrictions:
-        population += f" They were those with {listed(developed_on.restrictions)}."
+    inputs = [
+        _with_range_and_median(data.inputs[name], values[name], name not in data.candidates.required_values)
+        for name in used
+    ]
+    inputs += [entry for entry in training.criteria_inputs if entry.name not in used]
+    population = training.sample.flow.population
+    if training.restrictions:
+        population += f" They were those with {listed(training.restrictions)}."
     # A threshold learnt from a score that predicts nothing would only spare men at random.
     suggests_threshold = fit.informative or options.threshold_rule.kind == "fixed"
     model = Model(
         format_version=FORMAT_VERSION,
         id=options.name or "local_model",
         title=options.title or options.name or method.model_title,
-        outcome=developed_on.outcome,
-        unit=developed_on.unit,
+        outcome=training.outcome,
+        unit=training.unit,
         population=population,
         verification=f"Fitted by prebiopsy {__version__} ({fit.kind}). Not validated externally.",
         notes=fit.model_notes,
         caveat=_TOO_FEW_MEN if method.analysis.is_too_small(data.men, fit.sample_size) else "",
         threshold=threshold if suggests_threshold else None,
         inputs=tuple(inputs),
-        eligibility=(*developed_on.criteria, *(rule for rule in data.unseen_categories if rule.input in used)),
+        eligibility=(*training.criteria, *(rule for rule in data.unseen_categories if rule.input in used)),
         recalibration=fit.recalibration,
         centre_spread=fit.centre_spread,
-        recipe=recipe_for(developed_on.cohort.table, [entry.name for entry in inputs]),
+        recipe=recipe_for(training.cohort.table, [entry.name for entry in inputs]),
         equation=fit.equation.model_copy(
             update={"terms": tuple(_with_range(term, values) for term in fit.equation.terms)}
         ),
     )
-    model = with_sketch(model, developed_on.cohort, developed_on.sample.included)
-    model = method.analysis.with_domain(model, developed_on)
+    model = with_sketch(model, training.cohort, training.sample.included)
+    model = method.analysis.with_domain(model, training)
     return parse_model(model.to_dict(), where="The developed model")
 
 
-def _described(entry: Input, values: Floats, optional: bool) -> Input:
-    """With a rounded range and median: enough to draw it, and no man's own extreme value."""
+def _with_range_and_median(entry: Input, values: Floats, optional: bool) -> Input:
+    """Add a rounded range and median to an input: enough to draw it, and no man's own extreme value."""
     known = values[~np.isnan(values)]
     entry = entry.model_copy(update={"optional": optional})
     if entry.variable.kind in ("yes_no", "category") or not known.size:
@@ -83,7 +88,7 @@ def _described(entry: Input, values: Floats, optional: bool) -> Input:
 
 
 def _with_range(term: Term, values: Values) -> Term:
-    """A ratio of two inputs has an axis of its own on the nomogram, and so needs a range."""
+    """Add a range to a ratio of two inputs, which has an axis of its own on the nomogram."""
     if isinstance(term, Product):
         return term.model_copy(update={"of": tuple(_with_range(factor, values) for factor in term.of)})
     if len(term.inputs) == 1 or term.is_step or term.axis is None:

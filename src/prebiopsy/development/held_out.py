@@ -25,28 +25,30 @@ from prebiopsy.wording import quoted
 _MOST_REPEATS_COMPARED = 20
 
 
-def on_validation_set(
-    model: Model, developed_on: DevelopmentCohort, threshold: float
+def evaluate_validation_set(
+    model: Model, training: DevelopmentCohort, threshold: float
 ) -> tuple[Performance, list[Assumption]]:
-    """The finished model file, applied as anyone else would apply it."""
-    log_odds = apply_model(model, developed_on.cohort).log_odds
-    rows = developed_on.held_out & ~np.isnan(log_odds)
-    event = developed_on.events.values[rows] == 1
+    """Evaluate the finished model file in the validation set, applying it as anyone else would."""
+    log_odds = apply_model(model, training.cohort).log_odds
+    rows = training.held_out & ~np.isnan(log_odds)
+    event = training.events.values[rows] == 1
     if event.all() or not event.any():
         raise InputError(
             "The validation set lacks men with or without the outcome.",
             remedy=Advice("Raise ", Setting("split"), ", or rely on the cross-validation."),
         )
     assumptions = []
-    if lost := int((developed_on.held_out & ~rows).sum()):
-        lacking = in_unit(lost, developed_on.sample.flow.unit)
+    if lost := int((training.held_out & ~rows).sum()):
+        lacking = in_unit(lost, training.sample.flow.unit)
         text = f"The validation set leaves out {lacking} with a missing input or a value unseen in training."
         assumptions.append(Assumption(text))
-    return evaluate(event, log_odds[rows], threshold, developed_on.cohort.view.men_among(rows)), assumptions
+    return evaluate(event, log_odds[rows], threshold, training.cohort.view.men_among(rows)), assumptions
 
 
 @dataclass(frozen=True)
 class Centres:
+    """The performance when each centre in turn is predicted from the others."""
+
     header: str
     groups: tuple[Subgroup, ...]
     pooled: Subgroup  # all the men together
@@ -62,7 +64,8 @@ class Centres:
         }
 
 
-def by_centre(resampler: Resampler, grouping: Grouping, included: Bools, threshold: float) -> Centres:
+def leave_one_centre_out(resampler: Resampler, grouping: Grouping, included: Bools, threshold: float) -> Centres:
+    """Repeat the procedure without each centre in turn, and evaluate it on that centre."""
     codes, event = grouping.codes[included], resampler.event
     log_odds = leave_groups_out(resampler, codes) if len(set(codes.tolist())) > 1 else np.full(len(codes), np.nan)
     judged = ~np.isnan(log_odds)
@@ -91,16 +94,17 @@ def by_centre(resampler: Resampler, grouping: Grouping, included: Bools, thresho
     )
 
 
-def against_policies(
-    model: Model, developed_on: DevelopmentCohort, folded: CrossValidation | None, threshold: float, seed: int
+def compare_with_policies(
+    model: Model, training: DevelopmentCohort, folded: CrossValidation | None, threshold: float, seed: int
 ) -> PairedComparison | None:
-    """By held-out risks, since apparent ones would favour the model. None without them, or without any policy.
+    """Compare the model's held-out risks with the biopsy policies; apparent ones would favour the model.
 
-    Where each repeat's risks were kept they are used, as averaging them would flatter an unstable classifier.
+    None without cross-validation, or without any policy. Where each repeat's risks were kept they are used, as
+    averaging them would flatter an unstable classifier.
     """
     if folded is None:
         return None
-    cohort, included = developed_on.cohort, developed_on.sample.included
+    cohort, included = training.cohort, training.sample.included
     held_out = folded.log_odds[None]
     if folded.by_repeat is not None and (whole := ~np.isnan(folded.by_repeat).any(axis=1)).any():
         held_out = folded.by_repeat[whole][:_MOST_REPEATS_COMPARED]
@@ -110,8 +114,8 @@ def against_policies(
     risk[:, included] = risk_from(held_out)
     found = paired_comparison(
         [Strategy(model.id, NEW_MODEL, "model", risk)],
-        policy_advice(developed_on.policies, cohort, imputed={}),
-        biopsied_rows(cohort, developed_on.outcome),
+        policy_advice(training.policies, cohort, imputed={}),
+        biopsied_rows(cohort, training.outcome),
         threshold=threshold,
         seed=seed,
     )

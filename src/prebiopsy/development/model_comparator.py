@@ -22,8 +22,8 @@ from prebiopsy.tables.numbering import highest_of
 
 
 @dataclass(frozen=True)
-class FinishedModel:
-    """A procedure that learns nothing."""
+class FixedPredictions:
+    """A procedure that learns nothing, and always predicts the same log odds."""
 
     log_odds: Floats
 
@@ -35,9 +35,9 @@ class FinishedModel:
         return Predictions(np.tile(self.log_odds, (count, 1)), np.ones(count, bool), np.empty((count, 0), bool))
 
 
-def model_comparator(model: Model, developed_on: DevelopmentCohort) -> Comparator:
-    """A published or saved model as it stands, on the lesions that it gives a risk."""
-    source, view, rows = developed_on.cohort.source, developed_on.cohort.view, developed_on.sample.included
+def model_comparator(model: Model, training: DevelopmentCohort) -> Comparator:
+    """Apply a published or saved model as it stands, to be judged on the lesions that it gives a risk."""
+    source, view, rows = training.cohort.source, training.cohort.view, training.sample.included
     table, caveats = with_features(source.table, [model], same_recipe=False, progress=silent)
     own = read_cohort(VariableReader(replace(source, table=table), [model]), view, [model])
     application = apply_model(model, own)
@@ -49,24 +49,24 @@ def model_comparator(model: Model, developed_on: DevelopmentCohort) -> Comparato
             Finding("missing", "the man's highest PI-RADS", pirads < highest_of(examination, pirads)[examination])
         )
         log_odds = np.where(findings[-1].rows, np.nan, log_odds)
-    sample = select_sample(developed_on.cohort, developed_on.outcome, findings, application.columns.values())
+    sample = select_sample(training.cohort, training.outcome, findings, application.columns.values())
     log_odds = log_odds[rows]
     known = ~np.isnan(log_odds)
-    if len(np.unique(developed_on.data.event[known])) < 2:
+    if len(np.unique(training.data.event[known])) < 2:
         raise InputError(
             f"{model.title} gives too few of the lesions a risk. Excluded: {sample.flow.losses}.",
             place=Setting("compare"),
             remedy="Add the columns that it needs, or leave it out.",
         )
     sentences = [f"{model.display_name} was applied as it stands.", *caveats, *sample.caveats]
-    if model.outcome != developed_on.outcome:
+    if model.outcome != training.outcome:
         sentences.append(f"Its risks are of {model.outcome_name}.")
-    cohort = replace(developed_on.cohort, columns={**developed_on.cohort.columns, **own.columns})
+    cohort = replace(training.cohort, columns={**training.cohort.columns, **own.columns})
     overlap = fitted_on(model, cohort, rows)
     return Comparator(
         name=f"model({model.id})",
         label=f"{model.display_name} (fitted on {overlap.whom})" if overlap else model.display_name,
-        procedure=FinishedModel(np.nan_to_num(log_odds)),
+        procedure=FixedPredictions(np.nan_to_num(log_odds)),
         account=" ".join(sentences),
         known=known,
     )

@@ -38,7 +38,7 @@ class RedrawnRisks:
 
     @property
     def lesions_crossing(self) -> int:
-        """At least once."""
+        """The number of lesions that cross the threshold under at least one outline."""
         return int(self.crosses.any(axis=1).sum())
 
     def to_dict(self) -> dict[str, float]:
@@ -60,7 +60,10 @@ class RedrawnRisks:
 def redrawn_risks(
     model: Model, values: Values, robustness: Robustness | None, threshold: float
 ) -> dict[Redrawing, RedrawnRisks]:
-    """`values` are the training rows'. Nothing is found for a model that uses none of the features."""
+    """Apply the model to each redrawn outline. Empty for a model that uses none of the features.
+
+    `values` are the training rows'.
+    """
     if not robustness or model.variables.keys().isdisjoint(robustness.readings.features):
         return {}
     readings, found = robustness.readings, {}
@@ -77,7 +80,7 @@ def redrawn_risks(
 
 
 def robustness_content(robustness: Robustness, risks: Mapping[Redrawing, RedrawnRisks]) -> dict[str, object]:
-    """The key "robustness" of results.json."""
+    """Build the key "robustness" of results.json."""
     features = robustness.readings.features
     content: dict[str, object] = {
         "min_icc": robustness.min_icc,

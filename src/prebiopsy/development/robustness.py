@@ -1,4 +1,4 @@
-"""What redrawn outlines say of the candidate features, and leaving out those that do not survive them."""
+"""The robustness of candidate features: their ICCs under redrawn outlines, and filtering by them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _EXTRACT_AGAIN = Advice("Extract the features with ", Setting("perturb", 20), " 
 
 @dataclass(frozen=True)
 class Robustness:
-    """Of the candidate features, in the training lesions that were outlined more than once."""
+    """The candidate features' agreement, in the training lesions that were outlined more than once."""
 
     readings: Readings
     rows: Ints  # each lesion's position among the training rows
@@ -35,7 +35,7 @@ class Robustness:
 
     @property
     def lowest_icc(self) -> dict[str, float]:
-        """A feature has to survive every kind of redrawing."""
+        """Each feature's lowest ICC among the kinds of redrawing, since it has to survive them all."""
         lowest = np.min([found.icc for found in self.agreements.values()], axis=0)
         return dict(zip(self.readings.features, lowest.tolist(), strict=True))
 
@@ -44,16 +44,19 @@ class Robustness:
         return [name for name, icc in self.lowest_icc.items() if self.min_icc is None or icc >= self.min_icc]
 
 
-def robustness_of(
+def measure_robustness(
     proposal: Proposal, cohort: Cohort, rows: Bools, options: RobustnessOptions
 ) -> tuple[Robustness | None, list[Note]]:
-    """Readings that cannot be used stop a study that asked for them. Any other study says so, and goes on."""
+    """Measure the candidates' ICCs, if the table has redrawn outlines.
+
+    Readings that cannot be used stop a study that asked for them. Any other study notes that, and goes on.
+    """
     asked = options.min_icc is not None or options.redrawn is not None
     has_features = any(entry.is_image_feature for entry in proposal.inputs.values())
     if not asked and not (has_features and cohort.table.find(REDRAWN)):
         return None, []
     try:
-        found = _linked(proposal, cohort, rows, options)
+        found = _match_readings(proposal, cohort, rows, options)
     except InputError as error:
         if asked:
             raise
@@ -63,7 +66,7 @@ def robustness_of(
     return found, [Note(text)]
 
 
-def without_fragile(proposal: Proposal, robustness: Robustness | None) -> Proposal:
+def filter_by_icc(proposal: Proposal, robustness: Robustness | None) -> Proposal:
     """Leave out the features below the floor, and those that cannot be tested against it."""
     if not robustness or robustness.min_icc is None:
         return proposal
@@ -89,12 +92,13 @@ def without_fragile(proposal: Proposal, robustness: Robustness | None) -> Propos
     return proposal.without(reasons)
 
 
-def _linked(proposal: Proposal, cohort: Cohort, rows: Bools, options: RobustnessOptions) -> Robustness:
+def _match_readings(proposal: Proposal, cohort: Cohort, rows: Bools, options: RobustnessOptions) -> Robustness:
+    """Match the stored readings to the training rows and the candidate features."""
     table, in_table = cohort.table, np.flatnonzero(rows)
     keys = np.array(table.texts(column))[rows].tolist() if (column := table.find(REDRAWN)) else []
     if not any(keys):
         raise InputError(f"{table.name} records no redrawn outline of the lesions analysed.", remedy=_EXTRACT_AGAIN)
-    stored, path = _readings_for(table, set(keys), options.redrawn)
+    stored, path = _find_readings(table, set(keys), options.redrawn)
     lesion_of = {key: lesion for lesion, key in enumerate(stored.keys)}
     if strangers := [row for row, key in enumerate(keys) if key and key not in lesion_of]:
         raise InputError(
@@ -119,8 +123,11 @@ def _linked(proposal: Proposal, cohort: Cohort, rows: Bools, options: Robustness
     return Robustness(readings=readings, rows=positions, agreements=agreements, min_icc=options.min_icc, path=path)
 
 
-def _readings_for(table: Table, keys: set[str], given: object) -> tuple[Readings, Path | None]:
-    """Those given, or else the file beside the table that holds its lesions. The table may have been renamed."""
+def _find_readings(table: Table, keys: set[str], given: object) -> tuple[Readings, Path | None]:
+    """Read the given readings, or else find the file that holds the table's lesions.
+
+    Every such file beside the table is tried, as the table may have been renamed.
+    """
     if isinstance(given, Readings):
         return given, None
     if given is not None:
@@ -143,7 +150,7 @@ def _readings_for(table: Table, keys: set[str], given: object) -> tuple[Readings
 
 
 def _refuse_changed(name: str, values: Floats, first: Floats, table: Table, rows: Ints) -> None:
-    """Values that were rescaled or harmonised since would not change as the stored ones do."""
+    """Refuse a feature that was rescaled or harmonised after extraction, as its stored readings were not."""
     if (changed := np.abs(values - first) > _ROUNDING * np.abs(first) + 1e-9).any():
         raise InputError(
             f"{quoted(name)} was changed after extraction, in {table.rows_named(np.sort(rows[changed]))}, so the"

@@ -72,7 +72,10 @@ class ComparedProcedure(PairedAucs):
 def compare(
     comparators: Sequence[Comparator], resampler: Resampler, own: CrossValidation, threshold: float, progress: Progress
 ) -> dict[str, ComparedProcedure]:
-    """The first comparator is the method itself, which `resampler` has cross-validated as `own`."""
+    """Cross-validate each comparator on the same folds, and pair their AUCs.
+
+    The first comparator is the method itself, which `resampler` has already cross-validated as `own`.
+    """
     assert own.fold is not None
     event, man, fold = resampler.event, resampler.patient, own.fold
     folded, scores = {}, {}
@@ -84,10 +87,10 @@ def compare(
         assert held_out is not None
         scores[each.name] = np.where(True if each.known is None else each.known, held_out, np.nan)
 
-    per_lesion, per_man = _paired(scores, event, fold), {}
+    per_lesion, per_man = _paired_aucs(scores, event, fold), {}
     if man.max() + 1 < len(man):
-        highest = {name: _highest_of_each_man(values, man) for name, values in scores.items()}
-        per_man = _paired(highest, np.bincount(man, event) > 0, _highest_of_each_man(fold, man))
+        highest = {name: _max_per_man(values, man) for name, values in scores.items()}
+        per_man = _paired_aucs(highest, np.bincount(man, event) > 0, _max_per_man(fold, man))
     return {
         each.name: ComparedProcedure(
             **vars(per_lesion[each.name]),
@@ -100,14 +103,17 @@ def compare(
     }
 
 
-def _highest_of_each_man(values: Floats, man: Ints) -> Floats:
-    """A man is biopsied for his most suspicious lesion."""
+def _max_per_man(values: Floats, man: Ints) -> Floats:
+    """Take each man's maximum along the last axis, since he is biopsied for his most suspicious lesion."""
     order = np.argsort(man, kind="stable")
     return np.fmax.reduceat(values[:, order], np.flatnonzero(np.diff(man[order], prepend=-1)), axis=1)
 
 
-def _paired(scores: Mapping[str, Floats], event: Bools, fold: Floats) -> dict[str, PairedAucs]:
-    """Scores are held-out log odds, (repeats, rows), and NaN where there is none. The first are the method's."""
+def _paired_aucs(scores: Mapping[str, Floats], event: Bools, fold: Floats) -> dict[str, PairedAucs]:
+    """Average each procedure's AUC over the folds, with its paired difference from every other.
+
+    Scores are held-out log odds, (repeats, rows), and NaN where there is none. The first are the method's.
+    """
     folds, method = int(fold.max()) + 1, next(iter(scores))
     rankings = {name: Ranking(np.nan_to_num(values), event) for name, values in scores.items()}
 

@@ -35,7 +35,7 @@ def coefficients_frame(coefficients: Mapping[str, Coefficient]) -> "pd.DataFrame
 
 
 def risk_columns(sample: Sample, log_odds: Floats, validation: InternalValidation) -> dict[str, Floats]:
-    """Each row's outcome and risks; NaN where it was not analysed. Held out is the mean on the scale of log odds."""
+    """Return each row's outcome and risks, NaN where it was not analysed. Held-out risks are means of log odds."""
     folded = validation.cross_validation
     held_out = folded.log_odds if folded else np.full(len(log_odds), np.nan)
     return {

@@ -75,7 +75,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class Workers:
-    """Where a method's long work runs, and whom it tells how far it is."""
+    """The map that runs a method's long work in parallel, and the callback that reports its progress."""
 
     each: Map
     progress: Progress
@@ -98,21 +98,22 @@ class Method(ABC):
     @abstractmethod
     def fit(self, data: DevelopmentData, options: FittingOptions, workers: Workers) -> Fit: ...
 
-    def suited_to(self, parser: FormulaParser, options: FittingOptions) -> "Method":
-        """Itself, or the version of it that these predictors call for."""
+    def variant_for(self, parser: FormulaParser, options: FittingOptions) -> "Method":
+        """Return the variant of this method that the predictors call for; usually itself."""
         return self
 
     def propose(self, parser: FormulaParser, options: FittingOptions) -> Proposal:
-        """The candidates, from the options and the table's headers."""
+        """Propose the candidate predictors, from the options and the table's headers."""
         if named := parser.several(options.predictors):
-            return Proposal(parsed(parser, named, "required"))
-        return Proposal(parsed(parser, self.candidates, "usual"))
+            return Proposal(parse_candidates(parser, named, "required"))
+        return Proposal(parse_candidates(parser, self.candidates, "usual"))
 
     def comparator(self, data: DevelopmentData, options: FittingOptions, workers: Workers) -> Comparator:
-        """The procedure alone, to run on another method's folds."""
+        """Build the procedure alone, to run on another method's folds."""
         return self.fit(data, options, workers).whole_procedure
 
     def workers(self, jobs: int | None) -> AbstractContextManager[Map]:
+        """Open the map that `Workers` holds. By default work runs in this process."""
         return nullcontext(map)
 
     @property
@@ -120,8 +121,8 @@ class Method(ABC):
         return {name for group in self.option_groups for name in group.settable()}
 
     @property
-    def nameable(self) -> list[Variable]:
-        """Its inputs besides the clinical ones, for which the user may choose a column."""
+    def extra_variables(self) -> list[Variable]:
+        """Its inputs besides the clinical variables, for which the user may choose a column."""
         return []
 
     @property
@@ -130,12 +131,16 @@ class Method(ABC):
 
 
 def minimum_for_features(data: DevelopmentData) -> SampleSize:
-    """One rule for every method of features: each candidate counts, and no fit among so many is trusted for the R²."""
+    """Compute Riley's minimum sample size for a method of features.
+
+    Every candidate counts as a parameter. The R² is a fixed share, as a fit among so many would overstate it.
+    """
     prevalence = float(data.event.mean())
     r2 = FALLBACK_SHARE * highest_r2(prevalence)
     return riley_minimum(len(data.candidates.term_names), prevalence, r2, "15% of the highest possible")
 
 
-def parsed(parser: FormulaParser, texts: Sequence[str], need: Need) -> tuple[Candidate, ...]:
+def parse_candidates(parser: FormulaParser, texts: Sequence[str], need: Need) -> tuple[Candidate, ...]:
+    """Parse formulas into candidates, dropping repeats."""
     formulas = [parser.formula(text) for text in dict.fromkeys(texts)]
     return tuple(Candidate(formula, need, parser.inputs_of(formula)) for formula in formulas)

@@ -1,4 +1,4 @@
-"""Everything once, on a simulated cohort."""
+"""The demonstration: a validation and a development on a simulated cohort."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

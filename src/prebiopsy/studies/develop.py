@@ -9,9 +9,9 @@ from prebiopsy.cohort.cohort import model_variables
 from prebiopsy.cohort.opening import open_source, reads_table
 from prebiopsy.cohort.simulated import marked_if_simulated
 from prebiopsy.development.cohort import DevelopmentCohort, read_development_cohort
-from prebiopsy.development.compare_option import Comparisons, asked_comparisons
+from prebiopsy.development.compare_option import Comparisons, parse_comparisons
 from prebiopsy.development.developed_model import developed_model, learnt_threshold
-from prebiopsy.development.held_out import Centres, against_policies, by_centre, on_validation_set
+from prebiopsy.development.held_out import Centres, compare_with_policies, evaluate_validation_set, leave_one_centre_out
 from prebiopsy.development.model_comparator import model_comparator
 from prebiopsy.development.redrawn_risks import RedrawnRisks, redrawn_risks, robustness_content
 from prebiopsy.development.robustness import Robustness
@@ -233,37 +233,39 @@ def develop(options: DevelopOptions) -> Development:
     >>> result.to_frame().loc["apparent", "calibration_slope"]["value"].round(6).item()
     1.0
     """
-    options, method, asked, developed_on = men_to_develop_on(options)
-    cohort, sample, data = developed_on.cohort, developed_on.sample, developed_on.data
+    options, method, asked, training = men_to_develop_on(options)
+    cohort, sample, data = training.cohort, training.sample, training.data
     analysis = method.analysis
 
     with method.workers(options.jobs) as each:
         workers = Workers(each, options.progress)
         fit = method.fit(data, options, workers)
         threshold = learnt_threshold(options.threshold_rule, fit, data.event)
-        model = marked_if_simulated(developed_model(method, fit, developed_on, threshold, options), cohort.ledger)
+        model = marked_if_simulated(developed_model(method, fit, training, threshold, options), cohort.ledger)
         marked = marked_man(model, options.mark)
         described = analysis.baseline_variables(model, data)
         assessment = assess(sample, fit.log_odds, threshold, cohort, model.outcome, described)
         apparent = assessment.performance
 
         comparators = [fit.whole_procedure, *fit.variants]
-        comparators += [other.comparator(own, options, workers) for other, own in developed_on.others]
-        comparators += [model_comparator(other, developed_on) for other in asked.models]
-        comparators += analysis.comparators(developed_on, comparators)
+        comparators += [other.comparator(own, options, workers) for other, own in training.others]
+        comparators += [model_comparator(other, training) for other in asked.models]
+        comparators += analysis.comparators(training, comparators)
         resampler = _resampler(data, options, fit.whole_procedure, named=len(comparators) > 1)
         evidence = analysis.validate(
-            developed_on, comparators, resampler, options, fit.log_odds, apparent, options.progress
+            training, comparators, resampler, options, fit.log_odds, apparent, options.progress
         )
         added = None
         if fit.regression and data.added:
             added = added_value(fit.regression, data.added, resampler, options, threshold)
-        centres = by_centre(resampler, cohort.grouping, sample.included, threshold) if cohort.grouping else None
+        centres = (
+            leave_one_centre_out(resampler, cohort.grouping, sample.included, threshold) if cohort.grouping else None
+        )
 
-    validation_set, assumptions = on_validation_set(model, developed_on, threshold) if options.split else (None, [])
-    ledger = analysis.abridge(cohort.ledger.with_notes([*developed_on.notes, *assumptions]), model)
+    validation_set, assumptions = evaluate_validation_set(model, training, threshold) if options.split else (None, [])
+    ledger = analysis.abridge(cohort.ledger.with_notes([*training.notes, *assumptions]), model)
     folded = evidence.validation.cross_validation
-    paths = (*developed_on.paths, *asked.model_files, options.study)
+    paths = (*training.paths, *asked.model_files, options.study)
     return Development(
         model=analysis.with_performance(model, evidence.validation, apparent, validation_set),
         method=method,
@@ -273,12 +275,12 @@ def develop(options: DevelopOptions) -> Development:
         evidence=evidence,
         comparators=tuple(comparators),
         made_with=analysis.provenance(model, cohort.table),
-        robustness=developed_on.robustness,
-        redrawn_risks=redrawn_risks(model, data.candidates.values, developed_on.robustness, threshold),
+        robustness=training.robustness,
+        redrawn_risks=redrawn_risks(model, data.candidates.values, training.robustness, threshold),
         added_value=added,
         validation_set=validation_set,
         centres=centres,
-        against_policies=against_policies(model, developed_on, folded, threshold, options.seed),
+        against_policies=compare_with_policies(model, training, folded, threshold, options.seed),
         marked=marked,
         run=record_run("develop", options, cohort.source.table, ledger, other_paths=paths, libraries=method.libraries),
     )
@@ -287,14 +289,14 @@ def develop(options: DevelopOptions) -> Development:
 def men_to_develop_on(options: DevelopOptions) -> tuple[DevelopOptions, Method, Comparisons, DevelopmentCohort]:
     """Read the table, settle the method with its options and comparisons, and select the men. Nothing is fitted."""
     models = [load_model(name) for name in models_named([*options.predictors, *options.added, *options.rival])]
-    nameable = METHODS[options.method].nameable if options.method else []
+    extra_variables = METHODS[options.method].extra_variables if options.method else []
     complete = partial(with_features, models=models, same_recipe=False, progress=options.progress)
-    source = open_source(options.table, options, [*nameable, *model_variables(models)], complete)
+    source = open_source(options.table, options, [*extra_variables, *model_variables(models)], complete)
     method, choice = chosen_method(FormulaParser(source, options.outcome), options)
-    options = options.settled_on(method)
-    asked = asked_comparisons(options.compare, method, FormulaParser(source, options.outcome))
-    developed_on = read_development_cohort(source.with_notes(choice), options, method, asked.methods, models)
-    return options, method, asked, developed_on
+    options = options.with_method(method)
+    asked = parse_comparisons(options.compare, method, FormulaParser(source, options.outcome))
+    training = read_development_cohort(source.with_notes(choice), options, method, asked.methods, models)
+    return options, method, asked, training
 
 
 def _resampler(data: DevelopmentData, options: DevelopOptions, comparator: Comparator, *, named: bool) -> Resampler:

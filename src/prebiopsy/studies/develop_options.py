@@ -32,7 +32,7 @@ class DevelopOptions(MethodOptions, FittingOptions, StudyArguments):
 
     @classmethod
     def completed(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """The method's defaults, but for those that a given option takes the place of."""
+        """Add the method's defaults, except those that a given option takes the place of."""
         given = super().completed(given)
         method = METHODS.get(str(given.get("method")))
         defaults = dict(method.defaults) if method else {}
@@ -45,10 +45,12 @@ class DevelopOptions(MethodOptions, FittingOptions, StudyArguments):
 
     @classmethod
     def unused_by(cls, method: Method) -> list[str]:
+        """List the other methods' options, which this one refuses."""
         return [name for name in MethodOptions.settable() if name not in method.option_names]
 
     @classmethod
     def unused_by_default(cls) -> list[str]:
+        """List the options that are refused unless a method is named."""
         return [name for name in cls.unused_by(DEFAULTS[0]) if name in cls.unused_by(DEFAULTS[1])]
 
     def check(self) -> None:
@@ -59,8 +61,8 @@ class DevelopOptions(MethodOptions, FittingOptions, StudyArguments):
             raise InputError(cause, place=Setting(name), remedy=remedy)
         super().check()
 
-    def settled_on(self, method: Method) -> Self:
-        """With the method that the table calls for and its defaults, so that results.json repeats the study."""
+    def with_method(self, method: Method) -> Self:
+        """Record the chosen method and its defaults, so that results.json repeats the study."""
         if method is METHODS.get(self.method or ""):
             return self
         defaults = {name: value for name, value in method.defaults.items() if name not in self.model_fields_set}
@@ -70,13 +72,16 @@ class DevelopOptions(MethodOptions, FittingOptions, StudyArguments):
 
 
 def chosen_method(parser: FormulaParser, options: DevelopOptions) -> tuple[Method, list[Note]]:
-    """The method named, else the penalised one for a wide table, unless an option of logistic regression is given."""
+    """Choose the method named, or else logistic regression, or the penalised method for a wide table.
+
+    An option that only logistic regression has chooses it for any table.
+    """
     if options.method:
-        return METHODS[options.method].suited_to(parser, options), []
+        return METHODS[options.method].variant_for(parser, options), []
     of_regression = LOGISTIC.option_names - PENALISED_BLEND.option_names
     # Features that the user names are meant to be used, however few.
     of_features = bool(options.features and not options.predictors and parser.source.roles.features)
     if any(map(options.is_set, of_regression)) or not (of_features or is_wide(parser, options.predictors)):
-        return LOGISTIC.suited_to(parser, options), []
+        return LOGISTIC.variant_for(parser, options), []
     text = "No method was named and the predictors are a wide table of features, so the penalised method is used."
     return PENALISED_BLEND, [Assumption(text, option="method")]

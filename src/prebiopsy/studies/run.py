@@ -23,6 +23,8 @@ OwnOptions = TypeVar("OwnOptions", bound=TableArguments)
 
 @dataclass(frozen=True, kw_only=True)
 class Run(Generic[OwnOptions]):
+    """The record of one run of a command: its options, its inputs and how they were read."""
+
     command: str
     options: OwnOptions
     ledger: Ledger
@@ -32,7 +34,7 @@ class Run(Generic[OwnOptions]):
     libraries: tuple[str, ...]  # beyond the usual ones
 
     def by_row(self, columns: Mapping[str, Any]) -> "pd.DataFrame":
-        """Columns that have a value for each row of the input, ready to be joined to it."""
+        """Make a DataFrame, ready to be joined to the input, of columns with a value for each of its rows."""
         import pandas as pd
 
         return pd.DataFrame(columns, index=self.row_labels)

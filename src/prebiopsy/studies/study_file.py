@@ -21,11 +21,11 @@ TABLE_ANSWERS = (
     *("reader", "date", "level", "matching_rows", "bare_rows"),
     *(*CRITERIA, "policy", "centre"),
 )
-_ADDED_TO = ("exclude", "no_biopsy", "ignore")  # or the answer to a new question would undo the saved ones
+_CUMULATIVE = ("exclude", "no_biopsy", "ignore")  # or the answer to a new question would undo the saved ones
 
 
 class _TableAnswers(OutcomeOptions):
-    """With those that only some commands have."""
+    """Every option in TABLE_ANSWERS, including those that only some commands have."""
 
     features: Sequence[str] = ()
     policy: Sequence[str] = ()
@@ -33,7 +33,7 @@ class _TableAnswers(OutcomeOptions):
 
 
 class StudyArguments(TableArguments):
-    """What a command takes whose options may come from a study file."""
+    """The arguments of a command whose options may come from a study file."""
 
     command: ClassVar[str]
 
@@ -58,7 +58,7 @@ class StudyArguments(TableArguments):
             if name in options and name in cls.model_fields and shape_of(cls.model_fields[name]) == "mapping":
                 saved, direct = cls.as_mapping(name, options[name]), cls.as_mapping(name, value)
                 value = saved | direct if isinstance(saved, dict) and isinstance(direct, dict) else direct
-            elif name in options and name in _ADDED_TO:
+            elif name in options and name in _CUMULATIVE:
                 saved = _entries(options[name])
                 value = [*saved, *(entry for entry in _entries(value) if entry not in saved)]
             options[name] = value
@@ -66,7 +66,7 @@ class StudyArguments(TableArguments):
 
     @classmethod
     def stored_in(cls, path: PathLike) -> dict[str, Any]:
-        """The options that this command takes from a study file."""
+        """Read the options that this command takes from a study file."""
         return stored_options(path, cls.command)
 
 
@@ -75,7 +75,7 @@ def _entries(value: Any) -> list[Any]:
 
 
 def study_text(options: Mapping[str, Any]) -> str:
-    """A study file of what these options say about a table, to use with its next export. Empty if they say nothing.
+    """Write the options that describe a table as a study file, for its next export. Empty if there are none.
 
     >>> print(study_text({"outcome": ["Histology"], "recode": {"Histology:B2": "benign"}, "seed": 1}), end="")
     outcome:
@@ -90,7 +90,7 @@ def study_text(options: Mapping[str, Any]) -> str:
 
 
 def table_answers(path: PathLike) -> dict[str, Any]:
-    """What a study file of any command says about a table, in the form that `study_text` takes."""
+    """Read the options that describe a table from any command's study file, in the form that `study_text` takes."""
     stored = stored_options(path)
     given = {name: stored[name] for name in TABLE_ANSWERS if name in stored}
     if not given:
@@ -100,7 +100,7 @@ def table_answers(path: PathLike) -> dict[str, Any]:
 
 
 def answers_before_biopsy(path: PathLike) -> dict[str, Any]:
-    """Those of a study's answers that also hold for men who have no biopsy result. Its criteria do not."""
+    """Read those of a study's answers that also hold for men who have no biopsy result. Its criteria do not."""
     answers = table_answers(path)
     results = [tidy(header) for header in _TableAnswers.parse(answers).outcome]
     of_results = tuple(f"{header}:" for header in results)
@@ -111,7 +111,7 @@ def answers_before_biopsy(path: PathLike) -> dict[str, Any]:
 
 
 def stored_options(path: PathLike, command: str | None = None) -> dict[str, Any]:
-    """A study file's options. Given a command, a file that is for another is refused."""
+    """Read a study file's options. Given a command, a file that is for another is refused."""
     content = read_settings(path)
     if content.pop("format_version", RESULTS_VERSION) != RESULTS_VERSION:
         raise InputError(

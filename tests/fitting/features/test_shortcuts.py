@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import fisher_exact
 
 import prebiopsy
 from prebiopsy.fitting.features.shortcuts import RecurringValue, recurring_values
@@ -64,3 +65,12 @@ def test_the_ledger_counts_scanners_as_used_and_many_features_as_one_entry(plain
     assert not any("glcm" in name for name in result.to_dict()["input"]["columns"])
     assert any(text.startswith("Image features used: 120, from") for text in column_roles(result.run.ledger))
     assert "diagnostics_vendor" not in prebiopsy.score(table, result.model).run.ledger.unused
+
+
+@pytest.mark.parametrize(("features", "is_flagged"), [(1, True), (2, False)])
+def test_a_recurrence_is_judged_by_fishers_p_times_the_number_of_features(features, is_flagged):
+    event, columns = np.arange(100) < 62, np.tile(np.arange(100.0), (features, 1))
+    columns[0, :10] = 0
+    assert 0.005 < fisher_exact([[10, 0], [52, 38]], alternative="greater").pvalue < 0.01
+    found = list(recurring_values(columns, ("a", "b")[:features], event))
+    assert found == ([RecurringValue("a", 10, 0)] if is_flagged else [])

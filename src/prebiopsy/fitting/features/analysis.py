@@ -70,7 +70,7 @@ class RadiomicsPlan(AnalysisPlan):
         apparent: Performance,
         progress: Progress,
     ) -> Evidence:
-        """Gives no apparent curves, since a flexible classifier looks perfect on its own lesions."""
+        """Also compare and look for shortcuts. No apparent curves are given: a flexible classifier's look perfect."""
         validation = validate_internally(resampler, options, log_odds, apparent, keep_repeats=True)
         folded, threshold = validation.cross_validation, apparent.at_threshold.threshold
         comparison = compare(comparators, resampler, folded, threshold, progress) if folded else {}

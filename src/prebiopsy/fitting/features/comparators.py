@@ -33,31 +33,31 @@ USUAL_CLINICAL_TERMS = (
 
 
 def usual_comparators(training: TrainingSet, taken: Sequence[Comparator]) -> list[Comparator]:
-    """Those that every model of features meets, besides the `taken` ones, of which the first is its own.
+    """Build the comparators of every model of features, besides the `taken` ones, of which the first is its own.
 
     None of them costs the model a lesion: each is judged on those that have its values.
     """
     data, rows = training.data, training.sample.included
     values = {variable: column[rows] for variable, column in training.cohort.characteristics.items()}
-    comparators = list(_with_and_without_images(data, values, taken))
-    if pirads := _known_terms([Linear(input="pirads")], values, least_known=0):
+    comparators = list(_clinical_and_radiomic_models(data, values, taken))
+    if pirads := _available_terms([Linear(input="pirads")], values, least_known=0):
         comparators.append(blend_comparator(PIRADS, "PI-RADS alone", data, clinical=pirads))
-    if size := _size(training.cohort, rows):
+    if size := _size_term(training.cohort, rows):
         comparators.append(blend_comparator(SIZE, "Lesion size alone", data, clinical=size))
     return comparators
 
 
-def _with_and_without_images(
+def _clinical_and_radiomic_models(
     data: DevelopmentData, values: Mapping[Variable, Floats], taken: Sequence[Comparator]
 ) -> Iterator[Comparator]:
-    """The clinical, radiomic and combined models, less the one that is the method itself."""
+    """Yield the clinical, radiomic and combined models, less the one that is the method itself."""
     features, own = clinical_and_features(data.candidates)[1], taken[0]
     if not features.predictors:
         return
     blends = [each.procedure for each in taken if isinstance(each.procedure, BlendProcedure)]
     parts = (clinical_and_features(blend.clinical)[0] for blend in blends if blend.clinical)
     named = next((part for part in parts if part.predictors), None)
-    clinical = named or _known_terms(USUAL_CLINICAL_TERMS, values)
+    clinical = named or _available_terms(USUAL_CLINICAL_TERMS, values)
     penalised_runs = any(each.name == PENALISED for each in taken)
     if not clinical:
         if not penalised_runs:
@@ -71,10 +71,10 @@ def _with_and_without_images(
     yield blend_comparator(CLINICAL, "Clinical model", data, clinical=clinical)
 
 
-def _known_terms(
+def _available_terms(
     terms: Sequence[QuantityTerm], values: Mapping[Variable, Floats], least_known: float = LEAST_KNOWN
 ) -> Candidates | None:
-    """The terms that vary and that enough lesions have, if any."""
+    """Keep the terms that vary and that enough lesions have. None if there are none."""
     variables = {variable.name: variable for variable in values}
     columns = {variable.name: column for variable, column in values.items()}
     predictors = []
@@ -86,8 +86,8 @@ def _known_terms(
     return Candidates(predictors, variables, columns) if predictors else None
 
 
-def _size(cohort: Cohort, rows: Bools) -> Candidates | None:
-    """The lesion's volume among the features, or else its diameter among the clinical columns."""
+def _size_term(cohort: Cohort, rows: Bools) -> Candidates | None:
+    """Find a term for lesion size: the volume among the features, or else the diameter among the clinical columns."""
     key = size_column(cohort.source.table.columns)
     variable = Input(name=key, kind="number").variable if key else VARIABLES["lesion_size"]
     try:
@@ -96,7 +96,7 @@ def _size(cohort: Cohort, rows: Bools) -> Candidates | None:
         return None
     # Features that were z-scored beforehand have no logarithm.
     term = Linear(input=variable.name) if (column <= 0).any() else Logarithm(input=variable.name, log="ln")
-    return _known_terms([term], {variable: column}, least_known=0)
+    return _available_terms([term], {variable: column}, least_known=0)
 
 
 def blend_comparator(
@@ -107,6 +107,7 @@ def blend_comparator(
     clinical: Candidates | None = None,
     features: Candidates | None = None,
 ) -> Comparator:
+    """Build a comparator of unpenalised clinical terms, penalised features, or both."""
     terms = tuple(predictor.label for predictor in clinical.predictors) if clinical else ()
     unpenalised, penalised = unpenalised_and_penalised(clinical, features) if features else (clinical, None)
     procedure = BlendProcedure(event=data.event, patient=data.patient, clinical=unpenalised, features=penalised)

@@ -24,7 +24,7 @@ from prebiopsy.wording import quoted
 MAX_FEATURES = 20_000
 _PREDICTORS = Setting("predictors")
 _MEASURED = (Role.CLINICAL, Role.IMAGE_FEATURE)
-_NEVER_PREDICT = (
+_NOT_PREDICTORS = (
     Content.RESULT,
     Content.IDENTIFIER,
     Content.EXAMINATION,
@@ -38,8 +38,8 @@ def feature_input(name: str) -> Input:
     return Input(name=name, kind="number", role=Role.IMAGE_FEATURE)
 
 
-def with_patterns_spelt_out(parser: FormulaParser, predictors: Sequence[str]) -> list[str]:
-    """For a method of few terms, which then needs every clinical column and feature that a pattern matches."""
+def expand_patterns(parser: FormulaParser, predictors: Sequence[str]) -> list[str]:
+    """Replace each pattern by the clinical columns and features that it matches, for a method of few terms."""
     source, texts = parser.source, []
     for text in parser.several(predictors):
         keys = columns_matching(text, source.roles) if is_pattern(text, source.table) else []
@@ -62,8 +62,8 @@ def is_wide(parser: FormulaParser, predictors: Sequence[str]) -> bool:
     return len(features) >= (FEW_FEATURES if is_plain else MANY_FEATURES)
 
 
-def presumptions(parser: FormulaParser, candidates: Iterable[Candidate]) -> Iterator[Assumption]:
-    """Say so if candidates count as image features only for being many."""
+def presumed_feature_notes(parser: FormulaParser, candidates: Iterable[Candidate]) -> Iterator[Assumption]:
+    """Yield a note if candidates count as image features only because there are many of them."""
     keys = parser.source.roles.holding(Content.PRESUMED_FEATURE)
     if not {entry.name for candidate in candidates for entry in candidate.inputs}.isdisjoint(keys):
         yield Assumption(
@@ -80,7 +80,7 @@ def presumptions(parser: FormulaParser, candidates: Iterable[Candidate]) -> Iter
 
 
 class FeaturePool:
-    """Collects one method's proposal."""
+    """A builder of one method's proposal, from a table of features."""
 
     def __init__(self, parser: FormulaParser, *, any_term: bool = False) -> None:
         """`any_term` admits splines and categories, which have several columns each."""
@@ -96,7 +96,7 @@ class FeaturePool:
 
     def proposal(self) -> Proposal:
         candidates = tuple(self._candidates.values())
-        notes = (*self.notes, *presumptions(self._parser, candidates))
+        notes = (*self.notes, *presumed_feature_notes(self._parser, candidates))
         return Proposal(candidates, left_out=tuple(self._left_out), notes=notes)
 
     def add_clinical(self, name: str, need: Need, term: QuantityTerm | None = None) -> None:
@@ -118,7 +118,7 @@ class FeaturePool:
             self._left_out.append(("mean ADC", "absent"))
 
     def add_every_feature(self) -> None:
-        """All but the mean ADC, if that is a candidate already."""
+        """Add every image feature. The mean ADC is not added twice."""
         taken = set(self._candidates)
         if MEAN_ADC in taken:
             taken.add(self._parser.chosen.get(MEAN_ADC) or self._table.key(MEAN_ADC))
@@ -140,7 +140,7 @@ class FeaturePool:
             self._left_out += [(key, "not among the features") for key in self._roles.holding(Content.OTHER)]
 
     def add_named(self, predictors: Sequence[str]) -> None:
-        """Columns, terms, and patterns such as "T2-*"."""
+        """Add the user's predictors: columns, terms, and patterns such as "T2-*"."""
         for text in self._parser.several(predictors):
             if is_pattern(text, self._table):
                 self._add_matching(text)
@@ -173,7 +173,7 @@ class FeaturePool:
             cause = 'a radiomics pool takes numbers, yes/no and cuts such as "zone=PZ".'
             raise InputError(cause, place=quoted(text), about=_PREDICTORS)
         for name in formula.term.inputs:
-            if (key := self._parser.chosen.get(name)) and (content := self._roles.contents[key]) in _NEVER_PREDICT:
+            if (key := self._parser.chosen.get(name)) and (content := self._roles.contents[key]) in _NOT_PREDICTORS:
                 cause = f"{quoted(key)} is {content}, so it cannot be a predictor."
                 raise InputError(cause, remedy="Leave it out.", about=_PREDICTORS)
         if not has_several_columns:

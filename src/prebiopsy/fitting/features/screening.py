@@ -1,4 +1,4 @@
-"""Before a method sees a table of features: the rows that were not measured, and the columns that cannot serve."""
+"""Screening a table of features: the rows that were not measured, and the columns that cannot be predictors."""
 
 from collections import Counter
 
@@ -17,7 +17,10 @@ MAX_LESIONS = 10_000
 
 
 def unmeasured_rows(proposal: Proposal, cohort: Cohort) -> Bools:
-    """Rows that the table's recipe did not measure, or that lack most features. A near-empty column is no guide."""
+    """Mark the rows that the table's recipe did not measure, or that lack most features.
+
+    Columns that are nearly empty are not counted.
+    """
     table = cohort.table
     features = [variable for variable in proposal.variables if variable.is_image_feature]
     if not features:
@@ -39,7 +42,7 @@ def without_unusable(proposal: Proposal, cohort: Cohort, sample: Sample, label: 
     reasons, any_varies = {}, False
     for candidate in proposal.candidates:
         values = candidate.values_in(cohort, sample.included)
-        if reason := _why_unusable(candidate, values, cohort, sample.event):
+        if reason := _reason_to_drop(candidate, values, cohort, sample.event):
             reasons[candidate.name] = reason
         else:
             any_varies = any_varies or bool(np.ptp(values) != 0)
@@ -54,7 +57,7 @@ def without_unusable(proposal: Proposal, cohort: Cohort, sample: Sample, label: 
     return usable
 
 
-def _why_unusable(candidate: Candidate, values: Floats, cohort: Cohort, event: Bools) -> str | None:
+def _reason_to_drop(candidate: Candidate, values: Floats, cohort: Cohort, event: Bools) -> str | None:
     first = candidate.inputs[0]
     is_own_column = candidate.name == first.name and first.kind is not None
     if restates_outcome(values, event):

@@ -1,4 +1,4 @@
-"""Ways in which features can predict the biopsy without saying anything about the cancer."""
+"""Shortcut learning: ways in which features can predict the biopsy without saying anything about the cancer."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -48,6 +48,7 @@ class Shortcuts:
 
 
 def find_shortcuts(training: TrainingSet, resampler: Resampler, folded: CrossValidation | None) -> Shortcuts:
+    """Test the features for the effects of centres and scanners, and for values that give the outcome away."""
     data = training.data
     features = unpenalised_and_penalised(*clinical_and_features(data.candidates))[1]
     if not features.predictors:
@@ -67,6 +68,7 @@ def find_shortcuts(training: TrainingSet, resampler: Resampler, folded: CrossVal
 def _site_effect(
     column: str, codes: Ints, features: Candidates, resampler: Resampler, folded: CrossValidation | None
 ) -> SiteEffect | None:
+    """Measure how well the features predict a column's groups. None unless two groups are large enough."""
     men = {code: len(np.unique(resampler.patient[codes == code])) for code in np.unique(codes[codes >= 0])}
     groups = [codes == code for code in sorted(men, key=men.__getitem__, reverse=True) if men[code] >= LEAST_GROUP]
     if len(groups) < 2:
@@ -87,7 +89,7 @@ def _site_effect(
 
 
 def _auc_within(groups: list[Bools], event: Bools, folded: CrossValidation) -> float:
-    """Only lesions of one group and one fold are paired, so neither the group nor the fold's model can help."""
+    """Compute the held-out AUC over pairs of one group and one fold, so that neither group nor fold can help."""
     assert folded.by_repeat is not None and folded.fold is not None
     ranking, concordant, pairs = Ranking(np.nan_to_num(folded.by_repeat), event), 0.0, 0.0
     for number in np.unique(folded.fold):
@@ -100,7 +102,7 @@ def _auc_within(groups: list[Bools], event: Bools, folded: CrossValidation) -> f
 
 
 def recurring_values(columns: Floats, names: tuple[str, ...], event: Bools) -> Iterator[RecurringValue]:
-    """By Fisher's exact test, with Bonferroni's correction for the number of features."""
+    """Find values that recur almost only in one outcome, by Fisher's exact test with Bonferroni's correction."""
     from scipy.stats import hypergeom
 
     for name, column in zip(names, columns, strict=True):

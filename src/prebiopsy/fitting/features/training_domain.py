@@ -1,4 +1,4 @@
-"""Recording in a model of features how far from its training lesions a new one may lie."""
+"""The applicability domain of a model of features: how far from its training lesions a new one may lie."""
 
 import numpy as np
 
@@ -14,9 +14,10 @@ _MOST_SCANNERS = 100
 
 
 def with_domain(model: Model, training: TrainingSet) -> Model:
-    """The limit is twice the distance that 99% of the training lesions keep from the ranges of the others.
+    """Record the training scanners in the model, and a limit of distance from the features' ranges.
 
-    It is never so tight that one feature less than a width outside its range could reach it.
+    The limit is twice the distance that 99% of the training lesions keep from the ranges of the others. It is never
+    so tight that one feature less than a width outside its range could reach it.
     """
     if not model.features:
         return model
@@ -36,6 +37,7 @@ def with_domain(model: Model, training: TrainingSet) -> Model:
 
 
 def _distances(lesions: Floats, others: Floats) -> Floats:
+    """Measure how far each lesion lies outside the 1st to 99th centiles of the others. Both are (features, lesions)."""
     low, high = np.quantile(others, 0.01, axis=1, method="lower"), np.quantile(others, 0.99, axis=1, method="higher")
     ranged = [(values, (lowest, highest)) for values, lowest, highest in zip(lesions, low, high, strict=True)]
     varying = [feature for feature in ranged if feature[1][0] < feature[1][1]]

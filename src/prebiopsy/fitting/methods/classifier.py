@@ -60,7 +60,7 @@ class ClassifierMethod(Method):
     libraries = ("scikit-learn", "imbalanced-learn")
 
     @abstractmethod
-    def fill(self, pool: FeaturePool, parser: FormulaParser) -> None:
+    def add_default_candidates(self, pool: FeaturePool, parser: FormulaParser) -> None:
         """Add the candidates that it takes when the user names none."""
 
     @abstractmethod
@@ -68,13 +68,13 @@ class ClassifierMethod(Method):
 
     @abstractmethod
     def account(self, candidate_count: int, options: ClassifierOptions) -> str:
-        """How the classifier is found, for the Methods."""
+        """Describe how the classifier is found, for the Methods."""
 
     def propose(self, parser: FormulaParser, options: FittingOptions) -> Proposal:
         pool = FeaturePool(parser)
         pool.add_named(options.predictors)
         if not options.predictors:
-            self.fill(pool, parser)
+            self.add_default_candidates(pool, parser)
         return pool.proposal()
 
     def comparator(self, data: DevelopmentData, options: FittingOptions, workers: Workers) -> Comparator:
@@ -90,7 +90,7 @@ class ClassifierMethod(Method):
     def fit(self, data: DevelopmentData, options: FittingOptions, workers: Workers) -> Fit:
         lesions, random = lesions_of(data), np.random.default_rng([options.seed, *b"final"])
         learner = self.learner(options.group(ClassifierOptions), in_fold=False)
-        trained = learner.learn(lesions, random, partial(_counting, workers))
+        trained = learner.learn(lesions, random, partial(_map_with_progress, workers))
         log_odds, classifier = trained.log_odds(lesions.values), trained.classifier
         if np.ptp(log_odds) == 0 and not trained.search:
             raise InputError(
@@ -121,7 +121,7 @@ class ClassifierMethod(Method):
         return mapping_in_processes(jobs)
 
     @property
-    def nameable(self) -> list[Variable]:
+    def extra_variables(self) -> list[Variable]:
         return [feature_input(MEAN_ADC).variable]
 
     @property
@@ -134,14 +134,15 @@ def lesions_of(data: DevelopmentData) -> Lesions:
     return Lesions(np.ascontiguousarray(columns.T), data.event, data.patient)
 
 
-def _counting(workers: Workers, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+def _map_with_progress(workers: Workers, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+    """Map the work over the items in parallel, reporting progress."""
     for done, outcome in enumerate(workers.each(work, items), 1):
         workers.progress("Combinations of features and classifiers", done, len(items))
         yield outcome
 
 
 def _named_equation(trained: TrainedClassifier, data: DevelopmentData) -> Equation:
-    """A learner knows its features only by number."""
+    """Give the equation's terms their predictors' names, since a learner knows features only by number."""
     terms = tuple(
         data.candidates.predictors[index].terms[0].model_copy(update={"coefficient": numbered.coefficient})
         for index, numbered in zip(trained.features, trained.equation.terms, strict=True)

@@ -23,7 +23,7 @@ _SHAREABLE = tuple(kind for kind in CORSI_CLASSIFIERS if not kind.holds_patients
 
 @dataclass(frozen=True, kw_only=True)
 class CorsiMethod(ClassifierMethod):
-    def fill(self, pool: FeaturePool, parser: FormulaParser) -> None:
+    def add_default_candidates(self, pool: FeaturePool, parser: FormulaParser) -> None:
         for name in self.candidates:
             pool.add_clinical(name, "usual")
         pool.add_mean_adc()

@@ -59,8 +59,8 @@ class FixedFeaturesMethod(ClassifierMethod):
     classifier: Algorithm
     settings: str = ""  # of the classifier, for the Methods
 
-    def suited_to(self, parser: FormulaParser, options: FittingOptions) -> "FixedFeaturesMethod":
-        """With other predictors it is no longer the paper's model, and does not go by its name."""
+    def variant_for(self, parser: FormulaParser, options: FittingOptions) -> "FixedFeaturesMethod":
+        """Drop the paper's name from the label if the user chose the predictors, as it is then another model."""
         return replace(self, label=sentence(self.classifier.label)) if options.predictors else self
 
     def propose(self, parser: FormulaParser, options: FittingOptions) -> Proposal:
@@ -72,7 +72,7 @@ class FixedFeaturesMethod(ClassifierMethod):
             )
         return proposal
 
-    def fill(self, pool: FeaturePool, parser: FormulaParser) -> None:
+    def add_default_candidates(self, pool: FeaturePool, parser: FormulaParser) -> None:
         for name in self.candidates:
             pool.add_clinical(name, "required")
         for name in self.features:
@@ -83,7 +83,9 @@ class FixedFeaturesMethod(ClassifierMethod):
             pool.notes.append(Assumption(f"{text}, so they are not the paper's."))
 
     def _column_for(self, feature: str, pool: FeaturePool, parser: FormulaParser) -> str:
-        """PyRadiomics's batch output has no prefix, which is beyond doubt only for a method with one image."""
+        """Find a feature's column. A header without the image's prefix, as in PyRadiomics's batch output, is
+        accepted only for a method with one image.
+        """
         source = parser.source
         if source.key_of(feature_input(feature).variable):
             return feature
@@ -109,8 +111,8 @@ class FixedFeaturesMethod(ClassifierMethod):
         return f"{self.label}: {counted(candidate_count, 'feature')} entered a {self.classifier.label}{self.settings}."
 
     @property
-    def nameable(self) -> list[Variable]:
-        return [*super().nameable, *(feature_input(name).variable for name in self.features)]
+    def extra_variables(self) -> list[Variable]:
+        return [*super().extra_variables, *(feature_input(name).variable for name in self.features)]
 
 
 CORSI_2022_FIXED = FixedFeaturesMethod(

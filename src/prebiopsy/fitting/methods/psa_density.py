@@ -20,7 +20,7 @@ from prebiopsy.model.terms import Logarithm
 class PsaDensityAlone(ClassifierMethod):
     analysis = AnalysisPlan()  # one clinical predictor needs no screening
 
-    def fill(self, pool: FeaturePool, parser: FormulaParser) -> None:
+    def add_default_candidates(self, pool: FeaturePool, parser: FormulaParser) -> None:
         parser.settle(VARIABLES["psa_density"])  # tables and comparisons then show the very values that it uses
         pool.add_clinical("psa_density", "usual", Logarithm(input="psa_density", log="ln"))
 

@@ -12,16 +12,16 @@ from prebiopsy.fitting.design.proposal import Candidate, Proposal
 from prebiopsy.fitting.features.analysis import RadiomicsPlan
 from prebiopsy.fitting.features.pool import (
     FeaturePool,
+    expand_patterns,
     has_clinical_columns,
     is_wide,
-    presumptions,
-    with_patterns_spelt_out,
+    presumed_feature_notes,
 )
 from prebiopsy.fitting.logistic.centre_intercepts import numbered_centres
 from prebiopsy.fitting.logistic.centre_spread import with_centre_spread
 from prebiopsy.fitting.logistic.inference import Regression, fit_whole_cohort
 from prebiopsy.fitting.logistic.procedure import LogisticProcedure, Plan
-from prebiopsy.fitting.method import FEW_RESAMPLES, Fit, Method, Workers, minimum_for_features, parsed
+from prebiopsy.fitting.method import FEW_RESAMPLES, Fit, Method, Workers, minimum_for_features, parse_candidates
 from prebiopsy.fitting.methods.regression_account import account, missing_values, repeated_steps
 from prebiopsy.fitting.methods.regression_options import RegressionOptions
 from prebiopsy.fitting.options import FittingOptions, RobustnessOptions
@@ -40,8 +40,11 @@ class RegressionMethod(Method):
     option_groups = (RobustnessOptions, RegressionOptions)
     most_terms: ClassVar[int] = MAX_TERMS
 
-    def suited_to(self, parser: FormulaParser, options: FittingOptions) -> Method:
-        """Ridge and lasso take a wide table too. A clinical table's unnamed predictors stay the clinical ones."""
+    def variant_for(self, parser: FormulaParser, options: FittingOptions) -> Method:
+        """Switch to `RegressionOnFeatures` for ridge or lasso on a wide table.
+
+        If the table has clinical columns and no predictors are named, the candidates stay the clinical ones.
+        """
         own = options.group(RegressionOptions)
         meant = bool(options.predictors) or not has_clinical_columns(parser)
         if own.shrinks and own.missing == "exclude" and meant and is_wide(parser, options.predictors):
@@ -50,7 +53,7 @@ class RegressionMethod(Method):
 
     def propose(self, parser: FormulaParser, options: FittingOptions) -> Proposal:
         own = options.group(RegressionOptions)
-        named = with_patterns_spelt_out(parser, options.predictors)
+        named = expand_patterns(parser, options.predictors)
         usual: list[str] = []
         rivals: Sequence[str] = own.rival
         if not named and not rivals:
@@ -60,7 +63,7 @@ class RegressionMethod(Method):
         rival_sets = tuple(tuple(parser.several([rival])) for rival in rivals)
         required = [*named, *(text for rival in rival_sets for text in rival)]
         _refuse_too_many(len(set(required)), "predictors", self.most_terms)
-        base = (*parsed(parser, usual, "usual"), *parsed(parser, required, "required"))
+        base = (*parse_candidates(parser, usual, "usual"), *parse_candidates(parser, required, "required"))
         added = _added_candidates(parser, own.added, base)
         in_question = {candidate.inputs for candidate in added if not candidate.formula.parts}
         candidates = (*(each for each in base if each.need == "required" or each.inputs not in in_question), *added)
@@ -69,7 +72,7 @@ class RegressionMethod(Method):
             added=tuple(candidate.name for candidate in added),
             rivals=rival_sets,
             imputed=own.missing == "impute",
-            notes=tuple(presumptions(parser, candidates)),
+            notes=tuple(presumed_feature_notes(parser, candidates)),
         )
 
     def fit(self, data: DevelopmentData, options: FittingOptions, workers: Workers) -> Fit:
@@ -152,8 +155,9 @@ WU_2021 = RegressionMethod(
 
 
 def _added_candidates(parser: FormulaParser, texts: Sequence[str], base: Sequence[Candidate]) -> tuple[Candidate, ...]:
+    """Parse the terms to test on top of the base, refusing any that is already in it."""
     try:
-        added = parsed(parser, parser.several(texts), "required")
+        added = parse_candidates(parser, parser.several(texts), "required")
     except InputError as error:
         raise InputError(error.cause, place=error.place, remedy=error.remedy, about=Setting("added")) from None
     named = [candidate.formula.term for candidate in base if candidate.need == "required"]

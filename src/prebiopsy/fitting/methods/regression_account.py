@@ -14,7 +14,8 @@ _MOST_LISTED = 50
 
 
 def account(regression: Regression) -> str:
-    candidates = listed(map(_described, regression.procedure.candidates.predictors), most=_MOST_LISTED)
+    """Write the Methods paragraph on the candidates, their selection and the estimation."""
+    candidates = listed(map(_predictor_phrase, regression.procedure.candidates.predictors), most=_MOST_LISTED)
     sentences = [
         f"The candidate predictors were {candidates}.",
         *_selection(regression),
@@ -25,7 +26,7 @@ def account(regression: Regression) -> str:
     return " ".join(sentences)
 
 
-def _described(predictor: Predictor) -> str:
+def _predictor_phrase(predictor: Predictor) -> str:
     if predictor.knot_count:
         return f"{predictor.label} (restricted cubic spline, {predictor.knot_count} knots)"
     if predictor.remark:

@@ -16,7 +16,7 @@ def verdict(found: AddedValue) -> Callout:
             f"In cross-validation the AUC went from {three_decimals(gain.base_auc)} to {three_decimals(gain.full_auc)},"
             f" a change of {with_named_interval(gain.auc_difference, three_decimals)}."
         )
-        sentences.append(_consequences(gain))
+        sentences.append(_clinical_impact(gain))
     else:
         sentences.append("No cross-validation was run, so it is not known how much that would help in new men.")
     question = f"Do {listed(found.added)} together" if several else f"Does {found.added[0]}"
@@ -41,7 +41,7 @@ def _conclusion(found: AddedValue) -> str:
     return f"These data do not show that {it.lower()} adds to {base} ({evidence})."
 
 
-def _consequences(gain: HeldOutGain) -> str:
+def _clinical_impact(gain: HeldOutGain) -> str:
     base, full, benefit = gain.base_at_threshold, gain.full_at_threshold, scaled(gain.net_benefit_difference, 100)
     if benefit.low > 0:
         meaning = "so decisions there were better with it"

@@ -33,7 +33,7 @@ def _difference(found: AucDifference) -> str:
 
 
 def headline_table(result: Development) -> list[Block]:
-    """The honest figures, each above its optimistic twin, and the same per man."""
+    """Tabulate each procedure's cross-validated figures above its un-nested ones, and the same per man."""
     if not result.comparison:
         return []
     rows = []
@@ -94,6 +94,7 @@ def _footnote(result: Development) -> str:
 
 
 def curves(result: Development) -> list[Block]:
+    """Draw the held-out ROC, calibration and decision curves, if procedures were compared."""
     own = result.comparison.get(result.method.name)
     if not own or not own.curves:
         return []

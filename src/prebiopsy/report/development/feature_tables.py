@@ -19,7 +19,7 @@ _MOST_FEATURES, _MOST_PLOTTED = 25, 15
 
 
 def univariable_tables(result: Development) -> list[Block]:
-    """Corsi et al.'s Table 4."""
+    """Tabulate each candidate against the biopsy, as in Corsi et al.'s Table 4."""
     return [_univariable_table(each.label, each.associations) for each in result.comparators if each.associations]
 
 
@@ -48,7 +48,7 @@ def _association_row(test: Association) -> tuple[str, ...]:
 
 
 def selection_blocks(result: Development) -> list[Block]:
-    """Corsi et al.'s Table 5, and how far the selection can be trusted."""
+    """Show the selected features, as in Corsi et al.'s Table 5, and how stable the selection is."""
     if not (search := result.fit.search):
         return groups_figure(result.fit.feature_groups)
     predictors, folded = list(result.data.candidates.predictors), result.validation.cross_validation

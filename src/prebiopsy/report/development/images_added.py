@@ -11,7 +11,7 @@ from prebiopsy.report.sections.estimates import with_interval
 from prebiopsy.studies.develop import Development
 from prebiopsy.wording import NONE, decimal, listed, percent, quoted
 
-_TELLS_APART = 0.7  # an AUC
+_SITE_WARNING_AUC = 0.7  # an AUC
 _CLEARLY_LOWER = 0.02
 _MOST_RECURRING = 10
 
@@ -23,7 +23,7 @@ def _verdict(gain: Estimate, better: str, worse: str, unclear: str) -> str:
 
 
 def findings(result: Development) -> Iterator[str]:
-    """For the report's opening."""
+    """Yield the opening's sentences on how the model compares with its comparators."""
     if not (own := result.comparison.get(result.method.name)):
         return
     if centres := result.centres:
@@ -60,6 +60,7 @@ def _what_images_added(combined: ComparedProcedure, clinical: ComparedProcedure,
 
 
 def warnings(result: Development) -> Iterator[str]:
+    """Yield the opening's cautions about shortcuts and absent comparators."""
     if not (shortcuts := result.shortcuts):
         return
     own, apparent = result.comparison.get(result.method.name), result.assessment.performance.measures.auc.value
@@ -69,13 +70,12 @@ def warnings(result: Development) -> Iterator[str]:
             " than that of it, although the folds' models did better."
         )
     if recurring := shortcuts.recurring_values:
-        text = (
-            f"The signal may be an artefact of how the lesions were drawn or measured: {_recurs(recurring[0], result)}."
-        )
+        commonest = _recurrence_phrase(recurring[0], result)
+        text = f"The signal may be an artefact of how the lesions were drawn or measured: {commonest}."
         yield f"{text} In all, {len(recurring):,} values recur almost only in one outcome." if recurring[1:] else text
     for site in shortcuts.sites:
-        if site.features_auc >= _TELLS_APART:
-            yield _tells_apart(site)
+        if site.features_auc >= _SITE_WARNING_AUC:
+            yield _site_warning(site)
     names = {comparator.name for comparator in result.comparators}
     if PSA_DENSITY not in names:
         yield (
@@ -86,7 +86,7 @@ def warnings(result: Development) -> Iterator[str]:
         yield "It was not compared with the radiologist, as the table has no PI-RADS that varies."
 
 
-def _recurs(found: RecurringValue, result: Development) -> str:
+def _recurrence_phrase(found: RecurringValue, result: Development) -> str:
     events = int(result.data.event.sum())
     return (
         f"one value of {quoted(found.feature)} occurs in {found.with_outcome:,} of the {events:,} lesions with the"
@@ -94,7 +94,7 @@ def _recurs(found: RecurringValue, result: Development) -> str:
     )
 
 
-def _tells_apart(site: SiteEffect) -> str:
+def _site_warning(site: SiteEffect) -> str:
     lowest, highest = map(percent, site.outcome_shares)
     text = (
         f"The features tell the groups of {quoted(site.column)} apart (AUC {decimal(site.features_auc)}), and the"
@@ -106,10 +106,10 @@ def _tells_apart(site: SiteEffect) -> str:
 
 
 def shortcuts_section(result: Development) -> list[Block]:
-    """It also says what was looked for and not found."""
+    """Report the shortcuts that were looked for, whether or not they were found."""
     if not (shortcuts := result.shortcuts):
         return []
-    blocks: list[Block] = [Heading("Shortcuts"), Paragraph(_size(result))]
+    blocks: list[Block] = [Heading("Shortcuts"), Paragraph(_size_sentence(result))]
     if shortcuts.sites:
         blocks.append(_sites_table(shortcuts.sites))
     else:
@@ -129,7 +129,7 @@ def shortcuts_section(result: Development) -> list[Block]:
     return blocks
 
 
-def _size(result: Development) -> str:
+def _size_sentence(result: Development) -> str:
     if size := result.comparison.get(SIZE):
         column = size.comparator.clinical_terms[0]
         return f"Lesion size alone, as {column}, has a cross-validated AUC of {with_interval(size.auc)}."

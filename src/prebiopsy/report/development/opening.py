@@ -18,7 +18,7 @@ from prebiopsy.wording import counted, decimal, listed, men, percent, threshold_
 def opening(result: Development) -> list[Block]:
     own, flow = result.comparison.get(result.method.name), result.assessment.sample.flow
     sentences = [_what_was_fitted(result)]
-    sentences += [_cross_validated(own, result)] if own else [_discrimination(result), _cost(result)]
+    sentences += [_cross_validated(own, result)] if own else [_auc_sentence(result), _threshold_sentence(result)]
     if held_out := result.validation_set:
         area = with_named_interval(held_out.measures.auc)
         judged = records_of_men(held_out.n, flow.unit, held_out.at_threshold.men)
@@ -46,8 +46,8 @@ def opening(result: Development) -> list[Block]:
     return [account, *verdict, Callout(result.model.title, sentences), *cautions]
 
 
-def _of_cancers(result: Development) -> str:
-    """Resampling counts lesions or examinations, where the sentences beside it count men."""
+def _cancers_phrase(result: Development) -> str:
+    """Name what resampling counts: lesions or examinations, where the sentences beside it count men."""
     flow = result.assessment.sample.flow
     return "of the cancers" if flow.n == flow.men else f"of the {flow.unit} with cancer"
 
@@ -68,7 +68,7 @@ def _what_was_fitted(result: Development) -> str:
     return f"{text} It uses {result.method.analysis.list_predictors(labels[name] for name in fit.kept)}{among}."
 
 
-def _discrimination(result: Development) -> str:
+def _auc_sentence(result: Development) -> str:
     area = result.assessment.performance.measures.auc
     text = f"Its AUC is {with_named_interval(area)} on those same men."
     areas = {name: scheme.measures.auc.value for name, scheme in result.validation.schemes.items()}
@@ -77,11 +77,11 @@ def _discrimination(result: Development) -> str:
     return text
 
 
-def _cost(result: Development) -> str:
+def _threshold_sentence(result: Development) -> str:
     text = sections.cost_sentence(result.assessment.performance.at_threshold, "At a threshold of")
     if folded := result.validation.cross_validation:
         missed = percent(1 - folded.summary.rates["sensitivity"].value)
-        text += f" In cross-validation {missed} {_of_cancers(result)} were missed."
+        text += f" In cross-validation {missed} {_cancers_phrase(result)} were missed."
     return text
 
 
@@ -95,7 +95,7 @@ def _cross_validated(own: ComparedProcedure, result: Development) -> str:
     return (
         f"In {scheme} its AUC is {with_named_interval(own.auc)}. At {at} it has a sensitivity"
         f" of {percent(sensitivity)} and a specificity of {percent(specificity)}: {percent(1 - sensitivity)}"
-        f" {_of_cancers(result)} would be missed."
+        f" {_cancers_phrase(result)} would be missed."
     )
 
 

@@ -32,7 +32,7 @@ def odds_ratios(result: Development) -> list[Block]:
     if frequency:
         header.append("Selected")
     rows = []
-    for predictor in _shown(fit):
+    for predictor in _tabulated_predictors(fit):
         for index, name in enumerate(predictor.term_names):
             label, step = _label_and_step(fit.terms[name], predictor, candidates)
             # A product without its factors would only borrow their effects.
@@ -46,14 +46,14 @@ def odds_ratios(result: Development) -> list[Block]:
 
 
 def _runner_up(fit: Regression) -> int | None:
-    """The rival with the second highest AUC, of those whose model could be fitted."""
+    """Find the rival with the second highest AUC, of those whose model could be fitted."""
     estimated = [index for index, coefficients in enumerate(fit.rival_coefficients) if coefficients]
     ranked = sorted(estimated, key=lambda index: -round(fit.rival_aucs[index], 12))
     return ranked[1] if len(ranked) > 1 else None
 
 
-def _shown(fit: Regression) -> list[Predictor]:
-    """Of a wide table, the first of those that the model kept."""
+def _tabulated_predictors(fit: Regression) -> list[Predictor]:
+    """Choose the table's predictors: all, or of a wide table the first of those that the model kept."""
     predictors = list(fit.procedure.candidates.predictors)
     if len(predictors) <= _MOST_ROWS:
         return predictors
@@ -61,12 +61,12 @@ def _shown(fit: Regression) -> list[Predictor]:
 
 
 def _selection_frequency(fit: Regression, validation: InternalValidation) -> Mapping[str, float]:
-    """Empty if the procedure selects nothing, or was not resampled."""
+    """Return how often resamples chose each predictor. Empty if nothing was selected or resampled."""
     return next((scheme.chosen for scheme in validation.schemes.values()), {}) if fit.selects else {}
 
 
 def _label_and_step(term: Term, predictor: Predictor, candidates: Candidates) -> tuple[str, float]:
-    """A term's name with the change that its odds ratio is for, and that change in the term's own unit."""
+    """Return a term's label, which names the change that its odds ratio is for, and that change in its own unit."""
     variables = candidates.variables
     label = term.describe(variables)
     if predictor.reference:
@@ -78,14 +78,14 @@ def _label_and_step(term: Term, predictor: Predictor, candidates: Candidates) ->
         unit = dict.fromkeys(term.inputs, np.ones(1))
         doubled = unit | {term.inputs[0]: np.full(1, 2.0)}
         return f"{quantity}, per doubling", float((term.column(doubled, variables) - term.column(unit, variables))[0])
-    step, unit_name = _useful_step(term.column(candidates.values, variables)), term.unit(variables)
+    step, unit_name = _odds_ratio_step(term.column(candidates.values, variables)), term.unit(variables)
     if step == 1:
         return f"{label}, per {'year' if unit_name == 'years' else unit_name or 'unit'}", 1
     return f"{label}, per {plain_number(step)} {unit_name}".rstrip(), step
 
 
-def _useful_step(values: Floats) -> float:
-    """One unit, unless that is far more or far less than men differ by. Then a power of ten."""
+def _odds_ratio_step(values: Floats) -> float:
+    """Choose the change for an odds ratio: one unit, or a power of ten if men differ by far more or far less."""
     low, high = np.nanquantile(values, [0.25, 0.75])
     spread = float(high - low) or float(np.nanstd(values))
     return 1 if 1 <= spread < 100 or not spread else 10.0 ** math.floor(math.log10(spread / 2))
@@ -101,7 +101,7 @@ def joint_tests_table(result: Development) -> list[Block]:
 
 
 def _footnotes(fit: Regression, validation: InternalValidation) -> Iterator[str]:
-    if len(_shown(fit)) < len(fit.procedure.candidates.predictors):
+    if len(_tabulated_predictors(fit)) < len(fit.procedure.candidates.predictors):
         yield f"Up to {_MOST_ROWS} of the predictors in the model are shown; results.json has all."
     elif len(fit.coefficients) <= len(fit.terms):  # the coefficients include the intercept
         yield "A dash: not in the model."

@@ -24,7 +24,7 @@ _WHEN: dict[Redrawing, str] = {
 
 
 def findings(result: Development) -> Iterator[str]:
-    """For the report's opening."""
+    """Yield the opening's sentences on the ICC filter and on how far risks move."""
     if (robustness := result.robustness) and robustness.min_icc:
         yield f"{_floor(robustness)}."
     for redrawing, risks in result.redrawn_risks.items():
