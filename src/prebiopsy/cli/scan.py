@@ -6,7 +6,7 @@ from pathlib import Path
 from prebiopsy.cli import SOME_FAILED, SUCCESS
 from prebiopsy.cli.arguments import add_option_flags, add_out_flags, given_options
 from prebiopsy.cli.terminal import progress_bars, say, show
-from prebiopsy.report.extraction import check_new_manifest, manifest_cells, save_scan, summary
+from prebiopsy.report.scan import check_new_manifest, manifest_cells, save_scan, summary
 from prebiopsy.studies.scan import ScanOptions, scan
 
 

@@ -1,7 +1,7 @@
 """The p-values of Table 1.
 
-They take their distributions from `scipy.special`. Importing `scipy.stats` would add a fifth to a whole `develop`, and
-it has no exact Fisher test for more than two rows.
+They take their distributions from `scipy.special`. Importing `scipy.stats` would add over a fifth to a whole `develop`,
+and it has no exact Fisher test for more than two rows.
 """
 
 import math

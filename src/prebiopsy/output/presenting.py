@@ -13,7 +13,7 @@ from prebiopsy.errors import InputError
 from prebiopsy.model.axis_values import NotDrawable
 from prebiopsy.model.format import Model
 from prebiopsy.progress import silent
-from prebiopsy.report import brief, extraction, prediction
+from prebiopsy.report import brief, extraction, prediction, scan
 from prebiopsy.report.document.blocks import Block, Callout, Document, Figure, Paragraph
 from prebiopsy.report.document.html import fragment
 from prebiopsy.report.document.text import as_text
@@ -79,8 +79,10 @@ def summary_blocks(result: object) -> list[Block]:
             # A summary opens with the account of the men, and the findings.
             openings = (block for each in studies for block in _report_module(each).summary(each)[:2])
             return [*_simulated_warning(result.validation), *openings]
-        case Extraction() | Scan():
+        case Extraction():
             return extraction.summary(result)
+        case Scan():
+            return scan.summary(result)
         case Calculator():
             return result.summary()
     raise InputError(f"There is nothing to show for {type(result).__name__}.", remedy="Give the result of a command.")

@@ -12,7 +12,8 @@ from prebiopsy.model.format import Model
 from prebiopsy.output.folder import CALCULATOR, MODEL, REPORT, WORD_REPORT, study_folder
 from prebiopsy.output.presenting import Study, document_of
 from prebiopsy.progress import Progress, silent
-from prebiopsy.report.extraction import save_extraction, save_scan
+from prebiopsy.report.extraction import save_extraction
+from prebiopsy.report.scan import save_scan
 from prebiopsy.result import Result
 from prebiopsy.studies.demo import COHORT_FILE, Demo
 from prebiopsy.studies.develop import Development

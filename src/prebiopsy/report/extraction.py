@@ -1,42 +1,24 @@
-"""Wording and writing what `scan` and `extract` found."""
+"""The summary of `extract`, and its files: the table of features and the quality-control page."""
 
-import os
-import re
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from prebiopsy.errors import InputError
-from prebiopsy.files.ownership import OVERWRITE_OR_MOVE, refuse_overwriting, write_with_companions
+from prebiopsy.files.ownership import refuse_overwriting, write_with_companions
 from prebiopsy.files.reading import PathLike
 from prebiopsy.radiomics.batch.agreement import GOOD_ICC
 from prebiopsy.radiomics.batch.readings import FILE_ENDING, Redrawing
-from prebiopsy.report.document.blocks import Block, Bullets, Paragraph, TableBlock
+from prebiopsy.report.document.blocks import Block, Bullets, Paragraph
 from prebiopsy.report.document.html import data_uri, render
 from prebiopsy.studies.extract import Extraction
-from prebiopsy.studies.scan import Scan
-from prebiopsy.tables.writing import check_writable, table_bytes, write_table
+from prebiopsy.tables.writing import check_writable, table_bytes
 from prebiopsy.wording import counted, decimal, significant
-
-if TYPE_CHECKING:
-    from prebiopsy.imaging.inventory.listing import ListedSeries
 
 ICC_GRADES = {"Below 0.50": -np.inf, "0.50 to 0.75": 0.5, "0.75 to 0.90": 0.75, "0.90 or more": 0.9}
 REDRAWINGS: dict[Redrawing, str] = {"second_reader": "between two readers", "perturbations": "under perturbed outlines"}
 WORST_SHOWN = 15
 FAULTS_SHOWN = 10
-FEWEST_TIME_POINTS = 3
-MAY_IDENTIFY = (
-    "Descriptions are copied from the headers and may identify patients. Keep this list and the draft to yourself."
-)
-
-
-def summary(result: Extraction | Scan) -> list[Block]:
-    return _scan_summary(result) if isinstance(result, Scan) else _extraction_summary(result)
 
 
 def _headline(result: Extraction) -> str:
@@ -47,7 +29,7 @@ def _headline(result: Extraction) -> str:
     return f"{measured} With warnings: {doubtful:,}." if doubtful else measured
 
 
-def _extraction_summary(result: Extraction) -> list[Block]:
+def summary(result: Extraction) -> list[Block]:
     rows = zip(result.manifest.row_numbers, result.outcomes, strict=True)
     failures = [f"Row {number} failed. {outcome.status}" for number, outcome in rows if not outcome.ok]
     robust = [
@@ -55,46 +37,10 @@ def _extraction_summary(result: Extraction) -> list[Block]:
         f" {GOOD_ICC:g} {REDRAWINGS[redrawing]}."
         for redrawing, found in result.agreements.items()
     ]
-    return [Paragraph(_headline(result)), Bullets([*_first_few(failures), *robust, *result.notes])]
+    return [Paragraph(_headline(result)), Bullets([*first_few(failures), *robust, *result.notes])]
 
 
-def _scan_summary(result: Scan) -> list[Block]:
-    header = ("Series", "Description", "Holds", "Plane", "Size", "Details", "Path")
-    tables = []
-    for (patient, study), members in groupby(result.series, lambda series: (series.patient, series.study)):
-        rows = [_scan_row(alike, result.folder) for alike in _group_time_points(members)]
-        tables.append(TableBlock(f"Patient scanned-{patient}, study {study}", header, rows, numbers=False))
-    return [*tables, Bullets([*_first_few([*result.unreadable]), *result.notes, MAY_IDENTIFY])]
-
-
-def _group_time_points(study: Iterable["ListedSeries"]) -> Iterator[list["ListedSeries"]]:
-    """Group the time points of a dynamic study that was stored as a series for each. Other series stay alone."""
-
-    def kind(series: "ListedSeries") -> object:
-        if series.contents or series.problem:
-            return series
-        return re.sub(r"[\d.]+", "", series.description), series.plane, series.size
-
-    for _, members in groupby(study, kind):
-        alike = list(members)
-        yield from [alike] if len(alike) >= FEWEST_TIME_POINTS else ([series] for series in alike)
-
-
-def _scan_row(alike: list["ListedSeries"], folder: Path) -> list[str]:
-    series, number = alike[0], alike[0].number
-    details = [", ".join(segment.with_name() for _, segment in series.segments), series.problem]
-    if len(alike) > 1:
-        number, details = f"{number} to {alike[-1].number}", [f"{len(alike)} series of one kind"]
-    elif series.b_values:
-        details.insert(0, f"b = {', '.join(f'{b:g}' for b in series.b_values)}")
-    elif series.volumes > 1:
-        details.insert(0, f"{series.volumes} volumes")
-    holds = " + ".join("Segments" if content == "mask" else content.upper() for content in series.contents)
-    path = Path(os.path.commonpath([each.path for each in alike])).relative_to(folder)
-    return [number, series.description, holds, series.plane, series.size, " ".join(filter(None, details)), str(path)]
-
-
-def _first_few(faults: list[str]) -> list[str]:
+def first_few(faults: list[str]) -> list[str]:
     if len(faults) <= FAULTS_SHOWN:
         return faults
     return [*faults[:FAULTS_SHOWN], f"And {len(faults) - FAULTS_SHOWN:,} more."]
@@ -160,41 +106,3 @@ def _agreement_summary(result: Extraction, redrawing: Redrawing) -> dict[str, ob
         ],
         "worst": [(result.recipe.feature_names[i], found.icc[i], found.low[i], found.high[i]) for i in worst],
     }
-
-
-def manifest_cells(result: Scan, folder: Path) -> list[dict[str, str]]:
-    """Give the draft manifest with its paths relative to a folder."""
-
-    def written(cell: str | Path) -> str:
-        if isinstance(cell, str):
-            return cell
-        try:
-            relative = Path(os.path.relpath(cell.resolve(), folder.resolve())).as_posix()
-        except ValueError:  # on another Windows drive
-            return cell.as_posix()
-        return relative if relative[0].isalnum() or relative[0] == "." else f"./{relative}"  # never a formula
-
-    return [{column: written(cell) for column, cell in row.items()} for row in result.manifest]
-
-
-def check_new_manifest(out: PathLike, *, overwrite: bool = False) -> None:
-    check_writable(out)
-    if Path(out).exists() and not overwrite:
-        raise InputError(
-            "it exists and may hold your edits, so it is not replaced.",
-            place=str(out),
-            remedy=OVERWRITE_OR_MOVE,
-        )
-
-
-def save_scan(result: Scan, out: PathLike, *, overwrite: bool = False) -> list[Path]:
-    """Write the draft manifest."""
-    import pandas as pd
-
-    check_new_manifest(out, overwrite=overwrite)
-    if not result.manifest:
-        raise InputError(
-            "it holds no T2, ADC, DWI or segmentation, so there is no manifest to write.", place=str(result.folder)
-        )
-    write_table(pd.DataFrame(manifest_cells(result, Path(out).parent)), out)
-    return [Path(out)]
