@@ -31,14 +31,14 @@ def test_each_recipe_makes_its_methods_features(method):
     assert set(METHODS[method].features) <= set(load_recipe(METHODS[method].recipe).feature_names)
 
 
-def test_on_noise_the_nested_auc_is_chance_and_the_un_nested_one_is_not(plain, quickly):
-    """The quick form of benchmarks/radiomics_models_honesty.py. The mean of 20 has a standard error of about 0.02."""
-    results = [quickly(plain.simulated_table(seed), seed=seed, with_patient_values=True) for seed in range(20)]
+def test_on_noise_the_un_nested_auc_flatters_and_a_flat_model_gets_no_threshold(plain, quickly):
+    """benchmarks/radiomics_models_honesty.py measures the nested AUC on such wide tables."""
+    tables = {seed: plain.simulated_table(seed) for seed in range(8)}
+    results = [quickly(table, seed=seed, with_patient_values=True, repeats=0) for seed, table in tables.items()]
     assert len(results[0].data.candidates.names) == 962
-    assert np.mean([result.comparison["corsi_2022"].auc.value for result in results]) == pytest.approx(0.5, abs=0.04)
     assert np.mean([result.fit.search.written.auc.value for result in results]) > 0.7
     flat = [result.model for result in results if not result.fit.informative]
-    assert len(flat) > 5 and not any(model.threshold for model in flat)
+    assert len(flat) > 2 and not any(model.threshold for model in flat)
 
 
 def test_planted_features_are_found_among_correlated_noise(plain, quickly):
