@@ -96,7 +96,10 @@ class ClassifierMethod(Method):
             raise InputError(
                 f"The {classifier.label} gives every lesion the same score.", remedy="Add men or features."
             )
-        procedure, equation = self.comparator(data, options, workers), _named_equation(trained, data)
+        procedure, equation = (
+            self.comparator(data, options, workers),
+            trained.equation_of(data.candidates.terms({}), lesions),
+        )
         return Fit(
             kind=classifier.label,
             equation=equation,
@@ -139,15 +142,6 @@ def _map_with_progress(workers: Workers, work: Callable[[Any], Any], items: Sequ
     for done, outcome in enumerate(workers.each(work, items), 1):
         workers.progress("Combinations of features and classifiers", done, len(items))
         yield outcome
-
-
-def _named_equation(trained: TrainedClassifier, data: DevelopmentData) -> Equation:
-    """Give the equation's terms their predictors' names, since a learner knows features only by number."""
-    terms = tuple(
-        data.candidates.predictors[index].terms[0].model_copy(update={"coefficient": numbered.coefficient})
-        for index, numbered in zip(trained.features, trained.equation.terms, strict=True)
-    )
-    return trained.equation.model_copy(update={"terms": terms})
 
 
 def _details(trained: TrainedClassifier, equation: Equation) -> dict[str, object]:

@@ -13,7 +13,7 @@ from prebiopsy.fitting.features.classifiers.search import ClassifierSearch, Lesi
 from prebiopsy.fitting.features.classifiers.univariable_filter import UnivariableFilter
 from prebiopsy.model.equations import Equation
 from prebiopsy.model.format import Recalibration
-from prebiopsy.model.terms import Linear
+from prebiopsy.model.terms import Linear, Term
 from prebiopsy.processes import Map
 from prebiopsy.resampling.procedure import ONE_REPEAT_A_BATCH, Predictions, men_of_rarer_outcome
 
@@ -27,6 +27,7 @@ class TrainedClassifier:
     classifier: Algorithm
     equation: Equation  # its terms name the features by their numbers
     recalibration: Recalibration | None
+    seed: int
     uninformative: bool = False  # held-out scores did not rise with the outcome
     held_out_scores: Floats | None = None  # where those of the training rows would mislead a threshold
     search: ClassifierSearch | None = None
@@ -34,6 +35,11 @@ class TrainedClassifier:
     def log_odds(self, values: Floats) -> Floats:
         columns = {str(feature): values[:, feature] for feature in self.features}
         return self._calibrated(self.equation.log_odds(columns, {}, len(values)))
+
+    def equation_of(self, terms: Sequence[Term], training: Lesions) -> Equation:
+        """Repeat the fit with each candidate's own term, so that the transforms are stored on those terms."""
+        own = [terms[feature] for feature in self.features]
+        return self.classifier.equation(own, training.values[:, self.features], training.event, self.seed)
 
     def for_threshold(self, training_values: Floats) -> Floats:
         held_out = self.held_out_scores
@@ -84,7 +90,7 @@ class FixedLearner:
         features = tuple(range(lesions.values.shape[1]))
         equation = _equation(classifier, features, lesions, seed)
         if classifier == RIDGE:  # fitted to the outcome's log odds, and already shrunk
-            return TrainedClassifier(features, classifier, equation, None)
+            return TrainedClassifier(features, classifier, equation, None, seed)
         if classifier == MARKER:  # nothing was learnt from the outcome, so its scores are not flattered
             training = counted = np.ones((1, len(event)), bool)
         else:
@@ -95,7 +101,7 @@ class FixedLearner:
         held_out = scores[counted.argmax(axis=0), np.arange(len(event))] if classifier.oversamples else None
         line, at_least_slope = platt_scaling(scores, event, counted)
         return TrainedClassifier(
-            features, classifier, equation, line, uninformative=at_least_slope, held_out_scores=held_out
+            features, classifier, equation, line, seed, uninformative=at_least_slope, held_out_scores=held_out
         )
 
 
@@ -137,7 +143,7 @@ class SearchingLearner:
         equation = _equation(best.classifier, best.features, lesions, seed)
         line, at_least_slope = platt_scaling(scores, lesions.event, ~calibration, steepest)
         return TrainedClassifier(
-            best.features, best.classifier, equation, line, uninformative=at_least_slope, search=found
+            best.features, best.classifier, equation, line, seed, uninformative=at_least_slope, search=found
         )
 
 
