@@ -48,7 +48,7 @@ def test_the_optimality_conditions_hold_among_copies_and_barred_terms(share, row
     spread[:, 0], allowed[:, 0] = 0, True
     net, strength = ElasticNet(design, spread, allowed, share), np.geomspace(5, 0.02, 8)
     found = net.minimum(quadratic, strength, net.zeros())
-    gradient = design.sums(quadratic.pull - quadratic.curvature * design.times(found))
+    gradient = design.sums(quadratic.weighted_response - quadratic.curvature * design.times(found))
     gradient -= (1 - share) * strength[:, None] * spread * found
     lasso = share * strength[:, None] * spread
     assert not found[~allowed].any()
