@@ -44,6 +44,7 @@ UPDATES = {
     "update_free_refit": {"model": "warsaw_2025", "method": "refit", "shrinkage": "none"},
     "update_shrunk_refit": {"model": "warsaw_2025", "method": "refit"},
     "update_refit_with_gaps": {"model": "pbcg_extended_2022", "method": "refit", "shrinkage": "none"},
+    "update_shrunk_refit_with_gaps": {"model": "pbcg_extended_2022", "method": "refit"},
 }
 every_case = pytest.mark.parametrize("case", [*DEVELOPMENTS, *UPDATES])
 
@@ -79,7 +80,7 @@ def simulated(case, men, seed, effect):
     )
     log_odds = effect * (np.log(table[MEASUREMENTS[::3]]).sum(axis=1) + 4 * np.log(table.psa / 6) + table.age / 11 - 6)
     table["ISUP grade group"] = 2 * (random.random(men) < risk_from(log_odds.to_numpy()))
-    table.loc[::5, "prostate_volume" if case == "update_refit_with_gaps" else "gappy"] = np.nan
+    table.loc[::5, "prostate_volume" if case.endswith("with_gaps") else "gappy"] = np.nan
     return table
 
 
@@ -122,9 +123,7 @@ def resampler_of(case, table, **options):
 
 
 @every_case
-def test_a_row_of_weight_0_has_no_influence(case, monkeypatch, request):
-    if case in ("update_shrunk_refit", "update_refit_with_gaps"):
-        request.applymarker(pytest.mark.xfail(reason="A refit's scales and means are the whole cohort's.", strict=True))
+def test_a_row_of_weight_0_has_no_influence(case, monkeypatch):
     # In the table's order both tables' rows meet the same random draws.
     monkeypatch.setattr("prebiopsy.cohort.cohort._order_of", lambda view, *_: np.arange(len(view)))
     monkeypatch.setattr("prebiopsy.fitting.features.blend.MOST_FEATURES", 10)  # so that its filter runs

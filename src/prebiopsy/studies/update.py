@@ -42,12 +42,11 @@ from prebiopsy.resampling.procedure import Resampler, ThresholdRule
 from prebiopsy.studies.run import TableResult, record_run
 from prebiopsy.studies.study_file import StudyArguments
 from prebiopsy.updating.choice import UpdateChoice, choose_update
-from prebiopsy.updating.procedure import Change
+from prebiopsy.updating.procedure import Change, UpdateProcedure
 from prebiopsy.updating.updated_model import (
     recalibrated,
     refit_start,
     refitted,
-    update_procedure,
     updated_model,
 )
 
@@ -199,7 +198,14 @@ def update(options: UpdateOptions) -> Update:
     refuse_too_few(cohort, sample, options)
     start = refit_start(parent, {name: column[sample.included] for name, column in application.values.items()})
     asked = None if options.method == "closed_test" else options.method
-    procedure = update_procedure(application, sample, patient, start, shrinks=options.shrinkage == "parent")
+    procedure = UpdateProcedure(
+        event=sample.event,
+        man=patient,
+        original=application.log_odds[sample.included],
+        start=start,
+        change="none",
+        shrinks=options.shrinkage == "parent",
+    )
     threshold = options.threshold or parent.threshold or REFERENCE_THRESHOLD
     resampler = Resampler(
         procedure=procedure,

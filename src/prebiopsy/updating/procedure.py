@@ -12,7 +12,8 @@ import numpy as np
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.evaluation.calibration import fit_intercept, fit_line
 from prebiopsy.fitting.logistic.diagnosis import independent_columns
-from prebiopsy.model.equations import risk_from
+from prebiopsy.model.equations import Logistic, risk_from
+from prebiopsy.model.terms import Values, Variables
 from prebiopsy.regression.design import Design
 from prebiopsy.regression.elastic_net import ElasticNet
 from prebiopsy.regression.logistic import (
@@ -45,8 +46,41 @@ _PATH_TOLERANCE = 3e-2  # in resamples: each strength starts from its neighbour,
 
 
 @dataclass(frozen=True)
+class RefitStart:
+    """The plain logistic equation that a refit changes, and its inputs in the men analysed."""
+
+    equation: Logistic
+    values: Values
+    variables: Variables
+    imputed: tuple[str, ...]  # optional inputs of sub-models that only some men lack
+
+    @property
+    def coefficients(self) -> Floats:
+        return np.array([term.coefficient or 0.0 for term in self.equation.terms])
+
+    def means(self, weights: Floats) -> dict[str, Floats]:
+        """Average each imputed input over the men of each sample who have it."""
+        columns = {name: self.values[name] for name in self.imputed}
+        return {
+            name: weights @ np.nan_to_num(column) / np.maximum(weights @ ~np.isnan(column), 1)
+            for name, column in columns.items()
+        }
+
+    def columns(self, weights: Floats) -> Floats:
+        """Compute the terms with gaps filled by each sample's mean: (terms, rows), or one such for each fit."""
+        values = dict(self.values)
+        for name, mean in self.means(weights).items():
+            values[name] = np.where(np.isnan(values[name]), mean[..., None], values[name])
+        columns = np.broadcast_arrays(*(term.column(values, self.variables) for term in self.equation.terms))
+        return np.nan_to_num(np.stack(columns, axis=-2)) if columns else np.empty((0, weights.shape[-1]))
+
+    def log_odds(self, columns: Floats) -> Floats:
+        return self.equation.intercept + self.coefficients @ columns
+
+
+@dataclass(frozen=True)
 class Refit:
-    """A batch of refits, as changes to the intercept and the standardised coefficients of `UpdateProcedure.base`."""
+    """A batch of refits, as changes to the intercept and the standardised coefficients of a `RefitStart`."""
 
     changes: LogisticFits
     slope: Floats  # (fits,): by which the base's coefficients are multiplied first
@@ -66,8 +100,7 @@ class UpdateProcedure:
     event: Bools
     man: Ints
     original: Floats  # the model's log odds
-    base: Floats  # log odds of the plain logistic equation that a refit changes
-    columns: Floats  # that equation's terms, (terms, rows)
+    start: RefitStart
     change: Change
     shrinks: bool  # a refit towards the recalibrated model
 
@@ -80,8 +113,21 @@ class UpdateProcedure:
         return 2 * len(self.event)
 
     @cached_property
+    def columns(self) -> Floats:
+        """The refit's terms in the whole cohort, (terms, rows)."""
+        return self.start.columns(np.ones(len(self.event)))
+
+    @cached_property
     def scaling(self) -> Scaling:
+        """The units of a refit's coefficients. It changes no prediction."""
         return RobustScaling.fit(Columns(self.columns), np.ones(len(self.event)))
+
+    def _in_samples(self, weights: Floats) -> tuple[Floats, Design, Floats]:
+        """Return the terms, their design and the starting log odds, which differ by sample only if there are gaps."""
+        if not self.start.imputed:
+            return self.columns, self._design, self.start.log_odds(self.columns)
+        columns = self.start.columns(weights)
+        return columns, self.scaling.design(columns), self.start.log_odds(columns)
 
     @cached_property
     def _design(self) -> Design:
@@ -116,10 +162,12 @@ class UpdateProcedure:
     def _free_refit(self, weights: Floats, tolerance: float, man: Ints | None = None) -> Refit:
         """Refit by maximum likelihood."""
         active = self._estimable(weights)
-        likelihood = Likelihood(self._design, self.event.astype(float), weights, active, offset=self.base)
+        _, design, base = self._in_samples(weights)
+        likelihood = Likelihood(design, self.event.astype(float), weights, active, offset=base)
         # Starting from a flat prediction is safe however wrong the published coefficients are.
         start = np.zeros(self._design.terms)
-        start[self._independent] = -np.linalg.lstsq(self._design.columns[self._independent].T, self.base, rcond=None)[0]
+        usable, published = self._design.columns[self._independent].T, self.start.log_odds(self.columns)
+        start[self._independent] = -np.linalg.lstsq(usable, published, rcond=None)[0]
         fits = fit_logistic(likelihood, start, tolerance=tolerance)
         if (stuck := np.flatnonzero(~fits.converged)).size:  # as when a reference category has no cancer
             active[stuck, 1:] &= fits.variance[stuck, 1:] < MAX_VARIANCE / 100
@@ -127,30 +175,28 @@ class UpdateProcedure:
         fits = clustered(fits, likelihood, man)
         return Refit(fits, np.ones(len(weights)), active[:, 1:], likelihood.log_odds(fits.coefficients))
 
-    @cached_property
-    def _design_with_base(self) -> Design:
-        return Design(np.vstack([self._design.columns, self.base]))
-
     def _shrunk_refit(self, weights: Floats, tolerance: float) -> Refit:
         """Refit with a free intercept and slope, and a ridge on the rest whose strength has most marginal likelihood.
 
         A coefficient that these men say little about, as of a category without a cancer, stays near its parent's.
         """
-        count, design = len(weights), self._design_with_base
+        count, (columns, terms, base) = len(weights), self._in_samples(weights)
+        design = Design(np.concatenate([terms.columns, base[..., None, :]], axis=-2))
         likelihood = Likelihood(design, self.event.astype(float), weights)
-        penalised = np.tile(np.r_[0.0, np.ones(len(self.columns)), 0.0], (count, 1))
+        # The ridge is on the terms as each sample would scale them. The first and last columns are free.
+        spread = np.pad(RobustScaling.fit(Columns(columns), weights).scale / self.scaling.scale, ((0, 0), (1, 1)))
         best = LogisticFits(
             np.zeros((count, design.terms)), np.zeros((count, design.terms, design.terms)), np.zeros(count, bool)
         )
-        ridge = ElasticNet(design, spread=penalised, allowed=np.ones_like(penalised, bool), lasso_share=0)
+        ridge = ElasticNet(design, spread, allowed=np.ones_like(spread, bool), lasso_share=0)
         highest, start = np.full(count, -np.inf), ridge.zeros()
         for strength in _STRENGTHS:
             start, converged = ridge.fit(likelihood, np.full(count, strength), start, tolerance)
-            information = likelihood.derivatives(start)[2] + strength * np.diag(penalised[0])
+            information = likelihood.derivatives(start)[2] + strength * spread[:, None] ** 2 * np.eye(design.terms)
             fits = LogisticFits(start, inverse_within(information, None), converged)
             # Twice the log of Laplace's approximation.
             evidence = len(self.columns) * np.log(strength) + np.linalg.slogdet(fits.covariance)[1]
-            evidence -= likelihood.deviance(start) + strength * np.vecdot(penalised, start**2)
+            evidence -= likelihood.deviance(start) + strength * np.vecdot(spread**2, start**2)
             better = np.flatnonzero(fits.converged & (evidence > highest))
             best.put(better, fits.take(better))
             highest[better] = evidence[better]

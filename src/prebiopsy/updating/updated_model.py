@@ -1,13 +1,13 @@
 """From a model to the procedure that updates it, and from that procedure's estimates to the new model file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from prebiopsy._version import __version__
-from prebiopsy.arrays import Bools, Ints
+from prebiopsy.arrays import Bools
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.files.reading import sha256
 from prebiopsy.fitting.logistic.inference import Coefficient, pooled_coefficients
@@ -15,43 +15,34 @@ from prebiopsy.model.equations import Logistic, Submodels
 from prebiopsy.model.format import Model, Parent, Recalibration
 from prebiopsy.model.loading import parse_model
 from prebiopsy.model.terms import Unknown, Values
-from prebiopsy.prediction.applying import Application
-from prebiopsy.prediction.sample import Flow, Sample
+from prebiopsy.prediction.sample import Flow
 from prebiopsy.regression.logistic import EXACT
 from prebiopsy.resampling.options import ResamplingOptions
 from prebiopsy.resampling.transforms import Scaling
-from prebiopsy.updating.procedure import CHANGE_NAMES, Change, UpdateProcedure
+from prebiopsy.updating.procedure import CHANGE_NAMES, Change, RefitStart, UpdateProcedure
 from prebiopsy.wording import listed
 
 _NO_RANGE = "It has no range across hospitals, since its intercept is now one hospital's own."
 Changes = tuple[dict[str, Coefficient], dict[str, Any]]  # what was estimated, and the new keys
 
 
-@dataclass(frozen=True)
-class RefitStart:
-    equation: Logistic
-    values: Values
-    imputed_means: dict[str, float]  # for optional inputs of sub-models that only some men lack
-
-
 def refit_start(model: Model, values: Values) -> RefitStart:
     """Find the logistic equation that a refit starts from: of sub-models, that for the inputs which most men have."""
     equation = model.equation
     plain: Logistic | None = None
-    imputed_means: dict[str, float] = {}
+    imputed: tuple[str, ...] = ()
     if isinstance(equation, Logistic):
         plain = equation.expanded()
     elif isinstance(equation, Submodels):
         known = [entry.name for entry in model.predictors if np.isnan(values[entry.name]).mean() <= 0.5]
-        imputed_means = {name: float(np.nanmean(values[name])) for name in known if np.isnan(values[name]).any()}
+        imputed = tuple(name for name in known if np.isnan(values[name]).any())
         plain = equation.row_as_logistic(known)
         if plain and equation.update:
             marker = equation.update.marker.model_copy(update={"coefficient": 0.0})
             plain = Logistic(intercept=plain.intercept, terms=(*plain.terms, marker))
-    filled = {**values, **{name: np.nan_to_num(values[name], nan=mean) for name, mean in imputed_means.items()}}
     line = model.recalibration or Recalibration()
     scaled = (plain or Logistic(intercept=0, terms=())).scaled(line.intercept, line.slope)
-    return RefitStart(scaled, filled, imputed_means)
+    return RefitStart(scaled, values, model.variables, imputed)
 
 
 def recalibrated(parent: Model, procedure: UpdateProcedure) -> Changes:
@@ -101,7 +92,7 @@ def _refit_coefficients(parent: Model, base: Logistic, procedure: UpdateProcedur
             term.name for term, variance in zip(base.terms, changes.variance[0, 1:], strict=True) if variance > 1e4
         ]
         raise _separation_error(listed(vague) or "the model's own score", "refit")
-    published = np.array([term.coefficient or 0 for term in base.terms])
+    published = procedure.start.coefficients
     # The refit estimates changes. Adding the published values, on its scale, gives the coefficients.
     scaled = slope * np.append(base.intercept + published @ scaling.centre, published * scaling.scale)
     totals = replace(changes, coefficients=changes.coefficients + scaled)
@@ -122,7 +113,7 @@ def refitted(parent: Model, start: RefitStart, procedure: UpdateProcedure) -> Ch
             coefficients[term.name] = estimate
         else:
             kept.append(term.describe(parent.variables))
-    for name, mean in start.imputed_means.items():
+    for name, mean in start.means(np.ones(len(procedure.event))).items():
         own = Logistic(intercept=0, terms=tuple(term for term in terms if term.inputs[0] == name))
         effect = own.log_odds({name: np.array([mean])}, parent.variables, 1)[0]
         terms.append(Unknown(input=name, coefficient=float(effect)))
@@ -158,25 +149,8 @@ def _refit_notes(
         yield f"The local cohort could not estimate {listed(kept)}; {taken} taken from the parent."
     if dropped := [entry.variable.phrase for entry in parent.predictors if entry.name not in used]:
         yield f"The refit is one logistic equation without {listed(dropped)}, which most local men lacked."
-    if averaged := [parent.variables[name].phrase for name in start.imputed_means]:
+    if averaged := [parent.variables[name].phrase for name in start.imputed]:
         yield f"In the refit an unknown {listed(averaged, last='or')} counts as the local mean."
-
-
-def update_procedure(
-    application: Application, sample: Sample, man: Ints, start: RefitStart, *, shrinks: bool
-) -> UpdateProcedure:
-    """Build the procedure for these men, with no change chosen yet."""
-    variables, rows = application.model.variables, sample.flow.n
-    columns = [term.column(start.values, variables) for term in start.equation.terms]
-    return UpdateProcedure(
-        event=sample.event,
-        man=man,
-        original=application.log_odds[sample.included],
-        base=start.equation.log_odds(start.values, variables, rows),
-        columns=np.nan_to_num(np.reshape(columns, (len(columns), rows))),
-        change="none",
-        shrinks=shrinks,
-    )
 
 
 def updated_model(
