@@ -29,6 +29,10 @@ def about_blank_pirads(study: Study, pirads: Column) -> Iterator[InputError]:
         study.blank_in(key, study.has_result & pirads.unknown),
         study.has_result & ~np.isnan(pirads.values),
     )
+    least = few_men(len(blank)) + 1
+    if (disputed := scored & _passed_over_by_a_reader(study, key)).sum() >= least:
+        yield from about_blanks(study, key, blank | disputed, "no lesion", least=least)
+        return
     if not blank.any() or not scored.any():
         return
     has_cancer, is_significant = study.biopsy.lowest > 0, study.biopsy.lowest >= LOWEST_GRADE["gg2_plus"]
@@ -39,7 +43,17 @@ def about_blank_pirads(study: Study, pirads: Column) -> Iterator[InputError]:
     share_without = 1 - _RISK_IF_NEGATIVE * is_significant[scored].mean()
     have_too_many = fewer_than_chance(int((~is_significant[blank]).sum()), count, share_without, SELDOM)
     if have_fewer or (could_be_the_negatives and not have_too_many):
-        yield from about_blanks(study, key, blank, "no lesion", least=few_men(len(blank)) + 1)
+        yield from about_blanks(study, key, blank, "no lesion", least=least)
+
+
+def _passed_over_by_a_reader(study: Study, key: str) -> Bools:
+    """The records that one of their readers left blank, if readers score only what they find suspicious."""
+    view, structure = study.view, study.view.structure
+    if structure.reading.max() == structure.examination.max() or (structure.pirads <= UNSUSPICIOUS).mean() >= SLIPS:
+        return np.zeros(len(view), bool)
+    codes, texts = study.source.distinct(key)
+    is_blank = np.array([not text.strip() for text in texts])[codes] & np.isnan(structure.pirads)
+    return np.equal(view.highest(is_blank & (structure.reader >= 0), view.counts), 1)
 
 
 def about_yes_or_blank(study: Study, variable: Variable, column: Column) -> Iterator[InputError]:

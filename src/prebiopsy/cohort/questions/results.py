@@ -68,7 +68,8 @@ def _with_result(study: Study, key: str) -> BiopsyResults | None:
     # Under a neutral header "positive" may be any cancer, unless the two columns are the two sets of cores.
     presumed = study.presumed if _names_cores(header) else None
     try:
-        other = read(key, outcome_is=None if is_named else own.recorded)
+        # A further column may be filled only where it found a cancer, so it needs no benign men of its own.
+        other = read(key, outcome_is=None if is_named else own.recorded, blank_outcome="unknown")
         is_same_kind = other.recorded in (*SCALE_NAMES, own.recorded, "gg2_plus" if own.decides("gg2_plus") else "")
         presumed = study.presumed
         return read(*study.options.outcome, key) if is_same_kind and (is_named or _agree(own, other)) else None

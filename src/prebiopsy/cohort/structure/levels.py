@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from prebiopsy.arrays import Bools, Ints
-from prebiopsy.clinical.headers import known_variable, names_variable
+from prebiopsy.clinical.grades import may_hold_results
+from prebiopsy.clinical.headers import known_variable, mentions, names_variable
 from prebiopsy.clinical.variables import DATES, OF_A_LESION, OF_A_MAN, OF_ANY_LESION, PATIENT_ID, VARIABLES
 from prebiopsy.cohort.columns.roles import Content, Role
 from prebiopsy.cohort.ledger import Note
@@ -26,7 +27,7 @@ def find_levels(source: Source, examination: Ints) -> dict[str, Level]:
         if key == identifier:
             continue
         name = _variable_in(source, key)
-        if content.role in (Role.IMAGE_FEATURE, Role.RESULT) or name in OF_A_LESION:
+        if content.role is Role.IMAGE_FEATURE or _holds_results(source, key) or name in OF_A_LESION:
             levels[key] = "lesion"
         elif content is Content.SITE or name in OF_A_MAN or names_variable(source.table.headers[key], DATES[0]):
             levels[key] = "man"
@@ -35,6 +36,14 @@ def find_levels(source: Source, examination: Ints) -> dict[str, Level]:
         else:
             levels[key] = "lesion" if varies_within(source.table, key, examination) else "examination"
     return levels
+
+
+def _holds_results(source: Source, key: str) -> bool:
+    """Whether a column holds what the biopsy found, and not how it was done, as "Cores taken" does."""
+    header = source.table.headers[key]
+    return source.roles[key] is Role.RESULT and (
+        key in source.stated or may_hold_results(header) or not mentions(header, "header.tissue")
+    )
 
 
 def _variable_in(source: Source, key: str) -> str | None:
