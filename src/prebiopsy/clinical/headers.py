@@ -216,10 +216,10 @@ def means_opposite(header: str, variable: Variable) -> bool:
 
 
 @lru_cache(maxsize=_HEADER_CACHE_SIZE)
-def selects_men(header: str) -> Literal["excluded", "included"] | None:
+def selection_mark(header: str) -> Literal["excluded", "included"] | None:
     """Whether a column or heading marks the men who are left out of a study, or those who are in it.
 
-    >>> [selects_men(header) for header in ("Reason for exclusion", "Include? (Y/N)", "Cancer excluded")]
+    >>> [selection_mark(header) for header in ("Reason for exclusion", "Include? (Y/N)", "Cancer excluded")]
     ['excluded', 'included', None]
     """
     return _selection_words().get("".join(without(parse_header(header).words, _BESIDE_EXCLUSION)))

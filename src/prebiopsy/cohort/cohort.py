@@ -1,15 +1,17 @@
 """A table read as patients. A study says once what it needs, and gets values that no later step can change."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.grades import Outcome
 from prebiopsy.clinical.variables import VARIABLES, Variable
 from prebiopsy.cohort.columns.column import Column
+from prebiopsy.cohort.columns.distributions import MEASUREMENTS
 from prebiopsy.cohort.columns.matching import PIRADS
 from prebiopsy.cohort.columns.outcome import BiopsyResults
 from prebiopsy.cohort.columns.variable_reader import VariableReader
@@ -169,18 +171,25 @@ def _order_of(
 ) -> Ints:
     """An order of the records that follows from their values, so that the order of rows changes no fold or resample.
 
-    Age and PSA come first, so that models with other predictors share their folds. A column that the model does not
-    read only parts records that are otherwise equal.
+    Age, PSA, volume and PI-RADS come first, so that models with other predictors share their folds. Any other column
+    only parts records that are otherwise equal.
     """
 
-    def values(columns: Mapping[Variable, Column]) -> Iterator[Floats]:
-        return (view.column(each, columns[each]).values for each in sorted(columns, key=lambda v: v.name.casefold()))
+    def hashed(columns: Mapping[Variable, Column]) -> NDArray[np.uint64]:
+        # Each column is weighted by its own content, so that neither its name nor its place matters.
+        hashes = (row_hashes([view.column(*each).values], len(view)) for each in columns.items())
+        return sum((each * (each.sum() | np.uint64(1)) for each in hashes), np.zeros(len(view), np.uint64))
 
-    usual = {variable: column for variable, column in characteristics.items() if variable.name in ("age", "psa")}
-    clinical, own, others = (row_hashes(values(each), len(view)) for each in (usual, predictors, characteristics))
+    core = [view.column(VARIABLES[name], characteristics[VARIABLES[name]]).values for name in (*MEASUREMENTS, "pirads")]
+    clinical, own = row_hashes(core, len(view)), hashed(predictors)
     of_the_man = np.zeros(view.man.max() + 1, np.uint64)  # parts equal records by their men's other records
     np.add.at(of_the_man, view.man, clinical + own)
-    return np.lexsort((others, of_the_man[view.man], view.results(results).lowest, own, clinical))
+    order = np.argsort(clinical)
+    is_tied = np.diff(clinical[order]) == 0
+    places = np.flatnonzero(np.append(is_tied, False) | np.append(False, is_tied))
+    keys = (hashed(characteristics), of_the_man[view.man], view.results(results).lowest, own, clinical)
+    order[places] = order[places][np.lexsort([key[order[places]] for key in keys])]
+    return order
 
 
 def dispensable_inputs(model: Model) -> list[Variable]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prebiopsy.arrays import Bools
-from prebiopsy.clinical.headers import selects_men
+from prebiopsy.clinical.headers import selection_mark
 from prebiopsy.clinical.text import NO_WORDS, UNKNOWN_WORDS, YES_WORDS, as_code
 from prebiopsy.clinical.variables import Variable
 from prebiopsy.cohort.source import Source
@@ -51,7 +51,7 @@ class TextTest:
         codes, texts = source.meanings(self.key, source.legend(self.key))
         words = np.array(list(map(folded, texts)))
         if self.word is None:
-            return _marks_out(words, selects_men(source.table.headers[self.key]) == "included")[codes]
+            return _marks_out(words, selection_mark(source.table.headers[self.key]) == "included")[codes]
         is_equal = (
             np.array([fnmatchcase(word, self.word) for word in words]) if "*" in self.word else words == self.word
         )
@@ -63,7 +63,7 @@ class TextTest:
 
 def _marks_out(words: NDArray[np.str_], marks_the_included: bool) -> Bools:
     """Under "Excluded" any reason leaves a man out. Under "Included" a no does, or a blank among ticks."""
-    says = np.array([selects_men(word) or word for word in words.tolist()])
+    says = np.array([selection_mark(word) or word for word in words.tolist()])
     if not marks_the_included:
         return ~np.isin(says, ("no", BLANK, "included"))
     return np.isin(says, ("no", "excluded") if set(says) - {"yes", BLANK} else BLANK)

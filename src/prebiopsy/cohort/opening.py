@@ -13,7 +13,7 @@ from prebiopsy.cohort.options import OutcomeOptions, TableArguments, TableOption
 from prebiopsy.cohort.source import Source, declared
 from prebiopsy.cohort.structure.identifiers import shared_images
 from prebiopsy.errors import Advice, InputError, Setting
-from prebiopsy.tables.decoding import guess_in_refusals
+from prebiopsy.tables.decoding import mention_guessed_encoding
 from prebiopsy.tables.formats.redcap import one_row_per_record
 from prebiopsy.tables.reading import TableSource, read_table
 from prebiopsy.tables.table import Table
@@ -32,7 +32,7 @@ def reads_table(study: Callable[[OwnOptions], Returned]) -> Callable[[OwnOptions
     def on_table(options: OwnOptions) -> Returned:
         assert isinstance(options, TableOptions)
         table = read_table(options.table, options.sheet, options.encoding)
-        with guess_in_refusals(table.guessed_encoding):
+        with mention_guessed_encoding(table.guessed_encoding):
             return study(options.model_copy(update={"table": table}))
 
     return on_table
@@ -47,7 +47,7 @@ def open_source(
     links: dict[str, Ints] = {}
     if options.join is not None:
         other = _joined_table(options.join, options.join_encoding)
-        with guess_in_refusals(other.guessed_encoding, "join_encoding"):
+        with mention_guessed_encoding(other.guessed_encoding, "join_encoding"):
             keys, their_keys = key_columns(table, other, options.key)
             rows = matched_rows(table, other, keys, their_keys)
         links = dict.fromkeys(keys, rows)

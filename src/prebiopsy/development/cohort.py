@@ -22,7 +22,7 @@ from prebiopsy.cohort.structure.structure import ViewUnit
 from prebiopsy.development.robustness import Robustness, filter_by_icc, measure_robustness
 from prebiopsy.errors import Advice, InputError, Setting
 from prebiopsy.fitting.design.development_data import DevelopmentData, development_data
-from prebiopsy.fitting.design.proposal import Proposal, men_lacking, needed_variables, without_unavailable
+from prebiopsy.fitting.design.proposal import Proposal, drop_unavailable, men_lacking, needed_variables
 from prebiopsy.fitting.method import Method, parse_candidates
 from prebiopsy.fitting.options import FittingOptions, RobustnessOptions
 from prebiopsy.fitting.training_set import TrainingSet
@@ -33,8 +33,8 @@ from prebiopsy.model.format import Model
 from prebiopsy.model.inputs import Criterion, Input
 from prebiopsy.model.loading import load_model
 from prebiopsy.prediction.sample import Sample, select_sample
-from prebiopsy.radiomics.feature_tables import with_features_of
-from prebiopsy.resampling.internal_validation import refuse_too_few
+from prebiopsy.radiomics.feature_tables import with_paired_features
+from prebiopsy.resampling.internal_validation import check_enough_events
 from prebiopsy.resampling.procedure import stratified_split
 from prebiopsy.tables.reading import read_table
 from prebiopsy.wording import quoted
@@ -111,7 +111,7 @@ def read_development_cohort(
     columns = {name: cohort.columns[variable] for name, variable in published.variables.items()}
     inclusion = Inclusion(tuple(check_criteria(published.rules, columns, published.variables)), tuple(columns.values()))
     eligible = select_sample(cohort, outcome, inclusion.findings, inclusion.columns)
-    arms = [replace(arm, proposal=without_unavailable(arm.proposal, arm.cohort, eligible.included)) for arm in arms]
+    arms = [replace(arm, proposal=drop_unavailable(arm.proposal, arm.cohort, eligible.included)) for arm in arms]
     arms = [arm for arm in arms if arm.proposal.candidates or not arm.if_available]
     if not arms[0].proposal.candidates and eligible.included.any():
         raise InputError(
@@ -209,7 +209,7 @@ def _read_arms(
         proposal = proposals.get(place)
         own: Cohort = cohort
         if proposal is None:
-            source = with_features_of(read_table(each.table), cohort.source)
+            source = with_paired_features(read_table(each.table), cohort.source)
             own_parser = FormulaParser(source, [key for key in parser.outcome_keys if key in source.table.columns])
             proposal = each.method.propose(own_parser, asked[place])
             proposal = replace(proposal, notes=(*source.notes, *proposal.notes))
@@ -262,12 +262,12 @@ def _common_sample(cohort: BiopsyCohort, outcome: Outcome, arms: Sequence[_Arm],
 
 def _training_sample(cohort: BiopsyCohort, sample: Sample, options: FittingOptions) -> tuple[Sample, Bools]:
     """Split the sample into the records to fit on and those kept for validation."""
-    refuse_too_few(cohort, sample, options)
+    check_enough_events(cohort, sample, options)
     held_out = np.zeros(len(cohort), bool)
     if options.split:
         held_out[sample.included] = stratified_split(sample.event, sample.man, options.split, options.seed)
         sample = sample.without_validation_set(held_out)
-        refuse_too_few(cohort, sample, options)
+        check_enough_events(cohort, sample, options)
     return sample, held_out
 
 

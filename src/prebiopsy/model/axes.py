@@ -61,7 +61,7 @@ def axes_of(model: Model, terms: Sequence[Term], slope: float, man: Mapping[str,
                     f"{model.title} has no nomogram: no single axis can show {term.describe(model.variables)}."
                 )
             along.setdefault(factor.inputs, []).append(factor.axis)
-    optional = {term.stands_in_for for term in terms}
+    optional = {term.missing_indicator_of for term in terms}
     if any(optional.intersection(term.inputs) for term in terms if len(term.inputs) > 1):
         raise NotDrawable(f"{model.title} has a ratio or product of an optional input, which no single axis can show.")
     axes = []
@@ -163,13 +163,13 @@ class _Effect:
 
     def at(self, values: Floats) -> Floats:
         total = np.zeros(len(values))
-        is_optional = any(term.stands_in_for for term in self.terms)
+        is_optional = any(term.missing_indicator_of for term in self.terms)
         for term in self.terms:
             column = np.ones(len(values))
             for factor in term.factors:
                 held = self.given.get(factor.inputs)
                 column = column * _column(factor, values if held is None else np.full(len(values), held), self.model)
-            if is_optional and not term.stands_in_for:
+            if is_optional and not term.missing_indicator_of:
                 column = np.where(np.isnan(values), 0, column)
             total += (term.coefficient or 0) * column
         return self.slope * total
@@ -189,7 +189,7 @@ def _axis(effect: _Effect, man: Mapping[str, float] | None) -> Axis:
     own = None if man is None else _own_value(inputs, man)
     marked = None if own is None else float(effect.at(np.array([own]))[0])
     label = terms[0].quantity_label(model.variables) if len(inputs) > 1 else variable.heading
-    unknown = effect.ticks([math.nan], ["unknown"]) if any(term.stands_in_for for term in terms) else ()
+    unknown = effect.ticks([math.nan], ["unknown"]) if any(term.missing_indicator_of for term in terms) else ()
     if is_continuous(model, terms):
         runs = _runs(effect, own, whole=variable.name == "lesion_count")
         return Axis(

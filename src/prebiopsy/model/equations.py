@@ -35,7 +35,7 @@ class Logistic(Data):
 
     @property
     def optional_inputs(self) -> set[str]:
-        return {term.stands_in_for for term in self.terms if term.stands_in_for}
+        return {term.missing_indicator_of for term in self.terms if term.missing_indicator_of}
 
     def scaled(self, intercept: float, slope: float) -> "Logistic":
         """intercept + slope × this equation."""
@@ -48,7 +48,7 @@ class Logistic(Data):
         # What one term can do without, another may need. Nothing then stands in for it.
         needed = {name for term in self.terms for name in term.inputs if name not in term.does_without}
         needed -= self.optional_inputs
-        terms = tuple(term for terms in sums for term in terms if term.stands_in_for not in needed)
+        terms = tuple(term for terms in sums for term in terms if term.missing_indicator_of not in needed)
         return Logistic(intercept=sum(constants), terms=terms)
 
     def check_optional(self, optional: set[str]) -> None:
@@ -60,7 +60,7 @@ class Logistic(Data):
         optional = self.optional_inputs
         for term in self.terms:
             column = term.column(values, variables)
-            if not term.stands_in_for:
+            if not term.missing_indicator_of:
                 for name in optional.intersection(term.inputs):
                     column = np.where(np.isnan(values[name]), 0.0, column)
             total += (term.coefficient or 0.0) * column

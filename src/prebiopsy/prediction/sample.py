@@ -228,7 +228,7 @@ def _caveats(findings: Sequence[Finding], included: Bools, unit: str) -> Iterabl
             yield f"{opening} {'; '.join(phrases)}."
 
 
-def refuse_undecided(cohort: BiopsyCohort, outcome: Outcome) -> None:
+def require_outcome(cohort: BiopsyCohort, outcome: Outcome) -> None:
     biopsy = cohort.biopsy
     if not biopsy.decides(outcome):
         raise NotApplicable(
@@ -239,7 +239,7 @@ def refuse_undecided(cohort: BiopsyCohort, outcome: Outcome) -> None:
 
 def applied_for_outcome(model: Model, cohort: BiopsyCohort, *, allow_ineligible: bool) -> Application:
     """Apply a model. Raises NotApplicable if the table lacks its outcome or one of its required inputs."""
-    refuse_undecided(cohort, model.outcome)
+    require_outcome(cohort, model.outcome)
     application = apply_model(model, cohort, allow_ineligible=allow_ineligible)
     if application.absent:
         raise missing_inputs_error(application)

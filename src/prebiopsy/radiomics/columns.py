@@ -29,13 +29,13 @@ def size_column(headers: Iterable[str]) -> str | None:
     return next((header for size in _SIZES for header, name in names.items() if re.search(size, name)), None)
 
 
-def counts_rows(values: Floats) -> bool:
+def is_running_number(values: Floats) -> bool:
     """Whether a column is a running number, which leaks the outcome in a table that was sorted by it."""
     known = values[~np.isnan(values)]
     return len(known) >= _MIN_RUNNING_NUMBERS and bool((np.diff(np.sort(known)) == 1).all())
 
 
-def restates_outcome(values: Floats, event: Bools) -> bool:
+def leaks_outcome(values: Floats, event: Bools) -> bool:
     """Whether a column leaks the outcome.
 
     It does if it has few values and separates the outcomes almost perfectly, or if it separates them and is constant

@@ -18,7 +18,7 @@ from prebiopsy.tables.table import Table
 from prebiopsy.wording import listed, quoted
 
 
-def with_features_of(other: Table, source: Source) -> Source:
+def with_paired_features(other: Table, source: Source) -> Source:
     """Combine the source's rows and clinical columns with another table's features, and note how they were paired."""
     table = source.table
     keys = _key_columns(source, other)
@@ -74,7 +74,7 @@ def _pairing_error(cause: str) -> InputError:
     return InputError(cause, place=Setting("compare"), remedy="Extract both from one manifest.")
 
 
-def abridged(ledger: Ledger, model: Model) -> Ledger:
+def abridge_ledger(ledger: Ledger, model: Model) -> Ledger:
     """Drop image features from a ledger, except those with refused cells and those of a model that has few.
 
     Columns of centres and scanners count as used, since every model of features is checked against them.

@@ -77,7 +77,9 @@ def _load_model_recipe(model: Model, features: Sequence[str]) -> "Recipe":
     return recipe
 
 
-def without_images(values: Mapping[str, object], models: Sequence[Model]) -> tuple[dict[str, object], dict[str, str]]:
+def split_image_inputs(
+    values: Mapping[str, object], models: Sequence[Model]
+) -> tuple[dict[str, object], dict[str, str]]:
     """Split one man's inputs into typed values, and files with their labels."""
     inputs = {name for model in models for name in model.variables}
     columns = {name: column for name in values if name not in inputs and (column := manifest_column(name))}

@@ -88,7 +88,7 @@ def bootstrap(
     choices, method = resampler.procedure.choices, f"optimism-corrected bootstrap, {count:,} resamples"
     estimates = {**apparent.measures, **{name: apparent.rows_at_threshold.rate(name) for name in RATES}}
     corrected = {
-        name: _corrected(name, estimate, float(scoring.defined_mean(optimism[name])), method)
+        name: _corrected(name, estimate, float(scoring.finite_mean(optimism[name])), method)
         for name, estimate in estimates.items()
     }
     instability = None
@@ -103,7 +103,7 @@ def bootstrap(
         scoring.average(f"out-of-bag bootstrap, {count:,} resamples", unseen, choices, extras["chosen"], count)
         if out_of_bag
         else None,
-        np.clip(apparent.curve.observed - scoring.defined_mean(extras["curve"]), 0, 1) if apparent.curve else None,
+        np.clip(apparent.curve.observed - scoring.finite_mean(extras["curve"]), 0, 1) if apparent.curve else None,
         instability,
     )
 

@@ -142,7 +142,7 @@ def apparent_as_validation(log_odds: Floats, apparent: Performance) -> InternalV
     )
 
 
-def refuse_too_few(cohort: BiopsyCohort, sample: Sample, options: ResamplingOptions) -> None:
+def check_enough_events(cohort: BiopsyCohort, sample: Sample, options: ResamplingOptions) -> None:
     """Raise an InputError if either outcome has too few men for a fit or for the folds."""
     patient = sample.man
     with_outcome, without = len(set(patient[sample.event].tolist())), len(set(patient[~sample.event].tolist()))

@@ -62,7 +62,7 @@ def concatenate(batches: Iterable[Scores]) -> Scores:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def defined_mean(values: Floats) -> Floats:
+def finite_mean(values: Floats) -> Floats:
     """Average the finite values along the first axis; NaN if there is none."""
     defined = np.isfinite(values)
     with np.errstate(invalid="ignore"):
@@ -70,7 +70,7 @@ def defined_mean(values: Floats) -> Floats:
     return mean
 
 
-def defined_sd(values: Floats) -> float:
+def finite_sd(values: Floats) -> float:
     """Compute the standard deviation of the finite values; NaN with fewer than two."""
     known = values[np.isfinite(values)]
     return float(known.std()) if len(known) > 1 else np.nan
@@ -87,12 +87,12 @@ def summarise(
     """Collect a scheme's estimates and selection frequencies. `chosen` has a row for each resample that succeeded."""
     measures = Measures({name: estimates[name] for name in MEASURES})
     rates = {name: estimates[name] for name in RATES}
-    shares = dict(zip(choices, defined_mean(chosen).tolist(), strict=True))
+    shares = dict(zip(choices, finite_mean(chosen).tolist(), strict=True))
     return Resampled(method, measures, rates, spreads, resamples, resamples - len(chosen), shares)
 
 
 def average(method: str, scores: Scores, choices: tuple[str, ...], chosen: Floats, resamples: int) -> Resampled:
     """Summarise a scheme by each score's mean and standard deviation over the resamples."""
-    spreads = {name: defined_sd(values) for name, values in scores.items()}
-    estimates = {name: Estimate(float(defined_mean(values)), method=method) for name, values in scores.items()}
+    spreads = {name: finite_sd(values) for name, values in scores.items()}
+    estimates = {name: Estimate(float(finite_mean(values)), method=method) for name, values in scores.items()}
     return summarise(method, estimates, spreads, choices, chosen, resamples)

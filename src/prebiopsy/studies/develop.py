@@ -233,7 +233,7 @@ def develop(options: DevelopOptions) -> Development:
     >>> result.to_frame().loc["apparent", "calibration_slope"]["value"].round(6).item()
     1.0
     """
-    options, method, asked, training = men_to_develop_on(options)
+    options, method, asked, training = prepare_development(options)
     cohort, sample, data = training.cohort, training.sample, training.data
     analysis = method.analysis
 
@@ -286,7 +286,7 @@ def develop(options: DevelopOptions) -> Development:
     )
 
 
-def men_to_develop_on(options: DevelopOptions) -> tuple[DevelopOptions, Method, Comparisons, DevelopmentCohort]:
+def prepare_development(options: DevelopOptions) -> tuple[DevelopOptions, Method, Comparisons, DevelopmentCohort]:
     """Read the table, settle the method with its options and comparisons, and select the men. Nothing is fitted."""
     models = [load_model(name) for name in models_named([*options.predictors, *options.added, *options.rival])]
     extra_variables = METHODS[options.method].extra_variables if options.method else []

@@ -15,7 +15,7 @@ from prebiopsy.model.loading import ModelChoice, as_sources, load_models
 from prebiopsy.model.policies import psa_density
 from prebiopsy.prediction.cautions import policy_advice, policy_caution, psa_is_lowered
 from prebiopsy.prediction.one_man import Man, Risk, predict_risk, read_man
-from prebiopsy.radiomics.model_features import images_needed, measured_features, without_images
+from prebiopsy.radiomics.model_features import images_needed, measured_features, split_image_inputs
 from prebiopsy.result import Result
 
 if TYPE_CHECKING:
@@ -206,7 +206,7 @@ def predict(
     0.396
     """
     models = load_models(model)
-    typed, images = without_images({**(values or {}), **named}, models)
+    typed, images = split_image_inputs({**(values or {}), **named}, models)
     man = read_man(typed, models)
     risks = {}
     outlines: list[Picture] = []

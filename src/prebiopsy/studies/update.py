@@ -34,7 +34,7 @@ from prebiopsy.regression.logistic import EXACT
 from prebiopsy.resampling.internal_validation import (
     InternalValidation,
     apparent_as_validation,
-    refuse_too_few,
+    check_enough_events,
     validate_internally,
 )
 from prebiopsy.resampling.options import ResamplingOptions
@@ -195,7 +195,7 @@ def update(options: UpdateOptions) -> Update:
     (parent,) = load_models(options.model)
     cohort, application, sample = men_to_update_on(parent, options)
     patient, notes = sample.man, cohort.view.notes_on_men_with_several(sample.included)
-    refuse_too_few(cohort, sample, options)
+    check_enough_events(cohort, sample, options)
     start = refit_start(parent, {name: column[sample.included] for name, column in application.values.items()})
     asked = None if options.method == "closed_test" else options.method
     procedure = UpdateProcedure(

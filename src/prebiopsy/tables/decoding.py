@@ -31,7 +31,7 @@ def encoding_caveat(guess: str) -> str:
 
 
 @contextmanager
-def guess_in_refusals(guess: str | None, option: str = "encoding") -> Iterator[None]:
+def mention_guessed_encoding(guess: str | None, option: str = "encoding") -> Iterator[None]:
     """Add to any InputError that the encoding was guessed, since wrong letters can cause almost any refusal."""
     try:
         yield

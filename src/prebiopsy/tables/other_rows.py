@@ -9,7 +9,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from prebiopsy.clinical.headers import known_variable, selects_men, words_of
+from prebiopsy.clinical.headers import known_variable, selection_mark, words_of
 from prebiopsy.clinical.text import UNKNOWN_WORDS, any_of, is_number, tidy
 from prebiopsy.clinical.vocabulary import spellings
 from prebiopsy.tables.layout import HEADER_SEARCH_COLUMNS, names_several_variables, two_tables_error
@@ -46,7 +46,7 @@ def drop_non_patient_rows(table: Table) -> Table:
     ]
     noted = replace(table, ragged=doubtful | dict(table.ragged), notes=(*table.notes, *notes))
     men = noted.without({row: f"is {kind}, not a man" for row, kind in certain.items()})
-    headings = {row: selects_men(body.label(row - start)) for row, kind in certain.items() if kind == _REMARK}
+    headings = {row: selection_mark(body.label(row - start)) for row, kind in certain.items() if kind == _REMARK}
     return _with_exclusions_marked(men, {int(table.row_numbers[row]): says for row, says in headings.items()})
 
 

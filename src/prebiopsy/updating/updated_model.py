@@ -119,7 +119,7 @@ def refitted(parent: Model, start: RefitStart, procedure: UpdateProcedure) -> Ch
         terms.append(Unknown(input=name, coefficient=float(effect)))
 
     used = {name for term in terms for name in term.inputs}
-    optional = {term.stands_in_for for term in terms if term.stands_in_for}.union(
+    optional = {term.missing_indicator_of for term in terms if term.missing_indicator_of}.union(
         *(term.does_without for term in terms)
     )
     in_rules = {name for rule in (*parent.eligibility, *parent.remarks) for name in rule.inputs}

@@ -20,7 +20,7 @@ from prebiopsy.imputation.chained_equations import ENOUGH_TO_IMPUTE
 from prebiopsy.model.equations import risk_from
 from prebiopsy.model.format import Model
 from prebiopsy.prediction.applying import UNDEFINED, Application, NotApplicable
-from prebiopsy.prediction.sample import Sample, analysable_sample, applied_for_outcome, refuse_undecided
+from prebiopsy.prediction.sample import Sample, analysable_sample, applied_for_outcome, require_outcome
 from prebiopsy.validation.imputed_inputs import ImputedInputs
 from prebiopsy.validation.options import ExternalValidationOptions
 from prebiopsy.wording import men, quoted
@@ -120,7 +120,7 @@ def risks_of_columns(
             text = f"{quoted(header)} is taken as the risk of {OUTCOME_NAMES[outcome]}."
             notes.append(Assumption(text, option="risk_of"))
         try:
-            refuse_undecided(cohort, outcome)
+            require_outcome(cohort, outcome)
             lacking = Finding("missing", "a risk", column.unknown)
             sample = analysable_sample(cohort, outcome, [lacking], [column])
         except NotApplicable as reason:

@@ -16,7 +16,7 @@ from prebiopsy.model.format import Model
 from prebiopsy.options import shape_of
 from prebiopsy.prediction.sample import Flow, Sample
 from prebiopsy.radiomics.model_features import open_for_models
-from prebiopsy.studies.develop import men_to_develop_on
+from prebiopsy.studies.develop import prepare_development
 from prebiopsy.studies.develop_options import DevelopOptions
 from prebiopsy.studies.score import ScoreOptions, ScoringPlan
 from prebiopsy.studies.update import UpdateOptions, men_to_update_on
@@ -104,7 +104,7 @@ def _counts(form: Form, arguments: Mapping[str, Any], models: Sequence[Model]) -
         options = UpdateOptions.parse({**arguments, "model": models})
         cohort, _, sample = men_to_update_on(models[0], options)
         return _sample_counts({models[0].id: sample}, cohort)
-    *_, developed_on = men_to_develop_on(DevelopOptions.parse(arguments))
+    *_, developed_on = prepare_development(DevelopOptions.parse(arguments))
     counts = _sample_counts({"": developed_on.sample}, developed_on.cohort)
     return replace(counts, held_out=Records(developed_on.cohort.view, developed_on.held_out))
 

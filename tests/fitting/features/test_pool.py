@@ -7,7 +7,7 @@ import pytest
 import prebiopsy
 from prebiopsy.fitting.features.classifiers.algorithms import DISCRIMINANT
 from prebiopsy.model.roles import is_radiomic_name
-from prebiopsy.radiomics.columns import restates_outcome
+from prebiopsy.radiomics.columns import leaks_outcome
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def test_a_pattern_takes_no_running_number_histology_or_imperfect_copy(table, qu
 
 def test_a_good_score_is_no_copy_of_the_outcome():
     pirads = np.repeat([2.0, 3, 4, 3, 4, 5], [20, 20, 10, 3, 12, 15])  # AUC 0.91
-    assert not restates_outcome(pirads, np.arange(80) >= 50)
+    assert not leaks_outcome(pirads, np.arange(80) >= 50)
 
 
 def test_a_discriminant_stays_finite_where_a_training_set_is_split_perfectly():

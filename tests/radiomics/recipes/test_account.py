@@ -3,11 +3,11 @@ import re
 import pytest
 
 from prebiopsy.radiomics.recipes import load_recipe, recipe_from_parameters
-from prebiopsy.radiomics.recipes.account import recipe_account
+from prebiopsy.radiomics.recipes.account import describe_recipe
 
 
 def test_corsi_s_recipe_is_told_image_by_image():
-    whole, t2, adc = recipe_account(load_recipe("corsi_2022"), ["prebiopsy 0.1.0 + NumPy 2.1"])
+    whole, t2, adc = describe_recipe(load_recipe("corsi_2022"), ["prebiopsy 0.1.0 + NumPy 2.1"])
     assert "959 features for each lesion. It was run in prebiopsy 0.1.0." in whole
     assert "departs from those conventions in the alignment of the new grid" in whole
     for words in ("N4", "mean of a reference region", "cubic B-spline", "32 bins", "coif1", "LLH, HHL, HHH and LLL"):
@@ -46,11 +46,11 @@ def test_corsi_s_recipe_is_told_image_by_image():
 )
 def test_the_account_follows_the_settings(setting, filters, words):
     recipe = recipe_from_parameters({"setting": setting, "imageType": filters})
-    assert words in " ".join(recipe_account(recipe, []))
+    assert words in " ".join(describe_recipe(recipe, []))
 
 
 def test_no_setting_is_spelt_as_in_a_parameter_file_or_told_where_it_has_no_effect():
     recipe = recipe_from_parameters({"setting": {"convention": "ibsi", "binCount": 16, "padDistance": 10}})
-    account = " ".join(recipe_account(recipe, []))
+    account = " ".join(describe_recipe(recipe, []))
     assert "Voxels were not resampled." in account
     assert not re.search(r"\b[a-z]+[A-Z]|grids|rounded|margin|minimum", account)

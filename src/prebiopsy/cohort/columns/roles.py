@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 
 from prebiopsy.clinical import grades
 from prebiopsy.clinical.dates import are_mostly_dates
-from prebiopsy.clinical.headers import known_variable, names_variable, parse_header, selects_men, squashed, words_of
+from prebiopsy.clinical.headers import known_variable, names_variable, parse_header, selection_mark, squashed, words_of
 from prebiopsy.clinical.text import is_number
 from prebiopsy.clinical.variables import DATES, PATIENT_ID
 from prebiopsy.clinical.vocabulary import spellings
@@ -134,7 +134,7 @@ def _content_from_header(header: str) -> Content | None:
         return Content.REDCAP
     if "diagnostics" in words or words[:1] == ("status",):
         return Content.EXTRACTION
-    if selects_men(header):
+    if selection_mark(header):
         return Content.EXCLUSION
     if "date" in words or any(names_variable(header, date) for date in DATES):
         return Content.DATE

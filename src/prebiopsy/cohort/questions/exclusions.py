@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from prebiopsy.clinical.headers import selects_men
+from prebiopsy.clinical.headers import selection_mark
 from prebiopsy.cohort.columns.roles import Content
 from prebiopsy.cohort.criteria import TextTest
 from prebiopsy.cohort.inclusion import rows_passing
@@ -30,7 +30,7 @@ def about_marks(study: Study) -> Iterator[InputError]:
                 ],
             )
         is_required = any(test.key == key for rule in study.criteria.kept_rows for test in rule.texts)
-        if is_required and selects_men(source.table.headers[key]) == "excluded":
+        if is_required and selection_mark(source.table.headers[key]) == "excluded":
             yield from about_blanks(study, key, study.blank_in(key, np.ones(len(view), bool)), "no", least=1)
 
 

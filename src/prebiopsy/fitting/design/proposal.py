@@ -84,7 +84,7 @@ class Proposal:
             yield Assumption(f"{opening} as {reason}: {listed(names, most=6)}.")
 
 
-def without_unavailable(proposal: Proposal, cohort: Cohort, eligible: Bools) -> Proposal:
+def drop_unavailable(proposal: Proposal, cohort: Cohort, eligible: Bools) -> Proposal:
     """Drop the usual candidates that are constant, or that too many of the eligible men lack."""
     reasons = {}
     for candidate in proposal.candidates:

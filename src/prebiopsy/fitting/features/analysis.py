@@ -23,7 +23,7 @@ from prebiopsy.model.format import Model
 from prebiopsy.prediction.sample import Sample
 from prebiopsy.progress import Progress
 from prebiopsy.radiomics.batch.provenance import Provenance, provenance_of
-from prebiopsy.radiomics.feature_tables import abridged
+from prebiopsy.radiomics.feature_tables import abridge_ledger
 from prebiopsy.resampling.internal_validation import InternalValidation, validate_internally
 from prebiopsy.resampling.procedure import Resampler
 from prebiopsy.tables.table import Table
@@ -93,7 +93,7 @@ class RadiomicsPlan(AnalysisPlan):
         return provenance_of(table)
 
     def abridge(self, ledger: Ledger, model: Model) -> Ledger:
-        return abridged(ledger, model)
+        return abridge_ledger(ledger, model)
 
     def list_predictors(self, labels: Iterable[str]) -> str:
         return listed(labels, most=6)  # the names of features are long

@@ -39,7 +39,7 @@ class FeatureGroup:
     rises_with_risk: bool  # the first feature, against the group's part of the score
 
 
-def carrying_groups(columns: Floats, coefficients: Floats, names: Sequence[str]) -> tuple[FeatureGroup, ...]:
+def groups_by_contribution(columns: Floats, coefficients: Floats, names: Sequence[str]) -> tuple[FeatureGroup, ...]:
     """Group a linear score's features, and sort the groups by their share of its variance, the largest first."""
     centred = columns - columns.mean(axis=1, keepdims=True)
     score, used = coefficients @ centred, np.flatnonzero(coefficients)

@@ -10,7 +10,7 @@ from prebiopsy.errors import InputError, Setting
 from prebiopsy.fitting.design.proposal import Candidate, Proposal
 from prebiopsy.prediction.sample import Sample
 from prebiopsy.radiomics.batch.provenance import OK, RECIPE, STATUS, provenance_of
-from prebiopsy.radiomics.columns import counts_rows, restates_outcome
+from prebiopsy.radiomics.columns import is_running_number, leaks_outcome
 from prebiopsy.wording import listed, quoted
 
 MAX_LESIONS = 10_000
@@ -60,9 +60,9 @@ def without_unusable(proposal: Proposal, cohort: Cohort, sample: Sample, label: 
 def _reason_to_drop(candidate: Candidate, values: Floats, cohort: Cohort, event: Bools) -> str | None:
     first = candidate.inputs[0]
     is_own_column = candidate.name == first.name and first.kind is not None
-    if restates_outcome(values, event):
+    if leaks_outcome(values, event):
         reason, refusal = "restating the outcome", "restates the outcome, so it cannot predict it"
-    elif is_own_column and counts_rows(cohort.columns[first.variable].values):
+    elif is_own_column and is_running_number(cohort.columns[first.variable].values):
         reason, refusal = "numbering the rows", "only numbers the rows, so it cannot be a predictor"
     elif candidate.need == "feature" and np.isnan(values).any():
         return "unknown or unreadable for some lesions"

@@ -15,7 +15,7 @@ from prebiopsy.fitting.features.associations import associations
 from prebiopsy.fitting.features.blend import Blend
 from prebiopsy.fitting.features.blend_procedure import BlendProcedure, clinical_and_features
 from prebiopsy.fitting.features.comparators import USUAL_CLINICAL_TERMS, blend_comparator
-from prebiopsy.fitting.features.groups import carrying_groups
+from prebiopsy.fitting.features.groups import groups_by_contribution
 from prebiopsy.fitting.features.pool import FeaturePool
 from prebiopsy.fitting.method import FEW_RESAMPLES, Fit, Method, Workers, minimum_for_features
 from prebiopsy.fitting.options import ComparisonOptions, FittingOptions, RobustnessOptions
@@ -58,7 +58,7 @@ class PenalisedMethod(Method):
         equation = blend.equation(clinical.terms(clinical.knots(clinical.values, everyone[None])), features.terms({}))
         columns = procedure.clinical_columns(everyone), procedure.feature_columns
         kept = [name for name, coefficient in zip(features.names, blend.coefficients, strict=True) if coefficient]
-        groups = carrying_groups(blend.transformed(*columns), blend.coefficients, features.names)
+        groups = groups_by_contribution(blend.transformed(*columns), blend.coefficients, features.names)
         values = {"intercept": equation.intercept} | {term.name: term.coefficient for term in equation.terms}
         return Fit(
             kind="penalised logistic regression",

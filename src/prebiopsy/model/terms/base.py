@@ -44,7 +44,7 @@ class Term(Data):
         """Raise ValueError if it makes no sense for these kinds of variable."""
 
     @property
-    def stands_in_for(self) -> str | None:
+    def missing_indicator_of(self) -> str | None:
         """The optional input whose other terms this one replaces when that input is unknown."""
         return None
 

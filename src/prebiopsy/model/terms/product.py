@@ -18,7 +18,7 @@ class Product(Term):
     @model_validator(mode="after")
     def _factors_are_plain(self) -> Self:
         for factor in self.of:
-            if not isinstance(factor, QuantityTerm) or factor.stands_in_for or factor.coefficient is not None:
+            if not isinstance(factor, QuantityTerm) or factor.missing_indicator_of or factor.coefficient is not None:
                 raise ValueError("a product is of two terms of one input or ratio each, without coefficients")
         return self
 

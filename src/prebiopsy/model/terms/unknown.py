@@ -27,5 +27,5 @@ class Unknown(QuantityTerm):
         self.check_ratio(variables)
 
     @property
-    def stands_in_for(self) -> str:
+    def missing_indicator_of(self) -> str:
         return self.input

@@ -22,7 +22,7 @@ _ROUNDINGS = {"nearest": "Interpolated integer intensities were rounded.", "none
 _PLANES = ("slices", "planes of equal row", "planes of equal column")
 
 
-def recipe_account(recipe: Recipe, versions: Sequence[str]) -> list[str]:
+def describe_recipe(recipe: Recipe, versions: Sequence[str]) -> list[str]:
     """Write a paragraph on the recipe, and one on each image. `versions` are those of the software that extracted."""
     software = listed(dict.fromkeys(each.partition(" + ")[0] for each in versions)) or "prebiopsy"
     opening = (

@@ -11,12 +11,12 @@ def recipe_paragraphs(made_with: Provenance) -> list[str]:
     """Describe a recipe. Empty if it cannot be read: without the imaging extra, or if its record was edited."""
     try:
         from prebiopsy.radiomics.recipes import load_recipe
-        from prebiopsy.radiomics.recipes.account import recipe_account
+        from prebiopsy.radiomics.recipes.account import describe_recipe
 
         recipe = load_recipe(made_with.definition)
     except (ImportError, InputError):
         return []
-    return recipe_account(recipe, made_with.versions) if recipe.fingerprint == made_with.fingerprint else []
+    return describe_recipe(recipe, made_with.versions) if recipe.fingerprint == made_with.fingerprint else []
 
 
 def recipe_by_name(made_with: Provenance) -> str:

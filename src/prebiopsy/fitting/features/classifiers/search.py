@@ -13,7 +13,7 @@ from prebiopsy.fitting.features.classifiers.algorithms import Algorithm
 from prebiopsy.fitting.features.classifiers.univariable_filter import UnivariableFilter, group_votes, most_chosen
 from prebiopsy.processes import Map
 from prebiopsy.resampling.procedure import men_of_rarer_outcome, stratified_folds
-from prebiopsy.resampling.scoring import defined_mean, defined_sd, rate_scores
+from prebiopsy.resampling.scoring import finite_mean, finite_sd, rate_scores
 
 FOLDS = 5
 
@@ -46,7 +46,7 @@ class Spread:
 
     @classmethod
     def of(cls, values: Floats) -> "Spread":
-        return cls(float(defined_mean(values)), defined_sd(values))
+        return cls(float(finite_mean(values)), finite_sd(values))
 
 
 @dataclass(frozen=True)
