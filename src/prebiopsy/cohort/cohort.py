@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from prebiopsy.arrays import Bools, Floats, Ints
 from prebiopsy.clinical.grades import Outcome
@@ -175,19 +174,21 @@ def _order_of(
     only parts records that are otherwise equal.
     """
 
-    def hashed(columns: Mapping[Variable, Column]) -> NDArray[np.uint64]:
-        # Each column is weighted by its own content, so that neither its name nor its place matters.
-        hashes = (row_hashes([view.column(*each).values], len(view)) for each in columns.items())
-        return sum((each * (each.sum() | np.uint64(1)) for each in hashes), np.zeros(len(view), np.uint64))
+    def values(columns: Mapping[Variable, Column]) -> list[Floats]:
+        return [view.column(each, columns[each]).values for each in sorted(columns, key=lambda each: each.name)]
 
     core = [view.column(VARIABLES[name], characteristics[VARIABLES[name]]).values for name in (*MEASUREMENTS, "pirads")]
-    clinical, own = row_hashes(core, len(view)), hashed(predictors)
+    named = values(predictors)
+    # A record's values are sorted first, so that the predictors' names part only records that are still equal.
+    clinical, own, others = (
+        row_hashes(each, len(view)) for each in (core, np.sort(named, axis=0), [*named, *values(characteristics)])
+    )
     of_the_man = np.zeros(view.man.max() + 1, np.uint64)  # parts equal records by their men's other records
     np.add.at(of_the_man, view.man, clinical + own)
     order = np.argsort(clinical)
     is_tied = np.diff(clinical[order]) == 0
     places = np.flatnonzero(np.append(is_tied, False) | np.append(False, is_tied))
-    keys = (hashed(characteristics), of_the_man[view.man], view.results(results).lowest, own, clinical)
+    keys = (others, of_the_man[view.man], view.results(results).lowest, own, clinical)
     order[places] = order[places][np.lexsort([key[order[places]] for key in keys])]
     return order
 
