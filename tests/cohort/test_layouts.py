@@ -16,7 +16,7 @@ import prebiopsy
 
 CASES = int(os.environ.get("PREBIOPSY_LAYOUTS", 30))
 # Rarer kinds: numbered lesion rows, pasted forms, a volume of 99, readers' blanks and cores that are typed once.
-RARE = (54, 84, 117, 224, 363)
+RARE = (54, 84, 117, 224, 363, 1293)
 CASES_PER_COHORT = 10
 RISK = "pooled_mri.risk_gg2_plus"
 QUICK = {"repeats": 1, "bootstrap": 0}

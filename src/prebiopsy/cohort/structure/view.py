@@ -200,7 +200,8 @@ def _lesions(structure: Structure, is_form: Bools) -> Ints:
     lesion = structure.first_identical if structure.identical_are_copies else np.arange(len(examination))
     if structure.lesion.max() >= 0 and structure.reading.max() > examination.max():
         lesion = structure.lesion
-    is_whole = structure.is_redcap & (np.bincount(examination, ~is_form)[examination] < 2)
+    is_lesion = ~is_form & (structure.first_identical == np.arange(len(examination)))
+    is_whole = structure.is_redcap & (np.bincount(examination, is_lesion)[examination] < 2)
     return numbered(examination, np.where(is_whole, -1, lesion))
 
 
