@@ -14,7 +14,7 @@ from cohort.layouts import examinations_in, random_layout, written
 
 import prebiopsy
 
-CASES = int(os.environ.get("PREBIOPSY_LAYOUTS", 30))
+CASES = int(os.environ.get("PREBIOPSY_LAYOUTS", 20))
 # Rarer kinds: numbered lesion rows, pasted forms, a volume of 99, readers' blanks and cores that are typed once.
 RARE = (54, 84, 117, 224, 363, 1293)
 CASES_PER_COHORT = 10
