@@ -28,18 +28,10 @@ def refusal_of(table):
     return None
 
 
-def is_undecidable(table, error):
-    """Where no score is below 3, a few lost scores cannot be told from those of the MRI-negative men."""
-    asks_about_blanks = [answer.setting.key for answer in error.answers] == ["PI-RADS:"] * 2
-    return asks_about_blanks and table["PI-RADS"].min() >= 3 and table["PI-RADS"].isna().sum() < 50
-
-
 def test_sound_tables_raise_no_question():
-    refused = [(table, error) for table in map(sound_table, range(TABLES)) if (error := refusal_of(table))]
-    needless = [str(error) for table, error in refused if not is_undecidable(table, error)]
-    print(f"{len(refused)} of {TABLES} sound tables were asked about, {len(needless)} needlessly: {needless}")
-    assert len(needless) <= 0.01 * TABLES
-    assert len(refused) <= 0.03 * TABLES
+    refusals = [str(error) for table in map(sound_table, range(TABLES)) if (error := refusal_of(table))]
+    print(f"{len(refusals)} of {TABLES} sound tables were asked about: {refusals}")
+    assert len(refusals) <= 0.01 * TABLES
 
 
 def four_pasted(men, random):
@@ -59,6 +51,14 @@ def unbiopsied(men, random):
     return pd.concat([men.assign(**{"Biopsy route": "transperineal"}), others])
 
 
+def negatives_unscored(men, random):
+    """Only suspicious lesions are scored. The 30 men without one have a third of the cancers."""
+    others = sound_men(random, 30).drop(columns="PI-RADS")
+    suspicious = men[men["PI-RADS"] >= 3]
+    others["ISUP"] = random.choice(suspicious["ISUP"], 30) * (random.random(30) < 1 / 3)
+    return pd.concat([suspicious, others])
+
+
 COPIES, LESIONS = ("matching_rows", "copies"), ("matching_rows", "lesions")
 
 
@@ -69,6 +69,7 @@ COPIES, LESIONS = ("matching_rows", "copies"), ("matching_rows", "lesions")
         (four_pasted, False, COPIES, 0.3),  # coarse values make as many strangers alike
         (doubled, False, COPIES, 0.99),
         (lesion_rows, False, LESIONS, 0.9),
+        (negatives_unscored, False, ("recode", "no lesion"), 0.9),
         (unbiopsied, False, ("no_biopsy", ("Biopsy route=blank",)), 0.99),
     ],
 )

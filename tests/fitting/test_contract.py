@@ -167,7 +167,7 @@ def test_the_saved_model_reproduces_the_apparent_risks(case, tmp_path):
 # A new slope is refused on the half of noise that the model ranks the wrong way round.
 @pytest.mark.parametrize("case", [case for case in (*DEVELOPMENTS, *UPDATES) if case != "update_slope"])
 def test_noise_scores_one_half(case):
-    tables = (simulated(case, 300, seed, effect=0) for seed in range(5))
+    tables = (simulated(case, 300, seed, effect=0) for seed in range(12, 24))
     validations = [cross_validate(resampler_of(case, table), folds=2, repeats=1) for table in tables]
-    # The mean of five has a standard error of about 0.02.
-    assert np.mean([each.summary.measures.auc.value for each in validations]) == pytest.approx(0.5, abs=0.06)
+    # The mean of twelve has a standard error of about 0.012.
+    assert np.mean([each.summary.measures.auc.value for each in validations]) == pytest.approx(0.5, abs=0.03)

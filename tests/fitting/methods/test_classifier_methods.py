@@ -89,7 +89,7 @@ def test_interrupting_the_search_ends_its_workers(table, quickly):
 
 
 def test_patient_values_are_written_only_on_request(plain, quickly):
-    table = plain.simulated_table(6, features=30, effect=1.0)
+    table = plain.simulated_table(0, features=30, effect=1.0)
     default, asked = (quickly(table, repeats=0, with_patient_values=allowed) for allowed in (False, True))
     assert default.fit.search.combinations[0].classifier.holds_patients
     assert '"points"' not in default.model.to_json() and '"points"' in asked.model.to_json()

@@ -18,6 +18,7 @@ from prebiopsy.errors import Answer, InputError
 from prebiopsy.wording import counted, quoted
 
 _BY_CHANCE = 0.001
+_LARGE_GROUP = 0.15  # of the men
 _RISK_IF_NEGATIVE = 1 / 3  # of significant cancer, relative to that of men with a suspicious lesion
 
 
@@ -40,8 +41,14 @@ def about_blank_pirads(study: Study, pirads: Column) -> Iterator[InputError]:
     have_fewer = fewer_than_chance(cancers, count, has_cancer[scored].mean(), _BY_CHANCE, scored.sum())
     could_be_the_negatives = (pirads.values[scored] <= UNSUSPICIOUS).mean() < SLIPS <= count / scored.sum()
     # Men whose score was merely lost have too many significant cancers to be MRI-negative.
-    share_without = 1 - _RISK_IF_NEGATIVE * is_significant[scored].mean()
-    have_too_many = fewer_than_chance(int((~is_significant[blank]).sum()), count, share_without, SELDOM)
+    # A small group goes to the nearer explanation; a large one would cost more, so it needs proof.
+    risk = is_significant[scored].mean()
+    if count < _LARGE_GROUP * study.has_result.sum():
+        have_too_many = is_significant[blank].mean() > risk * (1 + _RISK_IF_NEGATIVE) / 2
+    else:
+        have_too_many = fewer_than_chance(
+            int((~is_significant[blank]).sum()), count, 1 - _RISK_IF_NEGATIVE * risk, SELDOM
+        )
     if have_fewer or (could_be_the_negatives and not have_too_many):
         yield from about_blanks(study, key, blank, "no lesion", least=least)
 
