@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from prebiopsy.arrays import Bools, Floats, Ints
 
+_DENSE_RANGE = 4  # possible values for each row, up to which they are counted
+
 
 def numbered(*keys: Ints | Floats | NDArray[np.uint64]) -> Ints:
     """Number each distinct combination of the keys from 0, in their sorted order. NaN counts as one value.
@@ -14,12 +16,20 @@ def numbered(*keys: Ints | Floats | NDArray[np.uint64]) -> Ints:
     >>> numbered(np.array([5, 3, 5, 5]), np.array([1.0, np.nan, 1.0, np.nan]))
     array([1, 0, 1, 2])
     """
-    numbers = np.unique(keys[0], return_inverse=True)[1]
+    numbers = _ranks(keys[0])
     for key in keys[1:]:
-        distinct, codes = np.unique(key, return_inverse=True)
-        if len(distinct) > 1:
-            numbers = np.unique(numbers * len(distinct) + codes, return_inverse=True)[1]
+        codes = _ranks(key)
+        if codes.any():
+            numbers = _ranks(numbers * (codes.max() + 1) + codes)
     return numbers
+
+
+def _ranks(key: Ints | Floats | NDArray[np.uint64]) -> Ints:
+    """Each value's place among the distinct values. Small whole numbers are counted, which is faster than sorting."""
+    if key.dtype == np.intp and key.size and key.min() >= 0 and key.max() < _DENSE_RANGE * key.size:
+        whole = np.asarray(key, np.intp)
+        return np.asarray((np.cumsum(np.bincount(whole) > 0) - 1)[whole], np.intp)
+    return np.unique(key, return_inverse=True)[1]
 
 
 def linked(links: Sequence[Ints], rows: int) -> Ints:
@@ -73,7 +83,8 @@ def row_hashes(columns: Iterable[Floats], rows: int) -> NDArray[np.uint64]:
     mixed = np.zeros(rows, np.uint64)
     for column in columns:
         with np.errstate(over="ignore"):
-            single = np.nan_to_num(column.astype(np.float32), nan=-1) + np.float32(0)  # −0 becomes 0
+            single = column.astype(np.float32) + np.float32(0)  # −0 becomes 0
+        single[np.isnan(single)] = -1
         mixed += single.view(np.uint32)
         for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # odd, so that no bit is lost
             mixed *= np.uint64(multiplier)

@@ -81,12 +81,16 @@ def identified(source: Source, key: str, codes: Ints) -> Bools:
     """
     table, nobody = source.table, np.zeros(len(source.table), bool)
     first = first_of(codes + 1)[1:]
-    texts = list(map(as_text, table.columns[key][first[first >= 0]].tolist()))
+    cells = table.columns[key][first[first >= 0]].tolist()
+    texts = cells if table.from_text else list(map(as_text, cells))
     if len(texts) == (codes >= 0).sum():
         is_of_records = squashed(table.headers[key]) in map(squashed, spellings("patient_id.records"))
         if is_of_records or all(text.isdigit() and int(text) <= len(table) for text in texts):
             return nobody
-    stems = _BESIDE_A_STEM.sub("", "\n".join(texts)).split("\n")
+    joined = "\n".join(texts)
+    if not _BESIDE_A_STEM.search(joined):
+        return codes >= 0
+    stems = _BESIDE_A_STEM.sub("", joined).split("\n")
     return codes >= 0 if len(set(stems)) == len(stems) else nobody
 
 

@@ -6,6 +6,7 @@ measurements, strangers share their age about as often as any two men do.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -35,7 +36,8 @@ class MatchingRows:
 
     def copies(self, among: Ints, *, despite_serials: bool = True) -> Ints:
         """A code for each set of these rows that differ in nothing but a serial number; -1 for any other row."""
-        rows, group = _shared(among, numbered(row_hashes([*self._known(), self.pirads], self._size)[among]))
+        rows, group = _shared(among, self._measured[among])
+        rows, group = _shared(rows, numbered(group, self.pirads[rows]))
         identifier = self.source.key_of(PATIENT_ID)
         for key in self.source.table.columns:
             if rows.size and key != identifier and not (despite_serials and self._numbers_rows(key)):
@@ -56,7 +58,8 @@ class MatchingRows:
         """
         if is_identified.all():
             return
-        one_each = np.sort(first_of(numbered(man, row_hashes(self._known(), self._size))))
+        has_further_rows = man.max() + 1 < len(man)
+        one_each = np.sort(first_of(numbered(man, self._measured) if has_further_rows else man))
         one_each = one_each[~np.isnan(self.measurements["psa"][one_each])] if self._known() else one_each
         copy = self.copies(one_each)
         copies = _further(np.flatnonzero(copy >= 0), copy[copy >= 0])
@@ -105,7 +108,7 @@ class MatchingRows:
 
     def _same_measurements(self, among: Ints | None = None) -> tuple[Ints, Ints]:
         rows = np.flatnonzero(~np.isnan(self.measurements["psa"])) if among is None else among
-        return _shared(rows, numbered(row_hashes(self._known(), self._size)[rows]))
+        return _shared(rows, numbered(self._measured[rows]))
 
     def _columns_of_the_man(self, rows: Ints, group: Ints) -> Iterator[str]:
         """The columns that the matching rows mostly share, and that tell strangers apart or cannot be a lesion's."""
@@ -123,6 +126,11 @@ class MatchingRows:
         texts, content = self.source.table.distinct(key)[1], self.source.roles.contents[key]
         is_label = content is Content.IDENTIFIER or (content is not Content.LESION and all(map(str.isdigit, texts)))
         return is_label and len(texts) == self._size
+
+    @cached_property
+    def _measured(self) -> Ints:
+        """A number for each combination of age, PSA and volume."""
+        return numbered(row_hashes(self._known(), self._size))
 
     def _known(self) -> list[Floats]:
         if np.isnan(self.measurements["psa"]).all():  # without it, too many men are alike

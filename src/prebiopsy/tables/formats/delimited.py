@@ -17,6 +17,7 @@ from prebiopsy.tables.table import Table
 
 _SEPARATORS = ",;\t|"
 _BLOCK_ROWS = 500  # small enough for the lists to die young, which spares the garbage collector
+_MOST_SHARED_TEXTS = 10_000  # so that the dictionary stays in the processor's cache
 
 
 def read_delimited(name: str, text: str) -> Table:
@@ -27,12 +28,15 @@ def read_delimited(name: str, text: str) -> Table:
     separator = declared[1] if declared else max(present, key=lambda choice: _separator_score(sample, choice))
 
     rows, cells, counts, width = _records(name, text, separator), [], [], 0
+    shared: dict[str, str] = {}
     while block := list(islice(rows, _BLOCK_ROWS)):
         counts.append(np.fromiter(map(len, block), np.int64, len(block)))
         width = max(width, int(counts[-1].max()))
         refuse_oversized(name, (len(counts) - 1) * _BLOCK_ROWS + len(block), width)
         # Equal cells share one string, which keeps a large table small.
-        texts, shared = list(chain.from_iterable(block)), dict[str, str]()
+        if len(shared) > _MOST_SHARED_TEXTS:
+            shared.clear()
+        texts = list(chain.from_iterable(block))
         cells.append(np.fromiter(map(shared.setdefault, texts, texts), np.dtype("O"), len(texts)))
     if not width:
         raise InputError(f"{name} is empty.", remedy="Export it again.")
