@@ -174,14 +174,14 @@ def _order_of(
     only parts records that are otherwise equal.
     """
 
-    def values(columns: Mapping[Variable, Column]) -> list[Floats]:
-        return [view.column(each, columns[each]).values for each in sorted(columns, key=lambda each: each.name)]
+    def values(columns: Mapping[Variable, Column]) -> dict[Variable, Floats]:
+        return {each: view.column(each, columns[each]).values for each in sorted(columns, key=lambda each: each.name)}
 
-    core = [view.column(VARIABLES[name], characteristics[VARIABLES[name]]).values for name in (*MEASUREMENTS, "pirads")]
-    named = values(predictors)
+    described, named = values(characteristics), list(values(predictors).values())
+    core = [described[VARIABLES[name]] for name in (*MEASUREMENTS, "pirads")]
     # A record's values are sorted first, so that the predictors' names part only records that are still equal.
     clinical, own, others = (
-        row_hashes(each, len(view)) for each in (core, np.sort(named, axis=0), [*named, *values(characteristics)])
+        row_hashes(each, len(view)) for each in (core, np.sort(named, axis=0), [*named, *described.values()])
     )
     of_the_man = np.zeros(view.man.max() + 1, np.uint64)  # parts equal records by their men's other records
     np.add.at(of_the_man, view.man, clinical + own)

@@ -19,6 +19,7 @@ from prebiopsy.model.equations import risk_from
 from prebiopsy.model.format import Model
 from prebiopsy.model.inputs import Input, Remark
 from prebiopsy.prediction.domain import domain_checks
+from prebiopsy.tables.numbering import numbered
 from prebiopsy.wording import listed
 
 _MOST_REMEDIES = 4  # a model of features may lack hundreds of inputs
@@ -85,12 +86,13 @@ class Application:
 
     def distinct_notes(self) -> tuple[Ints, list[str]]:
         """Each row's index into the distinct notes, which are worded once each."""
-        kind, kinds = self.status.astype(np.int64), len(STATUSES)
+        kind: Ints = self.status.astype(np.int64)
+        kinds = len(STATUSES)
         parts = [(finding.rows, 2) for finding in self.findings if not finding.rows.all()]
         faults = [(column.fault, len(self.faults)) for column in self.columns.values() if column.fault.any()]
         for codes, count in (*parts, *faults):
             if kinds * count >= 2**62:
-                kind, kinds = np.unique(kind, return_inverse=True)[1], len(kind)
+                kind, kinds = numbered(kind), len(kind)
             kind, kinds = kind * count + codes.astype(np.int64), kinds * count
         _, examples, kind = np.unique(kind, return_index=True, return_inverse=True)
         texts: dict[str, int] = {}

@@ -11,6 +11,7 @@ from prebiopsy.fitting.design.predictors import Candidates, Predictor
 from prebiopsy.fitting.features.blend import Blend, fit_blend
 from prebiopsy.model.terms import Linear
 from prebiopsy.resampling.procedure import ONE_REPEAT_A_BATCH, Predictions, men_of_rarer_outcome
+from prebiopsy.tables.numbering import numbered
 
 
 def _partition(candidates: Candidates, is_second: Callable[[Predictor], bool]) -> tuple[Candidates, Candidates]:
@@ -73,7 +74,7 @@ class BlendProcedure:
     def learn(self, weights: Floats, random: np.random.Generator) -> Blend:
         rows = self._rows(weights)
         clinical = np.nan_to_num(self.clinical_columns(weights)[:, rows])
-        patient = np.unique(self.patient[rows], return_inverse=True)[1]
+        patient = numbered(self.patient[rows])
         return fit_blend(clinical, self.feature_columns[:, rows], self.event[rows], patient, random)
 
     def fit(self, weights: Floats, random: np.random.Generator) -> Predictions:

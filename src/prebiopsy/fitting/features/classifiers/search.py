@@ -14,6 +14,7 @@ from prebiopsy.fitting.features.classifiers.univariable_filter import Univariabl
 from prebiopsy.processes import Map
 from prebiopsy.resampling.procedure import men_of_rarer_outcome, stratified_folds
 from prebiopsy.resampling.scoring import finite_mean, finite_sd, rate_scores
+from prebiopsy.tables.numbering import numbered
 
 FOLDS = 5
 
@@ -27,7 +28,7 @@ class Lesions:
     patient: Ints  # numbered from 0
 
     def take(self, rows: Ints) -> "Lesions":
-        return Lesions(self.values[rows], self.event[rows], np.unique(self.patient[rows], return_inverse=True)[1])
+        return Lesions(self.values[rows], self.event[rows], numbered(self.patient[rows]))
 
     def training_sets(self, repeats: int, random: np.random.Generator) -> Bools:
         """Draw the training sets of stratified folds of men, (sets, rows); under five if an outcome has fewer men."""
